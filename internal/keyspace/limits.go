@@ -1,0 +1,32 @@
+package keyspace
+
+// Limits say what counts as a bigkey. A key must exceed a limit, not just reach it.
+type Limits struct {
+	// StringBytes bounds the length of a string value.
+	StringBytes int64 `json:"string_bytes"`
+	// Elements bounds the length of a collection.
+	Elements int64 `json:"elements"`
+	// CollectionBytes bounds the memory of a collection or a module key.
+	CollectionBytes int64 `json:"collection_bytes"`
+}
+
+// DefaultLimits are the usual conventions: 10 KB, 5,000 elements and 1 MB.
+func DefaultLimits() Limits {
+	return Limits{StringBytes: 10 << 10, Elements: 5000, CollectionBytes: 1 << 20}
+}
+
+// OverSize reports whether k is known to hold too many bytes.
+func (l *Limits) OverSize(k *Key) bool {
+	if k.Type == TypeString {
+		return k.Length > l.StringBytes && k.Known.Has(FieldLength)
+	}
+	return k.Bytes > l.CollectionBytes && k.Known.Has(FieldBytes)
+}
+
+// OverLength reports whether k is known to hold too many elements.
+func (l *Limits) OverLength(k *Key) bool {
+	return k.Length > l.Elements && k.Type != TypeString && k.Known.Has(FieldType|FieldLength)
+}
+
+// Over reports whether k is a bigkey.
+func (l *Limits) Over(k *Key) bool { return l.OverSize(k) || l.OverLength(k) }

@@ -1,0 +1,146 @@
+package keyspace
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// A Source yields the keys of one shard: one dump, one server or one list of names.
+type Source interface {
+	// Name is the file's path or the server's address. It never holds a password.
+	Name() string
+
+	// Scan describes the shard in sink.Shard and passes each key to sink.Emit.
+	//
+	// It stops soon after ctx ends, and then returns ctx's error. An error after
+	// some keys were read makes the result partial, not void, so its text should
+	// say where reading stopped and what to try.
+	Scan(ctx context.Context, sink *Sink) error
+}
+
+// An Observer is one analysis of the key stream. [Walk] calls it from one
+// goroutine, however many shards are being read, so it needs no locks.
+type Observer interface {
+	Needs() Needs
+	// Observe may keep neither k nor its name.
+	Observe(k *Key)
+}
+
+// Needs tell a source which fields will be used, so that a live scan asks the
+// server for no more. A source may give more, and leaves out of Key.Known what
+// it could not learn.
+type Needs struct {
+	// Every lists the fields wanted for all keys.
+	Every Fields
+	// Large lists the fields wanted for each key that may be over Limits or
+	// among the Top largest by memory.
+	Large  Fields
+	Limits Limits
+	Top    int
+}
+
+// Union returns needs that satisfy both n and other.
+func (n Needs) Union(other Needs) Needs {
+	switch {
+	case n.Large == 0:
+		n.Limits = other.Limits
+	case other.Large != 0:
+		n.Limits.StringBytes = min(n.Limits.StringBytes, other.Limits.StringBytes)
+		n.Limits.Elements = min(n.Limits.Elements, other.Limits.Elements)
+		n.Limits.CollectionBytes = min(n.Limits.CollectionBytes, other.Limits.CollectionBytes)
+	}
+	n.Every |= other.Every
+	n.Large |= other.Large
+	n.Top = max(n.Top, other.Top)
+	return n
+}
+
+// Kind says what a shard was read from.
+type Kind string
+
+// The kinds of source.
+const (
+	KindDump   Kind = "dump"
+	KindServer Kind = "server"
+	KindNames  Kind = "names"
+)
+
+// Shard describes one source and how much of it was read.
+//
+// The first group of fields is fixed before the shard's first key and may be
+// read through Key.Shard. The others may be read only after [Walk] returns.
+type Shard struct {
+	// Index is the shard's place among the sources of the walk.
+	Index int    `json:"-"`
+	Name  string `json:"name"`
+	Kind  Kind   `json:"kind"`
+	// Now is the moment that TTLs are measured from: a dump's creation time or
+	// a server's clock.
+	Now time.Time `json:"time,omitzero"`
+	// Server is the product and version, such as "Redis 7.4.7" or "Valkey 9.1.0";
+	// empty if unknown.
+	Server  string `json:"server,omitempty"`
+	Cluster bool   `json:"cluster,omitempty"`
+
+	// Model names the memory model that sized a dump's keys.
+	Model string `json:"model,omitempty"`
+	// ReplicationID is shared by a primary and its replicas; empty if unknown.
+	ReplicationID string `json:"-"`
+	// Scanned counts the keys read, before any filter that the source could not
+	// apply itself. Keys and Bytes count those that passed. The sink keeps all three.
+	Scanned int64 `json:"scanned"`
+	Keys    int64 `json:"-"`
+	Bytes   int64 `json:"-"`
+	// Covered is the share of the shard that was read, from 0 to 1. It is set
+	// when a scan was sampled or cut short and the share is known.
+	Covered *float64 `json:"covered,omitempty"`
+	// Sampled says that the scan stopped early on purpose, so totals are to be
+	// extrapolated by Covered.
+	Sampled bool `json:"sampled,omitempty"`
+	// Vanished counts keys that expired or changed type while being measured.
+	Vanished int64 `json:"vanished,omitempty"`
+	// Stray counts keys that a cluster node lists in slots it does not own.
+	Stray  int64        `json:"stray,omitempty"`
+	Memory *MemoryUsage `json:"memory,omitempty"`
+	Cost   *ScanCost    `json:"cost,omitempty"`
+	// Gaps say why the shard's result is partial. Each is a whole sentence
+	// without key names.
+	Gaps []string `json:"gaps,omitempty"`
+	// Notes say what was assumed or could not be checked, without making the
+	// result partial. Each is a whole sentence without key names.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Gapf marks the shard's result as partial, and says why.
+func (s *Shard) Gapf(format string, args ...any) {
+	s.Gaps = append(s.Gaps, fmt.Sprintf(format, args...))
+}
+
+// Notef records an assumption or something that could not be checked.
+func (s *Shard) Notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// MemoryUsage is the server's own account of its memory, in bytes. Nil is unknown.
+type MemoryUsage struct {
+	Used    int64  `json:"used_memory"`
+	Limit   *int64 `json:"maxmemory,omitempty"`
+	Startup *int64 `json:"startup,omitempty"`
+	// KeyTables and ExpiryTables count only what no key's own size includes.
+	KeyTables    *int64 `json:"key_tables,omitempty"`
+	ExpiryTables *int64 `json:"expiry_tables,omitempty"`
+	Clients      *int64 `json:"client_buffers,omitempty"`
+	Replication  *int64 `json:"replication_buffers,omitempty"`
+	AOF          *int64 `json:"aof_buffer,omitempty"`
+	Scripts      *int64 `json:"scripts,omitempty"`
+}
+
+// ScanCost is what a live scan took from its server.
+type ScanCost struct {
+	Commands int64   `json:"commands"`
+	Seconds  float64 `json:"seconds"`
+	// ServerSeconds is the main thread's time spent on the scan.
+	ServerSeconds  float64 `json:"server_seconds"`
+	LongestBatchMS float64 `json:"longest_batch_ms"`
+}
