@@ -1,0 +1,66 @@
+// Package rule is the model that lint and audit share: a [Rule] explains a
+// problem, a [Finding] is a place where it occurs, and a [Result] holds the
+// findings of one run beside the rules that could not be judged.
+package rule
+
+// Rule carries its own documentation: `redisops rules` and the rule reference
+// are generated from it.
+type Rule struct {
+	// ID is stable: policies and baselines refer to it.
+	ID string `json:"id"`
+	// Group is a heading in the reference, such as "naming" or "persistence".
+	Group string `json:"group"`
+	// Severity is the usual one; a finding may be graded up or down.
+	Severity Severity `json:"severity"`
+	Title    string   `json:"title"`
+	// Trigger says exactly when the rule fires.
+	Trigger string `json:"trigger"`
+	// Why says what goes wrong if the finding is ignored.
+	Why string `json:"why"`
+	Fix string `json:"fix"`
+}
+
+// Finding is one problem, however many keys or nodes have it.
+//
+// Key names, and any part of one, appear only in Pattern, Examples, Suggestion
+// and, when Pattern or Examples is set, Commands. Redaction relies on that.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	// Pattern is the family of keys concerned, as `memory` lists it.
+	Pattern string `json:"pattern,omitempty"`
+	Message string `json:"message"`
+	Why     string `json:"why,omitempty"`
+	// Evidence lists settings and counters with their values.
+	Evidence []string `json:"evidence,omitempty"`
+	Fix      string   `json:"fix"`
+	// Commands carry out the fix, in an order that is safe to follow.
+	Commands []string `json:"commands,omitempty"`
+	// Suggestion is a better name for the first example.
+	Suggestion string `json:"suggestion,omitempty"`
+	// Count is the number of keys or nodes concerned.
+	Count int64 `json:"count"`
+	// Examples are a few spelled key names.
+	Examples []string  `json:"examples"`
+	Nodes    []string  `json:"nodes,omitempty"`
+	Location *Location `json:"location,omitempty"`
+	// Baselined says that the baseline has this finding too, so it does not fail the run.
+	Baselined bool `json:"baselined,omitempty"`
+	// SuppressedBecause is the policy's reason for accepting the finding.
+	SuppressedBecause string `json:"suppressed_because,omitempty"`
+}
+
+// Location is a place in a file. Line is 0 for the file as a whole.
+type Location struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Skipped is a rule that was not judged. It never counts as passed.
+type Skipped struct {
+	Rule   string `json:"rule"`
+	Reason string `json:"reason"`
+	// Refused says that a server withheld the rule's inputs, which makes the
+	// result partial. Otherwise the rule cannot apply to this kind of source.
+	Refused bool `json:"refused,omitempty"`
+}
