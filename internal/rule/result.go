@@ -15,18 +15,30 @@ type Result struct {
 	Passed []string `json:"passed,omitempty"`
 }
 
-// Sort puts the worst findings first, in an order that does not depend on the
-// order they were found in.
+// Sort puts the worst findings first and baselined ones last, in an order that
+// does not depend on the order they were found in.
 func (r *Result) Sort() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(
+			compareNewFirst(a, b),
 			cmp.Compare(b.Severity, a.Severity),
 			cmp.Compare(b.Count, a.Count),
 			cmp.Compare(a.Rule, b.Rule),
 			cmp.Compare(a.Pattern, b.Pattern),
+			cmp.Compare(a.Subject, b.Subject),
 			cmp.Compare(a.Message, b.Message),
 		)
 	})
+}
+
+func compareNewFirst(a, b Finding) int {
+	switch {
+	case a.Baselined == b.Baselined:
+		return 0
+	case a.Baselined:
+		return 1
+	}
+	return -1
 }
 
 // Fails reports whether a finding outside the baseline is at or above threshold.

@@ -1,6 +1,8 @@
 // Package rule is the model that lint and audit share: a [Rule] explains a
 // problem, a [Finding] is a place where it occurs, and a [Result] holds the
 // findings of one run beside the rules that could not be judged.
+// [Result.Apply] then grades and suppresses them as a [Policy] says, and
+// [Result.MarkBaselined] sets aside those that an earlier run had too.
 package rule
 
 // Rule carries its own documentation: `redisops rules` and the rule reference
@@ -27,8 +29,14 @@ type Rule struct {
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
+	// Subject tells apart findings of one rule that Pattern does not, such as
+	// the setting or command concerned. Baselines and suppressions know a finding
+	// by Rule, Subject and Pattern, so it must not vary from run to run.
+	Subject string `json:"subject,omitempty"`
 	// Pattern is the family of keys concerned, as `memory` lists it.
 	Pattern string `json:"pattern,omitempty"`
+	// Owner is who the policy says is responsible for Pattern.
+	Owner   string `json:"owner,omitempty"`
 	Message string `json:"message"`
 	Why     string `json:"why,omitempty"`
 	// Evidence lists settings and counters with their values.

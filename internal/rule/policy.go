@@ -1,0 +1,64 @@
+package rule
+
+import (
+	"slices"
+	"time"
+
+	"redisops/internal/keyspace"
+)
+
+// Policy is a team's own judgement of the rules.
+type Policy struct {
+	// Severities replace the grade of every finding of a rule.
+	Severities   map[string]Severity
+	Suppressions []Suppression
+}
+
+// AnyRule as a suppression's rule stands for all of them.
+const AnyRule = "*"
+
+// Suppression accepts findings, for a reason. Empty fields match any finding.
+type Suppression struct {
+	Rule    string
+	Subject string
+	// Pattern is a finding's pattern, or a glob over the text of patterns.
+	Pattern string
+	Reason  string
+	// Expires is the moment from which it no longer holds; zero for never.
+	Expires time.Time
+}
+
+// Apply regrades the findings, moves those that the policy accepts at the
+// moment now to Suppressed, and sorts the rest.
+func (r *Result) Apply(policy Policy, now time.Time) {
+	for i := range r.Findings {
+		if severity, set := policy.Severities[r.Findings[i].Rule]; set {
+			r.Findings[i].Severity = severity
+		}
+	}
+	r.Sort()
+	for _, suppression := range policy.Suppressions {
+		if !suppression.Expired(now) {
+			r.suppress(suppression)
+		}
+	}
+}
+
+// Expired reports whether the suppression has stopped holding by now.
+func (s *Suppression) Expired(now time.Time) bool {
+	return !s.Expires.IsZero() && !now.Before(s.Expires)
+}
+
+func (r *Result) suppress(s Suppression) {
+	glob := keyspace.NewGlob(s.Pattern)
+	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
+		accepted := (s.Rule == AnyRule || s.Rule == f.Rule) &&
+			(s.Subject == "" || s.Subject == f.Subject) &&
+			(s.Pattern == "" || f.Pattern != "" && (s.Pattern == f.Pattern || glob.Matches([]byte(f.Pattern))))
+		if accepted {
+			f.SuppressedBecause = s.Reason
+			r.Suppressed = append(r.Suppressed, f)
+		}
+		return accepted
+	})
+}
