@@ -1,0 +1,96 @@
+package serverinfo
+
+import (
+	"slices"
+	"strings"
+)
+
+// User is an ACL user, without its passwords.
+type User struct {
+	Name    string
+	Enabled bool
+	// NoPass says that any password, or none, is accepted.
+	NoPass bool
+	// Place is the user's line; zero on a live server, and for a default user
+	// that no line defines.
+	Place Place
+	// Implicit marks a default user that no line defines.
+	Implicit bool
+	// grants holds the command rules of the user, then those of each selector.
+	grants [][]string
+}
+
+// DefaultUser is the user that a server has when no line defines "default".
+func DefaultUser(hasPassword bool) User {
+	return User{Name: "default", Enabled: true, NoPass: !hasPassword, Implicit: true, grants: [][]string{{"+@all"}}}
+}
+
+// NewUser applies rules from left to right to a blank user, as a "user" line and
+// ACL LIST give them. A selector may be one word or span several.
+func NewUser(name string, rules []string) User {
+	user := User{Name: name, grants: make([][]string, 1)}
+	for i := 0; i < len(rules); i++ {
+		if !strings.HasPrefix(rules[i], "(") {
+			user.apply(strings.ToLower(rules[i]))
+			continue
+		}
+		first := i
+		for i < len(rules)-1 && !strings.HasSuffix(rules[i], ")") {
+			i++
+		}
+		var selector []string
+		for word := range strings.FieldsSeq(strings.Trim(strings.Join(rules[first:i+1], " "), "()")) {
+			selector = appendGrant(selector, strings.ToLower(word))
+		}
+		user.grants = append(user.grants, selector)
+	}
+	return user
+}
+
+func (u *User) apply(rule string) {
+	switch {
+	case rule == "on" || rule == "off":
+		u.Enabled = rule == "on"
+	case rule == "nopass":
+		u.NoPass = true
+	case rule == "resetpass" || strings.HasPrefix(rule, ">") || strings.HasPrefix(rule, "#"):
+		u.NoPass = false
+	case rule == "reset":
+		*u = User{Name: u.Name, grants: make([][]string, 1)}
+	case rule == "clearselectors":
+		u.grants = u.grants[:1]
+	default:
+		u.grants[0] = appendGrant(u.grants[0], rule)
+	}
+}
+
+// appendGrant keeps rule only if it is about commands.
+func appendGrant(grants []string, rule string) []string {
+	switch {
+	case rule == "allcommands":
+		return append(grants, "+@all")
+	case rule == "nocommands":
+		return append(grants, "-@all")
+	case strings.HasPrefix(rule, "+") || strings.HasPrefix(rule, "-"):
+		return append(grants, rule)
+	}
+	return grants
+}
+
+// MayRun reports whether the user's rules allow a command that is in the given
+// categories. Names are in lower case, categories with their "@". It does not
+// consider whether the user is enabled, nor which keys it may touch.
+func (u *User) MayRun(command string, categories ...string) bool {
+	return slices.ContainsFunc(u.grants, func(grants []string) bool {
+		allowed := false
+		for _, grant := range grants {
+			switch subject := grant[1:]; {
+			case subject == "@all" || subject == command || slices.Contains(categories, subject):
+				allowed = grant[0] == '+'
+			case grant[0] == '+' && strings.HasPrefix(subject, command+"|"):
+				allowed = true // with one first argument, as in +flushall|async
+			}
+		}
+		return allowed
+	})
+}

@@ -1,0 +1,58 @@
+package serverinfo
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Product is a server program and its version. The zero value is unknown.
+type Product struct {
+	Valkey bool
+	// Version is major, minor and patch.
+	Version [3]int
+}
+
+// ParseProduct reads "7.2", "redis-7.4.7" or "Valkey 9". A bare version is Redis.
+func ParseProduct(text string) (Product, error) {
+	var product Product
+	version, valkey := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "valkey")
+	if product.Valkey = valkey; !valkey {
+		version = strings.TrimPrefix(version, "redis")
+	}
+	parts := strings.SplitN(strings.TrimLeft(version, " -:v"), ".", len(product.Version))
+	for i, part := range parts {
+		n, err := strconv.ParseUint(part, 10, 16)
+		if err != nil || i == 0 && n == 0 {
+			return Product{}, fmt.Errorf("%q is not a server version: write it like 7.2, redis-8.0 or valkey-9.1", text)
+		}
+		product.Version[i] = int(n)
+	}
+	return product, nil
+}
+
+// Known reports whether p names a version.
+func (p Product) Known() bool { return p.Version[0] > 0 }
+
+// AtLeast reports whether p has the features of Redis major.minor. Valkey counts
+// as 7.2, where it branched off.
+func (p Product) AtLeast(major, minor int) bool {
+	version := p.Version[:2]
+	if p.Valkey {
+		version = []int{7, 2}
+	}
+	return slices.Compare(version, []int{major, minor}) >= 0
+}
+
+// String is like "Redis 7.4.7"; empty if unknown.
+func (p Product) String() string {
+	if !p.Known() {
+		return ""
+	}
+	name := "Redis"
+	if p.Valkey {
+		name = "Valkey"
+	}
+	return fmt.Sprintf("%s %d.%d.%d", name, p.Version[0], p.Version[1], p.Version[2])
+}
