@@ -1,0 +1,293 @@
+package value
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// SavedKey introduces the commands of one key in a command file.
+type SavedKey struct {
+	Name []byte
+	DB   int
+	Type keyspace.Type
+	// ExpiresAt is in Unix milliseconds, and holds only if Expires is set.
+	ExpiresAt int64
+	Expires   bool
+	// Merge says that the commands add members to the key instead of rebuilding
+	// it. Such a key may appear in the file many times.
+	Merge bool
+}
+
+// Command is one step in building a key.
+type Command struct {
+	// Args begins with the command's name in capitals. It is borrowed until the
+	// reader's next call.
+	Args  [][]byte
+	keyAt int
+}
+
+// AimedAt returns a copy of the command that acts on the key called name. Its
+// arguments are strings, in the form that a client's Do takes.
+func (c Command) AimedAt(name []byte) []any {
+	args := make([]any, len(c.Args))
+	for i, arg := range c.Args {
+		if i == c.keyAt {
+			arg = name
+		}
+		args[i] = string(arg)
+	}
+	return args
+}
+
+// FieldExpiry returns the Unix milliseconds at which the command makes a hash
+// field expire, if that is what it does.
+func (c Command) FieldExpiry() (at int64, ok bool) {
+	if string(c.Args[0]) != "HPEXPIREAT" {
+		return 0, false
+	}
+	at, err := strconv.ParseInt(string(c.Args[2]), 10, 64)
+	return at, err == nil
+}
+
+// Summary describes a whole command file.
+type Summary struct {
+	// Keys counts [SavedKey] records, and Merges those of them that are merged.
+	Keys, Merges int64
+	Bytes        int64
+	// Databases are those that have keys, in rising order.
+	Databases []int
+	// Partial says that the writer could not save all that it was asked to.
+	Partial bool
+}
+
+// Verify reads a file to its end. A [Reader] learns of truncation or damage
+// only when it gets there, so verify a file before acting on any of it.
+func Verify(file io.Reader) (Summary, error) {
+	r := NewReader(file)
+	if err := r.skipAll(); err != nil {
+		return Summary{}, err
+	}
+	r.summary.Databases = slices.Sorted(maps.Keys(r.databases))
+	return r.summary, nil
+}
+
+// Reader reads what a [CommandWriter] wrote, and refuses anything else. Do not
+// go on after an error.
+type Reader struct {
+	resp respReader
+	// unread says that the last command from resp has yet to be handled.
+	unread bool
+	ended  bool
+	key    SavedKey
+	inKey  bool
+	db     int
+	// durable is where the last checkpoint ends or the end record begins.
+	durable   position
+	summary   Summary
+	databases map[int]bool
+}
+
+// NewReader reads a command file from its start.
+func NewReader(file io.Reader) *Reader {
+	return &Reader{resp: respReader{in: bufio.NewReaderSize(file, outputBuffer)}, db: -1, databases: map[int]bool{}}
+}
+
+func (r *Reader) skipAll() error {
+	for {
+		if _, err := r.NextKey(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Reader) advance() error {
+	if r.unread {
+		r.unread = false
+		return nil
+	}
+	return r.resp.next()
+}
+
+// is reports whether the current command has this name and so many words.
+func (r *Reader) is(name string, words int) bool {
+	return len(r.resp.args) == words && string(r.resp.args[0]) == name
+}
+
+// NextKey moves to the next key, past any commands left of the current one. It
+// returns io.EOF after a valid end record. The key is borrowed until the next call.
+func (r *Reader) NextKey() (*SavedKey, error) {
+	if r.resp.offset == 0 && len(r.resp.raw) == 0 {
+		if err := r.readFormat(); err != nil {
+			return nil, err
+		}
+	}
+	for r.inKey {
+		if _, err := r.NextCommand(); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+	}
+	for !r.inKey {
+		if r.ended {
+			return nil, io.EOF
+		}
+		if err := r.readFraming(); err != nil {
+			return nil, err
+		}
+	}
+	return &r.key, nil
+}
+
+var errForeign = errors.New("not a redisops command file: give a file from `redisops delete --backup` or `redisops export --format resp`, uncompressed and unedited")
+
+func (r *Reader) readFormat() error {
+	err := r.resp.next()
+	if errors.Is(err, ErrDamaged) || err == nil && !r.is("ECHO", 2) {
+		return errForeign
+	}
+	if err != nil {
+		return err
+	}
+	number, ours := strings.CutPrefix(string(r.resp.args[1]), markFormat)
+	version, err := strconv.Atoi(number)
+	if !ours || err != nil || version < 1 {
+		return errForeign
+	}
+	if version > FormatVersion {
+		return fmt.Errorf("the file has format version %d, and this redisops reads up to %d: use a newer redisops", version, FormatVersion)
+	}
+	return nil
+}
+
+func (r *Reader) readFraming() error {
+	if err := r.advance(); err != nil {
+		return err
+	}
+	text := r.resp.args[1]
+	if r.is("SELECT", 2) {
+		db, err := strconv.ParseUint(string(text), 10, 31)
+		if err != nil {
+			return r.resp.damaged("an impossible database")
+		}
+		r.db = int(db)
+		return nil
+	}
+	if !r.is("ECHO", 2) {
+		return r.unexpected()
+	}
+	switch word, rest, _ := bytes.Cut(text, []byte(" ")); string(word) {
+	case markKey, markMerge:
+		return r.openKey(string(word) == markMerge, rest)
+	case markSync, markEnd:
+		return r.checkTally(string(word), string(text))
+	}
+	return r.unexpected()
+}
+
+func (r *Reader) unexpected() error {
+	return r.resp.damaged("a command that redisops does not write there (%.20q)", r.resp.args[0])
+}
+
+func (r *Reader) checkTally(word, text string) error {
+	text, partial := strings.CutSuffix(text, markPartial)
+	if text != tallyMark(word, r.summary.Keys, r.resp.crc) || partial && word != markEnd {
+		return r.resp.damaged("a checksum mismatch")
+	}
+	r.durable = position{offset: r.resp.offset, keys: r.summary.Keys, crc: r.resp.crc}
+	if word == markSync {
+		r.durable.offset, r.durable.crc = r.resp.after()
+		return nil
+	}
+	if _, err := r.resp.in.ReadByte(); err == nil {
+		return r.resp.damaged("more data after the end record")
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	r.ended, r.summary.Partial = true, partial
+	r.summary.Bytes, _ = r.resp.after()
+	return nil
+}
+
+// openKey reads up to a key's first building command, which tells its name.
+func (r *Reader) openKey(merge bool, description []byte) error {
+	typeName, expiry, expires := bytes.Cut(description, []byte(" "))
+	r.key = SavedKey{Name: r.key.Name[:0], DB: r.db, Type: keyspace.TypeOf(string(typeName)), Expires: expires, Merge: merge}
+	var err error
+	if expires {
+		r.key.ExpiresAt, err = strconv.ParseInt(string(expiry), 10, 64)
+	}
+	if err != nil || r.db < 0 || r.key.Type.String() != string(typeName) {
+		return r.resp.damaged("a malformed key mark")
+	}
+	if err := r.resp.next(); err != nil {
+		return err
+	}
+	if merge || r.key.Type == keyspace.TypeString {
+		r.key.Name = append(r.key.Name, r.resp.args[1]...)
+	} else {
+		if !r.is("UNLINK", 2) {
+			return r.unexpected()
+		}
+		r.key.Name = append(r.key.Name, r.resp.args[1]...)
+		if err := r.resp.next(); err != nil {
+			return err
+		}
+	}
+	if _, err := r.command(); err != nil {
+		return err
+	}
+	r.inKey, r.unread, r.databases[r.db] = true, true, true
+	r.summary.Keys++
+	if merge {
+		r.summary.Merges++
+	}
+	return nil
+}
+
+// NextCommand returns the current key's next command, or io.EOF after its last.
+//
+// The commands assume that the key does not exist, unless it is merged. They
+// leave out the key's own expiry, which [SavedKey] gives, and the UNLINK that
+// the file has for `redis-cli --pipe`.
+func (r *Reader) NextCommand() (Command, error) {
+	if !r.inKey {
+		return Command{}, io.EOF
+	}
+	if err := r.advance(); err != nil {
+		return Command{}, err
+	}
+	switch args := r.resp.args; {
+	case r.key.Expires && !r.key.Merge:
+		if !r.is("PEXPIREAT", 3) {
+			break
+		}
+		if !bytes.Equal(args[1], r.key.Name) || string(args[2]) != strconv.FormatInt(r.key.ExpiresAt, 10) {
+			return Command{}, r.unexpected()
+		}
+		r.inKey = false
+		return Command{}, io.EOF
+	case r.is("ECHO", 2), r.is("SELECT", 2):
+		r.inKey, r.unread = false, true
+		return Command{}, io.EOF
+	}
+	return r.command()
+}
+
+func (r *Reader) command() (Command, error) {
+	for _, form := range r.key.forms() {
+		if at := form.match(r.resp.args); at > 0 && bytes.Equal(r.resp.args[at], r.key.Name) {
+			return Command{Args: r.resp.args, keyAt: at}, nil
+		}
+	}
+	return Command{}, r.unexpected()
+}
