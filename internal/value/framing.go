@@ -8,12 +8,13 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 )
 
 // A command file is plain RESP. Its framing rides in ECHO commands, which
 // `redis-cli --pipe` sends like any other and which change nothing:
 //
-//	ECHO "redisops commands 1"       the format and its version
+//	ECHO "redisops commands 1 LABEL" the format, its version and any text
 //	SELECT db                        before the first key, and when it changes
 //	ECHO "key TYPE [EXPIRY]"         the commands up to the next mark rebuild a key
 //	ECHO "merge TYPE [EXPIRY]"       they add members to a key that may exist
@@ -56,6 +57,8 @@ type CommandOptions struct {
 	// Merge marks every key as a set of members to add to whatever has its name.
 	// The commands then never overwrite a field or a score.
 	Merge bool
+	// Label is kept in the file's first record, such as the ID of the run that wrote it.
+	Label string
 	// SpoolDir is where a large key waits until it is whole; empty for the
 	// system's temporary folder.
 	SpoolDir string
@@ -65,7 +68,7 @@ type CommandOptions struct {
 // and always at [CommandWriter.Checkpoint] and [CommandWriter.Close].
 func NewCommandWriter(w io.Writer, options CommandOptions) *CommandWriter {
 	c := continueCommands(w, options, position{})
-	_, _ = c.out.Write(appendCommand(nil, "ECHO", markFormat+strconv.Itoa(FormatVersion)))
+	_, _ = c.out.Write(appendCommand(nil, "ECHO", strings.TrimSuffix(markFormat+strconv.Itoa(FormatVersion)+" "+options.Label, " ")))
 	return c
 }
 
@@ -84,7 +87,7 @@ func continueCommands(w io.Writer, options CommandOptions, at position) *Command
 
 // Reopen continues a file whose writer may have been killed. It cuts off the
 // end record, or else whatever follows the last checkpoint. A file that is
-// damaged rather than cut short is refused and left as it is.
+// damaged rather than cut short, or has another label, is refused and left as it is.
 func Reopen(file *os.File, options CommandOptions) (*CommandWriter, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -93,6 +96,9 @@ func Reopen(file *os.File, options CommandOptions) (*CommandWriter, error) {
 	reader := NewReader(io.NewSectionReader(file, 0, info.Size()))
 	if err := reader.skipAll(); err != nil && !errors.Is(err, ErrTruncated) {
 		return nil, err
+	}
+	if reader.resp.offset > 0 && reader.summary.Label != options.Label {
+		return nil, errors.New("the file was written by another run: name a new file")
 	}
 	if err := file.Truncate(reader.durable.offset); err != nil {
 		return nil, err

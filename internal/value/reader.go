@@ -60,6 +60,7 @@ func (c Command) FieldExpiry() (at int64, ok bool) {
 
 // Summary describes a whole command file.
 type Summary struct {
+	Label string
 	// Keys counts [SavedKey] records, and Merges those of them that are merged.
 	Keys, Merges int64
 	Bytes        int64
@@ -159,6 +160,7 @@ func (r *Reader) readFormat() error {
 		return err
 	}
 	number, ours := strings.CutPrefix(string(r.resp.args[1]), markFormat)
+	number, r.summary.Label, _ = strings.Cut(number, " ")
 	version, err := strconv.Atoi(number)
 	if !ours || err != nil || version < 1 {
 		return errForeign
