@@ -1,0 +1,180 @@
+// Package memmodel says what a key costs on each server version: the figure
+// that MEMORY USAGE with SAMPLES 0 gives once the server has loaded the key
+// from a dump.
+//
+// Start at [New]. [Model.String] prices a whole string key. Any other key costs
+// [Model.Key] plus the [Size] of its value, which [Hash], [Set], [SortedSet],
+// [List], [Stream] and [Array] work out from one element after another, without
+// keeping the elements.
+package memmodel
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+
+	"redisops/internal/keyspace"
+)
+
+// tabulated is the length below which string costs are looked up, not computed.
+const tabulated = 256
+
+// objectBytes is the header of every value: type, encoding, clock, reference
+// count and a pointer.
+const objectBytes = 16
+
+// Model prices keys for one server version and its settings. It is safe for
+// concurrent use.
+type Model struct {
+	traits
+	release  release
+	quantum  int64
+	settings Settings
+
+	stringCosts [tabulated]int64
+	memberCosts [tabulated]float64
+	keyCosts    [2][tabulated]int64
+}
+
+// Size is the cost of a value, or of a whole key, and the form it takes.
+type Size struct {
+	Bytes    int64
+	Encoding keyspace.Encoding
+	// Estimated says that Bytes rests on a guess.
+	Estimated bool
+}
+
+// New returns the model of the newest known release that is not newer than
+// server, or else of the oldest. See [Model.Covers].
+func New(server Server, settings Settings) *Model {
+	m := &Model{settings: settings, quantum: cmp.Or(settings.Quantum, defaultQuantum)}
+	m.release, m.traits = releaseFor(server)
+	for n := range int64(tabulated) {
+		m.stringCosts[n] = m.computeString(n)
+		m.keyCosts[0][n], m.keyCosts[1][n] = m.computeKey(n, false), m.computeKey(n, true)
+		m.memberCosts[n] = m.computeMember(n)
+	}
+	return m
+}
+
+// Name is the release that the model describes, and the allocator it assumes.
+func (m *Model) Name() string {
+	return fmt.Sprintf("%s, jemalloc quantum %d", m.release.server.Series(), m.quantum)
+}
+
+// Covers reports whether the model was measured on server's release series. If
+// not, it is only the nearest one.
+func (m *Model) Covers(server Server) bool { return m.release.server.Series() == server.Series() }
+
+// Key is what every key costs apart from its value: the name, the object header
+// and, where the server counts it, the entry in the keyspace.
+func (m *Model) Key(nameLength int64, expires bool) int64 {
+	if uint64(nameLength) >= tabulated {
+		return m.computeKey(nameLength, expires)
+	}
+	if expires {
+		return m.keyCosts[1][nameLength]
+	}
+	return m.keyCosts[0][nameLength]
+}
+
+func (m *Model) computeKey(nameLength int64, expires bool) int64 {
+	if m.nameInObject {
+		// A long name reserves room for an expiry, so that setting one need not move it.
+		return m.alloc(objectBytes + embeddedName(nameLength, expires || nameLength >= 128))
+	}
+	bytes := objectBytes + dictEntryBytes + m.computeString(nameLength)
+	if m.settings.Cluster {
+		bytes += m.slotLinkBytes
+	}
+	return bytes
+}
+
+// embeddedName is the room that a name and an expiry take inside an object.
+func embeddedName(length int64, expires bool) int64 {
+	bytes := 1 + stringRequest(length)
+	if expires {
+		bytes += 8
+	}
+	return bytes
+}
+
+// String prices a whole key that holds a string.
+func (m *Model) String(nameLength int64, value Element, expires bool) Size {
+	if value.IsInteger {
+		return Size{Bytes: m.Key(nameLength, expires), Encoding: keyspace.EncodingInt}
+	}
+	if bytes, embedded := m.embeddedString(nameLength, value.Length, expires); embedded {
+		return Size{Bytes: bytes, Encoding: keyspace.EncodingEmbstr}
+	}
+	return Size{Bytes: m.Key(nameLength, expires) + m.separateString(value.Length), Encoding: keyspace.EncodingRaw}
+}
+
+// embeddedString prices a key whose value shares the object's allocation.
+func (m *Model) embeddedString(nameLength, length int64, expires bool) (bytes int64, embedded bool) {
+	const longestEmbedded = 44
+	// An embedded value always has the three-byte header and a terminator.
+	value := length + 4
+	switch m.embedding {
+	case embedCountingText:
+		return m.Key(nameLength, expires) + length + 2, length <= longestEmbedded
+	case embedCountingAllocation:
+		return m.Key(nameLength, expires) - objectBytes + m.alloc(objectBytes+value), length <= longestEmbedded
+	case embedWithName:
+		return m.alloc(objectBytes + embeddedName(nameLength, expires) + value), nameLength+length <= longestEmbedded-3
+	default: // embedOverPointer
+		header := objectBytes - 8 + embeddedName(nameLength, expires)
+		return m.alloc(header + max(8, value)), header+value <= 128
+	}
+}
+
+// alloc is jemalloc's size class for a request: four classes for each doubling,
+// and none closer together than the quantum.
+func (m *Model) alloc(request int64) int64 {
+	if request <= 8 {
+		return 8
+	}
+	step := max(m.quantum, powerOfTwo(request)>>3)
+	return (request + step - 1) &^ (step - 1)
+}
+
+// powerOfTwo is the smallest power of two that is at least n.
+func powerOfTwo(n int64) int64 { return 1 << bits.Len64(uint64(max(n, 1)-1)) }
+
+// stringRequest is what the server asks the allocator for to hold a string: a
+// header that grows with the length, the text and a terminator.
+func stringRequest(length int64) int64 {
+	switch {
+	case length < 1<<5:
+		return length + 2
+	case length < 1<<8:
+		return length + 4
+	case length < 1<<16:
+		return length + 6
+	default:
+		return length + 10
+	}
+}
+
+// separateString is the cost of a string in an allocation of its own.
+func (m *Model) separateString(length int64) int64 {
+	if uint64(length) < tabulated {
+		return m.stringCosts[length]
+	}
+	return m.computeString(length)
+}
+
+func (m *Model) computeString(length int64) int64 {
+	if m.shortStringsUnrounded && length > 0 && length < 1<<5 {
+		return stringRequest(length)
+	}
+	return m.alloc(stringRequest(length))
+}
+
+// container is the cost of a listpack, ziplist or intset of that many bytes.
+func (m *Model) container(bytes int64) int64 {
+	if m.containersUnrounded {
+		return bytes
+	}
+	return m.alloc(bytes)
+}

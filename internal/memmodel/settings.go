@@ -1,0 +1,134 @@
+package memmodel
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// defaultQuantum is that of the jemalloc that the servers bundle.
+const defaultQuantum = 8
+
+// Settings are the facts about a server that change what a key costs, and that
+// a dump does not record. The zero value is a default server.
+type Settings struct {
+	// Quantum is jemalloc's smallest step between size classes, in bytes: 8 (or
+	// 0) for the bundled allocator, 16 for a distribution's.
+	Quantum int64
+	Cluster bool
+
+	values [limitCount]int64
+	stated [limitCount]bool
+}
+
+// Limit is a setting that decides which encoding a collection has.
+type Limit uint8
+
+// The encoding limits.
+const (
+	HashEntries Limit = iota
+	HashValue
+	SetIntsetEntries
+	SetEntries
+	SetValue
+	SortedSetEntries
+	SortedSetValue
+	ListNodeSize
+	ListCompressDepth
+
+	limitCount
+)
+
+var limitNames = [limitCount]string{
+	"hash-max-listpack-entries", "hash-max-listpack-value",
+	"set-max-intset-entries", "set-max-listpack-entries", "set-max-listpack-value",
+	"zset-max-listpack-entries", "zset-max-listpack-value",
+	"list-max-listpack-size", "list-compress-depth",
+}
+
+var limitDefaults = [limitCount]int64{512, 64, 512, 128, 64, 128, 64, -2, 0}
+
+// String is the limit's name in redis.conf.
+func (l Limit) String() string { return limitNames[l] }
+
+// Default is the limit's value on a server that does not set it.
+func (l Limit) Default() int64 { return limitDefaults[l] }
+
+// Set states a setting as redis.conf would: an encoding limit, under its
+// listpack or its ziplist name, or cluster-enabled.
+func (s *Settings) Set(name, value string) error {
+	const cluster = "cluster-enabled"
+	name, value = strings.ToLower(strings.TrimSpace(name)), strings.ToLower(strings.TrimSpace(value))
+	if name == cluster {
+		if value != "yes" && value != "no" {
+			return fmt.Errorf("%s is yes or no, not %q", cluster, value)
+		}
+		s.Cluster = value == "yes"
+		return nil
+	}
+	index := slices.Index(limitNames[:], strings.Replace(name, "ziplist", "listpack", 1))
+	if index < 0 {
+		return fmt.Errorf("%q does not change the size of keys: use one of %s, %s", name, strings.Join(limitNames[:], ", "), cluster)
+	}
+	number, err := Limit(index).parse(value)
+	if err != nil {
+		return fmt.Errorf("%q is not a value of %s: give it as CONFIG GET shows it", value, name)
+	}
+	s.values[index], s.stated[index] = number, true
+	return nil
+}
+
+func (l Limit) parse(value string) (int64, error) {
+	switch l {
+	case ListNodeSize:
+		return strconv.ParseInt(value, 10, 32)
+	case HashValue, SetValue, SortedSetValue:
+		return keyspace.ParseSize(value)
+	default:
+		number, err := strconv.ParseUint(value, 10, 63)
+		return int64(number), err
+	}
+}
+
+// Limit returns the stated value of l, or else its default.
+func (m *Model) Limit(l Limit) int64 {
+	if m.settings.stated[l] {
+		return m.settings.values[l]
+	}
+	return limitDefaults[l]
+}
+
+// PackedLimit is the most entries that a collection saved in packed form may
+// have and stay packed. Only a stated limit unpacks one: otherwise a large
+// packed collection is itself the proof that its server's limit was raised.
+func (m *Model) PackedLimit(l Limit) int64 {
+	if m.settings.stated[l] {
+		return m.settings.values[l]
+	}
+	return math.MaxInt64
+}
+
+// Origin is the form that a collection has in the dump. It decides how the
+// server builds it, and so its encoding and the size of its table.
+type Origin uint8
+
+// The forms of a collection in a dump.
+const (
+	// FromElements is one element after another.
+	FromElements Origin = iota
+	// FromPacked is a listpack, ziplist or intset. The server checks its count
+	// against the limits, but not the lengths of its elements.
+	FromPacked
+)
+
+// limitsFor returns the most entries, and the longest, of a packed collection.
+func (m *Model) limitsFor(origin Origin, entries, value Limit) (most, longest int64) {
+	if origin == FromPacked {
+		return m.PackedLimit(entries), math.MaxInt64
+	}
+	return m.Limit(entries), m.Limit(value)
+}
