@@ -1,0 +1,193 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+// ErrBroken marks the failure of a connection, as opposed to a refusal by the
+// server. The commands that were under way may or may not have run.
+var ErrBroken = errors.New("connection lost")
+
+// Conn is one socket to one server process, for one goroutine at a time.
+//
+// It never repeats a command and never reconnects: once broken it stays so, and
+// the caller decides what is safe to do on a new one. A context that ends while
+// commands are under way breaks it; pass [context.WithoutCancel] for commands
+// whose reply must be seen.
+type Conn struct {
+	Node *Node
+	// Server is what the other end said about itself.
+	Server Identity
+	// NoTouch says that reads leave idle times and access counts alone. It is
+	// set by [Conn.Prepare].
+	NoTouch bool
+
+	client  *redis.Client
+	socket  net.Conn
+	timeout time.Duration
+	db      int
+	sent    int64
+	// roundTrip is the shortest exchange so far: the network's part of each one.
+	roundTrip time.Duration
+	// authenticated is set once go-redis is through with its handshake.
+	authenticated bool
+	// noClock is set once the server has refused TIME.
+	noClock bool
+}
+
+// newConn makes a go-redis client whose pool can only ever hold socket.
+func newConn(node *Node, socket net.Conn, credentials Credentials, timeout time.Duration) *Conn {
+	var taken atomic.Bool
+	if credentials.User != "" && credentials.Password == "" {
+		// go-redis would skip AUTH and act as the default user. A nopass user accepts anything.
+		credentials.Password = "-"
+	}
+	c := &Conn{Node: node, socket: socket, timeout: timeout}
+	c.client = redis.NewClient(&redis.Options{
+		Addr: node.Addr,
+		Dialer: func(context.Context, string, string) (net.Conn, error) {
+			if taken.Swap(true) {
+				return nil, net.ErrClosed
+			}
+			return socket, nil
+		},
+		OnConnect: func(context.Context, *redis.Conn) error {
+			c.authenticated = true
+			return nil
+		},
+		Username: credentials.User, Password: credentials.Password,
+		Protocol: 2, DisableIdentity: true,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled, EndpointType: maintnotifications.EndpointTypeNone},
+		MaxRetries:               -1, DialerRetries: 1,
+		PoolSize: 1, PipelinePoolSize: -1, ConnMaxIdleTime: -1,
+		ReadTimeout: timeout, WriteTimeout: timeout,
+	})
+	return c
+}
+
+// Close ends the connection.
+func (c *Conn) Close() {
+	// Nothing is buffered, so a failure to close loses nothing.
+	_ = c.client.Close()
+	_ = c.socket.Close()
+}
+
+// Exec sends the commands as one pipeline, at once. It fails only with ctx's
+// error or with [ErrBroken]; the server's answer to each command, an error
+// included, is left in the command.
+func (c *Conn) Exec(ctx context.Context, cmds ...redis.Cmder) error {
+	err := ctx.Err()
+	if err == nil && len(cmds) > 0 {
+		err = c.exchange(ctx, cmds)
+	}
+	return err
+}
+
+func (c *Conn) exchange(ctx context.Context, cmds []redis.Cmder) error {
+	// go-redis does not interrupt a read when its context ends.
+	stop := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+	defer stop()
+
+	pipeline := c.client.Pipeline()
+	_ = pipeline.BatchProcess(ctx, cmds...) // it only queues
+	start := time.Now()
+	_, err := pipeline.Exec(ctx)
+	elapsed := time.Since(start)
+	c.sent += int64(len(cmds))
+
+	var netErr net.Error
+	switch {
+	case err == nil || isReply(err):
+		if c.roundTrip == 0 || elapsed < c.roundTrip {
+			c.roundTrip = elapsed
+		}
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.As(err, &netErr) && netErr.Timeout():
+		return fmt.Errorf("%w: no reply within %v", ErrBroken, c.timeout)
+	}
+	return fmt.Errorf("%w: %w", ErrBroken, rootCause(err))
+}
+
+// Do sends one command. Its error is that of [Conn.Exec], or else the server's.
+func (c *Conn) Do(ctx context.Context, args ...any) *redis.Cmd {
+	cmd := redis.NewCmd(ctx, args...)
+	if err := c.Exec(ctx, cmd); err != nil {
+		cmd.SetErr(err)
+	}
+	return cmd
+}
+
+// Prepare readies the connection for work on keys: it takes the name
+// "redisops", stops its reads from counting as use, and on a cluster replica
+// asks to be served there. The server may refuse any of these.
+func (c *Conn) Prepare(ctx context.Context) error {
+	cmds := []redis.Cmder{redis.NewStatusCmd(ctx, "CLIENT", "SETNAME", "redisops")}
+	if c.Server.Mode == ModeCluster && c.Server.Role == RoleReplica {
+		cmds = append(cmds, redis.NewStatusCmd(ctx, "READONLY"))
+	}
+	noTouch := redis.NewStatusCmd(ctx, "CLIENT", "NO-TOUCH", "ON")
+	if !c.Server.Before(7, 2) {
+		cmds = append(cmds, noTouch)
+	}
+	err := c.Exec(ctx, cmds...)
+	c.NoTouch = noTouch.Val() == "OK"
+	return err
+}
+
+// Select moves to a database. It sends nothing if the connection is there
+// already, so database 0 needs no permission.
+func (c *Conn) Select(ctx context.Context, db int) error {
+	if db == c.db {
+		return nil
+	}
+	if err := c.Do(ctx, "SELECT", db).Err(); err != nil {
+		return fmt.Errorf("cannot select database %d: %w", db, err)
+	}
+	c.db = db
+	return nil
+}
+
+// isReply reports whether err is the server's answer, a nil reply included.
+func isReply(err error) bool {
+	var reply redis.Error
+	return errors.As(err, &reply)
+}
+
+// Refused reports whether err says that the server does not offer a command, or
+// not to this user.
+func Refused(err error) bool {
+	if !isReply(err) {
+		return false
+	}
+	text := strings.ToLower(err.Error())
+	for _, sign := range []string{"noperm", "unknown command", "unknown subcommand", "unsupported", "not supported", "not allowed", "disabled"} {
+		if strings.Contains(text, sign) && !KeyDenied(err) {
+			return true
+		}
+	}
+	return false
+}
+
+// KeyDenied reports whether err says that a key lies outside the user's ACL patterns.
+func KeyDenied(err error) bool {
+	return isReply(err) && strings.HasPrefix(err.Error(), "NOPERM") && strings.Contains(err.Error(), "permissions to access")
+}
+
+// rootCause drops the layers that repeat addresses and system call names.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

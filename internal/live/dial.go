@@ -1,0 +1,188 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+)
+
+// DefaultTimeout outlasts the stalls that a server in trouble shows.
+const DefaultTimeout = 10 * time.Second
+
+// Options say how to reach a deployment.
+type Options struct {
+	// Credentials fill in what the address leaves out.
+	Credentials Credentials
+	// Sentinel holds the sentinels' own credentials. Without any, a sentinel
+	// that demands some is offered those of the data servers.
+	Sentinel Credentials
+	// TLS, if set, is used even when the address does not ask for it.
+	TLS *tls.Config
+	// SingleNode treats a cluster node as if it stood alone.
+	SingleNode bool
+	// Timeout bounds connecting and each reply; 0 means [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// errNeedsPassword is wrapped by the error of a server that demands credentials.
+var errNeedsPassword = errors.New("the server needs a password")
+
+// silenceDriver stops go-redis from printing failures that are returned anyway.
+var silenceDriver = sync.OnceFunc(logging.Disable)
+
+// Dial connects to one node and learns its [Identity]. It sends only HELLO,
+// INFO server and, in a cluster, CLUSTER MYID, and needs none of them to be
+// allowed. Call [Conn.Prepare] before working on keys.
+func (d *Deployment) Dial(ctx context.Context, node *Node) (*Conn, error) {
+	if node.Role != RoleSentinel {
+		return d.dial(ctx, node, d.options.Credentials)
+	}
+	none := Credentials{}
+	conn, err := d.dial(ctx, node, d.options.Sentinel)
+	if errors.Is(err, errNeedsPassword) && d.options.Sentinel == none && d.options.Credentials != none {
+		conn, err = d.dial(ctx, node, d.options.Credentials)
+	}
+	return conn, err
+}
+
+func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentials) (*Conn, error) {
+	silenceDriver()
+	timeout := cmp.Or(d.options.Timeout, DefaultTimeout)
+	socket, err := d.openSocket(ctx, node, timeout)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	conn := newConn(node, socket, credentials, timeout)
+	if err := conn.identify(ctx); err != nil {
+		conn.Close()
+		return nil, cmp.Or(ctx.Err(), d.explainGreeting(err, node, credentials))
+	}
+	return conn, nil
+}
+
+func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	network := "tcp"
+	if isSocket(node.Addr) {
+		network = "unix"
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, network, node.Addr)
+	if err != nil {
+		cause := rootCause(err)
+		if ctx.Err() != nil {
+			cause = fmt.Errorf("no answer within %v", timeout)
+		}
+		return nil, fmt.Errorf("cannot connect: %v; check the address, and that the server runs and can be reached from here", cause)
+	}
+	if d.options.TLS == nil {
+		return socket, nil
+	}
+	secured := tls.Client(socket, d.tlsConfigFor(node))
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = socket.Close()
+		return nil, explainHandshake(err)
+	}
+	return secured, nil
+}
+
+// tlsConfigFor accepts a certificate made out to the node, by address or by
+// announced name, or to the host that the user named: deployments have either
+// one certificate for each node, or one for all.
+func (d *Deployment) tlsConfigFor(node *Node) *tls.Config {
+	config := d.options.TLS.Clone()
+	if config.ServerName != "" {
+		return config
+	}
+	names := []string{node.Hostname, hostOf(node.Addr)}
+	for _, endpoint := range d.Address.Endpoints {
+		names = append(names, hostOf(endpoint))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	if i := slices.IndexFunc(names, func(name string) bool { return net.ParseIP(name) == nil }); i >= 0 {
+		config.ServerName = names[i]
+	}
+	if !config.InsecureSkipVerify {
+		// The built-in check takes one name only; VerifyConnection replaces it whole.
+		config.InsecureSkipVerify = true
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			return verifyForAny(names, state.PeerCertificates, config.RootCAs)
+		}
+	}
+	return config
+}
+
+func verifyForAny(names []string, chain []*x509.Certificate, roots *x509.CertPool) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	if _, err := chain[0].Verify(options); err != nil {
+		return err
+	}
+	mismatch := error(x509.HostnameError{Certificate: chain[0], Host: "a socket"})
+	for _, name := range slices.Backward(names) {
+		if mismatch = chain[0].VerifyHostname(name); mismatch == nil {
+			break
+		}
+	}
+	return mismatch
+}
+
+func hostOf(endpoint string) string {
+	host, _, _ := net.SplitHostPort(endpoint) // a socket path has none
+	return host
+}
+
+func explainHandshake(err error) error {
+	advice := "check that this port speaks TLS, and whether it wants --cert and --key"
+	switch {
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		advice = "name the certificate's authority with --cacert"
+	case errors.As(err, new(x509.HostnameError)):
+		advice = "give the name on the certificate with --sni"
+	case errors.As(err, new(x509.CertificateInvalidError)):
+		advice = "renew the certificate, or skip the check with --insecure"
+	case errors.Is(err, context.DeadlineExceeded):
+		err = errors.New("no answer to the handshake")
+	}
+	return fmt.Errorf("TLS failed: %v; %s", err, advice)
+}
+
+// explainGreeting words a failure of the first exchange. It quotes no reply to
+// AUTH, since a server that lacks the command echoes its arguments.
+func (d *Deployment) explainGreeting(err error, node *Node, credentials Credentials) error {
+	how := "set REDISCLI_AUTH or use --askpass, with --user for an ACL user"
+	if node.Role == RoleSentinel {
+		how = "set REDISOPS_SENTINEL_AUTH or use --sentinel-askpass, with --sentinel-user for an ACL user"
+	}
+	text := err.Error()
+	switch {
+	case redis.HasErrorPrefix(err, "NOAUTH"):
+		return fmt.Errorf("%w: %s", errNeedsPassword, how)
+	case strings.Contains(text, "DENIED"):
+		return errors.New("the server is in protected mode and takes only local clients: run redisops on its host, or give the server a password")
+	case strings.Contains(text, "max number of clients"):
+		return errors.New("the server has reached maxclients: free a connection, or read a replica or a dump")
+	case redis.HasErrorPrefix(err, "BUSY"):
+		return fmt.Errorf("the server is blocked by a script or module: %w", err)
+	case isReply(err) && credentials != Credentials{}:
+		return fmt.Errorf("the server rejected the user name or password: %s", how)
+	case errors.Is(err, ErrBroken) && d.options.TLS == nil:
+		return fmt.Errorf("%w; check that this is a Redis or Valkey port, and whether it needs --tls", err)
+	case errors.Is(err, ErrBroken):
+		return fmt.Errorf("%w; check whether the server wants a client certificate (--cert and --key)", err)
+	}
+	return err
+}
