@@ -79,6 +79,8 @@ type Group struct {
 	EntriesRead int64
 	// Pending is the length of the group's pending list.
 	Pending int64
+	// Consumers is what a server said, and 0 from a dump, which lists them all.
+	Consumers int64
 	// Lag is what the server said, and is negative if no server was asked or it did not know.
 	Lag int64
 }
@@ -87,8 +89,7 @@ type Group struct {
 type Consumer struct {
 	Name []byte
 	// SeenAt is in Unix milliseconds. No command can restore it.
-	SeenAt  int64
-	Pending int64
+	SeenAt int64
 }
 
 // Pending is an entry that the last [Group] was given and has not acknowledged.
