@@ -30,3 +30,23 @@ func (l *Limits) OverLength(k *Key) bool {
 
 // Over reports whether k is a bigkey.
 func (l *Limits) Over(k *Key) bool { return l.OverSize(k) || l.OverLength(k) }
+
+// Within reports whether k is known to be under every limit. A key of which too
+// little was learned is neither within the limits nor over them.
+func (l *Limits) Within(k *Key) bool {
+	if l.Over(k) {
+		return false
+	}
+	sized, counted := k.Known.Has(FieldBytes), k.Known.Has(FieldType|FieldLength)
+	switch {
+	case counted:
+		return sized || k.Type == TypeString
+	case k.Type == TypeModule:
+		return sized
+	}
+	// Without its length, a key's size must rule out every limit. No element
+	// takes less than two bytes.
+	fewElements := k.Type == TypeString || k.Bytes/2 <= l.Elements
+	shortString := k.Type != TypeString && k.Known.Has(FieldType) || k.Bytes <= l.StringBytes
+	return sized && fewElements && shortString
+}

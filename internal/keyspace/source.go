@@ -27,6 +27,12 @@ type Observer interface {
 	Observe(k *Key)
 }
 
+// A Pauser is an [Observer] that wants to know when no more keys are waiting,
+// for instance to flush its output.
+type Pauser interface {
+	Pause()
+}
+
 // Needs tell a source which fields will be used, so that a live scan asks the
 // server for no more. A source may give more, and leaves out of Key.Known what
 // it could not learn.

@@ -73,6 +73,9 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 			for i := range b.keys {
 				observer.Observe(&b.keys[i])
 			}
+			if pauser, ok := observer.(Pauser); ok && len(filled) == 0 {
+				pauser.Pause()
+			}
 		}
 		b.home <- b
 	}

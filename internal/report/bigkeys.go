@@ -1,0 +1,152 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// Bigkeys is the list of the largest keys, and the count of all that are over
+// the limits.
+type Bigkeys struct {
+	// Keys are the largest first.
+	Keys []KeyRow `json:"keys"`
+	// SortedBy is "bytes" or "length".
+	SortedBy string          `json:"sorted_by"`
+	Limits   keyspace.Limits `json:"limits"`
+	// Selected is every key that passed the filters.
+	Selected   Amount     `json:"selected"`
+	OverLimits OverLimits `json:"over_limits"`
+	// Tombstones are what an unfinished `delete` left behind.
+	Tombstones Amount `json:"tombstones"`
+}
+
+// Amount is a number of keys and their memory.
+type Amount struct {
+	Keys int64 `json:"keys"`
+	// Bytes is nil unless the size of every one of the keys is known.
+	Bytes     *int64 `json:"bytes"`
+	Estimated bool   `json:"estimated,omitempty"`
+}
+
+func (a Amount) size() string { return optionalCell(a.Bytes, sizeCell).about(a.Estimated).text }
+
+// OverLimits counts the bigkeys, listed or not.
+type OverLimits struct {
+	Amount
+	// ByLengthOnly have too many elements but not too many bytes.
+	ByLengthOnly int64 `json:"by_length_only"`
+	// Unjudged counts keys that may be over a limit, for all that could be learned.
+	Unjudged int64 `json:"unjudged,omitempty"`
+}
+
+func (b *Bigkeys) blocks(r *Report) []block {
+	blocks := b.verdict()
+	if len(b.Keys) > 0 {
+		blocks = append(blocks, heading(fmt.Sprintf("Top %d by %s (* is over a limit)", len(b.Keys), b.sortWord())), b.table(len(r.Sources) > 1))
+	}
+	if b.Tombstones.Keys > 0 {
+		blocks = append(blocks, command{
+			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", plural(b.Tombstones.Keys, "tombstone"), b.Tombstones.size()),
+			"redisops delete " + r.serverTarget() + " --resume",
+		})
+	}
+	listed := int64(0)
+	for _, row := range b.Keys {
+		if row.Big {
+			listed++
+		}
+	}
+	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
+		words := slices.Concat([]string{"redisops keys --big"}, r.Filters, b.limitFlags(), []string{r.Target})
+		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", plural(hidden, "more bigkey")), strings.Join(words, " ")})
+	}
+	return blocks
+}
+
+func (b *Bigkeys) sortWord() string {
+	if b.SortedBy == "bytes" {
+		return "memory"
+	}
+	return b.SortedBy
+}
+
+func (b *Bigkeys) verdict() []block {
+	over := b.OverLimits
+	lead := paragraph{fmt.Sprintf("No bigkeys among %s", plural(b.Selected.Keys, "key")), toneGood}
+	if over.Keys > 0 {
+		lead = paragraph{fmt.Sprintf("%s among %s", plural(over.Keys, "bigkey"), plural(b.Selected.Keys, "key")), toneStrong}
+	}
+	switch {
+	case over.Keys > 0 && over.Bytes != nil && b.Selected.Bytes != nil && *b.Selected.Bytes > 0:
+		lead.text += fmt.Sprintf(": %s of %s (%s)", over.size(), b.Selected.size(), percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
+	case b.Selected.Bytes != nil:
+		lead.text += " (" + b.Selected.size() + ")"
+	}
+	if over.Unjudged > 0 {
+		lead.text += fmt.Sprintf(", but %s could not be measured against every limit", plural(over.Unjudged, "key"))
+		lead.tone = toneWarning
+	}
+	lead.text += "."
+	limits := fmt.Sprintf("Limits: strings %s; collections %s elements or %s.",
+		keyspace.FormatSize(b.Limits.StringBytes), count(b.Limits.Elements), keyspace.FormatSize(b.Limits.CollectionBytes))
+	if over.ByLengthOnly > 0 {
+		limits += fmt.Sprintf(" Over by length alone: %s.", count(over.ByLengthOnly))
+	}
+	return []block{lead, paragraph{text: limits}}
+}
+
+// limitFlags repeats the limits that are not the defaults.
+func (b *Bigkeys) limitFlags() []string {
+	var flags []string
+	add := func(flag string, value, usual int64) {
+		if value != usual {
+			flags = append(flags, fmt.Sprintf("--%s %d", flag, value))
+		}
+	}
+	usual := keyspace.DefaultLimits()
+	add("string-limit", b.Limits.StringBytes, usual.StringBytes)
+	add("element-limit", b.Limits.Elements, usual.Elements)
+	add("collection-limit", b.Limits.CollectionBytes, usual.CollectionBytes)
+	return flags
+}
+
+func (b *Bigkeys) table(withSource bool) table {
+	t := table{columns: append([]string{""}, keyColumns[:]...)}
+	if withSource {
+		t.columns = append(t.columns, "source")
+	}
+	t.columns = append(t.columns, "key")
+	for i := range b.Keys {
+		k := &b.Keys[i]
+		mark := textCell("")
+		if k.Big {
+			mark = textCell("*").toned(toneBad)
+		}
+		cells := keyCells(&k.Key)
+		row := append([]cell{mark}, cells[:]...)
+		if withSource {
+			row = append(row, textCell(k.Shard.Name))
+		}
+		t.rows = append(t.rows, append(row, codeCell(keyspace.Spell(k.Name))))
+	}
+	return t
+}
+
+func (b *Bigkeys) csvLines(*Report) (header string, rows [][]byte) {
+	var encoder keyEncoder
+	for i := range b.Keys {
+		rows = append(rows, encoder.appendCSV(nil, &b.Keys[i].Key, b.Keys[i].Big))
+	}
+	return keyCSVHeader, rows
+}
+
+// serverTarget names the server that was read, or holds a place for it.
+func (h *Header) serverTarget() string {
+	if len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindServer && h.Target != "" {
+		return h.Target
+	}
+	return "SERVER"
+}

@@ -1,0 +1,66 @@
+package report
+
+import (
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Format is the name of an output format, as --format takes it.
+type Format string
+
+// The formats. JSONLines and RESP are for streamed output only.
+const (
+	Table     Format = "table"
+	JSON      Format = "json"
+	JSONLines Format = "jsonl"
+	CSV       Format = "csv"
+	RESP      Format = "resp"
+)
+
+// Terminal describes where output goes. The zero value is a file or a pipe.
+type Terminal struct {
+	// Width is in columns; 0 means that lines are not wrapped.
+	Width  int
+	Colour bool
+}
+
+type formatTraits struct {
+	extensions []string
+	write      func(w io.Writer, r *Report, terminal Terminal) error
+	// public says that the output holds neither key names nor values.
+	public bool
+}
+
+var formats = map[Format]formatTraits{
+	Table:     {extensions: []string{".txt"}, write: writeText},
+	JSON:      {extensions: []string{".json"}, write: writeJSON},
+	JSONLines: {extensions: []string{".jsonl", ".ndjson"}},
+	CSV:       {extensions: []string{".csv"}, write: writeCSV},
+	RESP:      {extensions: []string{".resp"}},
+}
+
+// FormatOf returns the format that a file name's extension stands for.
+func FormatOf(path string) (format Format, ok bool) {
+	for format, traits := range formats {
+		if slices.Contains(traits.extensions, strings.ToLower(filepath.Ext(path))) {
+			return format, true
+		}
+	}
+	return "", false
+}
+
+// Write writes r in the format, which must not be one for streamed output only.
+func (f Format) Write(w io.Writer, r *Report, terminal Terminal) error {
+	return formats[f].write(w, r, terminal)
+}
+
+// FileMode keeps files that may hold key names or values private.
+func (f Format) FileMode() fs.FileMode {
+	if formats[f].public {
+		return 0o644
+	}
+	return 0o600
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"redisops/internal/keyspace"
+)
+
+// listedSources is the most sources that are described one by one.
+const listedSources = 6
+
+// Caveats are the sentences that must reach the user even when a format has no
+// place for them.
+func (h *Header) Caveats() []string {
+	var caveats []string
+	for _, gap := range h.Gaps {
+		caveats = append(caveats, "PARTIAL RESULT: "+gap)
+	}
+	for _, shard := range h.Sources {
+		if shard.Covered != nil && !shard.Sampled && len(shard.Gaps) > 0 {
+			caveats = append(caveats, fmt.Sprintf("About %s of %s was read.", percent(*shard.Covered), shard.Name))
+		}
+	}
+	if h.Sampled {
+		caveats = append(caveats, "SAMPLED: totals are extrapolated, and a large key outside the sample is not seen.")
+	}
+	return caveats
+}
+
+func (h *Header) caveatBlocks() []block {
+	var blocks []block
+	for _, caveat := range h.Caveats() {
+		blocks = append(blocks, paragraph{caveat, toneWarning})
+	}
+	return blocks
+}
+
+// Remarks say what was assumed or could not be checked. One that holds for all
+// sources is given once.
+func (h *Header) Remarks() []string {
+	remarks := slices.Clone(h.Notes)
+	var order []string
+	holders := map[string][]string{}
+	for _, shard := range h.Sources {
+		for _, note := range shardNotes(shard) {
+			if holders[note] == nil {
+				order = append(order, note)
+			}
+			holders[note] = append(holders[note], shard.Name)
+		}
+	}
+	for _, note := range order {
+		if len(holders[note]) < len(h.Sources) {
+			note = strings.Join(holders[note], ", ") + ": " + note
+		}
+		remarks = append(remarks, note)
+	}
+	return remarks
+}
+
+func shardNotes(shard *keyspace.Shard) []string {
+	notes := slices.Clone(shard.Notes)
+	if shard.Vanished > 0 {
+		notes = append(notes, plural(shard.Vanished, "key")+" vanished during the scan.")
+	}
+	if shard.Stray > 0 {
+		notes = append(notes, "Left out: "+plural(shard.Stray, "stray key")+", in slots that the node does not own.")
+	}
+	return notes
+}
+
+// provenanceBlocks close a report with where its figures come from.
+func (h *Header) provenanceBlocks() []block {
+	var lines []string
+	for _, remark := range h.Remarks() {
+		lines = append(lines, "Note: "+remark)
+	}
+	for i, shard := range h.Sources {
+		if i == listedSources && len(h.Sources) > listedSources+1 {
+			lines = append(lines, fmt.Sprintf("And %d more sources; --format json lists them all.", len(h.Sources)-i))
+			break
+		}
+		lines = append(lines, describeShard(shard))
+	}
+	if len(h.Filters) > 0 {
+		lines = append(lines, "Only keys selected by "+strings.Join(h.Filters, " "))
+	}
+	if h.Policy != "" {
+		lines = append(lines, "Policy: "+h.Policy)
+	}
+	if cost := describeCost(h.Sources); cost != "" {
+		lines = append(lines, cost)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return []block{footnotes(lines)}
+}
+
+func describeShard(shard *keyspace.Shard) string {
+	parts := []string{plural(shard.Scanned, "key")}
+	if shard.Server != "" {
+		parts = append(parts, shard.Server)
+	}
+	if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
+		parts = append(parts, "saved "+shard.Now.UTC().Format("2006-01-02 15:04 UTC"))
+	}
+	if shard.Model != "" {
+		parts = append(parts, "size model: "+shard.Model)
+	}
+	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
+}
+
+func describeCost(shards []*keyspace.Shard) string {
+	var total keyspace.ScanCost
+	var busiest float64
+	for _, shard := range shards {
+		if cost := shard.Cost; cost != nil && cost.Seconds > 0 {
+			total.Commands += cost.Commands
+			total.ServerSeconds += cost.ServerSeconds
+			total.Seconds = max(total.Seconds, cost.Seconds)
+			total.LongestBatchMS = max(total.LongestBatchMS, cost.LongestBatchMS)
+			busiest = max(busiest, cost.ServerSeconds/cost.Seconds)
+		}
+	}
+	if total.Commands == 0 {
+		return ""
+	}
+	seconds := func(s float64) string { return span(time.Duration(s * float64(time.Second))) }
+	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",
+		plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), percent(min(1, busiest)), total.LongestBatchMS)
+}

@@ -1,0 +1,47 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"redisops/internal/textfile"
+)
+
+// maxSavedBytes is far above any report that a verb writes by default.
+const maxSavedBytes = 256 << 20
+
+func writeJSON(w io.Writer, r *Report, _ Terminal) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// Load reads a report that was saved with --format json.
+func Load(saved io.Reader) (*Report, error) {
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxSavedBytes {
+		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
+	}
+	// The version is read alone first: a later schema may not fit the struct.
+	var version struct{ Schema int }
+	if err := json.Unmarshal(data, &version); err != nil {
+		return nil, fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
+	}
+	switch {
+	case version.Schema == 0:
+		return nil, errors.New(`not a redisops report, since it has no "schema": save one with --format json`)
+	case version.Schema > Schema:
+		return nil, fmt.Errorf("a report of schema %d, but this redisops reads up to %d: upgrade redisops", version.Schema, Schema)
+	}
+	r := new(Report)
+	if err := json.Unmarshal(data, r); err != nil {
+		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
+	}
+	return r, nil
+}

@@ -1,0 +1,240 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strconv"
+	"time"
+
+	"redisops/internal/keyspace"
+)
+
+// KeyRow is one key in a report. It is encoded by hand, without allocating,
+// because `keys` writes millions of them.
+type KeyRow struct {
+	keyspace.Key
+	// Big says that the key is over a limit.
+	Big bool
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (r KeyRow) MarshalJSON() ([]byte, error) {
+	return new(keyEncoder).appendJSON(nil, &r.Key, r.Big), nil
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (r *KeyRow) UnmarshalJSON(data []byte) error {
+	var saved struct {
+		DB             int
+		Key, Source    string
+		Type, Encoding *string
+		Bytes, Length  *int64
+		ExpiresAt      json.RawMessage `json:"expires_at"`
+		Idle           *int64          `json:"idle_seconds"`
+		Frequency      *uint8
+		Estimated, Big bool
+	}
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
+	}
+	name, err := keyspace.ParseName(saved.Key)
+	if err != nil {
+		return err
+	}
+	*r = KeyRow{Big: saved.Big}
+	r.DB, r.Name, r.Estimated, r.Shard = saved.DB, name, saved.Estimated, &keyspace.Shard{Name: saved.Source}
+	var typeName, encoding string
+	r.Known = learn(&typeName, saved.Type, keyspace.FieldType) | learn(&encoding, saved.Encoding, keyspace.FieldEncoding) |
+		learn(&r.Bytes, saved.Bytes, keyspace.FieldBytes) | learn(&r.Length, saved.Length, keyspace.FieldLength) |
+		learn(&r.Idle, saved.Idle, keyspace.FieldIdle) | learn(&r.Frequency, saved.Frequency, keyspace.FieldFrequency)
+	r.Encoding = keyspace.EncodingOf(encoding)
+	if saved.Type != nil {
+		if r.Type = keyspace.TypeOf(typeName); r.Type == keyspace.TypeModule {
+			r.Module = typeName
+		}
+	}
+	if saved.ExpiresAt == nil {
+		return nil
+	}
+	var expiry *time.Time
+	if err := json.Unmarshal(saved.ExpiresAt, &expiry); err != nil {
+		return err
+	}
+	r.Known |= keyspace.FieldExpiry
+	if r.Expires = expiry != nil; r.Expires {
+		r.ExpiresAt = expiry.UnixMilli()
+	}
+	return nil
+}
+
+// learn stores a saved value that is not null, and returns its field.
+func learn[T string | int64 | uint8](into, saved *T, field keyspace.Fields) keyspace.Fields {
+	if saved == nil {
+		return 0
+	}
+	*into = *saved
+	return field
+}
+
+// keyEncoder holds the scratch space for encoding rows.
+type keyEncoder struct {
+	spelled []byte
+}
+
+func (e *keyEncoder) spell(name []byte) []byte {
+	if keyspace.IsPlain(name) {
+		return name
+	}
+	e.spelled = keyspace.AppendQuoted(e.spelled[:0], name)
+	return e.spelled
+}
+
+// spellText makes a path or a module's name as safe to print as a key name.
+func (e *keyEncoder) spellText(text string) []byte {
+	e.spelled = keyspace.AppendSpelled(e.spelled[:0], []byte(text))
+	return e.spelled
+}
+
+func (e *keyEncoder) appendJSON(dst []byte, k *keyspace.Key, big bool) []byte {
+	dst = strconv.AppendInt(append(dst, `{"db":`...), int64(k.DB), 10)
+	dst = appendJSONText(append(dst, `,"key":`...), e.spell(k.Name))
+	if dst = append(dst, `,"type":`...); k.Known.Has(keyspace.FieldType) {
+		dst = appendJSONText(dst, e.spellText(k.TypeName()))
+	} else {
+		dst = append(dst, "null"...)
+	}
+	if dst = append(dst, `,"encoding":`...); k.Known.Has(keyspace.FieldEncoding) {
+		dst = append(append(append(dst, '"'), k.Encoding.String()...), '"')
+	} else {
+		dst = append(dst, "null"...)
+	}
+	dst = appendKnown(append(dst, `,"bytes":`...), k.Bytes, k.Known.Has(keyspace.FieldBytes), "null")
+	dst = appendKnown(append(dst, `,"length":`...), k.Length, k.Known.Has(keyspace.FieldLength), "null")
+	switch {
+	case !k.Known.Has(keyspace.FieldExpiry):
+	case k.Expires:
+		dst = append(appendInstant(append(dst, `,"expires_at":"`...), k.ExpiresAt), '"')
+	default:
+		dst = append(dst, `,"expires_at":null`...)
+	}
+	if k.Estimated {
+		dst = append(dst, `,"estimated":true`...)
+	}
+	dst = strconv.AppendBool(append(dst, `,"big":`...), big)
+	if k.Known.Has(keyspace.FieldIdle) {
+		dst = strconv.AppendInt(append(dst, `,"idle_seconds":`...), k.Idle, 10)
+	}
+	if k.Known.Has(keyspace.FieldFrequency) {
+		dst = strconv.AppendInt(append(dst, `,"frequency":`...), int64(k.Frequency), 10)
+	}
+	if k.Shard != nil {
+		dst = appendJSONText(append(dst, `,"source":`...), e.spellText(k.Shard.Name))
+	}
+	return append(dst, '}')
+}
+
+// appendJSONText quotes spelled text, in which only " and \ need escaping.
+func appendJSONText(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	if bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\\') < 0 {
+		return append(append(dst, text...), '"')
+	}
+	for _, c := range text {
+		if c == '"' || c == '\\' {
+			dst = append(dst, '\\')
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, '"')
+}
+
+const keyCSVHeader = "db,key,type,encoding,bytes,length,expires_at,estimated,big,idle_seconds,frequency,source"
+
+// appendCSV leaves what is unknown empty, except for the expiry, where empty
+// means that there is none.
+func (e *keyEncoder) appendCSV(dst []byte, k *keyspace.Key, big bool) []byte {
+	dst = append(strconv.AppendInt(dst, int64(k.DB), 10), ',')
+	dst = append(appendCSVText(dst, e.spell(k.Name)), ',')
+	if k.Known.Has(keyspace.FieldType) {
+		dst = appendCSVText(dst, e.spellText(k.TypeName()))
+	}
+	if dst = append(dst, ','); k.Known.Has(keyspace.FieldEncoding) {
+		dst = append(dst, k.Encoding.String()...)
+	}
+	dst = appendKnown(append(dst, ','), k.Bytes, k.Known.Has(keyspace.FieldBytes), "")
+	dst = appendKnown(append(dst, ','), k.Length, k.Known.Has(keyspace.FieldLength), "")
+	if dst = append(dst, ','); !k.Known.Has(keyspace.FieldExpiry) {
+		dst = append(dst, "unknown"...)
+	} else if k.Expires {
+		dst = appendInstant(dst, k.ExpiresAt)
+	}
+	dst = strconv.AppendBool(append(dst, ','), k.Estimated)
+	dst = strconv.AppendBool(append(dst, ','), big)
+	dst = appendKnown(append(dst, ','), k.Idle, k.Known.Has(keyspace.FieldIdle), "")
+	dst = appendKnown(append(dst, ','), int64(k.Frequency), k.Known.Has(keyspace.FieldFrequency), "")
+	if dst = append(dst, ','); k.Shard != nil {
+		dst = appendCSVText(dst, e.spellText(k.Shard.Name))
+	}
+	return dst
+}
+
+func appendKnown(dst []byte, n int64, known bool, unknown string) []byte {
+	if !known {
+		return append(dst, unknown...)
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
+// lastInstant is the end of the year 9999 in Unix milliseconds. A server takes
+// later expiries, but RFC 3339 cannot write them.
+const lastInstant = 253402300799999
+
+// appendInstant writes Unix milliseconds as RFC 3339 with three decimals. It
+// uses the standard layout, which package time formats several times faster.
+func appendInstant(dst []byte, unixMilli int64) []byte {
+	ms := min(max(unixMilli, 0), lastInstant)
+	dst = time.Unix(ms/1000, 0).UTC().AppendFormat(dst, time.RFC3339)
+	return append(dst[:len(dst)-1], '.', byte('0'+ms/100%10), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
+}
+
+// ttlCell measures from the source's own clock, so an old dump shows the TTLs
+// it had when it was saved.
+func ttlCell(k *keyspace.Key) cell {
+	switch {
+	case !k.Known.Has(keyspace.FieldExpiry):
+		return unknownCell()
+	case !k.Expires:
+		return cell{kind: kindNumber, text: "none", number: math.MaxInt64}
+	case k.Shard == nil || k.Shard.Now.IsZero():
+		return numberCell(k.ExpiresAt, string(appendInstant(nil, k.ExpiresAt)[:len(time.DateOnly)]))
+	}
+	left := time.UnixMilli(min(k.ExpiresAt, lastInstant)).Sub(k.Shard.Now)
+	switch {
+	case left <= 0:
+		return numberCell(0, "expired")
+	case left > 100*365*day:
+		return numberCell(left.Milliseconds(), ">100y")
+	}
+	return numberCell(left.Milliseconds(), span(left))
+}
+
+// keyCells are the columns of [keyColumns], which every table of keys has.
+func keyCells(k *keyspace.Key) [6]cell {
+	cells := [6]cell{unknownCell(), unknownCell(), unknownCell(), unknownCell(), ttlCell(k), countCell(int64(k.DB))}
+	if k.Known.Has(keyspace.FieldBytes) {
+		cells[0] = sizeCell(k.Bytes).about(k.Estimated)
+	}
+	if k.Known.Has(keyspace.FieldLength) {
+		cells[1] = countCell(k.Length)
+	}
+	if k.Known.Has(keyspace.FieldType) {
+		cells[2] = textCell(k.TypeName())
+	}
+	if k.Known.Has(keyspace.FieldEncoding) {
+		cells[3] = textCell(k.Encoding.String())
+	}
+	return cells
+}
+
+var keyColumns = [6]string{"size", "length", "type", "encoding", "ttl", "db"}

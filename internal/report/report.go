@@ -1,0 +1,99 @@
+// Package report holds what a run found, and writes it in every format.
+//
+// Start at [Report]: analyses fill its sections, and a [Format] writes it. JSON
+// is the struct itself, and [Load] reads it back. For people, each section lays
+// itself out as format-neutral blocks (block.go) that the writers draw. Rows of
+// `keys` are too many to hold, so they go through a [KeyWriter] instead.
+package report
+
+import (
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+// Schema is the version of the JSON form. Adding a field does not change it.
+const Schema = 1
+
+// Report is the outcome of one run. A section is nil unless the verb makes it.
+// The fields of embedded sections stand at the top level of the JSON object, so
+// no two may share a name.
+type Report struct {
+	Header
+	*Bigkeys
+	*rule.Result
+}
+
+// A section lays out one part of a report for people.
+type section interface {
+	blocks(r *Report) []block
+}
+
+// sections lists the parts that are present, in the order they are shown.
+func (r *Report) sections() []section {
+	var present []section
+	if r.Bigkeys != nil {
+		present = append(present, r.Bigkeys)
+	}
+	if r.Result != nil {
+		present = append(present, findings{r.Result})
+	}
+	return present
+}
+
+// blocks lays out the whole report. What makes it partial comes before any
+// figure, so that nobody reads a part as the whole.
+func (r *Report) blocks() []block {
+	blocks := r.caveatBlocks()
+	for _, s := range r.sections() {
+		blocks = append(blocks, s.blocks(r)...)
+	}
+	return append(blocks, r.provenanceBlocks()...)
+}
+
+// Header says what was read, and how far the result can be trusted.
+type Header struct {
+	Schema int `json:"schema"`
+	// Complete is false exactly when there are Gaps; see [Header.AddGap].
+	Complete bool      `json:"complete"`
+	Verb     string    `json:"verb"`
+	Version  string    `json:"redisops_version"`
+	Started  time.Time `json:"started_at"`
+	Seconds  float64   `json:"seconds"`
+	// Sampled says that totals are extrapolated from a sample.
+	Sampled  bool `json:"sampled,omitempty"`
+	Redacted bool `json:"redacted,omitempty"`
+	// Filters are the flags that selected keys, as they would be typed.
+	Filters []string `json:"filters,omitempty"`
+	// Policy is the path of the policy file in force.
+	Policy  string            `json:"policy,omitempty"`
+	Gaps    []string          `json:"gaps,omitempty"`
+	Notes   []string          `json:"notes,omitempty"`
+	Sources []*keyspace.Shard `json:"sources,omitempty"`
+	// Target is the run's sources as shell words without passwords, for
+	// suggesting the next command.
+	Target string `json:"-"`
+}
+
+// New starts the report of a run that begins now.
+func New(verb, version string) *Report {
+	return &Report{Header: Header{Schema: Schema, Complete: true, Verb: verb, Version: version, Started: time.Now().UTC()}}
+}
+
+// AddGap marks the report as partial, and says why.
+func (h *Header) AddGap(reason string) {
+	h.Complete = false
+	h.Gaps = append(h.Gaps, reason)
+}
+
+// AddSources records what a walk read.
+func (h *Header) AddSources(summary *keyspace.Summary) {
+	h.Sources = append(h.Sources, summary.Shards...)
+	h.Sampled = h.Sampled || summary.Sampled()
+	for _, shard := range summary.Shards {
+		for _, gap := range shard.Gaps {
+			h.AddGap(shard.Name + ": " + gap)
+		}
+	}
+}
