@@ -1,0 +1,79 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"redisops/internal/keyspace"
+)
+
+// filterFlags select keys in the same way on every verb.
+type filterFlags struct {
+	command             *cobra.Command
+	match               string
+	types               []string
+	db                  countValue
+	minSize             sizeValue
+	withTTL, withoutTTL bool
+}
+
+func (f *filterFlags) register(command *cobra.Command) {
+	f.command = command
+	flags := command.Flags()
+	flags.StringVar(&f.match, "match", "", "only keys whose name fits this `glob`, by the rules of SCAN")
+	flags.StringSliceVar(&f.types, "type", nil, "only keys of these `types`: string, list, set, zset, hash, stream, array, module")
+	flags.Var(&f.db, "db", "only this database")
+	flags.Var(&f.minSize, "min-size", "only keys that take at least this much memory, such as 100kb")
+	flags.BoolVar(&f.withTTL, "with-ttl", false, "only keys that expire")
+	flags.BoolVar(&f.withoutTTL, "without-ttl", false, "only keys that never expire")
+	command.MarkFlagsMutuallyExclusive("with-ttl", "without-ttl")
+}
+
+// build returns the filter, and the flags behind it as they would be typed.
+func (f *filterFlags) build() (filter keyspace.Filter, typed []string, err error) {
+	if f.command.Flags().Changed("match") {
+		if f.match == "" {
+			return filter, nil, errors.New("--match is empty, perhaps from an unset variable: give a glob such as 'shop:cart:*'")
+		}
+		glob, err := keyspace.ParseName(f.match)
+		if err != nil {
+			return filter, nil, fmt.Errorf("--match: %w", err)
+		}
+		filter.Match = keyspace.NewGlob(string(glob))
+		typed = append(typed, "--match "+keyspace.ShellWord(keyspace.Spell(glob)))
+	}
+	for _, name := range f.types {
+		t, err := keyspace.ParseType(name)
+		if err != nil {
+			return filter, nil, fmt.Errorf("--type: %w", err)
+		}
+		filter.Types = append(filter.Types, t)
+		typed = append(typed, "--type "+t.String())
+	}
+	if f.command.Flags().Changed("db") {
+		filter.DB = new(int(f.db))
+		typed = append(typed, "--db "+f.db.String())
+	}
+	if filter.MinBytes = int64(f.minSize); filter.MinBytes > 0 {
+		typed = append(typed, "--min-size "+strconv.FormatInt(filter.MinBytes, 10))
+	}
+	switch {
+	case f.withTTL:
+		filter.Expires, typed = new(true), append(typed, "--with-ttl")
+	case f.withoutTTL:
+		filter.Expires, typed = new(false), append(typed, "--without-ttl")
+	}
+	return filter, typed, nil
+}
+
+// registerLimits adds the flags that say what a bigkey is.
+func registerLimits(command *cobra.Command, limits *keyspace.Limits) {
+	*limits = keyspace.DefaultLimits()
+	flags := command.Flags()
+	flags.Var((*sizeValue)(&limits.StringBytes), "string-limit", "a longer string is a bigkey")
+	flags.Var((*countValue)(&limits.Elements), "element-limit", "a collection with more elements is a bigkey")
+	flags.Var((*sizeValue)(&limits.CollectionBytes), "collection-limit", "a collection that takes more memory is a bigkey")
+}

@@ -1,0 +1,52 @@
+package cmd
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+// sizeValue is a flag that takes bytes with the units of redis.conf.
+type sizeValue int64
+
+func (v *sizeValue) Type() string { return "size" }
+
+func (v *sizeValue) String() string {
+	if *v == 0 {
+		return "0"
+	}
+	return strings.ToLower(strings.NewReplacer(".0 ", "", " ", "", "i", "").Replace(keyspace.FormatSize(int64(*v))))
+}
+
+func (v *sizeValue) Set(text string) error {
+	size, err := keyspace.ParseSize(text)
+	*v = sizeValue(size)
+	return err
+}
+
+// countValue is a flag that takes a whole number, 0 or more.
+type countValue int64
+
+func (v *countValue) Type() string   { return "N" }
+func (v *countValue) String() string { return strconv.FormatInt(int64(*v), 10) }
+
+func (v *countValue) Set(text string) error {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 {
+		return errors.New("use a whole number, 0 or more")
+	}
+	*v = countValue(n)
+	return nil
+}
+
+// severityValue is a flag that takes a severity or "never".
+type severityValue rule.Severity
+
+func (v *severityValue) Type() string   { return "severity" }
+func (v *severityValue) String() string { return rule.Severity(*v).String() }
+func (v *severityValue) Set(text string) error {
+	return (*rule.Severity)(v).UnmarshalText([]byte(text))
+}

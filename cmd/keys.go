@@ -1,0 +1,116 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/report"
+	"redisops/internal/rule"
+)
+
+type keysFlags struct {
+	big    bool
+	limits keyspace.Limits
+	output outputFlags
+	scan   scanFlags
+}
+
+func newKeysCommand(s *streams) *cobra.Command {
+	f := new(keysFlags)
+	command := &cobra.Command{
+		Use:   "keys SOURCE...",
+		Short: "One row per key, streamed",
+		Long: `Write one row per key as it is read: type, encoding, size, length, expiry, and
+idle time or access frequency where the source has them.
+
+` + sourcesHelp,
+		Example: `  redisops keys dump.rdb --big
+  redisops keys dump.rdb --match 'web:session:*' --without-ttl --output sessions.csv
+  redisops keys redis://localhost:6379/2 --type hash --min-size 100kb --format jsonl`,
+		Args: wantSources,
+		RunE: func(command *cobra.Command, args []string) error { return f.run(command, s, args) },
+	}
+	command.Flags().BoolVar(&f.big, "big", false, "only keys over the limits")
+	registerLimits(command, &f.limits)
+	f.output.register(command, report.Table, report.CSV, report.JSONLines)
+	f.output.registerFailOn(command, rule.Never, "; a bigkey is "+bigkeySeverity.String())
+	f.scan.register(command)
+	return command
+}
+
+func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error {
+	outputs, err := f.output.open(s, args)
+	if err != nil {
+		return err
+	}
+	defer outputs.discard()
+	scan, err := f.scan.open(command, s, args)
+	if err != nil {
+		return err
+	}
+	defer scan.close()
+
+	rows := &keyRows{limits: f.limits, onlyBig: f.big, destinations: outputs.destinations}
+	scan.ctx, rows.stop = context.WithCancel(scan.ctx)
+	defer rows.stop()
+	for _, d := range outputs.destinations {
+		rows.writers = append(rows.writers, report.NewKeyWriter(d, d.format, scan.sources.names()))
+	}
+	if f.big {
+		scan.pass.Filter.Big = &f.limits
+	}
+	scan.hideProgress = s.outIsTerminal && outputs.usesStdout()
+	if _, err := scan.walk(rows); err != nil {
+		return err
+	}
+	for i, writer := range rows.writers {
+		rows.check(i, writer.Close(&scan.report.Header))
+	}
+	if rows.err != nil {
+		return rows.err
+	}
+	return outputs.finish(&scan.report.Header, rows.sawBig && bigkeySeverity >= outputs.failOn, false)
+}
+
+// keyRows writes each key to every destination, and stops the scan when one fails.
+type keyRows struct {
+	limits       keyspace.Limits
+	onlyBig      bool
+	destinations []destination
+	writers      []*report.KeyWriter
+	stop         context.CancelFunc
+	sawBig       bool
+	err          error
+}
+
+func (r *keyRows) Needs() keyspace.Needs {
+	const fields = keyspace.FieldsOfRow | keyspace.FieldIdle | keyspace.FieldFrequency
+	if r.onlyBig {
+		return keyspace.Needs{Large: fields, Limits: r.limits}
+	}
+	return keyspace.Needs{Every: fields}
+}
+
+func (r *keyRows) Observe(k *keyspace.Key) {
+	big := r.limits.Over(k)
+	r.sawBig = r.sawBig || big
+	for i, writer := range r.writers {
+		r.check(i, writer.Write(k, big))
+	}
+}
+
+// Pause implements [keyspace.Pauser], so that rows appear as a slow scan finds them.
+func (r *keyRows) Pause() {
+	for i, writer := range r.writers {
+		r.check(i, writer.Flush())
+	}
+}
+
+func (r *keyRows) check(destination int, err error) {
+	if err != nil && r.err == nil {
+		r.err = r.destinations[destination].failure(err)
+		r.stop()
+	}
+}

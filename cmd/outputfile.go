@@ -1,0 +1,58 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// outputFile is written beside its path and renamed into place when whole, so
+// that nobody reads half of it and a failed run leaves the old file untouched.
+type outputFile struct {
+	*os.File
+	// path is empty for a device or a pipe, which is written directly.
+	path string
+}
+
+func createOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return nil, fmt.Errorf("--output: %w; name a file", err)
+		}
+		return &outputFile{File: file}, nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return nil, fmt.Errorf("--output: cannot create a file in %s (%w): choose a folder that exists and is writable", filepath.Dir(path), errors.Unwrap(err))
+	}
+	output := &outputFile{File: file, path: path}
+	if err := file.Chmod(mode); err != nil {
+		output.discard()
+		return nil, err
+	}
+	return output, nil
+}
+
+func (f *outputFile) commit() error {
+	if f.path == "" {
+		return f.Close()
+	}
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), f.path)
+}
+
+// discard removes what was not committed; after a commit it does nothing.
+func (f *outputFile) discard() {
+	_ = f.Close()
+	if f.path != "" {
+		_ = os.Remove(f.Name())
+	}
+}

@@ -1,0 +1,80 @@
+// Package cmd is the command line: flags, wiring, prompts, progress and exit
+// codes. Each verb has a file of its name; bigkeys.go is the shortest to read.
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command that the process was started with, and returns its exit code.
+func Main() int {
+	// A closed pipe then comes back as an error, so a run can still clean up.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	defer interrupt(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		signal.Stop(signals) // a second one ends the process at once
+		interrupt(errInterrupted)
+	}()
+
+	s := processStreams()
+	return s.exit(ctx, newRoot(s).ExecuteContext(ctx), os.Args[1:])
+}
+
+// Root returns the tree of commands, for generating manual pages.
+func Root() *cobra.Command { return newRoot(processStreams()) }
+
+func newRoot(s *streams) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "redisops",
+		Short: "Find bigkeys, explain memory, delete safely, lint names and audit Redis and Valkey",
+		Long: `Find bigkeys, explain memory, delete safely, lint key names and audit the
+configuration of Redis and Valkey, live or from RDB dumps.
+
+` + sourcesHelp + `
+
+Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
+3 partial result, 130 interrupted.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(s.in)
+	root.SetOut(s.out)
+	root.SetErr(s.err)
+	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "no progress or messages; with --fail-on, no table unless the run fails")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(
+		newBigkeysCommand(s),
+		newKeysCommand(s),
+	)
+	for _, verb := range root.Commands() {
+		verb.Flags().SortFlags = false
+	}
+	return root
+}
+
+func usageError(command *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+}
+
+// wantArgs accepts from least to most arguments (most < 0: any number), and
+// otherwise says what the verb needs.
+func wantArgs(least, most int, what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return usageError(command, fmt.Errorf("%s needs %s", command.Name(), what))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,98 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/report"
+)
+
+// scanFlags are the flags of every verb that reads keys from sources.
+type scanFlags struct {
+	filters     filterFlags
+	sources     sourceFlags
+	timeLimit   time.Duration
+	allowCopies bool
+}
+
+func (f *scanFlags) register(command *cobra.Command) {
+	f.filters.register(command)
+	command.Flags().DurationVar(&f.timeLimit, "time-limit", 0, "stop after this long, such as 90s or 10m, with a partial result")
+	command.Flags().BoolVar(&f.allowCopies, "allow-copies", false, "sum sources even if they look like copies of one data set")
+	f.sources.register(command)
+}
+
+// scan is one reading of a deployment, and the report that it will fill.
+type scan struct {
+	// ctx ends at Ctrl-C or at --time-limit.
+	ctx     context.Context
+	streams *streams
+	sources *sources
+	pass    keyspace.Pass
+	report  *report.Report
+	// hideProgress keeps the bar from mixing with rows on a terminal.
+	hideProgress bool
+	stopClock    context.CancelFunc
+}
+
+// open connects to the sources that args name. The caller defers close.
+func (f *scanFlags) open(command *cobra.Command, s *streams, args []string) (*scan, error) {
+	filter, typed, err := f.filters.build()
+	if err != nil {
+		return nil, err
+	}
+	r := newReport(command, args)
+	r.Filters = typed
+	ctx, stopClock := withTimeLimit(command.Context(), f.timeLimit)
+	opened, err := f.sources.open(ctx, s, args, &filter)
+	if err != nil {
+		stopClock()
+		return nil, err
+	}
+	pass := keyspace.Pass{Sources: opened.shards, Parallel: opened.parallel, Filter: filter, AllowCopies: f.allowCopies}
+	return &scan{ctx: ctx, streams: s, sources: opened, pass: pass, report: r, stopClock: stopClock}, nil
+}
+
+func (s *scan) close() {
+	s.sources.close()
+	s.stopClock()
+}
+
+// walk shows every selected key to the observers, and records in the report
+// what was read.
+func (s *scan) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
+	s.pass.Progress = new(keyspace.Progress)
+	if !s.hideProgress {
+		defer s.streams.showProgress("Reading", s.sources.unit, s.pass.Progress)()
+	}
+	summary, err := keyspace.Walk(s.ctx, s.pass, observers...)
+	if err != nil {
+		return nil, err
+	}
+	s.report.AddSources(summary)
+	return summary, nil
+}
+
+// newReport starts the report of a verb that was pointed at targets.
+func newReport(command *cobra.Command, targets []string) *report.Report {
+	r := report.New(command.Name(), version())
+	words := slices.Clone(targets)
+	for i, target := range words {
+		words[i] = keyspace.ShellWord(hidePasswords(target, targets))
+	}
+	r.Target = strings.Join(words, " ")
+	return r
+}
+
+func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("the --time-limit of %v was reached", limit))
+}

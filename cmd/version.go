@@ -1,0 +1,27 @@
+package cmd
+
+import (
+	"runtime/debug"
+	"strings"
+)
+
+// release is the newest version in CHANGELOG.md.
+const release = "0.1.0"
+
+// version adds the commit to the release where the build recorded one.
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "v"+release {
+		return release
+	}
+	var commit, changed string
+	for _, setting := range info.Settings {
+		switch {
+		case setting.Key == "vcs.revision":
+			commit = "+" + setting.Value[:min(12, len(setting.Value))]
+		case setting.Key == "vcs.modified" && setting.Value == "true":
+			changed = ".modified"
+		}
+	}
+	return strings.Join([]string{release, commit, changed}, "")
+}
