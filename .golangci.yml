@@ -1,0 +1,62 @@
+version: "2"
+
+linters:
+  enable:
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - modernize
+    - nolintlint
+    - unconvert
+    - usetesting
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports point down: cmd, then sources and analyses, then the vocabulary.
+    depguard:
+      rules:
+        analyses:
+          files: ["**/bigkey/**", "**/keydesign/**", "${base-path}/audit/**", "!$test"]
+          deny:
+            - {pkg: redisops/rdbparse, desc: an analysis never imports a source}
+            - {pkg: redisops/internal/live, desc: an analysis never imports a source}
+            - {pkg: redisops/lazydelete, desc: an analysis never writes to a server}
+            - {pkg: redisops/bigkey, desc: an analysis never imports another}
+            - {pkg: redisops/keydesign, desc: an analysis never imports another}
+            - {pkg: redisops/audit$, desc: an analysis never imports another}
+        sources:
+          files: ["**/rdbparse/**", "**/lazydelete/**", "!$test"]
+          deny: &analyses
+            - {pkg: redisops/bigkey, desc: only cmd imports an analysis}
+            - {pkg: redisops/keydesign, desc: only cmd imports an analysis}
+            - {pkg: redisops/audit, desc: only cmd imports an analysis}
+        internal-and-analyses:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny: *analyses
+        internal-and-sources:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
+            - {pkg: redisops/rdbparse, desc: the vocabulary never imports a source}
+            - {pkg: redisops/internal/live, desc: the vocabulary never imports a source}
+            - {pkg: redisops/lazydelete, desc: only cmd starts a deletion}
+        client:
+          files: ["$all", "!$test", "!**/internal/live/**", "!**/lazydelete/**", "!**/internal/redistest/**", "!**/bench/**", "!**/examples/**"]
+          deny:
+            - {pkg: github.com/redis/go-redis, desc: go-redis stays in live and lazydelete}
+        peer:
+          deny:
+            - {pkg: github.com/hdt3213/rdb/helper, desc: it pulls in a JIT; use core and model}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [redisops]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
