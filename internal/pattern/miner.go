@@ -1,0 +1,143 @@
+package pattern
+
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+
+	"redisops/internal/keyspace"
+)
+
+// Miner sorts names into rows, one for each pattern. It is for one goroutine.
+//
+// Ids become placeholders at once. Names with the same separators and kinds of
+// ids form a family, whose words are kept in a tree, from left to right; a node
+// with very many different words folds them into {word}. Folding is never undone
+// and a merged node has at least the words of its parts, so the order of the
+// names does not matter unless [Miner.Capped]. No two rows match the same name.
+type Miner struct {
+	declared []*Pattern
+	families map[string]*family
+	// abandoned holds the hashes of the skeletons whose names all go to Other.
+	abandoned bitSet
+	capped    bool
+
+	// The first rows are Other and the declared patterns.
+	fixedRows []*leaf
+	columns   []column
+	slots     int
+	freeSlots []int
+	weight    int
+
+	name    Name
+	current *leaf
+	recent  *[recentShapes]recentShape
+	// skeleton and words are scratch space for the current name.
+	skeleton []byte
+	words    [][]byte
+	rows     []Row
+}
+
+// recentShapes sizes the cache that spares most names the walk through a tree.
+const (
+	recentShapes   = 1 << 12
+	maxRecentShape = 256
+)
+
+type recentShape struct {
+	shape    []byte
+	leaf     *leaf
+	owner    Owner
+	hasOwner bool
+}
+
+// NewMiner returns a miner in which a name that matches a declared pattern is
+// counted under the first that it matches.
+func NewMiner(declared ...*Pattern) *Miner {
+	m := &Miner{declared: declared, families: map[string]*family{}, recent: new([recentShapes]recentShape)}
+	for range 1 + len(declared) {
+		m.fixedRows = append(m.fixedRows, &leaf{slot: m.newSlot()})
+	}
+	return m
+}
+
+// Add counts a name in its row, which becomes the current one of every attached
+// [Tallies]. The result is valid until the next call. Add must not follow [Miner.Rows].
+func (m *Miner) Add(name []byte) *Name {
+	n := &m.name
+	n.Read(name)
+	if i := firstMatch(m.declared, n); i >= 0 {
+		m.current = m.fixedRows[1+i]
+	} else {
+		m.current = m.mine(n)
+	}
+	m.current.keys++
+	return n
+}
+
+// Declared returns the index of the declared pattern that the latest name
+// matched, or -1.
+func (m *Miner) Declared() int {
+	if m.current.slot < len(m.fixedRows) {
+		return m.current.slot - 1
+	}
+	return -1
+}
+
+func (m *Miner) mine(n *Name) *leaf {
+	var row *leaf
+	if len(n.shape) > maxRecentShape || len(n.IDs) > maxTokens {
+		row = m.place(n)
+	} else if entry := &m.recent[xxhash.Sum64(n.shape)%recentShapes]; entry.leaf != nil && bytes.Equal(entry.shape, n.shape) {
+		for entry.leaf.mergedInto != nil {
+			entry.leaf = entry.leaf.mergedInto
+		}
+		row = entry.leaf
+		if !entry.hasOwner {
+			entry.owner, entry.hasOwner = shapeOwner(n.shape), true
+		}
+		n.owner, n.hasOwner = entry.owner, true
+	} else {
+		row = m.place(n)
+		entry.shape, entry.leaf, entry.hasOwner = append(entry.shape[:0], n.shape...), row, false
+	}
+	for i, class := range row.ids {
+		row.ids[i] = class.join(n.IDs[i].Class)
+	}
+	return row
+}
+
+// Capped reports whether the names had more variety than the miner keeps. Each
+// row is exact all the same, but which rows there are may depend on the order of
+// the names.
+func (m *Miner) Capped() bool { return m.capped }
+
+// An Analysis observes keys together with their names taken apart.
+type Analysis interface {
+	Needs() keyspace.Needs
+	// ObserveName is called while the key's row is the miner's current one.
+	ObserveName(k *keyspace.Key, name *Name)
+}
+
+// Observer returns the observer that adds each key to the miner, once, and then
+// shows it to the analyses.
+func (m *Miner) Observer(analyses ...Analysis) keyspace.Observer { return &observer{m, analyses} }
+
+type observer struct {
+	miner    *Miner
+	analyses []Analysis
+}
+
+func (o *observer) Needs() (needs keyspace.Needs) {
+	for _, analysis := range o.analyses {
+		needs = needs.Union(analysis.Needs())
+	}
+	return needs
+}
+
+func (o *observer) Observe(k *keyspace.Key) {
+	name := o.miner.Add(k.Name)
+	for _, analysis := range o.analyses {
+		analysis.ObserveName(k, name)
+	}
+}
