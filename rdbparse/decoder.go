@@ -1,0 +1,167 @@
+package rdbparse
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
+)
+
+// The first byte of a record that is not a key.
+const (
+	opEnterpriseA   = 107 // Redis Enterprise: one number
+	opEnterpriseB   = 121 // the same
+	opKeyMetadata   = 243 // in Valkey's dialect, a slot import in progress
+	opSlotInfo      = 244
+	opFunction      = 245
+	opModuleAux     = 247
+	opIdle          = 248
+	opFrequency     = 249
+	opAux           = 250
+	opResize        = 251
+	opExpiryMS      = 252
+	opExpirySeconds = 253
+	opSelect        = 254
+	opEnd           = 255
+)
+
+// decoder frames the records of one dump.
+//
+// [decoder.next] stops after each key's name. The caller must then read exactly
+// that value from in: with [decoder.measure], or by its own means.
+type decoder struct {
+	in     *input
+	header header
+	// key has its name, database, type, expiry, and idle time or frequency after
+	// next, and the rest after measure.
+	key       keyspace.Key
+	valueType valueType
+	// metadataClasses counts what modules have attached to the key.
+	metadataClasses int64
+	// ended says that the end mark was read.
+	ended bool
+
+	options  *Options
+	shard    *keyspace.Shard
+	location *location
+	facts    facts
+	// model is chosen at the first key, when all that a dump says about its server has been read.
+	model *memmodel.Model
+
+	// These are kept from one key to the next for the sake of their buffers.
+	hash        memmodel.Hash
+	stream      memmodel.Stream
+	container   []byte
+	label       []byte
+	moduleNames map[uint64]string
+}
+
+func newDecoder(in *input, options *Options, shard *keyspace.Shard, location *location) *decoder {
+	return &decoder{in: in, options: options, shard: shard, location: location}
+}
+
+// next reads up to the value of the next key. It reports false at the end of the
+// dump, whose checksum it has then verified, or after an error, which is in.err.
+func (d *decoder) next() bool {
+	in, key := d.in, &d.key
+	key.Known, key.Expires, key.ExpiresAt, key.Idle, key.Frequency = keyspace.FieldType|keyspace.FieldExpiry, false, 0, 0, 0
+	d.metadataClasses = 0
+	for {
+		first := in.byte()
+		if !in.ok() {
+			return false
+		}
+		switch first {
+		case opExpiryMS:
+			key.ExpiresAt, key.Expires = in.milliseconds(), true
+		case opExpirySeconds:
+			key.ExpiresAt, key.Expires = 1000*int64(binary.LittleEndian.Uint32(in.take(4))), true
+		case opIdle:
+			key.Idle, key.Known = int64(min(in.number(), largestCount)), key.Known|keyspace.FieldIdle
+		case opFrequency:
+			key.Frequency, key.Known = in.byte(), key.Known|keyspace.FieldFrequency
+		case opEnd:
+			d.readTrailer()
+			return false
+		default:
+			if d.valueType, key.Type = d.typeOf(first); key.Type != keyspace.TypeUnknown {
+				return d.readName()
+			}
+			d.readOtherRecord(first)
+		}
+	}
+}
+
+func (d *decoder) readName() bool {
+	if d.model == nil {
+		d.chooseModel()
+	}
+	d.key.Name = d.in.appendName(d.key.Name[:0])
+	d.facts.keys++
+	if d.key.Expires {
+		d.facts.expiring++
+	}
+	return d.in.ok()
+}
+
+func (d *decoder) readOtherRecord(first byte) {
+	switch in := d.in; first {
+	case opSelect:
+		d.endTable()
+		db := in.number()
+		if db > math.MaxInt32 {
+			in.damaged("database %d", db)
+		}
+		d.key.DB = int(db)
+	case opResize:
+		in.skipNumbers(2) // keys, and keys with an expiry
+	case opAux:
+		d.readAux()
+	case opSlotInfo:
+		in.skipNumbers(3) // slot, keys, and keys with an expiry
+		d.beginSlot()
+	case opFunction:
+		in.skipString()
+	case opModuleAux:
+		d.readModuleAux()
+	case opKeyMetadata:
+		if d.header.valkey {
+			d.skipSlotImport()
+		} else {
+			d.skipKeyMetadata()
+		}
+	case opEnterpriseA, opEnterpriseB:
+		in.number()
+	default:
+		in.fail(&unknownRecordError{first: first, offset: in.offset() - 1, header: d.header})
+	}
+}
+
+// skipSlotImport passes over a job's name and its ranges of slots.
+func (d *decoder) skipSlotImport() {
+	d.in.skipString()
+	for ranges := d.in.count(); ranges > 0 && d.in.ok(); ranges-- {
+		d.in.skipNumbers(2)
+	}
+}
+
+// unknownRecordError ends a dump, because a record does not say how long it is.
+type unknownRecordError struct {
+	first  byte
+	offset int64
+	header header
+}
+
+func (e *unknownRecordError) Error() string {
+	const moduleBeforeRelease, functionBeforeRelease = 6, 246
+	cause := "the dump is damaged, or comes from a product with types of its own"
+	switch {
+	case e.header.newerThanKnown():
+		cause = fmt.Sprintf("format %s is newer than this program", e.header)
+	case e.first == moduleBeforeRelease || e.first == functionBeforeRelease:
+		cause = "only a release candidate of Redis wrote it, or the dump is damaged"
+	}
+	return fmt.Sprintf("unknown type byte %d (%#02x) at offset %d, so nothing after it could be read: %s; scan the server itself", e.first, e.first, e.offset, cause)
+}

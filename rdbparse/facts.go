@@ -1,0 +1,193 @@
+package rdbparse
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
+)
+
+// facts is what a dump has told so far about the server that wrote it.
+type facts struct {
+	server *memmodel.Server
+	// product names a server that writes the format but keeps its data in another way.
+	product         string
+	created         time.Time
+	usedMemory      int64
+	narrow, cluster bool
+	// aofPreamble and aofBase say that the dump begins a single-file or a multi-part AOF.
+	aofPreamble, aofBase bool
+	// keys and expiring count the database or cluster slot being read. The tables
+	// are the cost of the finished ones.
+	keys, expiring          int64
+	keyTables, expiryTables int64
+	// moduleBytes is what each module saved outside any key.
+	moduleBytes map[string]int64
+	// raisedLimits has the most entries seen in a packed value, where that is over the default.
+	raisedLimits map[memmodel.Limit]int64
+}
+
+const productKeyDB = "KeyDB"
+
+// readAux reads a name and a value. All that we use are short.
+func (d *decoder) readAux() {
+	const longestField = 64
+	var buffer [2 * longestField]byte
+	field := func(dst []byte) []byte {
+		header := d.in.stringHeader()
+		if header.length <= longestField {
+			return d.in.appendBody(dst, header)
+		}
+		d.in.skip(header.stored)
+		return dst
+	}
+	name := field(buffer[:0:longestField])
+	value := field(buffer[longestField:longestField])
+	if d.in.ok() {
+		d.learn(name, value)
+	}
+}
+
+func (d *decoder) learn(name, value []byte) {
+	switch f := &d.facts; string(name) {
+	case "redis-ver", "valkey-ver":
+		server, err := memmodel.ParseServer(string(value))
+		server.Valkey = string(name) == "valkey-ver"
+		// Builds from a development branch call themselves 255.255.255 or 999.999.999.
+		if err == nil && server.Version[0] < 255 && (f.server == nil || server.Valkey) {
+			f.server = &server
+		}
+	case "ctime":
+		if seconds, err := strconv.ParseUint(string(value), 10, 37); err == nil && seconds > 0 {
+			f.created = time.Unix(int64(seconds), 0).UTC()
+		}
+	case "used-mem":
+		f.usedMemory, _ = strconv.ParseInt(string(value), 10, 64) // 0 is unknown
+	case "redis-bits":
+		f.narrow = string(value) == "32"
+	case "aof-preamble":
+		f.aofPreamble = string(value) == "1"
+	case "aof-base":
+		f.aofBase = string(value) == "1"
+	case "repl-id":
+		d.shard.ReplicationID = string(value)
+	case "slot-info", "cluster-asm-task":
+		d.beginSlot()
+	case "mvcc-tstamp":
+		f.product = productKeyDB
+	case "df-ver":
+		f.product = "Dragonfly"
+	}
+}
+
+// beginSlot notes that the keys of another cluster slot follow, in tables of their own.
+func (d *decoder) beginSlot() {
+	d.facts.cluster = true
+	d.endTable()
+}
+
+func (d *decoder) endTable() {
+	if f := &d.facts; f.keys > 0 {
+		keys, expiries := d.model.KeyspaceTables(f.keys, f.expiring)
+		f.keyTables, f.expiryTables, f.keys, f.expiring = f.keyTables+keys, f.expiryTables+expiries, 0, 0
+	}
+}
+
+// likelyServer is the first measured release that writes the header's format.
+func (h header) likelyServer() memmodel.Server {
+	if h.valkey {
+		return memmodel.Server{Valkey: true, Version: [3]int{9, 1}}
+	}
+	const firstVersion = 9
+	releases := [][3]int{{6, 2}, {7, 0}, {7, 2}, {7, 4}, {8, 6}, {8, 8}}
+	return memmodel.Server{Version: releases[min(max(h.version-firstVersion, 0), len(releases)-1)]}
+}
+
+// chooseModel also fixes the facts of the shard that observers may read.
+func (d *decoder) chooseModel() {
+	f, shard := &d.facts, d.shard
+	server := d.header.likelyServer()
+	if f.server != nil {
+		server, shard.Server = *f.server, f.server.String()
+	}
+	if d.options.Server != nil {
+		server = *d.options.Server
+		if f.server == nil {
+			shard.Server = server.Series()
+		}
+	}
+	settings := d.options.Settings
+	settings.Cluster = settings.Cluster || f.cluster
+	d.model = memmodel.New(server, settings)
+	shard.Model, shard.Cluster = d.model.Name(), settings.Cluster
+
+	switch {
+	case f.product != "":
+		shard.Notef("%s wrote the dump, and uses memory in its own way: sizes are those of %s.", f.product, shard.Model)
+	case f.server == nil && d.options.Server == nil:
+		shard.Notef("The dump does not say which server wrote it: sizes assume %s; --server-version chooses another.", shard.Model)
+	case !d.model.Covers(server):
+		shard.Notef("There is no memory model of %s: sizes assume the nearest, %s.", server.Series(), shard.Model)
+	}
+	if d.header.newerThanKnown() {
+		shard.Notef("Format %s is newer than this program: its records were read as in the newest known format, and sizes assume %s.", d.header, shard.Model)
+	}
+	if f.narrow {
+		shard.Notef("A 32-bit server wrote the dump: sizes are those of a 64-bit one.")
+	}
+	d.chooseNow()
+}
+
+func (d *decoder) chooseNow() {
+	switch shard := d.shard; {
+	case !d.facts.created.IsZero():
+		shard.Now = d.facts.created
+	case d.location.bytes != unknownSize:
+		shard.Now = d.location.modified.UTC().Truncate(time.Second)
+		shard.Notef("The dump does not say when it was made: TTLs are measured from the file's modification time.")
+	default:
+		shard.Now = time.Now().UTC().Truncate(time.Second)
+		shard.Notef("The dump does not say when it was made: TTLs are measured from now.")
+	}
+}
+
+// noteEntries remembers a packed value that its server could not have made under the default limit.
+func (d *decoder) noteEntries(limit memmodel.Limit, entries int64) {
+	if f := &d.facts; entries > d.model.Limit(limit) {
+		if f.raisedLimits == nil {
+			f.raisedLimits = make(map[memmodel.Limit]int64)
+		}
+		f.raisedLimits[limit] = max(f.raisedLimits[limit], entries)
+	}
+}
+
+// describeShard adds what is known only when reading has ended.
+func (d *decoder) describeShard() {
+	if d.model == nil {
+		d.chooseModel()
+	}
+	d.endTable()
+	f, shard := &d.facts, d.shard
+	if f.usedMemory > 0 {
+		shard.Memory = &keyspace.MemoryUsage{Used: f.usedMemory}
+		if d.ended {
+			shard.Memory.KeyTables, shard.Memory.ExpiryTables = new(f.keyTables), new(f.expiryTables)
+		}
+	}
+	// The size of a damaged file says nothing about the whole, but that of an interrupted one does.
+	if feed := d.in.feed; !d.ended && feed.ctx.Err() != nil && feed.bytes > 0 {
+		shard.Covered = new(min(1, float64(d.in.offset())/float64(feed.bytes)))
+	}
+	for _, limit := range slices.Sorted(maps.Keys(f.raisedLimits)) {
+		shard.Notef("The server had raised %s to at least %d: give its value with --server-setting, or keys that shrank below it are sized as tables.", limit, f.raisedLimits[limit])
+	}
+	for _, module := range slices.Sorted(maps.Keys(f.moduleBytes)) {
+		shard.Notef("Module %s keeps data outside any key: at a guess %s, its size in the dump, which no total includes.", module, keyspace.FormatSize(f.moduleBytes[module]))
+	}
+	if f.aofBase && !d.location.inManifest {
+		shard.Notef("The dump is the base of an append-only file: later writes are in other files, which naming the directory would count.")
+	}
+}

@@ -1,0 +1,183 @@
+package rdbparse
+
+import (
+	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
+)
+
+// measure passes over the value that [decoder.next] stopped at, and completes
+// the key record. It reports false after an error.
+func (d *decoder) measure() bool {
+	key, nameLength := &d.key, int64(len(d.key.Name))
+	key.Known |= keyspace.FieldsOfRow
+	key.Module, key.Stream = "", keyspace.StreamState{}
+
+	var size memmodel.Size
+	if d.valueType == typeString {
+		value := d.in.element()
+		key.Length, size = value.Length, d.model.String(nameLength, value, key.Expires)
+	} else {
+		size = d.measureCollection()
+		size.Bytes += d.model.Key(nameLength, key.Expires)
+	}
+	// Each class of metadata takes a pointer, and whatever its module hangs on that.
+	key.Bytes, key.Estimated = size.Bytes+8*d.metadataClasses, size.Estimated || d.metadataClasses > 0
+	key.Encoding = size.Encoding
+	return d.in.ok()
+}
+
+// measureCollection and the functions that it calls set the key's length, and
+// return the size of its value.
+func (d *decoder) measureCollection() memmodel.Size {
+	switch d.valueType {
+	case typeList:
+		return d.measureList()
+	case typeListZiplist:
+		return d.measureZiplistList()
+	case typeListOfZiplists:
+		return d.measureNodes(ziplist)
+	case typeListOfListpacks:
+		return d.measureNodes(listpack)
+	case typeSet:
+		return d.measureSet()
+	case typeSetIntset:
+		return d.measureIntset()
+	case typeSetListpack:
+		return d.measurePackedSet()
+	case typeZSet, typeZSetTextScores:
+		return d.measureSortedSet()
+	case typeZSetZiplist:
+		return d.measurePackedSortedSet(ziplist)
+	case typeZSetListpack:
+		return d.measurePackedSortedSet(listpack)
+	case typeHash:
+		return d.measureHash()
+	case typeHashExpiry, typeHashExpiryRC, typeValkeyHashExpiry:
+		return d.measureExpiringHash()
+	case typeHashZipmap:
+		return d.measureZipmap()
+	case typeHashZiplist:
+		return d.measurePackedHash(ziplist)
+	case typeHashListpack:
+		return d.measurePackedHash(listpack)
+	case typeHashListpackEx, typeHashListpackExRC:
+		return d.measurePackedExpiringHash()
+	case typeArray:
+		return d.measureArray()
+	case typeModule:
+		return d.measureModule()
+	case typeKeyDBCron:
+		return d.measureCron()
+	default:
+		return d.measureStream()
+	}
+}
+
+// readLength reads the count that begins a collection.
+func (d *decoder) readLength() int64 {
+	d.key.Length = d.in.count()
+	return d.key.Length
+}
+
+func (d *decoder) measureList() memmodel.Size {
+	var list memmodel.List
+	list.Begin(d.model, 0)
+	for n := d.readLength(); n > 0 && d.in.ok(); n-- {
+		list.Add(d.in.element())
+	}
+	return list.End()
+}
+
+func (d *decoder) measureSet() memmodel.Size {
+	var set memmodel.Set
+	set.Begin(d.model, memmodel.FromElements, d.readLength())
+	for n := d.key.Length; n > 0 && d.in.ok(); n-- {
+		set.Add(d.in.element())
+	}
+	return set.End()
+}
+
+func (d *decoder) measureSortedSet() memmodel.Size {
+	var set memmodel.SortedSet
+	set.Begin(d.model, memmodel.FromElements, d.readLength())
+	for in, n := d.in, d.key.Length; n > 0 && in.ok(); n-- {
+		if member := in.element(); d.valueType == typeZSet {
+			set.Add(member, in.binaryScore())
+		} else {
+			set.Add(member, in.textScore())
+		}
+	}
+	return set.End()
+}
+
+func (d *decoder) measureHash() memmodel.Size {
+	d.hash.Begin(d.model, memmodel.FromElements, d.readLength())
+	for in, n := d.in, d.key.Length; n > 0 && in.ok(); n-- {
+		d.hash.Add(in.element(), in.element(), 0)
+	}
+	return d.endHash()
+}
+
+func (d *decoder) measureExpiringHash() memmodel.Size {
+	in, earliest := d.in, int64(1)
+	if d.valueType == typeHashExpiry {
+		earliest = in.milliseconds()
+	}
+	d.hash.BeginExpiring(d.model, memmodel.FromElements, d.readLength())
+	for n := d.key.Length; n > 0 && in.ok(); n-- {
+		if d.valueType == typeValkeyHashExpiry {
+			d.hash.Add(in.element(), in.element(), max(0, in.milliseconds()))
+			continue
+		}
+		expiresAt := int64(in.number())
+		if expiresAt != 0 {
+			expiresAt += earliest - 1
+		}
+		d.hash.Add(in.element(), in.element(), expiresAt)
+	}
+	return d.endHash()
+}
+
+// endHash keeps a count that the file only claimed from the model, which replays
+// a hash's growth field by field.
+func (d *decoder) endHash() memmodel.Size {
+	if !d.in.ok() {
+		return memmodel.Size{}
+	}
+	return d.hash.End()
+}
+
+// The kinds of element in an array.
+const (
+	arrayString      = 0
+	arrayInteger     = 1
+	arrayFloat       = 2
+	arrayShortString = 3
+)
+
+// measureArray reads
+//
+//	count, flag, insert cursor if the flag is 1, count × (index, kind, element)
+func (d *decoder) measureArray() memmodel.Size {
+	var array memmodel.Array
+	array.Begin(d.model)
+	in, n := d.in, d.readLength()
+	if in.number() == 1 {
+		in.number()
+	}
+	for ; n > 0 && in.ok(); n-- {
+		switch index, kind := in.number(), in.number(); kind {
+		case arrayString:
+			array.AddString(index, in.skipString())
+		case arrayInteger, arrayFloat:
+			in.skip(8)
+			array.Add(index)
+		case arrayShortString:
+			in.skipString()
+			array.Add(index)
+		default:
+			in.damaged("an array element of kind %d", kind)
+		}
+	}
+	return array.End()
+}
