@@ -1,0 +1,82 @@
+package keylist
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"redisops/internal/textfile"
+)
+
+// Row is one listed key.
+type Row struct {
+	// Name is valid until the callback returns.
+	Name []byte
+	// DB holds only if HasDB is set.
+	DB    int
+	HasDB bool
+	// NotBig says that a bigkeys report lists the key, but as within the limits.
+	NotBig bool
+}
+
+var errRedacted = errors.New("this report was written with --redact, so its names are not the keys' own; use a report written without it")
+
+// Read calls take for each key in a list of plain names, or in the CSV, JSON or
+// JSON lines of `keys` and `bigkeys`.
+//
+// Lists are read in order to delete keys, so whatever could mean two different
+// keys is refused. An error can follow any number of rows: act on none of them
+// before Read has returned.
+func Read(r io.Reader, take func(Row) error) error {
+	text := bufio.NewReaderSize(textfile.NewReader(r), bufferBytes)
+	start, err := text.Peek(bufferBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	// A quote must follow the brace, or it may open a hash tag.
+	if regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`).Match(start) {
+		return readJSON(text, take)
+	}
+	if header, found := findHeader(start); found {
+		return readCSV(text, header, take)
+	}
+	return readNames(newNames(text), take)
+}
+
+func readNames(names *Names, take func(Row) error) error {
+	for first := true; ; first = false {
+		name, err := names.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if problem := ambiguity(names.text, first); problem != "" {
+			return fmt.Errorf("line %d %s", names.line, problem)
+		}
+		if err := take(Row{Name: name}); err != nil {
+			return err
+		}
+	}
+}
+
+// ambiguity says why a line of a plain list cannot be taken for a name, if it cannot.
+func ambiguity(line []byte, first bool) string {
+	switch {
+	case first && bytes.EqualFold(bytes.Trim(line, " \t"), []byte("key")):
+		return `may be a column heading or the name of a key: remove it, or write the name as "key"`
+	case line[0] == '"':
+		return ""
+	case len(bytes.Trim(line, " \t")) != len(line):
+		return "begins or ends with a space: remove it, or put the name in double quotes if the space belongs to it"
+	case bytes.IndexByte(line, '\r') >= 0:
+		return `holds a carriage return: save the list with LF or CRLF line ends, or write the name in double quotes with \r`
+	case bytes.IndexByte(line, 0) >= 0:
+		return `holds a zero byte: give a text file, and write such a name in double quotes with \x00`
+	}
+	return ""
+}
