@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +16,13 @@ any one node. Several sources are summed as the shards of one deployment.`
 var wantSources = wantArgs(1, -1, "a source: a dump file, a directory of dumps, - or a server such as localhost:6379")
 
 // sourceFlags say how dumps are read and servers are reached.
-type sourceFlags struct{}
+type sourceFlags struct {
+	dumps dumpFlags
+}
 
-func (f *sourceFlags) register(command *cobra.Command) {}
+func (f *sourceFlags) register(command *cobra.Command) {
+	f.dumps.register(command)
+}
 
 // sources are the opened shards of one deployment.
 type sources struct {
@@ -32,7 +35,7 @@ type sources struct {
 
 // open turns arguments into shards. A database in a URL narrows the filter.
 func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filter *keyspace.Filter) (*sources, error) {
-	return nil, errors.New("no kind of source can be read")
+	return f.dumps.open(s, args)
 }
 
 func (s *sources) close() {}
