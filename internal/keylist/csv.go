@@ -59,12 +59,12 @@ func readCSV(text *bufio.Reader, h header, take func(Row) error) error {
 	table := csv.NewReader(limited)
 	table.Comma, table.FieldsPerRecord, table.ReuseRecord = h.separator, -1, true
 	for {
-		limited.N = maxRecordBytes
+		limited.N = maxLineBytes
 		cells, err := table.Read()
 		var malformed *csv.ParseError
 		switch {
 		case limited.N <= 0:
-			return fmt.Errorf("a CSV row is %w", errTooLong)
+			return tooLong("a CSV row", maxLineBytes)
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.As(err, &malformed):

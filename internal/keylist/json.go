@@ -32,12 +32,12 @@ func readJSON(text io.Reader, take func(Row) error) error {
 	limited := &io.LimitedReader{R: text}
 	decoder := json.NewDecoder(limited)
 	for number := 1; ; number++ {
-		limited.N = maxRecordBytes
+		limited.N = maxJSONBytes
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)
 		switch {
 		case limited.N <= 0:
-			return fmt.Errorf("JSON value %d is %w", number, errTooLong)
+			return tooLong(fmt.Sprint("JSON value ", number), maxJSONBytes)
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, io.ErrUnexpectedEOF):

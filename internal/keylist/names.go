@@ -16,12 +16,15 @@ import (
 )
 
 const (
-	bufferBytes = 64 << 10
-	// maxRecordBytes bounds a line, a CSV row or a JSON value.
-	maxRecordBytes = 64 << 20
+	bufferBytes  = 64 << 10
+	maxLineBytes = 8 << 20
+	// maxJSONBytes bounds one JSON value, which may be a whole report.
+	maxJSONBytes = 64 << 20
 )
 
-var errTooLong = fmt.Errorf("longer than the limit of %s; is this a list of keys?", keyspace.FormatSize(maxRecordBytes))
+func tooLong(what string, limit int64) error {
+	return fmt.Errorf("%s is longer than the limit of %s: give a list with one key on each line", what, keyspace.FormatSize(limit))
+}
 
 // Names reads a list with one name on each line, as [keyspace.Spell] or
 // `redis-cli --scan` writes it. Blank lines are passed over.
@@ -36,7 +39,7 @@ func NewNames(r io.Reader) *Names { return newNames(textfile.NewReader(r)) }
 
 func newNames(text io.Reader) *Names {
 	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, bufferBytes), maxRecordBytes)
+	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
 	return &Names{lines: lines}
 }
 
@@ -60,7 +63,7 @@ func (n *Names) Next() ([]byte, error) {
 	}
 	switch err := n.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is %w", n.line+1, errTooLong)
+		return nil, tooLong(fmt.Sprint("line ", n.line+1), maxLineBytes)
 	case err != nil:
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func TestRefusesEndlessRecords(t *testing.T) {
 	t.Parallel()
 	for _, start := range []string{"", "db,key\n", `{"key":"`} {
 		err := Read(io.MultiReader(strings.NewReader(start), endless('a')), func(Row) error { return nil })
-		if err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
+		if err == nil || !strings.Contains(err.Error(), "longer than the limit") {
 			t.Errorf("after %q: %v", start, err)
 		}
 	}

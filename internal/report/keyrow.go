@@ -80,6 +80,9 @@ func learn[T string | int64 | uint8](into, saved *T, field keyspace.Fields) keys
 // keyEncoder holds the scratch space for encoding rows.
 type keyEncoder struct {
 	spelled []byte
+	// streamed calls the mark "over_limits" instead of "big". `delete --from` takes
+	// every row of `keys` but only the big ones of `bigkeys`, and tells them apart by this.
+	streamed bool
 }
 
 func (e *keyEncoder) spell(name []byte) []byte {
@@ -121,7 +124,11 @@ func (e *keyEncoder) appendJSON(dst []byte, k *keyspace.Key, big bool) []byte {
 	if k.Estimated {
 		dst = append(dst, `,"estimated":true`...)
 	}
-	dst = strconv.AppendBool(append(dst, `,"big":`...), big)
+	mark := `,"big":`
+	if e.streamed {
+		mark = `,"over_limits":`
+	}
+	dst = strconv.AppendBool(append(dst, mark...), big)
 	if k.Known.Has(keyspace.FieldIdle) {
 		dst = strconv.AppendInt(append(dst, `,"idle_seconds":`...), k.Idle, 10)
 	}

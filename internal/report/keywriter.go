@@ -27,7 +27,7 @@ type KeyWriter struct {
 
 // NewKeyWriter returns a writer for keys from the named sources.
 func NewKeyWriter(w io.Writer, format Format, sources []string) *KeyWriter {
-	writer := &KeyWriter{w: w, format: format}
+	writer := &KeyWriter{w: w, format: format, encoder: keyEncoder{streamed: true}}
 	if len(sources) > 1 {
 		writer.sourceWidth = len("SOURCE")
 		for _, source := range sources {
@@ -93,7 +93,7 @@ func (w *KeyWriter) start() {
 	switch w.format {
 	case JSONLines:
 	case CSV:
-		w.buffer = append(w.buffer, keyCSVHeader+"\n"...)
+		w.buffer = append(w.buffer, strings.Replace(keyCSVHeader, ",big,", ",over_limits,", 1)+"\n"...)
 	default:
 		for i, column := range keyColumns {
 			w.appendColumn(strings.ToUpper(column), streamedWidths[i])
