@@ -94,3 +94,18 @@ func (u *User) MayRun(command string, categories ...string) bool {
 		return allowed
 	})
 }
+
+// MayOnly reports whether the user is granted nothing but the given commands.
+func (u *User) MayOnly(commands ...string) bool {
+	for _, grants := range u.grants {
+		for _, grant := range slices.Backward(grants) {
+			if grant == "-@all" {
+				break
+			}
+			if grant[0] == '+' && !slices.Contains(commands, grant[1:]) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -10,16 +10,26 @@ import (
 // Info is the reply of INFO or CLUSTER INFO, by field name. A nil Info has no fields.
 type Info map[string]string
 
-// ParseInfo reads "name:value" lines and passes over all others. Of a repeated
-// name, such as "module", the last line counts.
+// ParseInfo reads "name:value" lines and section headings, and passes over all
+// others. Of a repeated name, such as "module", the last line counts.
 func ParseInfo(text string) Info {
 	info := make(Info, strings.Count(text, "\n"))
 	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok && name != "" && name[0] != '#' {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "#") {
+			info[strings.ToLower(line)] = ""
+		} else if name, value, ok := strings.Cut(line, ":"); ok && name != "" {
 			info[name] = value
 		}
 	}
 	return info
+}
+
+// HasSection reports whether the reply had a heading such as "keyspace". That
+// tells an empty section from one that was not asked for.
+func (i Info) HasSection(name string) bool {
+	_, ok := i["# "+name]
+	return ok
 }
 
 // Int returns a whole-number field, and whether there is one.

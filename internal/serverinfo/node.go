@@ -3,6 +3,8 @@
 // all fill one, and the audit judges it. [ParseInfo] reads INFO.
 package serverinfo
 
+import "time"
+
 // Node is the facts about one server. Whatever was not learned is nil.
 type Node struct {
 	// Name is the server's address or the file's path.
@@ -21,6 +23,26 @@ type Node struct {
 	// Renames and Problems come only from a configuration file.
 	Renames  []Rename
 	Problems []Problem
+
+	// Later is a second reply of INFO, which shows what is happening now.
+	Later Info
+	// Cluster is the reply of CLUSTER INFO.
+	Cluster Info
+	// Slotless marks a cluster primary that serves no slots.
+	Slotless bool
+	// Primary is the Name of the node that this one replicates, if known.
+	Primary string
+	// Open says whether a connection without a password was served. It stands in
+	// for Users when the server withholds them.
+	Open *bool
+	// Remote says that the server was reached at an address other than loopback.
+	Remote bool
+	// Exists says, of the commands that were asked about, which have their usual name.
+	Exists      map[string]bool
+	SlowLog     []SlowCommand
+	Subscribers []Subscriber
+	// Watches is set on a Sentinel: one entry for each primary that is audited.
+	Watches []Watch
 
 	// Refused holds the server's reply for each input that it withheld.
 	Refused map[Input]string
@@ -49,8 +71,32 @@ const (
 	InputSlowLog  Input = "SLOWLOG GET"
 	InputClients  Input = "CLIENT LIST"
 	InputCluster  Input = "CLUSTER INFO"
-	InputSentinel Input = "SENTINEL MASTERS"
+	InputSentinel Input = "SENTINEL"
 )
+
+// SlowCommand is a slow log entry without its arguments, which hold keys and values.
+type SlowCommand struct {
+	// Name is the command's original name, never what it was renamed to.
+	Name string
+	At   time.Time
+	Took time.Duration
+}
+
+// Subscriber is a Pub/Sub client.
+type Subscriber struct {
+	ID int64
+	// Unread is the size of its output buffer, in bytes.
+	Unread int64
+}
+
+// Watch is one Sentinel's view of the Sentinels that watch a primary.
+type Watch struct {
+	Primary string
+	Quorum  int64
+	// Known counts the Sentinels that it has ever met, and Usable those that
+	// answer. Both include itself.
+	Known, Usable int64
+}
 
 // Rename is a rename-command line. The new name is a secret and is not kept.
 type Rename struct {
