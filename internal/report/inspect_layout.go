@@ -1,0 +1,188 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"redisops/internal/keyspace"
+)
+
+func (n *Inspection) blocks(*Report) []block {
+	blocks := []block{n.identity(), paragraph{text: n.readingText()}}
+	now := n.Key.Shard.Now
+	if n.Sizes != nil {
+		blocks = append(blocks, n.Sizes.blocks()...)
+		blocks = append(blocks, n.largestBlocks()...)
+	}
+	if len(n.FieldPatterns) > 0 {
+		t := table{columns: []string{"fields", "size", "pattern"}}
+		for _, p := range n.FieldPatterns {
+			t.rows = append(t.rows, []cell{countCell(p.Fields), sizeCell(p.Bytes), codeCell(p.Pattern)})
+		}
+		blocks = append(blocks, heading("Patterns among field names"), t)
+	}
+	if details := n.details(now); len(details) > 0 {
+		blocks = append(blocks, heading("Contents"), details)
+	}
+	if n.Stream != nil && len(n.Stream.Groups) > 0 {
+		blocks = append(blocks, n.Stream.groupBlocks(now)...)
+	}
+	advice := make(facts, len(n.Advice))
+	for i, a := range n.Advice {
+		advice[i] = fact{a.Action, textCell(a.Text)}
+	}
+	return append(blocks, heading("Advice"), advice)
+}
+
+func (n *Inspection) identity() facts {
+	list := facts{{"key", codeCell(keyspace.Spell(n.Key.Name)).toned(toneStrong)}}
+	for i, c := range keyCells(&n.Key.Key) {
+		list = append(list, fact{keyColumns[i], c})
+	}
+	return append(list, fact{"slot", textCell(strconv.Itoa(n.Slot))}, fact{"node", codeCell(n.Node)})
+}
+
+var elementNouns = [keyspace.TypeCount][2]string{
+	keyspace.TypeString: {"byte", "bytes"}, keyspace.TypeList: {"item", "items"}, keyspace.TypeSet: {"member", "members"},
+	keyspace.TypeZSet: {"member", "members"}, keyspace.TypeHash: {"field", "fields"}, keyspace.TypeStream: {"entry", "entries"},
+}
+
+// Elements counts the elements of a key of type t, as in "1,200 fields".
+func Elements(n int64, t keyspace.Type) string {
+	if n == 1 {
+		return "1 " + elementNouns[t][0]
+	}
+	return count(n) + " " + elementNouns[t][1]
+}
+
+func (n *Inspection) readingText() string {
+	read := Elements(n.Reading.Elements, n.Key.Type)
+	switch {
+	case n.Reading.Opaque:
+		return "The contents were not read: redisops does not look inside a key of this type."
+	case n.Reading.Sampled:
+		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not seen; --all reads everything.", read, n.Reading.Method)
+	}
+	return "Read all of it: " + read + "."
+}
+
+func (s *ElementSizes) blocks() []block {
+	t := table{columns: []string{"from", "to", "elements", "size", "share"}}
+	for _, b := range s.Buckets {
+		t.rows = append(t.rows, []cell{sizeCell(b.From), sizeCell(b.To), countCell(b.Elements), sizeCell(b.Bytes), shareCell(float64(b.Bytes) / float64(max(s.Total, 1)))})
+	}
+	size := keyspace.FormatSize
+	return []block{heading(fmt.Sprintf("Element sizes (%s of data; smallest %s, mean %s, largest %s)", size(s.Total), size(s.Min), size(s.Mean), size(s.Max))), t}
+}
+
+var elementLocators = [keyspace.TypeCount]string{
+	keyspace.TypeList: "index", keyspace.TypeZSet: "score", keyspace.TypeHash: "field", keyspace.TypeStream: "id",
+}
+
+func (n *Inspection) largestBlocks() []block {
+	if len(n.Largest) == 0 {
+		return nil
+	}
+	named, withValues := n.Largest[0].Name != "", n.Largest[0].Value != ""
+	title := "Largest " + elementNouns[n.Key.Type][1]
+	t := table{columns: []string{"size", "holds"}}
+	if named {
+		t.columns = append(t.columns, elementLocators[n.Key.Type])
+	}
+	if withValues {
+		t.columns = append(t.columns, "value")
+	} else {
+		title += " (--values shows them)"
+	}
+	for _, e := range n.Largest {
+		row := []cell{sizeCell(e.Bytes), textCell(e.Holds)}
+		if named {
+			row = append(row, codeCell(e.Name))
+		}
+		if withValues {
+			row = append(row, e.valueCell())
+		}
+		t.rows = append(t.rows, row)
+	}
+	return []block{heading(title), t}
+}
+
+func (c *Content) valueCell() cell {
+	if c.Cut {
+		return codeCell(c.Value + " ...")
+	}
+	return codeCell(c.Value)
+}
+
+func (n *Inspection) details(now time.Time) facts {
+	var list facts
+	add := func(label, text string) { list = append(list, fact{label, textCell(text)}) }
+	if n.Content != nil {
+		add("holds", n.Content.Holds)
+		if n.Content.Value != "" {
+			list = append(list, fact{"value", n.Content.valueCell()})
+		}
+	}
+	if n.Compressed != nil {
+		what := " of its size"
+		if n.Content == nil {
+			what = " of their size, for the longer elements one by one"
+		}
+		add("gzipped", "about "+percent(*n.Compressed)+what)
+	}
+	if n.ExpiringFields > 0 {
+		add("with a TTL", Elements(n.ExpiringFields, keyspace.TypeHash))
+	}
+	if s := n.Scores; s != nil {
+		add("scores", s.Min+" to "+s.Max)
+		if s.Unit != "" {
+			add("as dates", fmt.Sprintf("%s to %s, read as Unix %s", Moment(s.Earliest, now), Moment(s.Latest, now), s.Unit))
+		}
+	}
+	if s := n.Stream; s != nil {
+		if s.Oldest != nil {
+			add("oldest entry", s.Oldest.describe(now))
+			add("newest entry", s.Newest.describe(now))
+		}
+		add("groups", count(s.GroupCount))
+	}
+	return list
+}
+
+// Moment writes a time with its distance from now, unless that is unknown.
+func Moment(t, now time.Time) string {
+	text := t.UTC().Format("2006-01-02 15:04:05 UTC")
+	switch {
+	case now.IsZero():
+		return text
+	case t.Sub(now).Abs() < time.Second: // a dump's clock has whole seconds
+		return text + " (just now)"
+	case t.After(now):
+		return text + " (in " + span(t.Sub(now)) + ")"
+	}
+	return text + " (" + span(now.Sub(t)) + " ago)"
+}
+
+func (p *StreamPlace) describe(now time.Time) string {
+	if p.Time.IsZero() {
+		return p.ID
+	}
+	return p.ID + ", " + Moment(p.Time, now)
+}
+
+func (s *StreamHealth) groupBlocks(now time.Time) []block {
+	t := table{columns: []string{"consumers", "lag", "pending", "oldest pending", "group"}}
+	for _, g := range s.Groups {
+		oldest := textCell("none")
+		if g.OldestPending != nil {
+			oldest = textCell(g.OldestPending.describe(now))
+		}
+		t.rows = append(t.rows, []cell{countCell(g.Consumers), optionalCell(g.Lag, countCell).about(g.LagEstimated), countCell(g.Pending), oldest, codeCell(g.Name)})
+	}
+	title := "Consumer groups"
+	if int64(len(s.Groups)) < s.GroupCount {
+		title = fmt.Sprintf("The %d consumer groups with the most unfinished work", len(s.Groups))
+	}
+	return []block{heading(title), t}
+}
