@@ -159,22 +159,23 @@ func (s *streamTally) lag(g *groupTally, length int64, sampled bool) (lag *int64
 	return new(max(1, s.entries-int64(delivered)<<s.shift)), s.shift > 0
 }
 
-func streamPlace(id value.ID, now time.Time) *report.StreamPlace {
-	t, _ := asTime(float64(id.MS), 1000, now)
+// streamPlace takes any ID of this century for a time: few streams choose their own.
+func streamPlace(id value.ID) *report.StreamPlace {
+	t, _ := asTime(float64(id.MS), 1000, time.Date(2090, time.January, 1, 0, 0, 0, 0, time.UTC))
 	return &report.StreamPlace{ID: id.String(), Time: t}
 }
 
 func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *report.StreamHealth {
 	health := &report.StreamHealth{GroupCount: int64(len(s.groups)), Groups: []report.StreamGroup{}}
 	if s.entries > 0 {
-		health.Oldest, health.Newest = streamPlace(s.oldest, k.Shard.Now), streamPlace(s.newest, k.Shard.Now)
+		health.Oldest, health.Newest = streamPlace(s.oldest), streamPlace(s.newest)
 	}
 	for i := range s.groups {
 		g := &s.groups[i]
 		row := report.StreamGroup{Name: spellShort(g.Name), Consumers: max(g.Consumers, g.listedConsumers), Pending: g.Pending}
 		row.Lag, row.LagEstimated = s.lag(g, max(k.Length, s.entries), sampled)
 		if g.oldestPending != nil {
-			row.OldestPending = streamPlace(*g.oldestPending, k.Shard.Now)
+			row.OldestPending = streamPlace(*g.oldestPending)
 		}
 		health.Groups = append(health.Groups, row)
 	}
