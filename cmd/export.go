@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"redisops/internal/keyspace"
@@ -133,9 +134,9 @@ func newValueWriter(to destination) (sink value.Sink, finish func(complete bool)
 }
 
 func tellExported(s *streams, ttls *value.PassedTTLs) {
-	passed := report.Plural(ttls.Keys, "key")
+	passed := english.Plural(int(ttls.Keys), "key", "")
 	if ttls.Fields > 0 {
-		passed += " and " + report.Plural(ttls.Fields, "hash field")
+		passed += " and " + english.Plural(int(ttls.Fields), "hash field", "")
 	}
 	switch {
 	case ttls.Keys+ttls.Fields == 0:
@@ -148,7 +149,7 @@ func tellExported(s *streams, ttls *value.PassedTTLs) {
 		s.warnf("No key was selected, so nothing was exported; `redisops keys` lists what a dump holds.")
 		return
 	}
-	s.notef("Exported %s.", report.Plural(ttls.Passed, "key"))
+	s.notef("Exported %s.", english.Plural(int(ttls.Passed), "key", ""))
 }
 
 // namedOmissions is the most keys that are named for a part that was left out.
@@ -173,6 +174,6 @@ func (o *omissions) addTo(h *report.Header) {
 		h.AddGap(gap)
 	}
 	if o.more > 0 {
-		h.AddGap("such parts were also left out of " + report.Plural(o.more, "more key"))
+		h.AddGap("such parts were also left out of " + english.Plural(int(o.more), "more key", ""))
 	}
 }

@@ -57,6 +57,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.AddCommand(
 		newBigkeysCommand(s),
 		newKeysCommand(s),
+		newExportCommand(s),
 	)
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false

@@ -44,6 +44,8 @@ type containerEntries struct {
 	rest   []byte
 	// atValue says that a zipmap's next entry is a value.
 	atValue bool
+	// lastText is the latest entry that was not stored as an integer.
+	lastText []byte
 }
 
 func (c *containerEntries) more() bool {
@@ -77,7 +79,8 @@ func (c *containerEntries) take(n int64) []byte {
 func (c *containerEntries) byte() int64 { return int64(c.take(1)[0]) }
 
 func (c *containerEntries) text(length int64) memmodel.Element {
-	return memmodel.ElementOf(c.take(length))
+	c.lastText = c.take(length)
+	return memmodel.ElementOf(c.lastText)
 }
 
 func (c *containerEntries) integer(width int64) memmodel.Element {

@@ -136,10 +136,10 @@ func (r *relay) finish() {
 
 // Write takes the captured bytes.
 func (r *relay) Write(data []byte) (int, error) {
-	if r.pipe != nil {
+	if r.pipe != nil && len(data) > 0 {
 		return r.pipe.Write(data)
 	}
-	if r.held = append(r.held, data...); len(r.held) <= heldBytes {
+	if r.held = append(r.held, data...); len(r.held) <= heldBytes || r.pipe != nil {
 		return len(data), nil
 	}
 	r.decodeMeanwhile()

@@ -96,10 +96,16 @@ func (l Limit) parse(value string) (int64, error) {
 
 // Limit returns the stated value of l, or else its default.
 func (m *Model) Limit(l Limit) int64 {
-	if m.settings.stated[l] {
-		return m.settings.values[l]
+	value, _ := m.settings.Value(l)
+	return value
+}
+
+// Value returns the value of l, and whether that was stated or is the default.
+func (s *Settings) Value(l Limit) (value int64, stated bool) {
+	if s.stated[l] {
+		return s.values[l], true
 	}
-	return limitDefaults[l]
+	return limitDefaults[l], false
 }
 
 // PackedLimit is the most entries that a collection saved in packed form may

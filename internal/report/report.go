@@ -23,6 +23,7 @@ type Report struct {
 	Header
 	*Bigkeys
 	*rule.Result
+	Inspection *Inspection `json:"inspect,omitempty"`
 }
 
 // A section lays out one part of a report for people.
@@ -35,6 +36,9 @@ func (r *Report) sections() []section {
 	var present []section
 	if r.Bigkeys != nil {
 		present = append(present, r.Bigkeys)
+	}
+	if r.Inspection != nil {
+		present = append(present, r.Inspection)
 	}
 	if r.Result != nil {
 		present = append(present, findings{r.Result})
