@@ -53,11 +53,13 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.SetOut(s.out)
 	root.SetErr(s.err)
 	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "no progress or messages; with --fail-on, no table unless the run fails")
+	registerPolicy(root)
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newBigkeysCommand(s),
 		newKeysCommand(s),
 		newExportCommand(s),
+		newRulesCommand(s),
 	)
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false

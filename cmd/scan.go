@@ -82,6 +82,7 @@ func (s *scan) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
 // newReport starts the report of a verb that was pointed at targets.
 func newReport(command *cobra.Command, targets []string) *report.Report {
 	r := report.New(command.Name(), version())
+	r.Policy = policyOf(command).path
 	words := slices.Clone(targets)
 	for i, target := range words {
 		words[i] = keyspace.ShellWord(hidePasswords(target, targets))

@@ -1,22 +1,263 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"redisops/internal/rule"
 )
 
+// How much of a long result people are shown. JSON and CSV hold all of it.
+const (
+	// detailedPerRule findings with evidence or commands are given in full.
+	detailedPerRule = 5
+	listedPerRule   = 10
+	listedAccepted  = 10
+	listedNodes     = 6
+)
+
 // findings lays out the result of lint, audit or check.
 type findings struct{ *rule.Result }
 
-func (f findings) blocks(*Report) []block {
-	var blocks []block
+func (f findings) blocks(r *Report) []block {
+	fresh, baselined := f.split()
+	blocks := []block{f.tally(r)}
+	for _, group := range groupByRule(fresh) {
+		blocks = append(blocks, groupBlocks(group)...)
+	}
+	blocks = append(blocks, acceptedBlocks("In the baseline, so not failing", baselined)...)
+	blocks = append(blocks, acceptedBlocks("Suppressed by the policy", f.Suppressed)...)
+	return append(blocks, f.skippedBlocks()...)
+}
+
+// split parts the findings that can fail the run from those in the baseline.
+func (f findings) split() (fresh, baselined []rule.Finding) {
 	for _, finding := range f.Findings {
-		blocks = append(blocks, item{
-			badge: textCell(strings.ToUpper(finding.Severity.String())),
-			title: finding.Rule + ": " + finding.Message,
-			facts: facts{{"Fix", textCell(finding.Fix)}},
-		})
+		if finding.Baselined {
+			baselined = append(baselined, finding)
+		} else {
+			fresh = append(fresh, finding)
+		}
+	}
+	return fresh, baselined
+}
+
+// tally is the result in one line.
+func (f findings) tally(r *Report) paragraph {
+	fresh, baselined := f.split()
+	noun := "finding"
+	if len(baselined) > 0 {
+		noun = "new finding"
+	}
+	line := paragraph{"No " + noun + "s", toneGood}
+	if !r.Complete {
+		line = paragraph{line.text + " in what could be checked", toneWarning}
+	}
+	if len(fresh) > 0 {
+		line = paragraph{plural(int64(len(fresh)), noun) + ": " + countBySeverity(fresh), toneStrong}
+	}
+	var rest []string
+	add := func(n int, text string) {
+		if n > 0 {
+			rest = append(rest, text)
+		}
+	}
+	add(len(baselined), count(int64(len(baselined)))+" in the baseline")
+	add(len(f.Suppressed), count(int64(len(f.Suppressed)))+" suppressed")
+	add(len(f.Passed), plural(int64(len(f.Passed)), "rule")+" passed")
+	add(len(f.Skipped), plural(int64(len(f.Skipped)), "rule")+" not checked")
+	if len(rest) > 0 {
+		line.text += " (" + strings.Join(rest, ", ") + ")"
+	}
+	return line
+}
+
+func countBySeverity(list []rule.Finding) string {
+	var counts [rule.Never + 1]int64
+	for _, f := range list {
+		counts[f.Severity]++
+	}
+	var parts []string
+	for severity := rule.Critical; severity >= rule.Info; severity-- {
+		if counts[severity] > 0 {
+			parts = append(parts, count(counts[severity])+" "+severity.String())
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// groupByRule gathers the findings of one rule and severity at the place of the first.
+func groupByRule(list []rule.Finding) [][]rule.Finding {
+	type kind struct {
+		rule     string
+		severity rule.Severity
+	}
+	var groups [][]rule.Finding
+	places := map[kind]int{}
+	for _, f := range list {
+		place, seen := places[kind{f.Rule, f.Severity}]
+		if !seen {
+			place, groups = len(groups), append(groups, nil)
+			places[kind{f.Rule, f.Severity}] = place
+		}
+		groups[place] = append(groups[place], f)
+	}
+	return groups
+}
+
+// groupBlocks explains a rule once. Further findings that differ only in their
+// keys take a table row each.
+func groupBlocks(group []rule.Finding) []block {
+	blocks := []block{findingItem(&group[0], nil)}
+	shown := 1
+	for ; shown < min(len(group), detailedPerRule) && hasOwnDetail(&group[shown]); shown++ {
+		blocks = append(blocks, findingItem(&group[shown], &group[shown-1]))
+	}
+	if rest := group[shown:]; len(rest) > 0 {
+		blocks = append(blocks, heading("Also "+group[0].Rule), furtherTable(rest[:min(len(rest), listedPerRule)]))
+		blocks = append(blocks, omitted(len(rest)-listedPerRule)...)
+	}
+	return blocks
+}
+
+func hasOwnDetail(f *rule.Finding) bool {
+	return f.Pattern == "" || len(f.Evidence)+len(f.ExampleNotes)+len(f.Commands) > 0
+}
+
+func omitted(n int) []block {
+	if n <= 0 {
+		return nil
+	}
+	return []block{footnotes{"And " + count(int64(n)) + " more; --format json and csv list them all."}}
+}
+
+// findingItem gives a finding in full, but for the explanations that the one
+// above it, if any, has just given.
+func findingItem(f, above *rule.Finding) item {
+	var list facts
+	add := func(label string, as func(string) cell, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				list, label = append(list, fact{label, as(value)}), ""
+			}
+		}
+	}
+	add("At", codeCell, locationText(f.Location))
+	add("Nodes", textCell, nodesText(f.Nodes))
+	add("Pattern", codeCell, f.Pattern)
+	add("Owner", textCell, f.Owner)
+	add("Example", codeCell, annotatedExamples(f)...)
+	add("Better", codeCell, f.Suggestion)
+	add("Evidence", textCell, f.Evidence...)
+	if above == nil || above.Why != f.Why {
+		add("Why", textCell, f.Why)
+	}
+	if above == nil || above.Fix != f.Fix {
+		add("Fix", textCell, f.Fix)
+	}
+	add("Run", codeCell, f.Commands...)
+	return item{badge: severityBadge(f.Severity), title: f.Rule + ": " + f.Message, facts: list}
+}
+
+func annotatedExamples(f *rule.Finding) []string {
+	examples := slices.Clone(f.Examples)
+	for i := range min(len(examples), len(f.ExampleNotes)) {
+		examples[i] += "  (" + f.ExampleNotes[i] + ")"
+	}
+	return examples
+}
+
+func severityBadge(s rule.Severity) cell {
+	tones := [rule.Never + 1]tone{rule.Info: toneFaint, rule.Medium: toneWarning, rule.High: toneBad, rule.Critical: toneBad}
+	return textCell(strings.ToUpper(s.String())).toned(tones[s])
+}
+
+func locationText(l *rule.Location) string {
+	switch {
+	case l == nil:
+		return ""
+	case l.Line == 0:
+		return l.File
+	}
+	return l.File + ":" + strconv.Itoa(l.Line)
+}
+
+func nodesText(nodes []string) string {
+	if len(nodes) <= listedNodes {
+		return strings.Join(nodes, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(nodes[:listedNodes-1], ", "), len(nodes)-listedNodes+1)
+}
+
+func furtherTable(list []rule.Finding) table {
+	t := table{columns: []string{"keys", "pattern", "example", "better"}}
+	switch {
+	case list[0].Pattern == "":
+		t.columns = []string{"at", "finding"}
+	case hasOwnDetail(&list[0]):
+		t.columns = []string{"pattern", "finding"}
+	case !slices.ContainsFunc(list, func(f rule.Finding) bool { return f.Suggestion != "" }):
+		t.columns = t.columns[:3]
+	}
+	for _, f := range list {
+		row := []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(&f)), codeCell(f.Suggestion)}
+		if len(t.columns) == 2 {
+			row = []cell{codeCell(place(&f)), textCell(f.Message)}
+		}
+		t.rows = append(t.rows, row[:len(t.columns)])
+	}
+	return t
+}
+
+func firstExample(f *rule.Finding) string {
+	if len(f.Examples) == 0 {
+		return ""
+	}
+	return f.Examples[0]
+}
+
+// place says in a word or two what a finding is about.
+func place(f *rule.Finding) string {
+	return cmp.Or(f.Pattern, locationText(f.Location), f.Subject, nodesText(f.Nodes))
+}
+
+// acceptedBlocks list findings that do not fail the run, a line each.
+func acceptedBlocks(title string, list []rule.Finding) []block {
+	if len(list) == 0 {
+		return nil
+	}
+	t := table{columns: []string{"severity", "rule", "count", "where"}}
+	if list[0].SuppressedBecause != "" {
+		t.columns = append(t.columns, "reason")
+	}
+	for _, f := range list[:min(len(list), listedAccepted)] {
+		row := []cell{textCell(f.Severity.String()), textCell(f.Rule), countCell(f.Count), codeCell(place(&f)), textCell(f.SuppressedBecause)}
+		t.rows = append(t.rows, row[:len(t.columns)])
+	}
+	return append([]block{heading(title), t}, omitted(len(list)-listedAccepted)...)
+}
+
+// skippedBlocks give each reason once, with all the rules that it kept from being judged.
+func (f findings) skippedBlocks() []block {
+	var reasons []rule.Skipped
+	rules := map[rule.Skipped][]string{}
+	for _, skipped := range f.Skipped {
+		reason := rule.Skipped{Reason: skipped.Reason, Refused: skipped.Refused}
+		if rules[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		rules[reason] = append(rules[reason], skipped.Rule)
+	}
+	var blocks []block
+	for _, reason := range reasons {
+		badge := textCell("NOT CHECKED").toned(toneFaint)
+		if reason.Refused {
+			badge = badge.toned(toneWarning)
+		}
+		blocks = append(blocks, item{badge: badge, title: reason.Reason, facts: facts{{"Rules", textCell(strings.Join(rules[reason], ", "))}}})
 	}
 	return blocks
 }

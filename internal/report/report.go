@@ -24,6 +24,7 @@ type Report struct {
 	*Bigkeys
 	*rule.Result
 	Inspection *Inspection `json:"inspect,omitempty"`
+	*Catalogue
 }
 
 // A section lays out one part of a report for people.
@@ -42,6 +43,9 @@ func (r *Report) sections() []section {
 	}
 	if r.Result != nil {
 		present = append(present, findings{r.Result})
+	}
+	if r.Catalogue != nil {
+		present = append(present, r.Catalogue)
 	}
 	return present
 }

@@ -1,20 +1,36 @@
 package rule
 
-import "slices"
+import "redisops/internal/pattern"
 
 // MarkBaselined marks the findings that the baseline, an earlier run's, has too,
 // and sorts them last. A finding that has become more severe counts as new.
+//
+// Patterns are first folded to the same degree, so that a family which has
+// crossed a folding threshold since then is still known.
 func (r *Result) MarkBaselined(baseline []Finding) {
 	type kind struct{ rule, subject string }
-	known := make(map[kind][]Finding)
-	for _, old := range baseline {
-		known[kind{old.Rule, old.Subject}] = append(known[kind{old.Rule, old.Subject}], old)
+	patterns := make(map[kind][]string)
+	for _, findings := range [][]Finding{baseline, r.Findings} {
+		for _, f := range findings {
+			patterns[kind{f.Rule, f.Subject}] = append(patterns[kind{f.Rule, f.Subject}], f.Pattern)
+		}
+	}
+	common := make(map[kind]map[string]string, len(patterns))
+	for k, texts := range patterns {
+		common[k] = pattern.Common(texts)
+	}
+	identity := func(f *Finding) [3]string {
+		return [3]string{f.Rule, f.Subject, common[kind{f.Rule, f.Subject}][f.Pattern]}
+	}
+
+	worst := make(map[[3]string]Severity)
+	for i := range baseline {
+		id := identity(&baseline[i])
+		worst[id] = max(worst[id], baseline[i].Severity)
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.Baselined = slices.ContainsFunc(known[kind{f.Rule, f.Subject}], func(old Finding) bool {
-			return old.Severity >= f.Severity && old.Pattern == f.Pattern
-		})
+		f.Baselined = worst[identity(f)] >= f.Severity
 	}
 	r.Sort()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 )
 
 // Policy is a team's own judgement of the rules.
@@ -21,7 +22,7 @@ const AnyRule = "*"
 type Suppression struct {
 	Rule    string
 	Subject string
-	// Pattern is a finding's pattern, or a glob over the text of patterns.
+	// Pattern covers the patterns of the findings, or is a glob over their text.
 	Pattern string
 	Reason  string
 	// Expires is the moment from which it no longer holds; zero for never.
@@ -50,15 +51,30 @@ func (s *Suppression) Expired(now time.Time) bool {
 }
 
 func (r *Result) suppress(s Suppression) {
-	glob := keyspace.NewGlob(s.Pattern)
+	covers := coverTest(s.Pattern)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
 		accepted := (s.Rule == AnyRule || s.Rule == f.Rule) &&
 			(s.Subject == "" || s.Subject == f.Subject) &&
-			(s.Pattern == "" || f.Pattern != "" && (s.Pattern == f.Pattern || glob.Matches([]byte(f.Pattern))))
+			(s.Pattern == "" || f.Pattern != "" && covers(f.Pattern))
 		if accepted {
 			f.SuppressedBecause = s.Reason
 			r.Suppressed = append(r.Suppressed, f)
 		}
 		return accepted
 	})
+}
+
+// coverTest returns a test for the patterns that a suppression's pattern stands for.
+func coverTest(spelled string) func(text string) bool {
+	// Text that does not parse, such as that of the "other" row, matches only itself.
+	wide, wideErr := pattern.Parse(spelled)
+	raw, _ := keyspace.ParseName(spelled)
+	glob := keyspace.NewGlob(string(raw))
+	return func(text string) bool {
+		if name, err := keyspace.ParseName(text); text == spelled || err == nil && len(name) > 0 && glob.Matches(name) {
+			return true
+		}
+		narrow, err := pattern.Parse(text)
+		return wideErr == nil && err == nil && wide.Covers(narrow)
+	}
 }

@@ -49,9 +49,11 @@ type Finding struct {
 	// Count is the number of keys or nodes concerned.
 	Count int64 `json:"count"`
 	// Examples are a few spelled key names.
-	Examples []string  `json:"examples"`
-	Nodes    []string  `json:"nodes,omitempty"`
-	Location *Location `json:"location,omitempty"`
+	Examples []string `json:"examples"`
+	// ExampleNotes, if any, say a few words about the example of the same index.
+	ExampleNotes []string  `json:"example_notes,omitempty"`
+	Nodes        []string  `json:"nodes,omitempty"`
+	Location     *Location `json:"location,omitempty"`
 	// Baselined says that the baseline has this finding too, so it does not fail the run.
 	Baselined bool `json:"baselined,omitempty"`
 	// SuppressedBecause is the policy's reason for accepting the finding.

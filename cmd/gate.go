@@ -1,0 +1,86 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"redisops/internal/report"
+	"redisops/internal/rule"
+)
+
+// gateFlags decide which findings of lint, audit and check count.
+type gateFlags struct {
+	baseline string
+}
+
+func (f *gateFlags) register(command *cobra.Command) {
+	command.Flags().StringVar(&f.baseline, "baseline", "", "fail only on findings that this saved JSON `report` does not have")
+}
+
+// gate holds the policy's judgement and the baseline of one run.
+type gate struct {
+	policy rule.Policy
+	// baseline is nil without --baseline.
+	baseline *report.Report
+	path     string
+}
+
+// open reads the baseline before the work starts, so that a bad one costs no scan.
+func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
+	g := &gate{policy: policyOf(command).rules, path: f.baseline}
+	if !command.Flags().Changed("baseline") {
+		return g, nil
+	}
+	if f.baseline == "" {
+		return nil, errors.New("--baseline is empty, perhaps from an unset variable: name a report saved with --format json")
+	}
+	file, err := os.Open(f.baseline)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the baseline: %w; save one with `%s ... --output %s`", err, command.CommandPath(), "baseline.json")
+	}
+	defer file.Close()
+	if g.baseline, err = report.Load(file); err != nil {
+		return nil, fmt.Errorf("baseline %s: %w", f.baseline, err)
+	}
+	if g.baseline.Result == nil {
+		return nil, fmt.Errorf("baseline %s has no findings section: save it with lint, audit or check", f.baseline)
+	}
+	return g, nil
+}
+
+// judge grades, suppresses, baselines and sorts the report's findings.
+func (g *gate) judge(r *report.Report) {
+	r.Apply(g.policy, r.Started)
+	for _, s := range g.policy.Suppressions {
+		if s.Expired(r.Started) {
+			r.Notes = append(r.Notes, fmt.Sprintf("A suppression of %s ended on %s: renew or remove it.", s.Rule, s.Expires.AddDate(0, 0, -1).Format(time.DateOnly)))
+		}
+	}
+	if g.baseline == nil {
+		return
+	}
+	r.MarkBaselined(g.baseline.Findings)
+	note := "Compared with the baseline " + g.path
+	if limits := baselineLimits(&g.baseline.Header); len(limits) > 0 {
+		note += ", which is " + strings.Join(limits, " and ") + ": findings that it missed count as new"
+	}
+	r.Notes = append(r.Notes, note+".")
+}
+
+func baselineLimits(h *report.Header) (limits []string) {
+	add := func(applies bool, limit string) {
+		if applies {
+			limits = append(limits, limit)
+		}
+	}
+	add(!h.Complete, "partial")
+	add(h.Sampled, "sampled")
+	add(len(h.Filters) > 0, "filtered")
+	add(h.Redacted, "redacted")
+	return limits
+}

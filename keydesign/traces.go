@@ -1,0 +1,119 @@
+package keydesign
+
+import "bytes"
+
+// missingValue returns how a language prints "no value", if segment is or ends
+// in that. Letter case counts: "none" and "Null" are more often chosen words.
+func missingValue(segment []byte) string {
+	if n := len(segment); n > 0 && segment[n-1] == '}' {
+		segment = segment[:n-1]
+	}
+	start := len(segment)
+	for start > 0 && isLetter(segment[start-1]) && len(segment)-start <= len("undefined") {
+		start--
+	}
+	var trace string
+	switch string(segment[start:]) {
+	case "null", "NULL":
+		trace = "null"
+	case "undefined":
+		trace = "undefined"
+	case "None":
+		trace = "None"
+	case "nil":
+		trace = "nil"
+	case "NaN":
+		trace = "NaN"
+	default:
+		return ""
+	}
+	// "is_null" is a chosen word, and "x9nil" the end of a random token.
+	if before := segment[:start]; start > 0 && (isAlphanumeric(before[start-1]) || start > longestWord ||
+		isAnyOf(lastWord(before), "is", "not", "non", "or", "if", "allow", "dev") || looksRandom(before)) {
+		return ""
+	}
+	return trace
+}
+
+// longestWord bounds the fixed text that a value is glued to within a segment.
+const longestWord = 40
+
+// looksRandom reports whether text mixes capitals, small letters and digits, as
+// base64 does. One such token in some millions ends in "-nil" or "_NaN".
+func looksRandom(text []byte) bool {
+	return bytes.ContainsAny(text, "0123456789") && !bytes.Equal(text, bytes.ToLower(text)) || len(text) >= 16 && countWords(text) > len(text)/4
+}
+
+func countWords(text []byte) (n int) {
+	for range words(text) {
+		n++
+	}
+	return n
+}
+
+// leftover returns the kind of unexpanded placeholder, or of an object's default
+// text, that name holds, if any. The kinds are fixed words, never part of the name.
+func leftover(name []byte) string {
+	for i, c := range name {
+		rest := name[i+1:]
+		switch {
+		case c == '%' && isFormatVerb(rest):
+			return "%s"
+		case (c == '$' || c == '#') && len(rest) > 1 && rest[0] == '{' && isLetter(rest[1]),
+			c == '$' && namesAnID(leading(rest, inVariable)) && (i == 0 || !isAlphanumeric(name[i-1])):
+			return "${id}"
+		case c == '{' && isTemplateField(rest):
+			return "{id}"
+		case c == '[' && bytes.HasPrefix(rest, []byte("object ")):
+			return "[object Object]"
+		case c == '<' && bytes.HasPrefix(rest, []byte("nil>")):
+			return "nil"
+		case c == ' ' && bytes.HasPrefix(rest, []byte("object at 0x")),
+			c == '[' && (bytes.HasPrefix(rest, []byte("Ljava.")) || bytes.HasSuffix(name[:i], []byte("Optional"))),
+			c == '@' && isJavaIdentity(name[:i], rest):
+			return "an object's default text"
+		}
+	}
+	return ""
+}
+
+// isFormatVerb reads what follows a percent sign. "%d0" is URL encoding.
+func isFormatVerb(text []byte) bool {
+	switch {
+	case len(text) == 0:
+		return false
+	case text[0] == 's' || text[0] == 'd' || text[0] == 'v':
+		return len(text) == 1 || !isAlphanumeric(text[1])
+	case text[0] == '(':
+		return bytes.HasPrefix(text[1+len(leading(text[1:], inVariable)):], []byte(")s"))
+	}
+	return len(text) > 2 && text[0] == '!' && isLetter(text[1]) && text[2] == '('
+}
+
+// isTemplateField reads what follows a brace. Only a variable that names an id
+// can be told from a constant hash tag.
+func isTemplateField(text []byte) bool {
+	variable := leading(text, inVariable)
+	return namesAnID(variable) && len(variable) < len(text) && text[len(variable)] == '}'
+}
+
+func inVariable(c byte) bool { return isLetter(c) || c == '_' || c == '.' }
+
+func namesAnID(variable []byte) bool {
+	for _, ending := range [...]string{"_id", ".id", "Id", "ID"} {
+		if bytes.HasSuffix(variable, []byte(ending)) && countWords(variable) <= 3 {
+			return true
+		}
+	}
+	return isAnyOf(variable, "id", "uid", "uuid", "userid")
+}
+
+// isJavaIdentity recognises what Object.toString gives: com.shop.User@1b6d3586.
+func isJavaIdentity(before, after []byte) bool {
+	hash := leading(after, isAlphanumeric)
+	if len(hash) < 6 || len(hash) > 8 || len(bytes.Trim(hash, "0123456789abcdef")) > 0 || bytes.HasPrefix(after[len(hash):], []byte(".")) {
+		return false
+	}
+	class := lastWord(before)
+	return len(class) > 0 && isUpper(class[0]) && bytes.HasSuffix(before[:len(before)-len(class)], []byte("."))
+}
