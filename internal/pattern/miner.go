@@ -141,3 +141,6 @@ func (o *observer) Observe(k *keyspace.Key) {
 		analysis.ObserveName(k, name)
 	}
 }
+
+// DeclaredPatterns returns the patterns that the miner was made with.
+func (m *Miner) DeclaredPatterns() []*Pattern { return m.declared }

@@ -179,3 +179,24 @@ func (n *Name) Pattern() *Pattern {
 	}
 	return p
 }
+
+// Prefixes returns the text of the pattern up to each separator between its
+// levels, and then the whole. A hash tag is never cut.
+func (p *Pattern) Prefixes() (prefixes []string) {
+	separators := "._-"
+	if slices.ContainsFunc(p.Parts, func(part Part) bool { return strings.ContainsAny(part.Text, ":/|#") }) {
+		separators = ":/|#"
+	}
+	inTag := false
+	for i, part := range p.Parts {
+		for at, c := range []byte(part.Text) {
+			inTag = c == '{' || inTag && c != '}'
+			isEnd := i == len(p.Parts)-1 && at == len(part.Text)-1
+			if !inTag && !isEnd && strings.IndexByte(separators, c) >= 0 {
+				prefix := Pattern{p.Java, append(p.Parts[:i:i], Part{Literal, part.Text[:at+1]})}
+				prefixes = append(prefixes, prefix.String())
+			}
+		}
+	}
+	return append(prefixes, p.String())
+}

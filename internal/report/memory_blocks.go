@@ -1,0 +1,265 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// UsualPatterns is the number of patterns that leaves room on a screen for the rest.
+const UsualPatterns = 15
+
+// shown returns how many of some rows the view has room for.
+func (v MemoryView) shown(rows int) int {
+	if v.All {
+		return rows
+	}
+	return min(rows, cmp.Or(v.Top, UsualPatterns))
+}
+
+func (m *Memory) blocks(r *Report) []block {
+	if m.Total.Keys == 0 {
+		return []block{paragraph{"No keys.", toneStrong}}
+	}
+	blocks := m.verdict()
+	if m.Tree != nil {
+		blocks = append(blocks, heading("By prefix"), m.treeTable())
+	} else {
+		blocks = append(blocks, heading("By pattern"), m.patternTable())
+	}
+	if m.View.All {
+		for _, b := range m.breakdowns() {
+			blocks = append(blocks, heading(b.title), b.table(m.Total))
+		}
+	} else {
+		blocks = append(blocks, m.summary())
+	}
+	blocks = append(blocks, m.hottestBlocks()...)
+	if m.Balance != nil {
+		blocks = append(blocks, m.Balance.blocks(m.Total, m.View)...)
+	}
+	if m.Reconciliation != nil {
+		blocks = append(blocks, m.Reconciliation.blocks(m.Total.Estimated)...)
+	}
+	return append(blocks, m.nextSteps(r)...)
+}
+
+func (m *Memory) verdict() []block {
+	first := slices.MaxFunc(m.Patterns, func(a, b PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
+	whole := fmt.Sprintf("%s in %s and %s.", m.Total.size(), plural(m.Total.Keys, "key"), plural(int64(len(m.Patterns)), "pattern"))
+	if m.Total.Bytes == nil {
+		whole = fmt.Sprintf("%s in %s; not every key could be sized.", plural(m.Total.Keys, "key"), plural(int64(len(m.Patterns)), "pattern"))
+		return []block{paragraph{whole, toneWarning}}
+	}
+	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, first.size(), optionalShare(first.Share).text, plural(first.Keys, "key"))
+	switch share := first.NoTTLShare; {
+	case share == nil || *share == 0:
+	case *share == 1:
+		largest += ", with no TTL"
+	default:
+		largest += ", " + percent(*share) + " of them with no TTL"
+	}
+	return []block{paragraph{whole, toneStrong}, paragraph{largest + ".", toneStrong}}
+}
+
+func optionalShare(share *float64) cell {
+	if share == nil {
+		return unknownCell()
+	}
+	return shareCell(*share)
+}
+
+// withoutBar keeps a share from being drawn as a part of the total.
+func (c cell) withoutBar() cell {
+	if c.kind == kindShare {
+		c.kind = kindNumber
+	}
+	return c
+}
+
+var amountColumns = []string{"size", "share", "keys"}
+
+// cells are the columns of amountColumns.
+func (a Amount) cells(whole Amount, more ...cell) []cell {
+	return append([]cell{optionalCell(a.Bytes, sizeCell).about(a.Estimated), optionalShare(a.ShareOf(whole)), countCell(a.Keys)}, more...)
+}
+
+func amountTable(more ...string) table { return table{columns: slices.Concat(amountColumns, more)} }
+
+func (m *Memory) patternTable() table {
+	t := amountTable("mean", "largest", "no ttl", "types", "pattern", "example")
+	shown := m.View.shown(len(m.Patterns))
+	rest, hidden := NoKeys(), int64(0)
+	for i, row := range m.Patterns {
+		if i >= shown && !row.Other {
+			rest, hidden = rest.Plus(row.Amount), hidden+1
+			continue
+		}
+		name := row.Pattern
+		if row.Framework != "" {
+			name += "  (" + row.Framework + ")"
+		}
+		example := row.Example
+		if example == row.Pattern {
+			example = ""
+		}
+		t.rows = append(t.rows, row.cells(m.Total,
+			optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell), optionalShare(row.NoTTLShare).withoutBar(),
+			textCell(strings.Join(row.typeNames(), ",")), codeCell(name), codeCell(example).toned(toneFaint)))
+	}
+	if hidden > 0 {
+		blank := textCell("")
+		t.rows = append(t.rows, rest.cells(m.Total, blank, blank, blank, blank, textCell(plural(hidden, "more pattern")).toned(toneFaint), blank))
+	}
+	return t
+}
+
+// typeNames lists the row's types, the most common first.
+func (p *PatternRow) typeNames() []string {
+	return slices.SortedFunc(maps.Keys(p.Types), func(a, b string) int {
+		return cmp.Or(cmp.Compare(p.Types[b], p.Types[a]), strings.Compare(a, b))
+	})
+}
+
+func (m *Memory) treeTable() table {
+	t := amountTable("prefix")
+	var add func(level []*Prefix, indent string)
+	add = func(level []*Prefix, indent string) {
+		shown := m.View.shown(len(level))
+		rest := NoKeys()
+		for i, prefix := range level {
+			if i >= shown {
+				rest = rest.Plus(prefix.Amount)
+				continue
+			}
+			t.rows = append(t.rows, prefix.cells(m.Total, codeCell(indent+prefix.Prefix)))
+			add(prefix.Children, indent+"  ")
+		}
+		if hidden := len(level) - shown; hidden > 0 {
+			t.rows = append(t.rows, rest.cells(m.Total, codeCell(indent+count(int64(hidden))+" more").toned(toneFaint)))
+		}
+	}
+	add(m.Tree, "")
+	return t
+}
+
+func (m *Memory) hottestBlocks() []block {
+	const usual = 5
+	hottest := m.Hottest
+	if len(hottest) == 0 {
+		return nil
+	}
+	if !m.View.All {
+		hottest = hottest[:min(len(hottest), usual)]
+	}
+	t := table{columns: slices.Concat([]string{"counter"}, keyColumns[:], []string{"key"})}
+	for i := range hottest {
+		k := &hottest[i].Key
+		cells := keyCells(k)
+		t.rows = append(t.rows, slices.Concat([]cell{countCell(int64(k.Frequency))}, cells[:], []cell{codeCell(keyspace.Spell(k.Name))}))
+	}
+	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t}
+}
+
+// nextSteps leaves the advice to `check` when the section is part of one.
+func (m *Memory) nextSteps(r *Report) []block {
+	if r.Bigkeys != nil {
+		return nil
+	}
+	var steps []block
+	if left := m.Big.Tombstones; left.Keys > 0 {
+		steps = append(steps, command{
+			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", plural(left.Keys, "tombstone"), left.size()),
+			"redisops delete " + r.serverTarget() + " --resume",
+		})
+	}
+	isSelected := slices.ContainsFunc(r.Filters, func(flag string) bool { return strings.HasPrefix(flag, "--pattern") })
+	if first := m.Patterns[0]; !first.Other && !r.Redacted && !isSelected {
+		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
+		for _, declared := range m.Declared {
+			words = append(words, "--declare", keyspace.ShellWord(declared))
+		}
+		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Filters, []string{r.Target}), " ")})
+	}
+	return steps
+}
+
+// csvLines writes every pattern. The other tables follow only on request, since
+// a column would then no longer add up to the total.
+func (m *Memory) csvLines(*Report) (header string, rows [][]byte) {
+	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
+	line := func(name string, a Amount, more ...cell) []cell {
+		cells := append([]cell{
+			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)), textCell(strconv.FormatBool(a.Estimated)),
+		}, more...)
+		return append(cells, make([]cell, len(t.columns)-len(cells))...)
+	}
+	if m.Tree != nil && !m.View.All {
+		t.columns = []string{"prefix", "keys", "bytes", "share", "estimated", "depth"}
+		walkPrefixes(m.Tree, 1, func(p *Prefix, depth int64) { t.rows = append(t.rows, line(p.Prefix, p.Amount, countCell(depth))) })
+		return t.csvLines()
+	}
+	for _, p := range m.Patterns {
+		t.rows = append(t.rows, line(p.Pattern, p.Amount, textCell(strings.Join(p.typeNames(), " ")),
+			optionalCell(p.MeanBytes, sizeCell), optionalCell(p.MaxBytes, sizeCell), optionalCell(p.NoTTLKeys, countCell),
+			optionalShare(p.NoTTLShare), textCell(p.Framework), codeCell(p.Example)))
+	}
+	if !m.View.All {
+		return t.csvLines()
+	}
+	for i := range t.rows {
+		t.rows[i] = append(t.rows[i], textCell("patterns"))
+	}
+	for _, b := range slices.Concat(m.breakdowns(), m.furtherLists()) {
+		for _, row := range b.rows {
+			cells := line(row.Range, row.Amount)
+			if b.keyless {
+				cells[1], cells[3] = cell{}, cell{}
+			}
+			t.rows = append(t.rows, append(cells, textCell(b.name)))
+		}
+	}
+	t.columns = append(append([]string{"name"}, t.columns[1:]...), "table")
+	return t.csvLines()
+}
+
+func walkPrefixes(level []*Prefix, depth int64, visit func(*Prefix, int64)) {
+	for _, prefix := range level {
+		visit(prefix, depth)
+		walkPrefixes(prefix.Children, depth+1, visit)
+	}
+}
+
+// furtherLists are the tables that have a layout of their own for people.
+func (m *Memory) furtherLists() []breakdown {
+	tree, hottest := breakdown{name: "tree"}, breakdown{name: "hottest"}
+	walkPrefixes(m.Tree, 1, func(p *Prefix, _ int64) { tree.add(p.Prefix, p.Amount) })
+	for _, k := range m.Hottest {
+		size := Amount{Keys: 1, Estimated: k.Estimated}
+		if k.Known.Has(keyspace.FieldBytes) {
+			size.Bytes = &k.Bytes
+		}
+		hottest.add(keyspace.Spell(k.Name), size)
+	}
+	shards, causes := breakdown{name: "shards"}, breakdown{name: "skew_causes"}
+	if m.Balance != nil {
+		for _, shard := range m.Balance.Shards {
+			shards.add(shard.Shard, shard.Amount)
+		}
+		for _, cause := range m.Balance.Causes {
+			causes.add(cause.describe(), cause.Amount)
+		}
+	}
+	used := breakdown{name: "reconciliation", keyless: true}
+	if m.Reconciliation != nil {
+		for _, part := range m.Reconciliation.parts() {
+			used.add(part.name, Amount{Bytes: part.bytes})
+		}
+	}
+	return []breakdown{tree, hottest, shards, causes, used}
+}
