@@ -32,19 +32,6 @@ func Growth(before, after *report.Report) *report.Growth {
 	return g
 }
 
-// Judge compares the growth in all bytes with a limit, and records the outcome.
-// It stays open if the sizes are unknown.
-func Judge(g *report.Growth, limit report.GrowthLimit) {
-	g.Limit = &limit
-	switch delta := g.Total.BytesDelta; {
-	case delta == nil:
-	case limit.Bytes != nil:
-		limit.Exceeded = new(*delta > *limit.Bytes)
-	default:
-		limit.Exceeded = new(float64(*delta)*100 > *limit.Percent*float64(*g.Total.Old.Bytes))
-	}
-}
-
 func describeSide(r *report.Report) report.GrowthSide {
 	side := report.GrowthSide{Bigkeys: r.Big.Count}
 	for _, shard := range r.Sources {
@@ -174,39 +161,4 @@ func status(c *report.Change) string {
 		return report.StatusUnchanged
 	}
 	return report.StatusChanged
-}
-
-// findBecameBig names only keys that provably were not big.
-func findBecameBig(g *report.Growth, before, after *report.Report) {
-	old, now := &before.Big, &after.Big
-	obstacle := ""
-	switch {
-	case old.Limits != now.Limits:
-		obstacle = "the sides have other limits"
-	case !SameSelection(before, after):
-		obstacle = "the sides have other filters"
-	case before.Redacted || after.Redacted:
-		obstacle = "a side is redacted"
-	case !before.Complete || before.Sampled || old.Unjudged > 0:
-		obstacle = "not every key of the old side was measured"
-	case old.Count > int64(len(old.Keys)):
-		obstacle = fmt.Sprintf("the old side lists only %d of its %d bigkeys; raise the limits", len(old.Keys), old.Count)
-	}
-	if obstacle != "" {
-		g.Remarks = append(g.Remarks, "Which keys became big was not checked: "+obstacle+".")
-		return
-	}
-	wasBig := make(map[keyIdentity]bool, len(old.Keys))
-	for _, k := range old.Keys {
-		wasBig[keyIdentity{k.DB, string(k.Name)}] = true
-	}
-	g.BecameBig = []report.KeyRow{}
-	for _, k := range now.Keys {
-		if !wasBig[keyIdentity{k.DB, string(k.Name)}] {
-			g.BecameBig = append(g.BecameBig, k)
-		}
-	}
-	if now.Count > int64(len(now.Keys)) {
-		g.Remarks = append(g.Remarks, fmt.Sprintf("Only the largest %d of the new side's %d bigkeys were looked up in the old one.", len(now.Keys), now.Count))
-	}
 }

@@ -12,12 +12,8 @@ import (
 	"redisops/internal/report"
 )
 
-const (
-	// listedBigkeys bounds the bigkeys that a report keeps for a later diff.
-	listedBigkeys = 2000
-	// maxExample bounds the name that each pattern keeps, in bytes.
-	maxExample = 1024
-)
+// maxExample bounds the name that each pattern keeps, in bytes.
+const maxExample = 1024
 
 // Memory breaks the memory down by pattern, type, TTL, size and shard. It is a
 // [pattern.Analysis]: walk with the miner's Observer.
@@ -28,13 +24,7 @@ type Memory struct {
 	hottest  hottest
 	// balance is nil for a single shard.
 	balance *balance
-
-	limits keyspace.Limits
-	// big sees only the keys over the limits, so that none is hidden by larger
-	// keys that are within them.
-	big        *Top
-	unjudged   int64
-	tombstones amount
+	big     bigList
 }
 
 // NewMemory returns the analysis of a walk over the given number of shards. The
@@ -43,8 +33,7 @@ func NewMemory(miner *pattern.Miner, limits keyspace.Limits, shards int) *Memory
 	m := &Memory{
 		miner:    miner,
 		patterns: pattern.Attach(miner, (*patternTally).merge),
-		limits:   limits,
-		big:      NewTop(listedBigkeys, ByBytes, limits),
+		big:      bigList{limits: limits, largest: NewTop(listedBigkeys, ByBytes, limits)},
 	}
 	if shards > 1 {
 		m.balance = newBalance(shards)
@@ -55,7 +44,7 @@ func NewMemory(miner *pattern.Miner, limits keyspace.Limits, shards int) *Memory
 // Needs implements [pattern.Analysis].
 func (m *Memory) Needs() keyspace.Needs {
 	const every = keyspace.FieldType | keyspace.FieldEncoding | keyspace.FieldBytes | keyspace.FieldExpiry | keyspace.FieldIdle | keyspace.FieldFrequency
-	return keyspace.Needs{Every: every, Large: keyspace.FieldLength, Limits: m.limits}
+	return keyspace.Needs{Every: every, Large: keyspace.FieldLength, Limits: m.big.limits}
 }
 
 // ObserveName implements [pattern.Analysis].
@@ -68,28 +57,14 @@ func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
 	if m.balance != nil {
 		m.balance.add(k)
 	}
-	if m.limits.Over(k) {
-		m.big.Observe(k)
-	} else if !m.limits.Within(k) {
-		m.unjudged++
-	}
-	if keyspace.IsTombstone(k.Name) {
-		m.tombstones.add(k)
-	}
+	m.big.add(k)
 }
 
 // Result ends the observation. Filtered says that the walk selected only some
 // keys, which then cannot be reconciled with the server's total.
 func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *report.Memory {
 	scale := summary.Scale()
-	big := m.big.Result(scale)
-	result := &report.Memory{
-		Hottest: m.hottest.rows(&m.limits),
-		Big: report.BigList{
-			Limits: m.limits, Count: big.OverLimits.Keys, Keys: big.Keys,
-			Unjudged: extrapolate(m.unjudged, scale), Tombstones: m.tombstones.scaled(scale),
-		},
-	}
+	result := &report.Memory{Hottest: m.hottest.rows(&m.big.limits), Big: m.big.result(scale)}
 	m.totals.fill(result, scale)
 	result.Patterns = m.patternRows(result.Total, scale)
 	result.Capped = m.miner.Capped()

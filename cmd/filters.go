@@ -14,6 +14,7 @@ import (
 type filterFlags struct {
 	command             *cobra.Command
 	match               string
+	patterns            patternFlags
 	types               []string
 	db                  countValue
 	minSize             sizeValue
@@ -24,6 +25,7 @@ func (f *filterFlags) register(command *cobra.Command) {
 	f.command = command
 	flags := command.Flags()
 	flags.StringVar(&f.match, "match", "", "only keys whose name fits this `glob`, by the rules of SCAN")
+	f.patterns.register(command)
 	flags.StringSliceVar(&f.types, "type", nil, "only keys of these `types`: string, list, set, zset, hash, stream, array, module")
 	flags.Var(&f.db, "db", "only this database")
 	flags.Var(&f.minSize, "min-size", "only keys that take at least this much memory, such as 100kb")
@@ -45,6 +47,11 @@ func (f *filterFlags) build() (filter keyspace.Filter, typed []string, err error
 		filter.Match = keyspace.NewGlob(string(glob))
 		typed = append(typed, "--match "+keyspace.ShellWord(keyspace.Spell(glob)))
 	}
+	selection, err := f.patterns.narrow(&filter)
+	if err != nil {
+		return filter, nil, err
+	}
+	typed = append(typed, selection...)
 	for _, name := range f.types {
 		t, err := keyspace.ParseType(name)
 		if err != nil {

@@ -57,8 +57,10 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newBigkeysCommand(s),
+		newMemoryCommand(s),
 		newKeysCommand(s),
 		newExportCommand(s),
+		newDiffCommand(s),
 		newRulesCommand(s),
 	)
 	for _, verb := range root.Commands() {

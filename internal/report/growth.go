@@ -21,9 +21,11 @@ type Growth struct {
 	Total       Change   `json:"total"`
 	// Patterns are the largest change first, and add up to Total.
 	Patterns []PatternChange `json:"patterns"`
-	// BecameBig lists the keys that are over the limits now, and were smaller or
-	// absent before, the largest first. It is nil if that could not be checked.
-	BecameBig []KeyRow `json:"became_big"`
+	// BecameBigCount counts the keys that are over the limits now, and were smaller
+	// or absent before; BecameBig lists the largest. Both are nil if that could not
+	// be checked.
+	BecameBigCount *int64   `json:"became_big_count"`
+	BecameBig      []KeyRow `json:"became_big"`
 	// Remarks say what could not be told.
 	Remarks []string     `json:"remarks,omitempty"`
 	Limit   *GrowthLimit `json:"max_growth,omitempty"`
@@ -67,9 +69,18 @@ type PatternChange struct {
 
 // GrowthLimit is the most that the total may grow: Bytes, or else Percent.
 type GrowthLimit struct {
-	Bytes    *int64   `json:"bytes,omitempty"`
-	Percent  *float64 `json:"percent,omitempty"`
-	Exceeded *bool    `json:"exceeded"`
+	Bytes   *int64   `json:"bytes,omitempty"`
+	Percent *float64 `json:"percent,omitempty"`
+	// Exceeded is nil if the limit could not be checked.
+	Exceeded *bool `json:"exceeded"`
+}
+
+// IsBelow reports whether a change, whose bytes must be known, is more than the limit allows.
+func (l *GrowthLimit) IsBelow(c *Change) bool {
+	if l.Bytes != nil {
+		return *c.BytesDelta > *l.Bytes
+	}
+	return float64(*c.BytesDelta)*100 > *l.Percent*float64(*c.Old.Bytes)
 }
 
 func (l *GrowthLimit) String() string {
@@ -115,11 +126,11 @@ func (g *Growth) blocks(*Report) []block {
 	if t := g.patternTable(); len(t.rows) > 0 {
 		blocks = append(blocks, heading("Change by pattern"), t)
 	}
-	if len(g.BecameBig) > 0 {
+	if g.BecameBigCount != nil && *g.BecameBigCount > 0 {
 		list := Bigkeys{Keys: g.BecameBig[:g.View.shown(len(g.BecameBig))]}
-		title := plural(int64(len(g.BecameBig)), "key") + " became big"
-		if len(list.Keys) < len(g.BecameBig) {
-			title += fmt.Sprintf("; the largest %d", len(list.Keys))
+		title := plural(*g.BecameBigCount, "key") + " became big"
+		if int64(len(list.Keys)) < *g.BecameBigCount {
+			title += fmt.Sprintf(", %d of them shown", len(list.Keys))
 		}
 		blocks = append(blocks, heading(title), list.table(false))
 	}

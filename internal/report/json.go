@@ -16,7 +16,18 @@ func writeJSON(w io.Writer, r *Report, _ Terminal) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
+	if r.Verb == verbDiff {
+		return encoder.Encode(diffForm{&r.Header, r.Growth})
+	}
 	return encoder.Encode(r)
+}
+
+const verbDiff = "diff"
+
+// diffForm is the JSON of `diff`, whose "patterns" and "total" are not those of a [Memory].
+type diffForm struct {
+	*Header
+	*Growth
 }
 
 // Load reads a report that was saved with --format json.
@@ -29,7 +40,10 @@ func Load(saved io.Reader) (*Report, error) {
 		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
 	}
 	// The version is read alone first: a later schema may not fit the struct.
-	var version struct{ Schema int }
+	var version struct {
+		Schema int
+		Verb   string
+	}
 	if err := json.Unmarshal(data, &version); err != nil {
 		return nil, fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
 	}
@@ -40,7 +54,13 @@ func Load(saved io.Reader) (*Report, error) {
 		return nil, fmt.Errorf("a report of schema %d, but this redisops reads up to %d: upgrade redisops", version.Schema, Schema)
 	}
 	r := new(Report)
-	if err := json.Unmarshal(data, r); err != nil {
+	if version.Verb == verbDiff {
+		r.Growth = new(Growth)
+		err = json.Unmarshal(data, &diffForm{&r.Header, r.Growth})
+	} else {
+		err = json.Unmarshal(data, r)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
 	}
 	return r, nil

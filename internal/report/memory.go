@@ -95,9 +95,12 @@ type ExpiryPeriod struct {
 // BigList holds the bigkeys, so that a later diff can tell which are new.
 type BigList struct {
 	Limits keyspace.Limits `json:"limits"`
-	// Count is above len(Keys) if only the largest are listed.
-	Count int64    `json:"count"`
-	Keys  []KeyRow `json:"keys"`
+	Count  int64           `json:"count"`
+	// Keys are the largest of them.
+	Keys []KeyRow `json:"keys"`
+	// Fingerprints holds 8 bytes for each bigkey, in rising order: a hash of its
+	// database and name. It is nil if there are too many.
+	Fingerprints []byte `json:"fingerprints"`
 	// Unjudged counts keys that may be over a limit, for all that could be learned.
 	Unjudged   int64  `json:"unjudged,omitempty"`
 	Tombstones Amount `json:"tombstones"`

@@ -22,6 +22,8 @@ const Schema = 1
 type Report struct {
 	Header
 	*Bigkeys
+	*Memory
+	Growth *Growth `json:"growth,omitempty"`
 	*rule.Result
 	Inspection *Inspection `json:"inspect,omitempty"`
 	*Catalogue
@@ -35,6 +37,12 @@ type section interface {
 // sections lists the parts that are present, in the order they are shown.
 func (r *Report) sections() []section {
 	var present []section
+	if r.Memory != nil {
+		present = append(present, r.Memory)
+	}
+	if r.Growth != nil {
+		present = append(present, r.Growth)
+	}
 	if r.Bigkeys != nil {
 		present = append(present, r.Bigkeys)
 	}

@@ -1,0 +1,60 @@
+package cmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+)
+
+// patternFlags select one row of `memory`, and declare rows of the user's own.
+type patternFlags struct {
+	command  *cobra.Command
+	selected string
+	declare  []string
+}
+
+func (f *patternFlags) register(command *cobra.Command) {
+	f.command = command
+	command.Flags().StringVar(&f.selected, "pattern", "", "only the keys of this `row` of redisops memory, such as 'shop:cart:{int}'")
+	command.Flags().StringArrayVar(&f.declare, "declare", nil, "give the keys that fit this `pattern` a row of their own, such as 'cache:{any}:{rest}'; repeatable")
+}
+
+// declared returns the user's patterns in the order in which they claim keys.
+func (f *patternFlags) declared() ([]*pattern.Pattern, error) {
+	var declared []*pattern.Pattern
+	for _, text := range f.declare {
+		p, err := pattern.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("--declare: %w", err)
+		}
+		declared = append(declared, p)
+	}
+	return declared, nil
+}
+
+// newMiner returns a miner whose rows are those that --pattern selects.
+func (f *patternFlags) newMiner() (*pattern.Miner, error) {
+	declared, err := f.declared()
+	return pattern.NewMiner(declared...), err
+}
+
+// narrow adds --pattern to a filter, and returns the flag as it would be typed.
+func (f *patternFlags) narrow(filter *keyspace.Filter) (typed []string, err error) {
+	declared, err := f.declared()
+	if err != nil || !f.command.Flags().Changed("pattern") {
+		return nil, err
+	}
+	p, err := pattern.Parse(f.selected)
+	if err != nil {
+		return nil, fmt.Errorf("--pattern: %w", err)
+	}
+	filter.Name = pattern.Selector(p, declared)
+	typed = []string{"--pattern " + keyspace.ShellWord(p.String())}
+	for _, text := range f.declare {
+		typed = append(typed, "--declare "+keyspace.ShellWord(text))
+	}
+	return typed, nil
+}
