@@ -65,6 +65,10 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 	if err != nil {
 		return err
 	}
+	view.Declarations = f.scan.filters.patterns.typedDeclarations()
+	if path := command.Flag("policy"); path.Changed {
+		view.Declarations = append(view.Declarations, "--policy "+keyspace.ShellWord(path.Value.String()))
+	}
 	r.Memory.View = view
 	if f.tree || command.Flags().Changed("depth") {
 		r.Tree = bigkey.Tree(r.Patterns, int(f.depth))

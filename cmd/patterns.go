@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -22,9 +23,10 @@ func (f *patternFlags) register(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.declare, "declare", nil, "give the keys that fit this `pattern` a row of their own, such as 'cache:{any}:{rest}'; repeatable")
 }
 
-// declared returns the user's patterns in the order in which they claim keys.
+// declared returns the user's patterns in the order in which they claim keys:
+// the policy's first, since its rules refer to them by index.
 func (f *patternFlags) declared() ([]*pattern.Pattern, error) {
-	var declared []*pattern.Pattern
+	declared := slices.Clone(policyOf(f.command).declared)
 	for _, text := range f.declare {
 		p, err := pattern.Parse(text)
 		if err != nil {
@@ -52,9 +54,13 @@ func (f *patternFlags) narrow(filter *keyspace.Filter) (typed []string, err erro
 		return nil, fmt.Errorf("--pattern: %w", err)
 	}
 	filter.Name = pattern.Selector(p, declared)
-	typed = []string{"--pattern " + keyspace.ShellWord(p.String())}
+	return append([]string{"--pattern " + keyspace.ShellWord(p.String())}, f.typedDeclarations()...), nil
+}
+
+// typedDeclarations returns the --declare flags as they would be typed.
+func (f *patternFlags) typedDeclarations() (typed []string) {
 	for _, text := range f.declare {
 		typed = append(typed, "--declare "+keyspace.ShellWord(text))
 	}
-	return typed, nil
+	return typed
 }

@@ -39,6 +39,8 @@ type MemoryView struct {
 	Top int
 	// All shows every table in full.
 	All bool
+	// Declarations are the flags without which --pattern would select other rows.
+	Declarations []string
 }
 
 // PatternRow describes the keys of one pattern. Nil is unknown.

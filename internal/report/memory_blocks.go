@@ -181,10 +181,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 	isSelected := slices.ContainsFunc(r.Filters, func(flag string) bool { return strings.HasPrefix(flag, "--pattern") })
 	if first := m.Patterns[0]; !first.Other && !r.Redacted && !isSelected {
 		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
-		for _, declared := range m.Declared {
-			words = append(words, "--declare", keyspace.ShellWord(declared))
-		}
-		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Filters, []string{r.Target}), " ")})
+		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, m.View.Declarations, r.Filters, []string{r.Target}), " ")})
 	}
 	return steps
 }
