@@ -91,6 +91,9 @@ func (v *valueDecoder) decodeStreamNode(base value.ID, items [][]byte) {
 				entry.Fields = append(entry.Fields, names[i], text)
 			}
 		}
+		if len(entry.Fields) == 0 {
+			v.in.damaged("a stream entry without fields")
+		}
 		if flags&entryDeleted == 0 && v.in.ok() {
 			live--
 			v.check(v.sink.Entry(entry))
