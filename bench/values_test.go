@@ -1,0 +1,33 @@
+package bench
+
+import (
+	"os"
+	"testing"
+)
+
+// Both programs write to the null device, so the disk has no part in the figures.
+func BenchmarkExport(b *testing.B) {
+	table := newResults(b, "export", "Keys", "redisops export", "hdt3213/rdb", "Speed-up")
+	compare := func(label string, target float64, ours, theirs []string, s shape) {
+		us := redisops(b, append([]string{"export", s.dump(b)}, ours...)...).best(b)
+		them := peer(b, append(theirs, "-o", os.DevNull, s.dump(b))...).best(b)
+		table.add(label, us.within(64), them.String(), speedup(us.Wall, them.Wall, target))
+	}
+	// The ids that end in 42, which are 1% of all keys.
+	compare("1% of mixed, as commands", 8, []string{"--format", "resp", "--match", "cache:product:*42"}, []string{"-c", "aof", "-regex", "^cache:product:.*42$"}, mixed)
+	compare("mixed, as commands", 1, []string{"--format", "resp"}, []string{"-c", "aof"}, mixed)
+	compare("mixed, as JSON", 1, nil, []string{"-c", "json"}, mixed)
+	compare("giant, as commands", 1, []string{"--format", "resp"}, []string{"-c", "aof"}, giant)
+}
+
+func BenchmarkInspect(b *testing.B) {
+	table := newResults(b, "inspect on keys of 2M elements", "Key", "In the dump", "Live, sampled", "Live, --all --max-load 100")
+	server := giant.serve(b, benchBuild(b))
+	for _, kind := range []string{"hash", "set", "zset", "list", "stream"} {
+		key := "big:" + kind + ":1"
+		table.add(kind,
+			redisops(b, "inspect", giant.dump(b), key).once(b).within(64),
+			redisops(b, "inspect", server.Addr, key).once(b).within(64),
+			redisops(b, "inspect", server.Addr, key, "--all", "--max-load", "100").once(b).within(64))
+	}
+}
