@@ -99,10 +99,7 @@ func (d *decoder) readName() bool {
 		d.chooseModel()
 	}
 	d.key.Name = d.in.appendName(d.key.Name[:0])
-	d.facts.keys++
-	if d.key.Expires {
-		d.facts.expiring++
-	}
+	d.facts.count(d.key.Expires)
 	return d.in.ok()
 }
 

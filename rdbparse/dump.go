@@ -90,6 +90,7 @@ func (d *Dump) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	return d.read(ctx, sink, func(records *decoder) {
 		for records.next() && records.measure() {
 			sink.Emit(&records.key)
+			records.emitShortStrings(sink)
 		}
 	})
 }

@@ -83,6 +83,13 @@ func (d *decoder) learn(name, value []byte) {
 	}
 }
 
+func (f *facts) count(expires bool) {
+	f.keys++
+	if expires {
+		f.expiring++
+	}
+}
+
 // beginSlot notes that the keys of another cluster slot follow, in tables of their own.
 func (d *decoder) beginSlot() {
 	d.facts.cluster = true

@@ -1,12 +1,15 @@
 package keyspace
 
-import "sync/atomic"
+import (
+	"reflect"
+	"sync/atomic"
+)
 
 // Batches are large enough to hide the cost of the hand-over between
 // goroutines, and small enough to stay in the processor's cache.
 const (
-	batchKeys       = 1024
-	batchNameBytes  = 64 << 10
+	batchKeys       = 4096
+	batchNameBytes  = 256 << 10
 	batchesPerShard = 4
 )
 
@@ -27,63 +30,104 @@ type Sink struct {
 	Filter   *Filter
 	Progress *Progress
 
-	batch  *batch
-	free   chan *batch
-	filled chan<- *batch
-	names  *nameSketch
+	// keys and nameBytes say how much of batch is in use.
+	batch           batch
+	keys, nameBytes int
+	free            chan batch
+	filled          chan<- batch
+	names           *nameSketch
+	// selective is false if no key needs a look from the filter or the sketch.
+	selective bool
 }
 
 type batch struct {
 	keys  []Key
 	names []byte
-	home  chan<- *batch
+	home  chan<- batch
 }
 
 // Emit passes on a copy of k if the filter keeps it, so the caller may reuse k
 // and its name at once. It waits while the observers are behind.
 func (s *Sink) Emit(k *Key) {
-	s.Shard.Scanned++
+	record := s.Begin(k.Name)
+	name := record.Name
+	*record = *k
+	record.Name, record.Shard = name, s.Shard
+	s.Commit()
+}
+
+// Begin and [Sink.Commit] are [Sink.Emit] in two steps, for a source so fast that
+// copying the record would slow it down. Begin returns a record that has only
+// its shard and a copy of name, for the source to fill in.
+func (s *Sink) Begin(name []byte) *Key {
+	end := s.nameBytes + len(name)
+	if s.keys == len(s.batch.keys) || end > len(s.batch.names) {
+		s.grow(end)
+	}
+	k := &s.batch.keys[s.keys]
+	*k = Key{}
+	k.Name, k.Shard = s.batch.names[s.nameBytes:end:end], s.Shard
+	copy(k.Name, name)
+	return k
+}
+
+// grow lets a batch start small, since most shards of a large cluster are. The
+// keys already in it go on pointing at the old names.
+func (s *Sink) grow(nameBytes int) {
+	if b := &s.batch; s.keys == len(b.keys) {
+		b.keys = append(b.keys, make([]Key, max(batchKeys/64, 3*len(b.keys)))...)
+	}
+	if b := &s.batch; nameBytes > len(b.names) {
+		b.names = make([]byte, max(nameBytes, min(4*nameBytes, batchNameBytes+batchNameBytes/8)))
+	}
+}
+
+// Commit passes on the record from [Sink.Begin] if the filter keeps it.
+func (s *Sink) Commit() {
+	k, shard := &s.batch.keys[s.keys], s.Shard
+	shard.Scanned++
+	if s.selective && !s.keeps(k) {
+		return
+	}
+	shard.Keys++
+	if k.Known.Has(FieldBytes) {
+		shard.Bytes += k.Bytes
+	}
+	s.keys++
+	s.nameBytes += len(k.Name)
+	if s.keys == batchKeys || s.nameBytes >= batchNameBytes {
+		s.Flush()
+	}
+}
+
+func (s *Sink) keeps(k *Key) bool {
 	if s.names != nil {
 		s.names.add(k.DB, k.Name)
 	}
-	if !s.Filter.Keeps(k) {
-		return
-	}
-	s.Shard.Keys++
-	if k.Known.Has(FieldBytes) {
-		s.Shard.Bytes += k.Bytes
-	}
-
-	b := s.batch
-	start := len(b.names)
-	b.names = append(b.names, k.Name...)
-	b.keys = append(b.keys, *k)
-	copied := &b.keys[len(b.keys)-1]
-	copied.Name, copied.Shard = b.names[start:len(b.names):len(b.names)], s.Shard
-	if len(b.keys) == batchKeys || len(b.names) >= batchNameBytes {
-		s.Flush()
-	}
+	return s.Filter.Keeps(k)
 }
 
 // Flush hands over the keys emitted so far. A slow source calls it before it
 // waits, so that streamed rows appear when they are found.
 func (s *Sink) Flush() {
-	if len(s.batch.keys) == 0 {
+	if s.keys == 0 {
 		return
 	}
+	s.batch.keys = s.batch.keys[:s.keys]
 	s.filled <- s.batch
-	s.batch = <-s.free
-	s.batch.keys, s.batch.names = s.batch.keys[:0], s.batch.names[:0]
-	if cap(s.batch.names) > 4*batchNameBytes {
-		s.batch.names = nil // one giant name must not pin its memory
+	s.batch, s.keys, s.nameBytes = <-s.free, 0, 0
+	s.batch.keys = s.batch.keys[:cap(s.batch.keys)]
+	if len(s.batch.names) > 2*batchNameBytes {
+		s.batch = batch{home: s.free} // one giant name must not pin its memory
 	}
 }
 
-func (s *Sink) open(filled chan<- *batch) {
+func (s *Sink) open(filled chan<- batch) {
 	s.filled = filled
-	s.free = make(chan *batch, batchesPerShard)
-	s.batch = &batch{home: s.free}
+	s.selective = s.names != nil || !reflect.ValueOf(*s.Filter).IsZero()
+	s.free = make(chan batch, batchesPerShard)
+	s.batch = batch{home: s.free}
 	for range batchesPerShard - 1 {
-		s.free <- &batch{home: s.free}
+		s.free <- batch{home: s.free}
 	}
 }

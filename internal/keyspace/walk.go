@@ -45,7 +45,7 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 	summary := &Summary{Shards: make([]*Shard, len(pass.Sources))}
 	sketches := make([]*nameSketch, len(pass.Sources))
 	failures := make([]error, len(pass.Sources))
-	filled := make(chan *batch, batchesPerShard)
+	filled := make(chan batch, batchesPerShard)
 	go func() {
 		defer close(filled)
 		var scans errgroup.Group

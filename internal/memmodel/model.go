@@ -33,7 +33,7 @@ type Model struct {
 
 	stringCosts [tabulated]int64
 	memberCosts [tabulated]float64
-	keyCosts    [2][tabulated]int64
+	keyCosts    [tabulated]int64
 }
 
 // Size is the cost of a value, or of a whole key, and the form it takes.
@@ -51,7 +51,7 @@ func New(server Server, settings Settings) *Model {
 	m.release, m.traits = releaseFor(server)
 	for n := range int64(tabulated) {
 		m.stringCosts[n] = m.computeString(n)
-		m.keyCosts[0][n], m.keyCosts[1][n] = m.computeKey(n, false), m.computeKey(n, true)
+		m.keyCosts[n] = m.computeKey(n, false)
 		m.memberCosts[n] = m.computeMember(n)
 	}
 	return m
@@ -69,13 +69,10 @@ func (m *Model) Covers(server Server) bool { return m.release.server.Series() ==
 // Key is what every key costs apart from its value: the name, the object header
 // and, where the server counts it, the entry in the keyspace.
 func (m *Model) Key(nameLength int64, expires bool) int64 {
-	if uint64(nameLength) >= tabulated {
-		return m.computeKey(nameLength, expires)
+	if uint64(nameLength) < tabulated && !expires {
+		return m.keyCosts[nameLength]
 	}
-	if expires {
-		return m.keyCosts[1][nameLength]
-	}
-	return m.keyCosts[0][nameLength]
+	return m.computeKey(nameLength, expires)
 }
 
 func (m *Model) computeKey(nameLength int64, expires bool) int64 {
@@ -83,7 +80,7 @@ func (m *Model) computeKey(nameLength int64, expires bool) int64 {
 		// A long name reserves room for an expiry, so that setting one need not move it.
 		return m.alloc(objectBytes + embeddedName(nameLength, expires || nameLength >= 128))
 	}
-	bytes := objectBytes + dictEntryBytes + m.computeString(nameLength)
+	bytes := objectBytes + dictEntryBytes + m.separateString(nameLength)
 	if m.settings.Cluster {
 		bytes += m.slotLinkBytes
 	}
@@ -101,31 +98,25 @@ func embeddedName(length int64, expires bool) int64 {
 
 // String prices a whole key that holds a string.
 func (m *Model) String(nameLength int64, value Element, expires bool) Size {
-	if value.IsInteger {
-		return Size{Bytes: m.Key(nameLength, expires), Encoding: keyspace.EncodingInt}
-	}
-	if bytes, embedded := m.embeddedString(nameLength, value.Length, expires); embedded {
-		return Size{Bytes: bytes, Encoding: keyspace.EncodingEmbstr}
-	}
-	return Size{Bytes: m.Key(nameLength, expires) + m.separateString(value.Length), Encoding: keyspace.EncodingRaw}
-}
-
-// embeddedString prices a key whose value shares the object's allocation.
-func (m *Model) embeddedString(nameLength, length int64, expires bool) (bytes int64, embedded bool) {
 	const longestEmbedded = 44
+	key, length := m.Key(nameLength, expires), value.Length
 	// An embedded value always has the three-byte header and a terminator.
-	value := length + 4
-	switch m.embedding {
-	case embedCountingText:
-		return m.Key(nameLength, expires) + length + 2, length <= longestEmbedded
-	case embedCountingAllocation:
-		return m.Key(nameLength, expires) - objectBytes + m.alloc(objectBytes+value), length <= longestEmbedded
-	case embedWithName:
-		return m.alloc(objectBytes + embeddedName(nameLength, expires) + value), nameLength+length <= longestEmbedded-3
-	default: // embedOverPointer
-		header := objectBytes - 8 + embeddedName(nameLength, expires)
-		return m.alloc(header + max(8, value)), header+value <= 128
+	embedded := length + 4
+	switch {
+	case value.IsInteger:
+		return Size{Bytes: key, Encoding: keyspace.EncodingInt}
+	case m.embedding == embedCountingAllocation && length <= longestEmbedded:
+		key += m.alloc(objectBytes+embedded) - objectBytes
+	case m.embedding == embedCountingText && length <= longestEmbedded:
+		key += length + 2
+	case m.embedding == embedWithName && nameLength+length <= longestEmbedded-3:
+		key = m.alloc(objectBytes + embeddedName(nameLength, expires) + embedded)
+	case m.embedding == embedOverPointer && objectBytes-8+embeddedName(nameLength, expires)+embedded <= 128:
+		key = m.alloc(objectBytes - 8 + embeddedName(nameLength, expires) + max(8, embedded))
+	default:
+		return Size{Bytes: key + m.separateString(length), Encoding: keyspace.EncodingRaw}
 	}
+	return Size{Bytes: key, Encoding: keyspace.EncodingEmbstr}
 }
 
 // alloc is jemalloc's size class for a request: four classes for each doubling,

@@ -1,0 +1,91 @@
+package rdbparse
+
+import (
+	"encoding/binary"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
+)
+
+// shortRecordBytes is more than a record of a short string can take.
+const shortRecordBytes = 512
+
+// emitShortStrings is a shortcut through next, measure and Emit for the records
+// that dumps of many millions of keys are made of: a short name with an integer
+// or a short plain string. It has each whole record in view, so it needs no
+// checks between fields, and it stops before the first record of any other kind.
+func (d *decoder) emitShortStrings(sink *keyspace.Sink) {
+	window, start := d.in.window, d.in.at
+	for len(window)-start >= shortRecordBytes {
+		record, at := (*[shortRecordBytes]byte)(window[start:]), 0
+		known := keyspace.FieldsOfRow
+
+		var expiresAt, idle int64
+		var frequency uint8
+		expires := record[0] == opExpiryMS
+		if expires {
+			expiresAt, at = int64(binary.LittleEndian.Uint64(record[1:])), 9
+		}
+		switch record[at] {
+		case opFrequency:
+			frequency, at, known = record[at+1], at+2, known|keyspace.FieldFrequency
+		case opIdle:
+			seconds, size := smallNumber(record[at+1:])
+			if size == 0 {
+				break
+			}
+			idle, at, known = seconds, at+1+size, known|keyspace.FieldIdle
+		}
+		if valueType(record[at]) != typeString {
+			break
+		}
+		nameLength, size := smallNumber(record[at+1:])
+		if at += 1 + size; size == 0 || nameLength > shortRecordBytes/2 {
+			break
+		}
+		name, rest := record[at:][:nameLength], record[at+int(nameLength):]
+
+		var value memmodel.Element
+		switch rest[0] {
+		case prefixInt8:
+			value, size = memmodel.IntegerElement(int64(int8(rest[1]))), 2
+		case prefixInt16:
+			value, size = memmodel.IntegerElement(int64(int16(binary.LittleEndian.Uint16(rest[1:])))), 3
+		case prefixInt32:
+			value, size = memmodel.IntegerElement(int64(int32(binary.LittleEndian.Uint32(rest[1:])))), 5
+		default:
+			value.Length, size = smallNumber(rest)
+			if size == 0 || value.Length > int64(len(rest)-size) {
+				d.in.at = start
+				return
+			}
+			if value.Length <= int64(memmodel.LongestInteger) {
+				value = memmodel.ElementOf(rest[size:][:value.Length])
+			}
+			size += int(value.Length)
+		}
+		start += at + int(nameLength) + size
+
+		cost := d.model.String(nameLength, value, expires)
+		key := sink.Begin(name)
+		key.DB, key.Type, key.Known = d.key.DB, keyspace.TypeString, known
+		key.Bytes, key.Encoding, key.Length = cost.Bytes, cost.Encoding, value.Length
+		key.Expires, key.ExpiresAt, key.Idle, key.Frequency = expires, expiresAt, idle, frequency
+		sink.Commit()
+		d.facts.count(expires)
+	}
+	d.in.at = start
+}
+
+// smallNumber reads a number of up to 32 bits. Its size is 0 if data begins with anything else.
+func smallNumber(data []byte) (number int64, size int) {
+	switch first := data[0]; {
+	case first < prefix14Bit:
+		return int64(first), 1
+	case first < prefix32Bit:
+		return int64(first-prefix14Bit)<<8 | int64(data[1]), 2
+	case first == prefix32Bit:
+		return int64(binary.BigEndian.Uint32(data[1:])), 5
+	}
+	return 0, 0
+}
