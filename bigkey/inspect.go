@@ -27,6 +27,7 @@ type InspectOptions struct {
 type Inspector struct {
 	options InspectOptions
 	kind    keyspace.Type
+	ended   bool
 
 	// sizes[n] counts the elements whose size has n bits.
 	sizes             [64]struct{ elements, bytes int64 }
@@ -62,7 +63,13 @@ func (n *Inspector) BeginKey(k *keyspace.Key) error {
 }
 
 // EndKey implements [value.Sink].
-func (n *Inspector) EndKey() error { return nil }
+func (n *Inspector) EndKey() error {
+	n.ended = true
+	return nil
+}
+
+// Done reports whether the inspector has had its key.
+func (n *Inspector) Done() bool { return n.ended }
 
 // AbandonKey implements [value.Sink].
 func (n *Inspector) AbandonKey() { *n = Inspector{options: n.options} }
