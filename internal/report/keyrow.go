@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"math"
 	"strconv"
 	"time"
 
@@ -80,6 +79,9 @@ func learn[T string | int64 | uint8](into, saved *T, field keyspace.Fields) keys
 // keyEncoder holds the scratch space for encoding rows.
 type keyEncoder struct {
 	spelled []byte
+	// source is the spelled name of shard, which many rows in a row share.
+	shard  *keyspace.Shard
+	source []byte
 	// streamed calls the mark "over_limits" instead of "big". `delete --from` takes
 	// every row of `keys` but only the big ones of `bigkeys`, and tells them apart by this.
 	streamed bool
@@ -93,7 +95,14 @@ func (e *keyEncoder) spell(name []byte) []byte {
 	return e.spelled
 }
 
-// spellText makes a path or a module's name as safe to print as a key name.
+func (e *keyEncoder) spellSource(shard *keyspace.Shard) []byte {
+	if shard != e.shard {
+		e.shard, e.source = shard, keyspace.AppendSpelled(e.source[:0], []byte(shard.Name))
+	}
+	return e.source
+}
+
+// spellText makes a module's name as safe to print as a key name.
 func (e *keyEncoder) spellText(text string) []byte {
 	e.spelled = keyspace.AppendSpelled(e.spelled[:0], []byte(text))
 	return e.spelled
@@ -136,7 +145,7 @@ func (e *keyEncoder) appendJSON(dst []byte, k *keyspace.Key, big bool) []byte {
 		dst = strconv.AppendInt(append(dst, `,"frequency":`...), int64(k.Frequency), 10)
 	}
 	if k.Shard != nil {
-		dst = appendJSONText(append(dst, `,"source":`...), e.spellText(k.Shard.Name))
+		dst = appendJSONText(append(dst, `,"source":`...), e.spellSource(k.Shard))
 	}
 	return append(dst, '}')
 }
@@ -181,7 +190,7 @@ func (e *keyEncoder) appendCSV(dst []byte, k *keyspace.Key, big bool) []byte {
 	dst = appendKnown(append(dst, ','), k.Idle, k.Known.Has(keyspace.FieldIdle), "")
 	dst = appendKnown(append(dst, ','), int64(k.Frequency), k.Known.Has(keyspace.FieldFrequency), "")
 	if dst = append(dst, ','); k.Shard != nil {
-		dst = appendCSVText(dst, e.spellText(k.Shard.Name))
+		dst = appendCSVText(dst, e.spellSource(k.Shard))
 	}
 	return dst
 }
@@ -204,44 +213,3 @@ func appendInstant(dst []byte, unixMilli int64) []byte {
 	dst = time.Unix(ms/1000, 0).UTC().AppendFormat(dst, time.RFC3339)
 	return append(dst[:len(dst)-1], '.', byte('0'+ms/100%10), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
 }
-
-// ttlCell measures from the source's own clock, so an old dump shows the TTLs
-// it had when it was saved.
-func ttlCell(k *keyspace.Key) cell {
-	switch {
-	case !k.Known.Has(keyspace.FieldExpiry):
-		return unknownCell()
-	case !k.Expires:
-		return cell{kind: kindNumber, text: "none", number: math.MaxInt64}
-	case k.Shard == nil || k.Shard.Now.IsZero():
-		return numberCell(k.ExpiresAt, string(appendInstant(nil, k.ExpiresAt)[:len(time.DateOnly)]))
-	}
-	left := time.UnixMilli(min(k.ExpiresAt, lastInstant)).Sub(k.Shard.Now)
-	switch {
-	case left <= 0:
-		return numberCell(0, "expired")
-	case left > 100*365*day:
-		return numberCell(left.Milliseconds(), ">100y")
-	}
-	return numberCell(left.Milliseconds(), span(left))
-}
-
-// keyCells are the columns of [keyColumns], which every table of keys has.
-func keyCells(k *keyspace.Key) [6]cell {
-	cells := [6]cell{unknownCell(), unknownCell(), unknownCell(), unknownCell(), ttlCell(k), countCell(int64(k.DB))}
-	if k.Known.Has(keyspace.FieldBytes) {
-		cells[0] = sizeCell(k.Bytes).about(k.Estimated)
-	}
-	if k.Known.Has(keyspace.FieldLength) {
-		cells[1] = countCell(k.Length)
-	}
-	if k.Known.Has(keyspace.FieldType) {
-		cells[2] = textCell(k.TypeName())
-	}
-	if k.Known.Has(keyspace.FieldEncoding) {
-		cells[3] = textCell(k.Encoding.String())
-	}
-	return cells
-}
-
-var keyColumns = [6]string{"size", "length", "type", "encoding", "ttl", "db"}

@@ -2,9 +2,7 @@ package report
 
 import (
 	"io"
-	"strconv"
 	"strings"
-	"time"
 
 	"redisops/internal/keyspace"
 )
@@ -21,8 +19,10 @@ type KeyWriter struct {
 	usage   keyspace.Fields
 	started bool
 	encoder keyEncoder
-	buffer  []byte
-	err     error
+	// field is scratch space for one value of the table.
+	field  []byte
+	buffer []byte
+	err    error
 }
 
 // NewKeyWriter returns a writer for keys from the named sources.
@@ -81,13 +81,6 @@ func (w *KeyWriter) Close(h *Header) error {
 	return w.Flush()
 }
 
-// A streamed table cannot measure its rows first, so its columns are as wide as
-// common values, and a longer one shifts only its own line. A negative width
-// aligns left.
-var streamedWidths = [len(keyColumns)]int{9, 9, -6, -10, 7, 2}
-
-const usageWidth = 7
-
 func (w *KeyWriter) start() {
 	w.started = true
 	switch w.format {
@@ -95,50 +88,6 @@ func (w *KeyWriter) start() {
 	case CSV:
 		w.buffer = append(w.buffer, strings.Replace(keyCSVHeader, ",big,", ",over_limits,", 1)+"\n"...)
 	default:
-		for i, column := range keyColumns {
-			w.appendColumn(strings.ToUpper(column), streamedWidths[i])
-		}
-		if w.usage.Has(keyspace.FieldFrequency) {
-			w.appendColumn("FREQ", usageWidth)
-		} else if w.usage != 0 {
-			w.appendColumn("IDLE", usageWidth)
-		}
-		if w.sourceWidth > 0 {
-			w.appendColumn("SOURCE", -w.sourceWidth)
-		}
-		w.buffer = append(w.buffer, "KEY\n"...)
+		w.appendTableHeader()
 	}
-}
-
-func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
-	for i, c := range keyCells(k) {
-		if k.Type == keyspace.TypeModule {
-			c.text = Printable(c.text)
-		}
-		w.appendColumn(c.text, streamedWidths[i])
-	}
-	switch {
-	case w.usage == 0:
-	case k.Known&w.usage == 0:
-		w.appendColumn("?", usageWidth)
-	case w.usage.Has(keyspace.FieldFrequency):
-		w.appendColumn(strconv.Itoa(int(k.Frequency)), usageWidth)
-	default:
-		w.appendColumn(span(time.Duration(k.Idle)*time.Second), usageWidth)
-	}
-	if w.sourceWidth > 0 {
-		w.appendColumn(Printable(k.Shard.Name), -w.sourceWidth)
-	}
-	w.buffer = keyspace.AppendSpelled(w.buffer, k.Name)
-}
-
-func (w *KeyWriter) appendColumn(text string, width int) {
-	for n := len(text); n < width; n++ {
-		w.buffer = append(w.buffer, ' ')
-	}
-	w.buffer = append(w.buffer, text...)
-	for n := len(text); n < -width; n++ {
-		w.buffer = append(w.buffer, ' ')
-	}
-	w.buffer = append(w.buffer, ' ', ' ')
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -32,23 +32,31 @@ func percent(share float64) string {
 
 // span writes a duration in its one or two largest units.
 func span(d time.Duration) string {
-	two := func(large time.Duration, largeUnit string, small time.Duration, smallUnit string) string {
-		if d%large < small {
-			return fmt.Sprintf("%d%s", d/large, largeUnit)
-		}
-		return fmt.Sprintf("%d%s%d%s", d/large, largeUnit, d%large/small, smallUnit)
+	if d < time.Second {
+		return humanize.FtoaWithDigits(d.Seconds()*1000, 1) + "ms"
 	}
-	switch {
-	case d >= 365*day:
-		return two(365*day, "y", day, "d")
-	case d >= day:
-		return two(day, "d", time.Hour, "h")
-	case d >= time.Hour:
-		return two(time.Hour, "h", time.Minute, "m")
-	case d >= time.Minute:
-		return two(time.Minute, "m", time.Second, "s")
-	case d >= time.Second:
+	if d < time.Minute {
 		return humanize.FtoaWithDigits(d.Seconds(), 1) + "s"
 	}
-	return humanize.FtoaWithDigits(d.Seconds()*1000, 1) + "ms"
+	return string(appendSpan(nil, d))
+}
+
+var spanUnits = [...]struct {
+	length time.Duration
+	letter byte
+}{{365 * day, 'y'}, {day, 'd'}, {time.Hour, 'h'}, {time.Minute, 'm'}, {time.Second, 's'}}
+
+// appendSpan is [span] to the whole second.
+func appendSpan(dst []byte, d time.Duration) []byte {
+	first := 0
+	for first < len(spanUnits)-1 && d < spanUnits[first].length {
+		first++
+	}
+	unit := spanUnits[first]
+	dst = append(strconv.AppendInt(dst, int64(d/unit.length), 10), unit.letter)
+	if rest := d % unit.length; first+1 < len(spanUnits) && rest >= spanUnits[first+1].length {
+		unit = spanUnits[first+1]
+		dst = append(strconv.AppendInt(dst, int64(rest/unit.length), 10), unit.letter)
+	}
+	return dst
 }

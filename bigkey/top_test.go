@@ -1,0 +1,74 @@
+package bigkey
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"redisops/internal/keyspace"
+)
+
+func hashKey(shard *keyspace.Shard, name string, bytes, length int64) *keyspace.Key {
+	return &keyspace.Key{Name: []byte(name), Shard: shard, Type: keyspace.TypeHash, Bytes: bytes, Length: length, Known: keyspace.FieldsOfRow}
+}
+
+func TestTopIsTheHeadOfTheSortedKeys(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sizes := rapid.SliceOf(rapid.Int64Range(0, 30)).Draw(t, "sizes")
+		n := rapid.IntRange(0, 10).Draw(t, "n")
+		top, shard := NewTop(n, ByBytes, keyspace.DefaultLimits()), &keyspace.Shard{}
+		var all []*keyspace.Key
+		for i, size := range sizes {
+			all = append(all, hashKey(shard, strconv.Itoa(i), size, 1))
+			top.Observe(all[i])
+		}
+		slices.SortFunc(all, func(a, b *keyspace.Key) int {
+			return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), slices.Compare(a.Name, b.Name))
+		})
+		rows := top.Result(1).Keys
+		if len(rows) != min(n, len(all)) {
+			t.Fatalf("%d rows of %d keys", len(rows), len(all))
+		}
+		for i, row := range rows {
+			if string(row.Name) != string(all[i].Name) {
+				t.Fatalf("row %d is %s, want %s", i, row.Name, all[i].Name)
+			}
+		}
+	})
+}
+
+func TestLongKeyBehindLargerOnesIsCounted(t *testing.T) {
+	top, shard := NewTop(1, ByBytes, keyspace.DefaultLimits()), &keyspace.Shard{}
+	top.Observe(hashKey(shard, "heavy", 2<<20, 3))
+	top.Observe(hashKey(shard, "long", 30_000, 6000))
+	top.Observe(hashKey(shard, "small", 100, 3))
+	if over := top.Result(1).OverLimits; over.Keys != 2 || over.ByLengthOnly != 1 || *over.Bytes != 2<<20+30_000 {
+		t.Errorf("over the limits: %+v", over)
+	}
+}
+
+func TestKeyThatScanRepeatsIsListedOnce(t *testing.T) {
+	top, shard := NewTop(3, ByBytes, keyspace.DefaultLimits()), &keyspace.Shard{Kind: keyspace.KindServer}
+	for _, name := range []string{"a", "b", "a", "c", "d", "a"} {
+		top.Observe(hashKey(shard, name, 2<<20, 3))
+	}
+	if result := top.Result(1); string(result.Keys[1].Name) != "b" || result.OverLimits.Keys != 4 {
+		t.Errorf("second row %s, %d bigkeys", result.Keys[1].Name, result.OverLimits.Keys)
+	}
+}
+
+func TestWithoutSizesKeysRankByLength(t *testing.T) {
+	top := NewTop(2, ByBytes, keyspace.DefaultLimits())
+	for _, length := range []int64{5, 9000, 70} {
+		key := hashKey(&keyspace.Shard{}, strconv.FormatInt(length, 10), 0, length)
+		key.Known &^= keyspace.FieldBytes
+		top.Observe(key)
+	}
+	result := top.Result(1)
+	if result.SortedBy != "length" || result.Keys[0].Length != 9000 || result.Selected.Bytes != nil || result.OverLimits.Unjudged != 2 {
+		t.Errorf("result %+v", result)
+	}
+}
