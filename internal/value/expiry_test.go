@@ -27,7 +27,7 @@ func TestPassedTTLsAreDroppedOrRevived(t *testing.T) {
 			ttls.BeginKey(&keyspace.Key{Name: []byte("key"), Type: keyspace.TypeString, Expires: true, ExpiresAt: 9}), ttls.EndKey(),
 			w.Close(),
 		)
-		if bytes.Contains(file.Bytes(), []byte("\nPEXPIREAT")) || ttls.Keys != 2 || ttls.Passed != w.Keys() {
+		if bytes.Contains(file.Bytes(), []byte("\nPEXPIREAT")) || ttls.Keys+ttls.Fields != 3 || ttls.Passed != w.Keys() {
 			t.Errorf("revive %v: %d keys had expired, %d were passed on", revive, ttls.Keys, ttls.Passed)
 		}
 		if diff := cmp.Diff(want, transcript(t, &file)); diff != "" {
