@@ -32,7 +32,7 @@ type Conn struct {
 	NoTouch bool
 
 	client  *redis.Client
-	socket  net.Conn
+	socket  *spacedSocket
 	timeout time.Duration
 	db      int
 	sent    int64
@@ -42,6 +42,12 @@ type Conn struct {
 	authenticated bool
 	// noClock is set once the server has refused TIME.
 	noClock bool
+	// clockOffset is how far the server's clock is ahead of ours.
+	clockOffset time.Duration
+	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
+	readOnlyErr error
+	// measureSize carries what one call of [Measure] has learned to the next.
+	measureSize *BatchSize
 }
 
 // newConn makes a go-redis client whose pool can only ever hold socket.
@@ -51,14 +57,14 @@ func newConn(node *Node, socket net.Conn, credentials Credentials, timeout time.
 		// go-redis would skip AUTH and act as the default user. A nopass user accepts anything.
 		credentials.Password = "-"
 	}
-	c := &Conn{Node: node, socket: socket, timeout: timeout}
+	c := &Conn{Node: node, socket: &spacedSocket{Conn: socket}, timeout: timeout}
 	c.client = redis.NewClient(&redis.Options{
 		Addr: node.Addr,
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			if taken.Swap(true) {
 				return nil, net.ErrClosed
 			}
-			return socket, nil
+			return c.socket, nil
 		},
 		OnConnect: func(context.Context, *redis.Conn) error {
 			c.authenticated = true
@@ -133,15 +139,16 @@ func (c *Conn) Do(ctx context.Context, args ...any) *redis.Cmd {
 // asks to be served there. The server may refuse any of these.
 func (c *Conn) Prepare(ctx context.Context) error {
 	cmds := []redis.Cmder{redis.NewStatusCmd(ctx, "CLIENT", "SETNAME", "redisops")}
+	readOnly := redis.NewStatusCmd(ctx, "READONLY")
 	if c.Server.Mode == ModeCluster && c.Server.Role == RoleReplica {
-		cmds = append(cmds, redis.NewStatusCmd(ctx, "READONLY"))
+		cmds = append(cmds, readOnly)
 	}
 	noTouch := redis.NewStatusCmd(ctx, "CLIENT", "NO-TOUCH", "ON")
 	if !c.Server.Before(7, 2) {
 		cmds = append(cmds, noTouch)
 	}
 	err := c.Exec(ctx, cmds...)
-	c.NoTouch = noTouch.Val() == "OK"
+	c.NoTouch, c.readOnlyErr = noTouch.Val() == "OK", readOnly.Err()
 	return err
 }
 
@@ -157,6 +164,9 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 	c.db = db
 	return nil
 }
+
+// now is the server's time, as far as it is known, and otherwise ours.
+func (c *Conn) now() time.Time { return time.Now().Add(c.clockOffset) }
 
 // isReply reports whether err is the server's answer, a nil reply included.
 func isReply(err error) bool {

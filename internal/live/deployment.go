@@ -53,6 +53,9 @@ type Node struct {
 	Migrating bool
 	// Down says that the cluster or the sentinels believe the node has failed.
 	Down bool
+
+	// replicationID is set where replicas must prove whose they are.
+	replicationID string
 }
 
 // SlotRange includes both ends.

@@ -38,6 +38,9 @@ type Options struct {
 // errNeedsPassword is wrapped by the error of a server that demands credentials.
 var errNeedsPassword = errors.New("the server needs a password")
 
+// errUnreachable is wrapped by the error of an address where nothing answers.
+var errUnreachable = errors.New("cannot connect")
+
 // silenceDriver stops go-redis from printing failures that are returned anyway.
 var silenceDriver = sync.OnceFunc(logging.Disable)
 
@@ -84,7 +87,7 @@ func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Du
 		if ctx.Err() != nil {
 			cause = fmt.Errorf("no answer within %v", timeout)
 		}
-		return nil, fmt.Errorf("cannot connect: %v; check the address, and that the server runs and can be reached from here", cause)
+		return nil, fmt.Errorf("%w: %w; check the address, and that the server runs and can be reached from here", errUnreachable, cause)
 	}
 	if d.options.TLS == nil {
 		return socket, nil
@@ -157,7 +160,7 @@ func explainHandshake(err error) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = errors.New("no answer to the handshake")
 	}
-	return fmt.Errorf("TLS failed: %v; %s", err, advice)
+	return fmt.Errorf("TLS failed: %w; %s", err, advice)
 }
 
 // explainGreeting words a failure of the first exchange. It quotes no reply to

@@ -1,7 +1,9 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -10,8 +12,6 @@ import (
 const (
 	// DefaultMaxLoad is in percent of a server's main thread.
 	DefaultMaxLoad = 30
-	// batchTarget is how long one batch should hold the server.
-	batchTarget = 1200 * time.Microsecond
 	// pauseSlack is how much of an overslept pause the next one makes up for.
 	pauseSlack = 2 * time.Millisecond
 	// queueTolerance is the delay that says nothing about the server's health.
@@ -25,7 +25,9 @@ const (
 type Pacer struct {
 	share float64
 	due   time.Time
-	busy  time.Duration
+	// busy sums the batches so far, and longest is the worst of them.
+	busy, longest time.Duration
+	cpu cpuMeter
 	cmds  []redis.Cmder
 }
 
@@ -50,29 +52,94 @@ func (p *Pacer) Wait(ctx context.Context) error {
 // batch, so the network has no part in it. Where TIME is refused it is the
 // time of the exchange less the connection's shortest round trip.
 func (p *Pacer) Exec(ctx context.Context, conn *Conn, cmds ...redis.Cmder) (time.Duration, error) {
-	if err := p.Wait(ctx); err != nil {
-		return 0, err
-	}
-	before, after := redis.NewTimeCmd(ctx, "TIME"), redis.NewTimeCmd(ctx, "TIME")
-	if !conn.noClock {
-		p.cmds = append(append(append(p.cmds[:0], before), cmds...), after)
-		cmds = p.cmds
-	}
-	start := time.Now()
-	err := conn.Exec(ctx, cmds...)
-	clear(p.cmds)
+	took, err := p.execBatches(ctx, conn, [][]redis.Cmder{cmds})
 	if err != nil {
 		return 0, err
 	}
-	elapsed := time.Since(start)
+	return took[0], nil
+}
 
-	beyondNetwork := max(elapsed-conn.roundTrip, time.Microsecond)
-	took := beyondNetwork
-	if conn.noClock = conn.noClock || before.Err() != nil || after.Err() != nil; !conn.noClock {
-		took = min(max(after.Val().Sub(before.Val()), time.Microsecond), elapsed) // the clock may step
+// batchesInFlight is how many batches one round trip must carry for a distant
+// server to be given its share of work.
+func (p *Pacer) batchesInFlight(conn *Conn) int {
+	if conn.roundTrip < distantRoundTrip {
+		return 1
 	}
-	p.charge(start, took, beyondNetwork-took-max(queueTolerance, conn.roundTrip/2))
+	share := min(p.share, 0.5)
+	return min(1+int(float64(conn.roundTrip)*share/(1-share)/float64(measureTarget)), mostInFlight)
+}
+
+// execBatches is Exec for several batches in one round trip, each timed by itself.
+func (p *Pacer) execBatches(ctx context.Context, conn *Conn, batches [][]redis.Cmder) ([]time.Duration, error) {
+	if err := p.Wait(ctx); err != nil {
+		return nil, err
+	}
+	var clocks []*redis.TimeCmd
+	p.cmds = p.cmds[:0]
+	for _, batch := range batches {
+		if conn.noClock {
+			p.cmds = append(p.cmds, batch...)
+			continue
+		}
+		before, after := redis.NewTimeCmd(ctx, batchOpener), redis.NewTimeCmd(ctx, "TIME")
+		p.cmds, clocks = append(append(append(p.cmds, before), batch...), after), append(clocks, before, after)
+	}
+	spaced := len(batches) > 1 && conn.roundTrip >= distantRoundTrip && !conn.noClock
+	cpu := redis.NewStringCmd(ctx, "INFO", "cpu")
+	if spaced && !p.cpu.unavailable {
+		p.cmds = append(p.cmds, cpu)
+	}
+
+	conn.socket.space(spaced)
+	start := time.Now()
+	err := conn.Exec(ctx, p.cmds...)
+	elapsed := time.Since(start)
+	conn.socket.space(false)
+	clear(p.cmds)
+	if err != nil {
+		return nil, err
+	}
+
+	beyondNetwork := max(elapsed-conn.roundTrip, 0)
+	took := conn.readClocks(clocks, elapsed)
+	if took == nil {
+		took = slices.Repeat([]time.Duration{beyondNetwork / time.Duration(max(len(batches), 1))}, len(batches))
+	}
+	queued := beyondNetwork - sum(took) - max(queueTolerance, conn.roundTrip/2)
+	if spaced {
+		queued -= time.Duration(len(batches)) * batchSpacing
+		if !p.cpu.discount(took, cpu) {
+			queued = 0 // the link is what is slow
+		}
+	}
+	p.charge(start, sum(took), queued)
+	for i := range took {
+		took[i] = max(took[i], time.Microsecond)
+		p.longest = max(p.longest, took[i])
+	}
 	return took, nil
+}
+
+// readClocks returns the time between each pair of TIME replies, or nil if
+// there are none.
+func (c *Conn) readClocks(clocks []*redis.TimeCmd, elapsed time.Duration) []time.Duration {
+	var spans []time.Duration
+	for pair := range slices.Chunk(clocks, 2) {
+		if err := cmp.Or(pair[0].Err(), pair[1].Err()); err != nil {
+			c.noClock = !redis.HasErrorPrefix(err, "BUSY")
+			return nil
+		}
+		spans = append(spans, min(max(pair[1].Val().Sub(pair[0].Val()), 0), elapsed)) // the clock may step
+		c.clockOffset = time.Until(pair[1].Val()) + c.roundTrip/2
+	}
+	return spans
+}
+
+func sum(durations []time.Duration) (total time.Duration) {
+	for _, d := range durations {
+		total += d
+	}
+	return total
 }
 
 // charge sets the time of the next batch. A batch that had to queue behind
@@ -100,28 +167,3 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	return ctx.Err()
 }
 
-// BatchSize finds how many items make a batch that holds the server for 1-2 ms.
-type BatchSize struct{ size, most int }
-
-// NewBatchSize starts at first, which should be small because nothing is known
-// yet about the items' weight, and never exceeds most.
-func NewBatchSize(first, most int) *BatchSize {
-	return &BatchSize{size: min(first, most), most: most}
-}
-
-// Next is the size for the next batch, at least 1.
-func (b *BatchSize) Next() int { return b.size }
-
-// Observe learns from a batch of n items. The size falls at once to what would
-// have fitted, and at most doubles.
-func (b *BatchSize) Observe(n int, took time.Duration) {
-	if n == 0 {
-		return
-	}
-	fits := int(min(float64(n)*float64(batchTarget)/float64(max(took, 1)), float64(b.most)))
-	if took <= batchTarget {
-		// A short batch is mostly overhead, and no reason to shrink.
-		fits = max(min(fits, 2*n), b.size)
-	}
-	b.size = max(1, min(fits, 2*b.size))
-}

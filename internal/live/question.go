@@ -1,0 +1,221 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
+)
+
+// ErrNoKey says that a key is not there, or changed type while being measured.
+var ErrNoKey = errors.New("no such key")
+
+// A question is one of the commands that describe a key. They are sent in this
+// order, so the idle time is read before a length command resets it.
+type question uint8
+
+const (
+	askBytes question = iota
+	askType
+	askEncoding
+	askExpireTime
+	askTTL
+	askIdle
+	askFrequency
+	askLength
+	askGroups
+	askOldestPending
+
+	questionCount
+)
+
+// questions is a set.
+type questions uint16
+
+func (s questions) has(q question) bool { return s&(1<<q) != 0 }
+func (s *questions) add(q question)     { *s |= 1 << q }
+
+// lengthCommands are the only commands of a scan, with those on streams, that
+// count as a use of the key.
+var lengthCommands = [keyspace.TypeCount]string{
+	keyspace.TypeString: "strlen", keyspace.TypeList: "llen", keyspace.TypeSet: "scard", keyspace.TypeZSet: "zcard",
+	keyspace.TypeHash: "hlen", keyspace.TypeStream: "xlen", keyspace.TypeArray: "arcount",
+}
+
+// query is a question with its go-redis command, which is made once and then
+// pointed at one key after another: the arguments are pointers to the fields.
+// Command names are in lower case, or go-redis would copy each to make it so.
+type query struct {
+	question question
+	probe    *probe
+	cmd      redis.Cmder
+	number   *redis.IntCmd
+	word     *redis.StringCmd
+
+	name, group string
+	samples              int64
+}
+
+func newQuery(q question, sampling bool) *query {
+	ctx := context.Background() // a command only stores its context
+	y := &query{question: q}
+	number := func(args ...any) { y.number = redis.NewIntCmd(ctx, args...); y.cmd = y.number }
+	word := func(args ...any) { y.word = redis.NewStringCmd(ctx, args...); y.cmd = y.word }
+	switch q {
+	case askBytes:
+		if sampling {
+			number("memory", "usage", &y.name, "samples", &y.samples)
+		} else {
+			number("memory", "usage", &y.name)
+		}
+	case askType:
+		word("type", &y.name)
+	case askEncoding:
+		word("object", "encoding", &y.name)
+	case askExpireTime:
+		number("pexpiretime", &y.name)
+	case askTTL:
+		number("pttl", &y.name)
+	case askIdle:
+		number("object", "idletime", &y.name)
+	case askFrequency:
+		number("object", "freq", &y.name)
+	case askLength:
+		number("", &y.name)
+	case askGroups:
+		y.cmd = redis.NewCmd(ctx, "xinfo", "groups", &y.name)
+	case askOldestPending:
+		// The short form of XPENDING would visit every consumer.
+		y.cmd = redis.NewCmd(ctx, "xpending", &y.name, &y.group, "-", "+", 1)
+	}
+	return y
+}
+
+// lengthVerbs holds lengthCommands as arguments, which spares an allocation for each key.
+var lengthVerbs = func() (verbs [keyspace.TypeCount]any) {
+	for t, command := range lengthCommands {
+		verbs[t] = command
+	}
+	return verbs
+}()
+
+func (y *query) aim(p *probe) {
+	y.probe, y.name, y.samples = p, p.name, p.nextSamples
+	switch y.question {
+	case askLength:
+		y.cmd.Args()[0] = lengthVerbs[p.key.Type]
+	case askOldestPending:
+		y.group = p.groups[0]
+	}
+}
+
+// grant names the command as an ACL rule does.
+func (y *query) grant() string {
+	args := y.cmd.Args()
+	grant, _ := args[0].(string)
+	if sub, ok := args[1].(string); ok {
+		grant += "|" + sub
+	}
+	return grant
+}
+
+// record stores a successful reply in the key. now is the server's time.
+func (y *query) record(now time.Time) error {
+	k := &y.probe.key
+	switch y.question {
+	case askBytes:
+		k.Bytes, k.Known = y.number.Val(), k.Known|keyspace.FieldBytes
+		y.probe.samples = y.samples
+		y.probe.mostElements = min(y.probe.mostElements, k.Bytes/leastElementBytes)
+	case askType:
+		if y.word.Val() == "none" {
+			return ErrNoKey
+		}
+		k.Type, k.Known = keyspace.TypeOf(y.word.Val()), k.Known|keyspace.FieldType
+		if k.Type == keyspace.TypeModule {
+			k.Module = y.word.Val()
+		}
+	case askEncoding:
+		if k.Encoding = keyspace.EncodingOf(y.word.Val()); k.Encoding != keyspace.EncodingUnknown {
+			k.Known |= keyspace.FieldEncoding
+		}
+	case askExpireTime:
+		return recordExpiry(k, y.number.Val(), 0)
+	case askTTL:
+		return recordExpiry(k, y.number.Val(), now.UnixMilli())
+	case askIdle:
+		k.Idle, k.Known = y.number.Val(), k.Known|keyspace.FieldIdle
+	case askFrequency:
+		k.Frequency, k.Known = uint8(y.number.Val()), k.Known|keyspace.FieldFrequency
+	case askLength:
+		return recordLength(y.probe, y.number.Val())
+	case askGroups:
+		recordGroups(y.probe, y.rows())
+	case askOldestPending:
+		recordOldestPending(y.probe, y.rows())
+	}
+	return nil
+}
+
+func (y *query) rows() []any {
+	cmd, _ := y.cmd.(*redis.Cmd)
+	rows, _ := cmd.Val().([]any)
+	return rows
+}
+
+func recordExpiry(k *keyspace.Key, reply, since int64) error {
+	if reply == -2 {
+		return ErrNoKey
+	}
+	if k.Known |= keyspace.FieldExpiry; reply >= 0 {
+		k.Expires, k.ExpiresAt = true, max(since+reply, reply) // the sum may overflow
+	}
+	return nil
+}
+
+// recordLength must tell an empty key from a missing one, which also has length 0.
+func recordLength(p *probe, length int64) error {
+	k := &p.key
+	emptyStringBytes := int64(2*len(p.name) + 128)
+	if length == 0 && k.Type != keyspace.TypeStream && (k.Type != keyspace.TypeString || k.Bytes > emptyStringBytes) {
+		return ErrNoKey
+	}
+	k.Length, k.Known = length, k.Known|keyspace.FieldLength
+	return nil
+}
+
+func recordGroups(p *probe, rows []any) {
+	for _, row := range rows {
+		fields := fieldsOfReply(row)
+		if pending := fields.number("pending"); pending > 0 {
+			p.key.Stream.Pending += pending
+			p.groups = append(p.groups, string(replyBytes(fields["name"])))
+		}
+	}
+	if len(p.groups) == 0 {
+		p.key.Known |= keyspace.FieldStream
+	}
+}
+
+func recordOldestPending(p *probe, rows []any) {
+	stream := &p.key.Stream
+	for _, row := range rows {
+		if entry, _ := row.([]any); len(entry) > 0 {
+			millis, _, _ := strings.Cut(string(replyBytes(entry[0])), "-")
+			if at, err := strconv.ParseInt(millis, 10, 64); err == nil && (!p.sawPending || at < stream.OldestPending) {
+				stream.OldestPending, p.sawPending = at, true
+			}
+		}
+	}
+	if p.groups = p.groups[1:]; len(p.groups) > 0 {
+		return
+	}
+	if p.key.Known |= keyspace.FieldStream; !p.sawPending {
+		stream.Pending = 0 // all were acknowledged meanwhile
+	}
+}

@@ -1,0 +1,334 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
+)
+
+const (
+	firstPage = 16
+	mostPage  = 10_000
+	// distantPageTarget is longer than usual because a cursor allows one page
+	// for each round trip, which sets the pace on a long link.
+	distantPageTarget = 1800 * time.Microsecond
+	// mostRemembered bounds the set that keeps large keys from being reported twice.
+	mostRemembered = 1 << 17
+	// mostMatchStars keeps from the server a pattern that older ones take exponential time to match.
+	mostMatchStars = 3
+	// flushEvery bounds how long a found key waits for the observers.
+	flushEvery = 100 * time.Millisecond
+)
+
+// scanner lists one node's keys page by page and feeds them through a gauge to
+// the sink. Each round trip carries the next SCAN and questions on earlier pages.
+type scanner struct {
+	*session
+	sink    *keyspace.Sink
+	gauge   *gauge
+	largest *largest
+	page    *BatchSize
+	// owned marks the slots of a cluster shard; nil elsewhere.
+	owned *[keyspace.SlotCount]bool
+	// narrowing holds the options of SCAN that do part of the filter's work, and
+	// onlyType the type that they select, if any.
+	narrowing []any
+	onlyType  keyspace.Type
+
+	// keysPerBatch is how many new keys keep one batch of the gauge full.
+	keysPerBatch int
+	batches      [][]redis.Cmder
+	remembered   map[uint64]struct{}
+	name         []byte
+	flushed      time.Time
+	tally
+}
+
+func newScanner(s *session, sink *keyspace.Sink, pl planner) *scanner {
+	target := batchTarget
+	if s.conn.roundTrip >= distantRoundTrip {
+		target = distantPageTarget
+	}
+	c := &scanner{
+		session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{},
+		page: newBatchSize(firstPage, mostPage, target), keysPerBatch: firstPage,
+	}
+	if pl.needs.Large&^pl.needs.Every != 0 {
+		c.largest = newLargest(pl.needs.Top)
+	}
+	c.gauge = newGauge(pl, c.finish)
+	return c
+}
+
+func (c *scanner) ownSlots(shard *Node) {
+	c.owned = new([keyspace.SlotCount]bool)
+	for _, r := range shard.Slots {
+		for slot := r.First; slot <= r.Last; slot++ {
+			c.owned[slot] = true
+		}
+	}
+}
+
+// narrow lets the server drop keys. A sample does without, since it must count them.
+func (c *scanner) narrow() {
+	filter := c.sink.Filter
+	if filter.Match != nil && strings.Count(filter.Match.String(), "*") <= mostMatchStars {
+		c.narrowing = append(c.narrowing, "MATCH", filter.Match.String())
+	}
+	if len(filter.Types) == 1 && filter.Types[0] <= keyspace.TypeStream && c.conn.Server.Product.AtLeast(6, 0) {
+		c.onlyType = filter.Types[0]
+		c.narrowing = append(c.narrowing, "TYPE", c.onlyType.String())
+	}
+}
+
+// read scans the given share of each database.
+func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
+	// The round under way when ctx ends is finished, so the connection stays usable.
+	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	grace := windDown + 8*c.conn.roundTrip
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+
+	limits := slices.Repeat([]int64{math.MaxInt64}, len(v.databases))
+	if share < 1 {
+		limits = quotas(v.databases, share)
+	} else {
+		c.narrow()
+	}
+	for i, db := range v.databases {
+		c.sink.Progress.Total.Add(max(0, min(db.Keys, limits[i])))
+	}
+	for i, db := range v.databases {
+		err := c.retry(work, func(conn *Conn) error { return conn.Select(work, db.Index) })
+		if Refused(err) {
+			c.skipped = true
+			c.sink.Shard.Gapf("Database %d was not read: grant +select, or name another with --db.", db.Index)
+			continue
+		}
+		if err == nil {
+			err = c.readDatabase(ctx, work, db.Keys, limits[i])
+		}
+		if err = cmp.Or(err, c.releaseLargest(work)); err != nil {
+			c.releaseUndescribed()
+			return cmp.Or(ctx.Err(), err)
+		}
+		if c.stopped {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// readDatabase lists up to limit of the expected keys, or until ctx ends, and
+// measures them under work.
+func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64) error {
+	clear(c.remembered)
+	var cursor uint64
+	var visited int64
+	for listing := limit > 0; listing || len(c.gauge.queue) > 0; {
+		if listing && ctx.Err() != nil {
+			listing, c.stopped = false, true
+			continue
+		}
+		var page *redis.ScanCmd
+		count := int(min(int64(c.pageSize()), limit-visited))
+		if listing && count > 0 {
+			page = redis.NewScanCmd(work, nil, append([]any{"SCAN", cursor, "COUNT", count}, c.narrowing...)...)
+		}
+		if err := c.round(work, page, count); err != nil {
+			return err
+		}
+		if page == nil {
+			continue
+		}
+
+		var names []string
+		names, cursor = page.Val()
+		names = names[:min(int64(len(names)), limit-visited)]
+		passed := int64(len(names))
+		if c.narrowing != nil {
+			// The server does not say how many keys it dropped, but looks at about count.
+			passed = max(min(int64(count), expected-visited), 0)
+			if cursor == 0 {
+				passed = max(expected-visited, 0)
+			}
+		}
+		visited += passed
+		c.visited += passed
+		c.sink.Progress.Done.Add(passed)
+		listing = cursor != 0 && visited < limit
+		c.admit(names)
+	}
+	return nil
+}
+
+// pageSize asks for as many keys as the round after this one can measure.
+func (c *scanner) pageSize() int {
+	capacity := c.keysPerBatch * c.pacer.batchesInFlight(c.conn)
+	backlog := max(0, len(c.gauge.queue)-2*capacity)
+	if len(c.gauge.queue) < capacity/4 {
+		return c.page.Next() // few listed keys need measuring
+	}
+	return max(0, min(c.page.Next(), capacity-backlog))
+}
+
+// round sends a page's SCAN, unless page is nil, with the gauge's next batches.
+func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) error {
+	c.batches = c.batches[:0]
+	if page != nil {
+		c.batches = append(c.batches, []redis.Cmder{page})
+	}
+	c.batches = append(c.batches, c.gauge.prepare(c.pacer.batchesInFlight(c.conn))...)
+	took, err := c.run(ctx, c.batches)
+	if err != nil {
+		return err
+	}
+	if page != nil {
+		if page.Err() != nil {
+			return explainScanError(page.Err())
+		}
+		c.page.Observe(count, took[0])
+		took = took[1:]
+	}
+
+	waiting := len(c.gauge.queue)
+	weight := 0
+	for _, w := range c.gauge.weights {
+		weight += w
+	}
+	c.gauge.settle(took, c.conn.now())
+	if finished := waiting - len(c.gauge.queue); finished > 0 {
+		c.keysPerBatch = max(1, (c.keysPerBatch+c.gauge.size.Next()*finished/weight)/2)
+	}
+	if time.Since(c.flushed) > flushEvery {
+		c.sink.Flush()
+		c.flushed = time.Now()
+	}
+	return c.checkFilterCanJudge()
+}
+
+// checkFilterCanJudge fails when a refusal would make the filter drop every key.
+func (c *scanner) checkFilterCanJudge() error {
+	tested, refused := c.gauge.filterNeeds.Every, c.gauge.unavailable
+	switch {
+	case tested.Has(keyspace.FieldBytes) && refused.has(askBytes):
+		return errors.New("keys cannot be selected by size without MEMORY USAGE: grant +memory|usage, or read a dump")
+	case tested.Has(keyspace.FieldType) && refused.has(askType):
+		return errors.New("keys cannot be selected by type without TYPE: grant +type, or read a dump")
+	case tested.Has(keyspace.FieldExpiry) && refused.has(askTTL):
+		return errors.New("keys cannot be selected by TTL without PTTL: grant +pttl, or read a dump")
+	}
+	return nil
+}
+
+// admit starts on the keys of a page.
+func (c *scanner) admit(names []string) {
+	for _, name := range names {
+		c.name = append(c.name[:0], name...)
+		if c.owned != nil && !c.owned[keyspace.Slot(c.name)] {
+			c.sink.Shard.Stray++
+			continue
+		}
+		p := c.gauge.newProbe(c.conn.db, name)
+		if c.onlyType != keyspace.TypeUnknown {
+			p.key.Type, p.key.Known = c.onlyType, keyspace.FieldType
+		}
+		if c.sink.Filter.KeepsName(c.conn.db, c.name) {
+			c.gauge.add(p)
+		} else {
+			c.emit(p) // the sink counts it and drops it
+		}
+	}
+}
+
+// finish decides what becomes of a key that the gauge is through with.
+func (c *scanner) finish(p *probe) {
+	switch {
+	case p.err != nil && !c.countFailure(p, c.sink.Shard, c.owned != nil):
+		c.gauge.release(p)
+	case p.ranked:
+		c.described++
+		c.emit(p)
+	case p.err != nil || !p.passed:
+		c.emit(p)
+	case c.largest.admits(p):
+		if c.repeats(p) {
+			c.gauge.release(p)
+		} else if out := c.largest.hold(p); out != nil {
+			c.emit(out)
+		}
+	case c.gauge.needs.Large != 0 && c.gauge.needs.Limits.Over(&p.key) && c.repeats(p):
+		c.gauge.release(p)
+	default:
+		c.emit(p)
+	}
+}
+
+// repeats reports whether it was asked about this name before. SCAN lists a few
+// keys twice while a table shrinks; that matters only for large ones.
+func (c *scanner) repeats(p *probe) bool {
+	if len(c.remembered) == mostRemembered {
+		clear(c.remembered) // repeats come close together
+	}
+	hash := xxhash.Sum64String(p.name)
+	_, seen := c.remembered[hash]
+	c.remembered[hash] = struct{}{}
+	return seen
+}
+
+func (c *scanner) emit(p *probe) {
+	c.name = append(c.name[:0], p.name...)
+	p.key.Name = c.name
+	if p.key.Estimated {
+		c.estimated++
+	}
+	c.sink.Emit(&p.key)
+	c.gauge.release(p)
+}
+
+// releaseLargest describes the database's largest keys and emits all that were held.
+func (c *scanner) releaseLargest(ctx context.Context) error {
+	held := c.largest.takeAll()
+	defer func() { c.largest.probes = held }()
+	for c.described = 0; c.described < c.gauge.needs.Top && len(held) > 0; {
+		next := min(c.gauge.needs.Top-c.described, len(held))
+		for _, p := range held[:next] {
+			p.ranked = true
+			c.gauge.add(p)
+		}
+		held = held[next:]
+		for len(c.gauge.queue) > 0 {
+			if err := c.round(ctx, nil, 0); err != nil {
+				return fmt.Errorf("while describing the largest keys: %w", err)
+			}
+		}
+	}
+	for _, p := range held {
+		c.emit(p)
+	}
+	held = nil
+	return nil
+}
+
+// releaseUndescribed emits what a failed scan has learned of its last keys.
+func (c *scanner) releaseUndescribed() {
+	for _, p := range append(c.largest.takeAll(), c.gauge.queue...) {
+		if p.key.Known&^keyspace.FieldType == 0 {
+			c.visited--
+			continue
+		}
+		p.key.Estimated = c.gauge.estimated(p)
+		c.emit(p)
+	}
+	c.gauge.queue = nil
+}

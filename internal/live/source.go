@@ -1,0 +1,164 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
+)
+
+const (
+	// windDown is how long a stopped scan may go on, to describe the largest keys it found.
+	windDown = time.Second
+	// compressedListBytes is the least that a compressed list of a few thousand elements takes.
+	compressedListBytes = 256
+)
+
+// nodeSource reads one shard from node, which is the shard itself or its replica.
+type nodeSource struct {
+	deployment  *Deployment
+	shard, node *Node
+	options     ScanOptions
+}
+
+func (n *nodeSource) Name() string { return n.node.Addr }
+
+func (n *nodeSource) onlyDB(filterDB *int) *int { return cmp.Or(n.deployment.Address.DB, filterDB) }
+
+// Scan implements [keyspace.Source].
+func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
+	shard, start := sink.Shard, time.Now()
+	shard.Kind, shard.Covered = keyspace.KindServer, new(0.0)
+	share := 1.0
+	if n.options.Sample != nil {
+		share = n.options.Sample.shareOf(ctx, sink.Filter.DB)
+	}
+	s, err := openSession(ctx, n.deployment, n.node, n.options.MaxLoad)
+	if err != nil {
+		return n.explainUnreachable(ctx, err)
+	}
+	defer func() {
+		s.conn.Close()
+		shard.Cost = &keyspace.ScanCost{
+			Commands: s.sentBefore + s.conn.sent, Seconds: time.Since(start).Seconds(),
+			ServerSeconds: s.pacer.busy.Seconds(), LongestBatchMS: s.pacer.longest.Seconds() * 1000,
+		}
+	}()
+	if n.deployment.Mode != ModeStandalone && checkSameRole(n.node.Role, s.conn.Server.Role) != nil {
+		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.conn.Server.Role, n.node.Role)
+	}
+
+	facts, err := takeSurvey(ctx, s, &sink.Needs)
+	if err != nil {
+		return err
+	}
+	n.describe(shard, s.conn, facts)
+	var v *inventory
+	if err := s.retry(ctx, func(conn *Conn) (err error) {
+		v, err = takeInventory(ctx, conn, n.onlyDB(sink.Filter.DB))
+		return err
+	}); err != nil {
+		return err
+	}
+	if v.othersHidden {
+		shard.Gapf("Other databases may hold keys, but cannot be listed: grant +info +select, or name one with --db.")
+	}
+	if n.options.Sample != nil && v.keys() == unknownKeys {
+		return errors.New("--sample needs the number of keys: grant +info or +dbsize")
+	}
+
+	scan := newScanner(s, sink, n.plannerFor(s.conn, sink, facts))
+	if n.deployment.Mode == ModeCluster {
+		scan.ownSlots(n.shard)
+	}
+	err = scan.read(ctx, v, share)
+	scan.account(v, share, err == nil)
+	if err != nil {
+		return err
+	}
+	return n.confirmUnchanged(ctx, s, shard)
+}
+
+func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case n.node.Down:
+		return fmt.Errorf("the node is marked as failed (%w); --replica reads its replica, if it has one", err)
+	case n.deployment.Mode == ModeCluster && errors.Is(err, errUnreachable):
+		return fmt.Errorf("%w (through a tunnel or port-forward, use --single-node)", err)
+	}
+	return err
+}
+
+func (n *nodeSource) describe(shard *keyspace.Shard, conn *Conn, facts *survey) {
+	shard.Now = conn.now().UTC().Truncate(time.Millisecond)
+	shard.Server, shard.Cluster = conn.Server.Product.String(), conn.Server.Mode == ModeCluster
+	shard.Memory, shard.ReplicationID = facts.memory, facts.info["master_replid"]
+	if db := n.deployment.Address.DB; db != nil && shard.ReplicationID != "" {
+		shard.ReplicationID += "/" + strconv.Itoa(*db) // two databases of one server are no copies
+	}
+	switch {
+	case facts.info["master_link_status"] != "down":
+	case facts.info["master_link_down_since_seconds"] == "-1" || facts.info["master_sync_in_progress"] == "1":
+		shard.Gapf("This replica has not finished copying its primary: read the primary, or run again later.")
+	default:
+		shard.Notef("This replica lost its primary %s seconds ago: later changes are missing.", facts.info["master_link_down_since_seconds"])
+	}
+	if shard.Cluster && n.deployment.Mode != ModeCluster {
+		shard.Notef("Only this node of its cluster was read.")
+	}
+}
+
+func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) planner {
+	pl := newPlanner(conn.Server, sink.Needs)
+	pl.filter = *sink.Filter
+	pl.filter.DB, pl.filter.Match, pl.filter.Name = nil, nil, nil
+	pl.filterNeeds = pl.filter.Needs()
+	if facts.compressesLists {
+		pl.suspectBytes = compressedListBytes
+	}
+	if policy := facts.info["maxmemory_policy"]; strings.HasSuffix(policy, "lfu") {
+		pl.unavailable.add(askIdle)
+	} else if policy != "" {
+		pl.unavailable.add(askFrequency)
+	}
+	if pl.needs.Every.Has(keyspace.FieldLength) && !conn.NoTouch && facts.evictsByUse() {
+		pl.needs.Every &^= keyspace.FieldLength
+		pl.needs = pl.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
+		sink.Shard.Notef("Only large keys were asked for their length: without CLIENT NO-TOUCH (Redis 7.2) that counts as a use, and would change what this server evicts. A replica or a dump gives all lengths.")
+	}
+	return pl
+}
+
+// confirmUnchanged marks a result that a failover or a resharding may have spoilt.
+func (n *nodeSource) confirmUnchanged(ctx context.Context, s *session, shard *keyspace.Shard) error {
+	return s.retry(ctx, func(conn *Conn) error {
+		hello := redis.NewMapStringInterfaceCmd(ctx, "HELLO", 2)
+		if err := conn.Exec(ctx, hello); err != nil {
+			return err
+		}
+		role, _ := hello.Val()["role"].(string)
+		if err := checkSameRole(conn.Server.Role, roleOf(role)); err != nil || n.deployment.Mode != ModeCluster {
+			return err
+		}
+		var now Deployment
+		if err := now.askCluster(ctx, conn); err != nil {
+			return err
+		}
+		for _, node := range now.Nodes {
+			if node.ID == n.shard.ID && n.shard.ID != "" && (node.Migrating || !slices.Equal(node.Slots, n.shard.Slots)) {
+				shard.Gapf("Slots were moving to or from this shard, so keys may be missing or counted twice: run again when the resharding has ended.")
+			}
+		}
+		return nil
+	})
+}

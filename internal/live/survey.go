@@ -1,0 +1,159 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/serverinfo"
+)
+
+const (
+	// unknownKeys stands for the size of a database that the server does not tell.
+	unknownKeys = -1
+	// mostProbedDatabases ends the search behind a proxy that accepts any SELECT.
+	mostProbedDatabases = 1024
+)
+
+// inventory is the databases that a scan will read.
+type inventory struct {
+	databases []serverinfo.Database
+	// othersHidden says that further databases may hold keys.
+	othersHidden bool
+}
+
+// keys is the sum over the databases, or unknownKeys.
+func (v *inventory) keys() int64 {
+	var total int64
+	for _, db := range v.databases {
+		if db.Keys == unknownKeys {
+			return unknownKeys
+		}
+		total += db.Keys
+	}
+	return total
+}
+
+// takeInventory lists the database only, or all that hold keys if only is nil.
+func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, error) {
+	if only != nil {
+		if err := conn.Select(ctx, *only); err != nil {
+			return nil, withGrant(err, "+select")
+		}
+	}
+	text, err := conn.Do(ctx, "INFO", "keyspace").Text()
+	if err != nil && !isReply(err) {
+		return nil, err
+	}
+	if !strings.Contains(text, "# Keyspace") {
+		return probeDatabases(ctx, conn, only)
+	}
+	v := new(inventory)
+	for _, db := range serverinfo.ParseInfo(text).Databases() {
+		if only == nil || *only == db.Index {
+			v.databases = append(v.databases, db)
+		}
+	}
+	if len(v.databases) == 0 {
+		// One SCAN shows that the server is really empty: not loading, and no proxy.
+		v.databases = []serverinfo.Database{{Index: conn.db}}
+	}
+	return v, nil
+}
+
+// probeDatabases does without INFO, by selecting one database after another.
+func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, error) {
+	v := new(inventory)
+	for {
+		keys, err := conn.Do(ctx, "DBSIZE").Int64()
+		if isReply(err) {
+			keys = unknownKeys
+		} else if err != nil {
+			return nil, err
+		}
+		if keys != 0 || len(v.databases) == 0 {
+			v.databases = append(v.databases, serverinfo.Database{Index: conn.db, Keys: keys})
+		}
+		if only != nil || conn.Server.Mode == ModeCluster && !conn.Server.Product.Valkey {
+			return v, nil
+		}
+		err = conn.Select(ctx, conn.db+1)
+		switch {
+		case isReply(err) || conn.db == mostProbedDatabases:
+			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM")
+			return v, nil
+		case err != nil:
+			return nil, err
+		}
+	}
+}
+
+func withGrant(err error, grant string) error {
+	if Refused(err) {
+		return fmt.Errorf("%w: grant %s", err, grant)
+	}
+	return err
+}
+
+// survey is what a scan learns about its server before the first key.
+type survey struct {
+	// info holds the sections on memory and replication; it is empty if refused.
+	info   serverinfo.Info
+	memory *keyspace.MemoryUsage
+	// compressesLists says that a list may take less than two bytes an element.
+	compressesLists bool
+}
+
+func takeSurvey(ctx context.Context, s *session, needs *keyspace.Needs) (*survey, error) {
+	memory, replication := redis.NewStringCmd(ctx, "INFO", "memory"), redis.NewStringCmd(ctx, "INFO", "replication")
+	stats := redis.NewCmd(ctx, "MEMORY", "STATS")
+	compression := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "list-compress-depth")
+	cmds := []redis.Cmder{memory, replication}
+	if needs.Every.Has(keyspace.FieldBytes | keyspace.FieldExpiry) {
+		cmds = append(cmds, stats) // only a breakdown of all memory has use for it
+	}
+	if needs.Large != 0 && !needs.Every.Has(keyspace.FieldLength) {
+		cmds = append(cmds, compression)
+	}
+	if _, err := s.run(ctx, [][]redis.Cmder{cmds}); err != nil {
+		return nil, err
+	}
+	v := &survey{info: serverinfo.ParseInfo(memory.Val() + "\n" + replication.Val())}
+	v.memory = memoryUsageOf(v.info, fieldsOfReply(stats.Val()), s.conn.Server.Product)
+	depth := compression.Val()["list-compress-depth"]
+	v.compressesLists = depth != "" && depth != "0"
+	return v, nil
+}
+
+// evictsByUse reports whether touching keys would change which ones are evicted.
+func (v *survey) evictsByUse() bool {
+	limit, _ := v.info.Int("maxmemory")
+	policy := v.info["maxmemory_policy"]
+	return limit > 0 && v.info["role"] != "slave" && (strings.HasSuffix(policy, "lru") || strings.HasSuffix(policy, "lfu"))
+}
+
+// explainScanError words the server's answer to a SCAN. It quotes only the
+// code of a refusal, whose text may echo the command.
+func explainScanError(err error) error {
+	switch code := errorCode(err); {
+	case code == "NOPERM":
+		return errors.New("this user may not run SCAN: grant +scan, or read a dump")
+	case Refused(err):
+		return errors.New("the server does not offer SCAN, as is usual for a proxy: name the servers behind it, or read a dump")
+	case code == "LOADING":
+		return errors.New("the server is loading its data: run again when it has finished, or read its dump")
+	case code == "MASTERDOWN":
+		return errors.New("the replica has lost its primary and serves no stale data: read the primary, or a dump")
+	}
+	return fmt.Errorf("SCAN failed: %w", err)
+}
+
+// errorCode is the first word of a server's error, which never holds a key's name.
+func errorCode(err error) string {
+	code, _, _ := strings.Cut(err.Error(), " ")
+	return code
+}

@@ -1,0 +1,83 @@
+package live
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// tally counts what a scan will have to say about itself.
+type tally struct {
+	// visited counts the keys that SCAN has gone past, wanted or not.
+	visited   int64
+	estimated int64
+	// described counts the largest keys that got their details.
+	described int
+	// failures counts keys that could not be measured, by error code.
+	failures map[string]int64
+	// stopped says that the context ended before the listing did.
+	stopped bool
+	// skipped says that a database could not be selected.
+	skipped bool
+}
+
+// countFailure reports whether the key is still there to be emitted, without
+// the fields that are missing. slotsKnown says that strays never get this far.
+func (t *tally) countFailure(p *probe, shard *keyspace.Shard, slotsKnown bool) bool {
+	code := errorCode(p.err)
+	switch {
+	case errors.Is(p.err, ErrNoKey):
+		shard.Vanished++
+		return false
+	case code == "MOVED" && !slotsKnown:
+		shard.Stray++
+		return false
+	case code == "ASK":
+		code = "MOVED"
+	}
+	if t.failures == nil {
+		t.failures = map[string]int64{}
+	}
+	t.failures[code]++
+	return code != "MOVED"
+}
+
+// account writes the coverage, gaps and notes of a scan that has ended.
+func (c *scanner) account(v *inventory, share float64, whole bool) {
+	shard := c.sink.Shard
+	shard.Covered, shard.Sampled = nil, share < 1 && v.keys() > 0
+	if total := v.keys(); total > 0 && (shard.Sampled || !whole || c.skipped) {
+		shard.Covered = new(min(1, max(0, float64(c.visited)/float64(total))))
+	}
+
+	for _, code := range slices.Sorted(maps.Keys(c.failures)) {
+		shard.Gapf("%d of the keys could not be measured, %s.", c.failures[code], explainFailure(code))
+	}
+	if c.estimated > 0 {
+		shard.Notef("This server sizes keys by sampling. %d with over 10,000 elements, or of unknown length, have estimated sizes and may be larger; a dump gives exact ones.", c.estimated)
+	}
+	refusals := slices.Sorted(slices.Values(c.gauge.refusals))
+	if i := slices.Index(refusals, "memory|usage"); i >= 0 {
+		refusals = slices.Delete(refusals, i, i+1)
+		shard.Notef("Sizes were not checked, so keys are ranked by length: the server refuses MEMORY USAGE (grant +memory|usage).")
+	}
+	if len(refusals) > 0 {
+		commands := strings.ToUpper(strings.ReplaceAll(strings.Join(refusals, ", "), "|", " "))
+		shard.Notef("Some details were not checked: the server refuses %s (grant +%s).", commands, strings.Join(refusals, " +"))
+	}
+}
+
+func explainFailure(code string) string {
+	switch code {
+	case "NOPERM":
+		return "because they lie outside this user's key patterns: grant ~* (or %R~*), or select the user's own keys with --match"
+	case "MOVED":
+		return "because their slots moved to another node during the scan: run again"
+	case "CLUSTERDOWN":
+		return "because the cluster is down and serves only names: read the nodes' dumps, or set cluster-allow-reads-when-down"
+	}
+	return "because the server answered " + code + ": run again, or read a dump"
+}
