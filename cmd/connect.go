@@ -71,16 +71,24 @@ func isServer(arg string) bool {
 
 // deployment finds the nodes behind a server argument.
 func (c *connection) deployment(ctx context.Context, s *streams, arg string) (*live.Deployment, error) {
-	address, err := live.ParseAddress(arg)
+	address, options, err := c.resolve(ctx, s, arg)
 	if err != nil {
 		return nil, err
 	}
-	if c.options == nil {
-		if c.options, err = c.buildOptions(ctx, s); err != nil {
-			return nil, err
-		}
+	return discover(ctx, address, options)
+}
+
+// resolve reads a server argument and the flags, without connecting.
+func (c *connection) resolve(ctx context.Context, s *streams, arg string) (live.Address, *live.Options, error) {
+	address, err := live.ParseAddress(arg)
+	if err == nil && c.options == nil {
+		c.options, err = c.buildOptions(ctx, s)
 	}
-	deployment, err := live.Discover(ctx, address, *c.options)
+	return address, c.options, err
+}
+
+func discover(ctx context.Context, address live.Address, options *live.Options) (*live.Deployment, error) {
+	deployment, err := live.Discover(ctx, address, *options)
 	if err != nil && ctx.Err() != nil {
 		return nil, fmt.Errorf("%s had not answered yet: %w", address, context.Cause(ctx))
 	}

@@ -2,10 +2,13 @@ package cmd
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/live"
 )
 
 const sourcesHelp = `A SOURCE is a dump (plain, gzip or zstd), a directory of dumps, - for standard
@@ -17,10 +20,13 @@ var wantSources = wantArgs(1, -1, "a source: a dump file, a directory of dumps, 
 
 // sourceFlags say how dumps are read and servers are reached.
 type sourceFlags struct {
-	dumps dumpFlags
+	servers connection
+	dumps   dumpFlags
 }
 
 func (f *sourceFlags) register(command *cobra.Command) {
+	f.servers.registerScan(command)
+	f.servers.register(command)
 	f.dumps.register(command)
 }
 
@@ -35,7 +41,48 @@ type sources struct {
 
 // open turns arguments into shards. A database in a URL narrows the filter.
 func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filter *keyspace.Filter) (*sources, error) {
-	return f.dumps.open(s, args)
+	var paths, servers []string
+	for _, arg := range args {
+		if isServer(arg) {
+			servers = append(servers, arg)
+		} else {
+			paths = append(paths, arg)
+		}
+	}
+	opened := &sources{unit: "keys"}
+	if len(paths) > 0 {
+		if f.servers.sample > 0 && len(servers) > 0 {
+			return nil, errors.New("--sample cannot sum servers with dumps, which are always read whole: name only one kind")
+		} else if f.servers.sample > 0 {
+			s.notef("--sample is for servers: a dump is read whole.")
+		}
+		var err error
+		if opened, err = f.dumps.open(s, paths); err != nil {
+			return nil, err
+		}
+	}
+	for _, arg := range servers {
+		address, options, err := f.servers.resolve(ctx, s, arg)
+		if err != nil {
+			return nil, err
+		}
+		if db := address.DB; db != nil && filter.DB != nil && *db != *filter.DB {
+			return nil, fmt.Errorf("%s names database %d, but --db names %d: keep one", address, *db, *filter.DB)
+		} else if db != nil && len(args) == 1 {
+			filter.DB = db
+		}
+		deployment, err := discover(ctx, address, options)
+		switch {
+		case err == nil:
+			opened.shards = append(opened.shards, f.servers.sources(ctx, deployment)...)
+		case len(args) == 1:
+			return nil, err
+		default: // one dead shard of several leaves a partial result
+			opened.shards = append(opened.shards, live.Unreadable(address.String(), err))
+		}
+		opened.parallel = 0
+	}
+	return opened, nil
 }
 
 func (s *sources) close() {}

@@ -6,9 +6,9 @@ import "time"
 const batchTarget = 1200 * time.Microsecond
 
 // BatchSize finds how many items make a batch that holds the server for 1-2 ms.
-type BatchSize struct{
-size, most int
-target time.Duration
+type BatchSize struct {
+	size, most int
+	target     time.Duration
 }
 
 // NewBatchSize starts at first, which should be small because nothing is known

@@ -10,7 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
+	"errors"
 
 	"redisops/internal/keyspace"
 )
@@ -125,13 +125,22 @@ func (d *Deployment) Refresh(ctx context.Context) (*Deployment, error) {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case i == 0:
-			failure = fmt.Errorf("%s: %w", node.Addr, err)
+			failure = &nodeError{node.Addr, err}
 		case i < len(d.Address.Endpoints):
-			failure = fmt.Errorf("%w\n%s: %w", failure, node.Addr, err)
+			failure = errors.Join(failure, &nodeError{node.Addr, err})
 		}
 	}
 	return nil, failure
 }
+
+// nodeError says which node failed.
+type nodeError struct {
+	addr string
+	err  error
+}
+
+func (e *nodeError) Error() string { return e.addr + ": " + e.err.Error() }
+func (e *nodeError) Unwrap() error { return e.err }
 
 func (d *Deployment) askServer(ctx context.Context, conn *Conn) error {
 	switch {

@@ -27,8 +27,8 @@ type Pacer struct {
 	due   time.Time
 	// busy sums the batches so far, and longest is the worst of them.
 	busy, longest time.Duration
-	cpu cpuMeter
-	cmds  []redis.Cmder
+	cpu           cpuMeter
+	cmds          []redis.Cmder
 }
 
 // NewPacer allows maxLoad percent, from 1 to 100.
@@ -166,4 +166,3 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	}
 	return ctx.Err()
 }
-

@@ -58,7 +58,7 @@ type query struct {
 	word     *redis.StringCmd
 
 	name, group string
-	samples              int64
+	samples     int64
 }
 
 func newQuery(q question, sampling bool) *query {

@@ -136,7 +136,14 @@ func (d *Deployment) replicationOf(ctx context.Context, node *Node) (serverinfo.
 	return conn.info(ctx, "replication")
 }
 
-// unreadable stands for a part of the deployment that no scan can reach.
+// Unreadable stands for a part of a deployment that no scan can reach.
+func Unreadable(name string, why error) keyspace.Source {
+	if failure, ok := errors.AsType[*nodeError](why); ok && failure.addr == name {
+		why = failure.err // the walk adds the name
+	}
+	return unreadable{name, why}
+}
+
 type unreadable struct {
 	name string
 	why  error
