@@ -204,7 +204,9 @@ func (n *Inspector) Result(k *keyspace.Key, method string) *report.Inspection {
 	switch k.Type {
 	case keyspace.TypeString:
 		n.text.finish(&n.squeeze)
-		result.Content = new(n.describe(n.text.head, max(n.text.bytes, k.Length), shownString))
+		if n.text.bytes > 0 || method == "" {
+			result.Content = new(n.describe(n.text.head, max(n.text.bytes, k.Length), shownString))
+		}
 	case keyspace.TypeZSet:
 		result.Scores = n.scores.result(k.Shard.Now)
 	case keyspace.TypeStream:

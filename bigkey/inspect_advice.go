@@ -70,15 +70,20 @@ func (a *adviser) advise() []report.Advice {
 		a.say("resume", "This is the tombstone of an unfinished deletion or restore: run `redisops delete SERVER --resume`.")
 		return a.advice
 	}
+	if a.found.Reading.Sampled && a.found.Reading.Elements == 0 {
+		a.say("none", "No advice can be given without the key's contents.")
+		return a.advice
+	}
 	a.aboutEncoding()
 	a.aboutGroups()
-	big := a.found.Key.Big || !a.key.Known.Has(keyspace.FieldBytes) && a.total > a.options.Limits.CollectionBytes
-	if big {
+	// A server that samples can miss a huge element that was read here.
+	measured := a.key.Known.Has(keyspace.FieldBytes) && !a.key.Estimated
+	if a.found.Key.Big || !measured && a.total > a.options.Limits.CollectionBytes {
 		a.aboutSize()
 	}
 	switch {
 	case len(a.advice) > 0:
-	case big || a.options.Limits.Within(a.key):
+	case a.options.Limits.Within(a.key):
 		a.say("none", "Nothing to change: the key is within the bigkey limits.")
 	default:
 		a.say("none", "Nothing found to change, but the key could not be measured against every limit.")

@@ -74,9 +74,10 @@ type streamTally struct {
 	entries        int64
 	oldest, newest value.ID
 	// index has the ID of every entry whose place is a multiple of 1<<shift.
-	index    []value.ID
-	shift    int
-	counters value.Stream
+	index []value.ID
+	shift int
+	// counters is nil if reading stopped before them.
+	counters *value.Stream
 	groups   []groupTally
 }
 
@@ -107,7 +108,7 @@ func (s *streamTally) addEntry(id value.ID) {
 
 // Stream implements [value.Sink].
 func (n *Inspector) Stream(s *value.Stream) error {
-	n.stream.counters = *s
+	n.stream.counters = new(*s)
 	return nil
 }
 
@@ -166,7 +167,10 @@ func streamPlace(id value.ID) *report.StreamPlace {
 }
 
 func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *report.StreamHealth {
-	health := &report.StreamHealth{GroupCount: int64(len(s.groups)), Groups: []report.StreamGroup{}}
+	health := &report.StreamHealth{Groups: []report.StreamGroup{}}
+	if s.counters != nil {
+		health.GroupCount = new(int64(len(s.groups)))
+	}
 	if s.entries > 0 {
 		health.Oldest, health.Newest = streamPlace(s.oldest), streamPlace(s.newest)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 	"redisops/internal/value"
 	"redisops/rdbparse"
@@ -53,7 +52,7 @@ A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard i
 
 func (f *exportFlags) run(command *cobra.Command, s *streams, args []string) error {
 	for _, arg := range args {
-		if live.IsAddress(arg) {
+		if isServer(arg) {
 			return errors.New("export reads dumps, not servers: take one on the way with `redis-cli -u URL --rdb - | redisops export -`")
 		}
 	}

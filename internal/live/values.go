@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type ValueReader struct {
 
 	// noFieldExpiry is set once the server has shown that it lacks the feature.
 	noFieldExpiry bool
+	// progress may be nil.
+	progress *keyspace.Progress
 }
 
 // StoredKey says where to read a value, and as which key to pass it on.
@@ -81,12 +84,7 @@ func (r *ValueReader) ReadWhole(ctx context.Context, keys []StoredKey, sink valu
 }
 
 func concernsOneKey(err error) bool {
-	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || isServerAnswer(err)
-}
-
-func isServerAnswer(err error) bool {
-	var answer redis.Error
-	return errors.As(err, &answer)
+	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || isReply(err)
 }
 
 // SampleLimit bounds a look at a key. The zero value reads all of it.
@@ -105,15 +103,21 @@ type Sample struct {
 // ReadSample passes on a key that may be in use: all of it if it is within the
 // limit, and otherwise a sample, which for a list, sorted set or stream has
 // both ends. Of a pending list it reads only the start, and of an array or a
-// module key nothing.
+// module key nothing. After an error, too, the sink keeps what was read.
 func (r *ValueReader) ReadSample(ctx context.Context, key *keyspace.Key, limit SampleLimit, sink value.Sink) (Sample, error) {
 	read := r.newRead(&StoredKey{Name: key.Name, As: *key}, sink)
 	read.limit = limit
-	if err := r.open(ctx, []*keyRead{read}); err != nil {
+	if err := sink.BeginKey(key); err != nil {
 		return Sample{}, err
 	}
-	err := read.run(ctx)
-	return Sample{Method: read.sampled, LeftOut: read.leftOut}, err
+	err := r.open(ctx, []*keyRead{read})
+	if err = cmp.Or(err, read.failure); err == nil {
+		err = read.readContents(ctx)
+	}
+	if err != nil && (read.read == 0 || read.read < read.length) {
+		read.sampled = "what came before reading stopped"
+	}
+	return Sample{Method: read.sampled, LeftOut: read.leftOut}, cmp.Or(err, sink.EndKey())
 }
 
 // ScanMembers makes one pass over a hash, set or sorted set, and gives visit
@@ -139,7 +143,7 @@ func (r *ValueReader) send(ctx context.Context, cmds ...*redis.Cmd) error {
 	if len(cmds) == 0 {
 		return nil
 	}
-	if err := r.Send(ctx, cmds); err != nil && !isServerAnswer(err) {
+	if err := r.Send(ctx, cmds); err != nil && !isReply(err) {
 		return err
 	}
 	return nil

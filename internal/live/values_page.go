@@ -196,7 +196,7 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 	case redis.HasErrorPrefix(err, "unknown command"):
 		k.noFieldExpiry = true
 		return nil
-	case isServerAnswer(err) && !k.strict:
+	case isReply(err) && !k.strict:
 		k.noFieldExpiry = true
 		k.leftOut = append(k.leftOut, "field TTLs (grant +hpexpiretime)")
 		return nil
@@ -219,6 +219,9 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 func (k *keyRead) pass(p *valuePage) error {
 	n, bytes := p.size()
 	k.read, k.readBytes = k.read+n, k.readBytes+bytes
+	if k.progress != nil {
+		k.progress.Done.Add(n)
+	}
 	for i := range p.elements {
 		if err := k.sink.Element(&p.elements[i]); err != nil {
 			return err

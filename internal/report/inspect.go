@@ -93,9 +93,10 @@ type ScoreRange struct {
 // StreamHealth is a stream's age and the state of its groups.
 type StreamHealth struct {
 	// Oldest and Newest are nil for a stream without entries.
-	Oldest     *StreamPlace `json:"oldest"`
-	Newest     *StreamPlace `json:"newest"`
-	GroupCount int64        `json:"group_count"`
+	Oldest *StreamPlace `json:"oldest"`
+	Newest *StreamPlace `json:"newest"`
+	// GroupCount is nil if the groups could not be read.
+	GroupCount *int64 `json:"group_count"`
 	// Groups are those with the most unfinished work.
 	Groups []StreamGroup `json:"groups"`
 }

@@ -61,6 +61,8 @@ func (n *Inspection) readingText() string {
 	switch {
 	case n.Reading.Opaque:
 		return "The contents were not read: redisops does not look inside a key of this type."
+	case n.Reading.Sampled && n.Reading.Elements == 0:
+		return "The contents could not be read."
 	case n.Reading.Sampled:
 		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not seen; --all reads everything.", read, n.Reading.Method)
 	}
@@ -145,7 +147,7 @@ func (n *Inspection) details(now time.Time) facts {
 			add("oldest entry", s.Oldest.describe(now))
 			add("newest entry", s.Newest.describe(now))
 		}
-		add("groups", count(s.GroupCount))
+		list = append(list, fact{"groups", optionalCell(s.GroupCount, countCell)})
 	}
 	return list
 }
@@ -177,11 +179,13 @@ func (s *StreamHealth) groupBlocks(now time.Time) []block {
 		oldest := textCell("none")
 		if g.OldestPending != nil {
 			oldest = textCell(g.OldestPending.describe(now))
+		} else if g.Pending > 0 {
+			oldest = unknownCell()
 		}
 		t.rows = append(t.rows, []cell{countCell(g.Consumers), optionalCell(g.Lag, countCell).about(g.LagEstimated), countCell(g.Pending), oldest, codeCell(g.Name)})
 	}
 	title := "Consumer groups"
-	if int64(len(s.Groups)) < s.GroupCount {
+	if int64(len(s.Groups)) < *s.GroupCount {
 		title = fmt.Sprintf("The %d consumer groups with the most unfinished work", len(s.Groups))
 	}
 	return []block{heading(title), t}
