@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
 )
 
 const (
@@ -49,6 +51,15 @@ func (d *Deployment) dialPrepared(ctx context.Context, node *Node) (*Conn, error
 		return nil, err
 	}
 	return conn, nil
+}
+
+// close ends the session, and returns what it has cost since start.
+func (s *session) close(start time.Time) *keyspace.ScanCost {
+	s.conn.Close()
+	return &keyspace.ScanCost{
+		Commands: s.sentBefore + s.conn.sent, Seconds: time.Since(start).Seconds(),
+		ServerSeconds: s.pacer.busy.Seconds(), LongestBatchMS: s.pacer.longest.Seconds() * 1000,
+	}
 }
 
 // retry runs reads on the session's connection until they get through.

@@ -45,13 +45,7 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	if err != nil {
 		return n.explainUnreachable(ctx, err)
 	}
-	defer func() {
-		s.conn.Close()
-		shard.Cost = &keyspace.ScanCost{
-			Commands: s.sentBefore + s.conn.sent, Seconds: time.Since(start).Seconds(),
-			ServerSeconds: s.pacer.busy.Seconds(), LongestBatchMS: s.pacer.longest.Seconds() * 1000,
-		}
-	}()
+	defer func() { shard.Cost = s.close(start) }()
 	if n.deployment.Mode != ModeStandalone && checkSameRole(n.node.Role, s.conn.Server.Role) != nil {
 		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.conn.Server.Role, n.node.Role)
 	}
