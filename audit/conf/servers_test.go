@@ -54,7 +54,7 @@ var trickyFiles = []string{
 
 	"requirepass secret\n", "requirepass secret\nrequirepass \"\"\n", "user default on nopass ~* +@all\nrequirepass secret\n",
 	"user default on >secret ~* +@all\nuser app on >x ~a:* resetchannels &b +@read -keys +config|get\n", "user a on\nuser a off\n",
-	"user a on (~a* +get) %R~b*\n", "user a on (~a* +get\n", "user a on secret\n", "user a +@dangerus\n", "user a -flushal\n", "user a +config|nope\n",
+	"user a on (~a* +get) %R~b*\n", "user a on (~a* +get\n", "user a on secret\n", "user a +@nosuch\n", "user a -flushal\n", "user a +config|nope\n",
 	"user a ~* ~b\n", "user a &b\n", "user a #abc\n", "user a <x\n", "user a >x <x\n", "user a on # note\n",
 	"rename-command keys ''\nuser a +@all -keys\n", "aclfile u\nuser a on\n-- u\nuser b on\n",
 	"requirepass secret\naclfile u\n-- u\nuser b on\n", "aclfile u\n-- u\nuser default on >secret ~* +@all\r\n\n", "aclfile u\n-- u\n# note\nuser b on\n",
