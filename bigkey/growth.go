@@ -14,7 +14,7 @@ import (
 func Growth(before, after *report.Report) *report.Growth {
 	g := &report.Growth{
 		Old: describeSide(before), New: describeSide(after),
-		Total:       change(before.Total, after.Total),
+		Total:       report.ChangeOf(before.Total, after.Total),
 		Patterns:    patternChanges(before.Memory, after.Memory),
 		Differences: differences(before, after),
 	}
@@ -53,14 +53,6 @@ func servers(r *report.Report) string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " and ")
-}
-
-func change(before, after report.Amount) report.Change {
-	c := report.Change{KeysDelta: after.Keys - before.Keys, Old: before, New: after}
-	if before.Bytes != nil && after.Bytes != nil {
-		c.BytesDelta = new(*after.Bytes - *before.Bytes)
-	}
-	return c
 }
 
 // SameSelection reports whether two runs selected keys by the same filters.
@@ -123,17 +115,17 @@ func patternChanges(before, after *report.Memory) []report.PatternChange {
 		}
 		if _, found := index[text]; !found {
 			index[text] = len(rows)
-			rows = append(rows, report.PatternChange{Pattern: text, Framework: p.Framework, Change: change(report.NoKeys(), report.NoKeys())})
+			rows = append(rows, report.PatternChange{Pattern: text, Framework: p.Framework, Change: report.ChangeOf(report.NoKeys(), report.NoKeys())})
 		}
 		return &rows[index[text]]
 	}
 	for _, p := range before.Patterns {
 		row := rowOf(&p)
-		row.Change = change(row.Old.Plus(p.Amount), row.New)
+		row.Change = report.ChangeOf(row.Old.Plus(p.Amount), row.New)
 	}
 	for _, p := range after.Patterns {
 		row := rowOf(&p)
-		row.Change = change(row.Old, row.New.Plus(p.Amount))
+		row.Change = report.ChangeOf(row.Old, row.New.Plus(p.Amount))
 	}
 	for i := range rows {
 		rows[i].Status = status(&rows[i].Change)

@@ -40,7 +40,8 @@ func newBigkeysCommand(s *streams) *cobra.Command {
 	command.Flags().Var(&f.top, "top", "how many keys to list")
 	command.Flags().StringVar(&f.sort, "sort", string(bigkey.ByBytes), "rank by this `measure`: bytes or length")
 	registerLimits(command, &f.limits)
-	f.output.register(command, report.Table, report.JSON, report.CSV)
+	f.output.register(command, documentFormats(report.Prometheus)...)
+	f.output.registerRedact(command)
 	f.output.registerFailOn(command, rule.Never, "; a bigkey is "+bigkeySeverity.String())
 	f.scan.register(command)
 	return command

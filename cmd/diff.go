@@ -55,7 +55,8 @@ report saved by memory or check. Filters apply to sources only.`,
 	command.Flags().Var(&f.maxGrowth, "max-growth", "exit 1 if the total grew by more than this, such as 500mb or 10%")
 	f.view.register(command, "show every change")
 	registerLimits(command, &f.limits)
-	f.output.register(command, report.Table, report.JSON, report.CSV)
+	f.output.register(command, documentFormats(report.Prometheus)...)
+	f.output.registerRedact(command)
 	f.output.registerFailOn(command, rule.Never, fmt.Sprintf("; growth over --max-growth is %s, a key that became big %s", growthSeverity, becameBigSeverity))
 	f.scan.register(command)
 	return command

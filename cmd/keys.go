@@ -36,6 +36,7 @@ idle time or access frequency where the source has them.
 	registerLimits(command, &f.limits)
 	f.output.register(command, report.Table, report.CSV, report.JSONLines)
 	f.output.registerFailOn(command, rule.Never, "; a bigkey is "+bigkeySeverity.String())
+	f.output.registerRedact(command)
 	f.scan.register(command)
 	return command
 }
@@ -56,13 +57,15 @@ func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error
 	scan.ctx, rows.stop = context.WithCancel(scan.ctx)
 	defer rows.stop()
 	for _, d := range outputs.destinations {
-		rows.writers = append(rows.writers, report.NewKeyWriter(d, d.format, scan.sources.names()))
+		writer := report.NewKeyWriter(d, d.format, scan.sources.names())
+		writer.Redacted = f.output.redact
+		rows.writers = append(rows.writers, writer)
 	}
 	if f.big {
 		scan.pass.Filter.Big = &f.limits
 	}
 	scan.hideProgress = s.outIsTerminal && outputs.usesStdout()
-	if _, err := scan.walk(rows); err != nil {
+	if err := f.walk(scan, rows); err != nil {
 		return err
 	}
 	for i, writer := range rows.writers {
@@ -72,6 +75,23 @@ func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error
 		return rows.err
 	}
 	return outputs.finish(&scan.report.Header, rows.sawBig && bigkeySeverity >= outputs.failOn, false)
+}
+
+func (f *keysFlags) walk(scan *scan, rows *keyRows) error {
+	if !f.output.redact {
+		_, err := scan.walk(rows)
+		return err
+	}
+	declared, err := f.scan.filters.patterns.declared()
+	if err != nil {
+		return err
+	}
+	redacted := &redactedRows{rows: rows, declared: declared}
+	scan.redaction = nil // the rows cannot wait for the end of the walk
+	if _, err = scan.walk(redacted); err == nil {
+		redacted.release()
+	}
+	return err
 }
 
 // keyRows writes each key to every destination, and stops the scan when one fails.

@@ -42,7 +42,8 @@ selects exactly the keys of one row on any verb.
 	command.Flags().BoolVar(&f.tree, "tree", false, "show prefixes, as du shows directories, instead of patterns")
 	command.Flags().Var(&f.depth, "depth", "levels of --tree")
 	registerLimits(command, &f.limits)
-	f.output.register(command, report.Table, report.JSON, report.CSV)
+	f.output.register(command, documentFormats(report.Prometheus)...)
+	f.output.registerRedact(command)
 	f.output.registerFailOn(command, rule.Never, "; a bigkey is "+bigkeySeverity.String())
 	f.scan.register(command)
 	return command
@@ -71,7 +72,7 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 	}
 	r.Memory.View = view
 	if f.tree || command.Flags().Changed("depth") {
-		r.Tree = bigkey.Tree(r.Patterns, int(f.depth))
+		r.Tree = report.PrefixTree(r.Patterns, int(f.depth))
 	}
 	var worst rule.Severity
 	if r.Big.Count > 0 {

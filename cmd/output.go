@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,12 +21,28 @@ type outputFlags struct {
 	format  string
 	paths   []string
 	failOn  rule.Severity
+	redact  bool
+	// name is what reports and metrics call the deployment.
+	name string
 }
 
 func (f *outputFlags) register(command *cobra.Command, formats ...report.Format) {
 	f.formats, f.failOn = formats, rule.Never
 	command.Flags().StringVar(&f.format, "format", "", fmt.Sprintf("output `format`: %s (default %s)", f.choices(), formats[0]))
 	command.Flags().StringArrayVarP(&f.paths, "output", "o", nil, "write to this `file`, in the format of its extension; repeat for several (- is standard output)")
+	if slices.Contains(formats, report.HTML) {
+		command.Flags().StringVar(&f.name, "name", "", "call the deployment this in titles and in the metrics' target label (default: its sources)")
+	}
+}
+
+// documentFormats suit every report; more adds those that suit the verb's.
+func documentFormats(more ...report.Format) []report.Format {
+	return append([]report.Format{report.Table, report.JSON, report.CSV, report.HTML, report.Markdown}, more...)
+}
+
+// findingFormats suit the verbs that judge rules.
+func findingFormats() []report.Format {
+	return documentFormats(report.Prometheus, report.JUnit, report.SARIF)
 }
 
 // registerFailOn adds --fail-on; what says which of the verb's results count.
@@ -49,7 +64,7 @@ func (f *outputFlags) formatFor(path string) (report.Format, error) {
 	format, known := report.FormatOf(path)
 	switch {
 	case f.format != "" && (!known || len(f.paths) == 1):
-		format = report.Format(strings.ToLower(f.format))
+		format = report.FormatNamed(f.format)
 	case !known:
 		format = f.formats[0]
 	}
@@ -77,12 +92,14 @@ type outputs struct {
 	streams      *streams
 	destinations []destination
 	failOn       rule.Severity
+	redact       bool
+	name         string
 }
 
 // open creates the outputs before the work starts, so that a bad path costs no
 // scan. None may be one of the run's inputs. The caller defers discard.
 func (f *outputFlags) open(s *streams, inputs []string) (*outputs, error) {
-	o := &outputs{streams: s, failOn: f.failOn}
+	o := &outputs{streams: s, failOn: f.failOn, redact: f.redact, name: f.name}
 	paths := f.paths
 	if len(paths) == 0 {
 		paths = []string{"-"}
@@ -139,9 +156,13 @@ func (o *outputs) usesStdout() bool {
 // publish writes the report everywhere and returns the run's outcome. Worst is
 // the severity of the worst result that is not one of r's findings, or 0.
 func (o *outputs) publish(r *report.Report, worst rule.Severity) error {
-	r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds()
+	if o.redact {
+		r.Redact()
+	}
+	r.Name, r.KnownRules = o.name, allRules()
+	r.Conclude(o.failOn)
 	fails := worst >= o.failOn || r.Result != nil && r.Fails(o.failOn)
-	allWell := o.failOn != rule.Never && !fails && r.Complete
+	allWell := (o.failOn != rule.Never || r.Check != nil) && !fails && r.Complete
 	shown := false
 	for _, d := range o.destinations {
 		if d.file == nil && d.format == report.Table && o.streams.quiet && allWell {
@@ -153,7 +174,8 @@ func (o *outputs) publish(r *report.Report, worst rule.Severity) error {
 		}
 		shown = shown || d.file == nil && d.format == report.Table
 	}
-	return o.finish(&r.Header, fails, shown)
+	// Under --quiet, a run that went well has nothing to add, not even that it was sampled.
+	return o.finish(&r.Header, fails, shown || o.streams.quiet && allWell)
 }
 
 // failure explains an error in writing to the destination.

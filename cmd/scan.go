@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 	"redisops/internal/report"
 )
 
@@ -39,6 +40,8 @@ type scan struct {
 	// hideProgress keeps the bar from mixing with rows on a terminal.
 	hideProgress bool
 	stopClock    context.CancelFunc
+	// redaction learns which words are rare; it is nil without --redact.
+	redaction *pattern.Miner
 }
 
 // open connects to the sources that args name. The caller defers close.
@@ -46,6 +49,12 @@ func (f *scanFlags) open(command *cobra.Command, s *streams, args []string) (*sc
 	filter, typed, err := f.filters.build()
 	if err != nil {
 		return nil, err
+	}
+	var redaction *pattern.Miner
+	if wantsRedaction(command) {
+		if redaction, err = f.filters.patterns.newMiner(); err != nil {
+			return nil, err
+		}
 	}
 	r := newReport(command, args)
 	r.Filters = typed
@@ -56,7 +65,7 @@ func (f *scanFlags) open(command *cobra.Command, s *streams, args []string) (*sc
 		return nil, err
 	}
 	pass := keyspace.Pass{Sources: opened.shards, Parallel: opened.parallel, Filter: filter, AllowCopies: f.allowCopies}
-	return &scan{ctx: ctx, streams: s, sources: opened, pass: pass, report: r, stopClock: stopClock}, nil
+	return &scan{ctx: ctx, streams: s, sources: opened, pass: pass, report: r, stopClock: stopClock, redaction: redaction}, nil
 }
 
 func (s *scan) close() {
@@ -71,11 +80,17 @@ func (s *scan) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
 	if !s.hideProgress {
 		defer s.streams.showProgress("Reading", s.sources.unit, s.pass.Progress)()
 	}
+	if s.redaction != nil {
+		observers = append(observers, s.redaction.Observer())
+	}
 	summary, err := keyspace.Walk(s.ctx, s.pass, observers...)
 	if err != nil {
 		return nil, err
 	}
 	s.report.AddSources(summary)
+	if s.redaction != nil {
+		s.report.Mined = s.redaction.Rows()
+	}
 	return summary, nil
 }
 

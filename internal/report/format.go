@@ -3,8 +3,6 @@ package report
 import (
 	"io"
 	"io/fs"
-	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -18,6 +16,13 @@ const (
 	JSONLines Format = "jsonl"
 	CSV       Format = "csv"
 	RESP      Format = "resp"
+
+	HTML       Format = "html"
+	Markdown   Format = "markdown"
+	Prometheus Format = "prometheus"
+	// JUnit and SARIF hold findings only.
+	JUnit Format = "junit"
+	SARIF Format = "sarif"
 )
 
 // Terminal describes where output goes. The zero value is a file or a pipe.
@@ -40,16 +45,33 @@ var formats = map[Format]formatTraits{
 	JSONLines: {extensions: []string{".jsonl", ".ndjson"}},
 	CSV:       {extensions: []string{".csv"}, write: writeCSV},
 	RESP:      {extensions: []string{".resp"}},
+
+	HTML:       {extensions: []string{".html", ".htm"}, write: writeHTML},
+	Markdown:   {extensions: []string{".md", ".markdown"}, write: writeMarkdown},
+	Prometheus: {extensions: []string{".prom"}, write: writePrometheus, public: true},
+	JUnit:      {extensions: []string{".xml", ".junit"}, write: writeJUnit},
+	SARIF:      {extensions: []string{".sarif", ".sarif.json"}, write: writeSARIF},
 }
 
 // FormatOf returns the format that a file name's extension stands for.
 func FormatOf(path string) (format Format, ok bool) {
-	for format, traits := range formats {
-		if slices.Contains(traits.extensions, strings.ToLower(filepath.Ext(path))) {
-			return format, true
+	longest := 0 // so that .sarif.json wins over .json
+	for candidate, traits := range formats {
+		for _, extension := range traits.extensions {
+			if len(extension) > longest && strings.HasSuffix(strings.ToLower(path), extension) {
+				format, longest = candidate, len(extension)
+			}
 		}
 	}
-	return "", false
+	return format, longest > 0
+}
+
+// FormatNamed returns the format of a name, which may also be an extension such as md.
+func FormatNamed(name string) Format {
+	if format, ok := FormatOf("." + name); ok {
+		return format
+	}
+	return Format(strings.ToLower(name))
 }
 
 // Write writes r in the format, which must not be one for streamed output only.

@@ -15,6 +15,9 @@ const listedSources = 6
 // Caveats are the sentences that must reach the user even when a format has no
 // place for them.
 func (h *Header) Caveats() []string {
+	if h.Failed {
+		return []string{"FAILED: " + h.Gaps[0]}
+	}
 	var caveats []string
 	for _, gap := range h.Gaps {
 		caveats = append(caveats, "PARTIAL RESULT: "+gap)

@@ -43,6 +43,7 @@ func Load(saved io.Reader) (*Report, error) {
 	var version struct {
 		Schema int
 		Verb   string
+		Failed bool
 	}
 	if err := json.Unmarshal(data, &version); err != nil {
 		return nil, fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
@@ -52,6 +53,8 @@ func Load(saved io.Reader) (*Report, error) {
 		return nil, errors.New(`not a redisops report, since it has no "schema": save one with --format json`)
 	case version.Schema > Schema:
 		return nil, fmt.Errorf("a report of schema %d, but this redisops reads up to %d: upgrade redisops", version.Schema, Schema)
+	case version.Failed:
+		return nil, errors.New("the notice of a run that failed, which holds no results: use the report of a run that worked")
 	}
 	r := new(Report)
 	if version.Verb == verbDiff {

@@ -11,6 +11,9 @@ const keyBufferBytes = 128 << 10
 
 // KeyWriter streams key rows as a table, CSV or JSON lines, in constant memory.
 type KeyWriter struct {
+	// Redacted marks each row as having a pattern for its name. Set it before the first.
+	Redacted bool
+
 	w      io.Writer
 	format Format
 	// sourceWidth is the width of the table's source column; 0 leaves it out.
@@ -45,9 +48,13 @@ func (w *KeyWriter) Write(k *keyspace.Key, big bool) error {
 	}
 	switch w.format {
 	case JSONLines:
-		w.buffer = w.encoder.appendJSON(w.buffer, k, big)
+		if w.buffer = w.encoder.appendJSON(w.buffer, k, big); w.Redacted {
+			w.buffer = append(w.buffer[:len(w.buffer)-1], `,"redacted":true}`...)
+		}
 	case CSV:
-		w.buffer = w.encoder.appendCSV(w.buffer, k, big)
+		if w.buffer = w.encoder.appendCSV(w.buffer, k, big); w.Redacted {
+			w.buffer = append(w.buffer, ",true"...)
+		}
 	default:
 		w.appendTableRow(k)
 	}
@@ -86,7 +93,11 @@ func (w *KeyWriter) start() {
 	switch w.format {
 	case JSONLines:
 	case CSV:
-		w.buffer = append(w.buffer, strings.Replace(keyCSVHeader, ",big,", ",over_limits,", 1)+"\n"...)
+		w.buffer = append(w.buffer, strings.Replace(keyCSVHeader, ",big,", ",over_limits,", 1)...)
+		if w.Redacted {
+			w.buffer = append(w.buffer, ",redacted"...)
+		}
+		w.buffer = append(w.buffer, '\n')
 	default:
 		w.appendTableHeader()
 	}

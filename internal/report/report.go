@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 	"redisops/internal/rule"
 )
 
@@ -21,6 +22,7 @@ const Schema = 1
 // no two may share a name.
 type Report struct {
 	Header
+	*Check
 	*Bigkeys
 	*Memory
 	Growth *Growth `json:"growth,omitempty"`
@@ -37,6 +39,9 @@ type section interface {
 // sections lists the parts that are present, in the order they are shown.
 func (r *Report) sections() []section {
 	var present []section
+	if r.Check != nil {
+		present = append(present, r.Check)
+	}
 	if r.Memory != nil {
 		present = append(present, r.Memory)
 	}
@@ -77,6 +82,12 @@ type Header struct {
 	Version  string    `json:"redisops_version"`
 	Started  time.Time `json:"started_at"`
 	Seconds  float64   `json:"seconds"`
+	// Name is what the user calls the deployment.
+	Name string `json:"name,omitempty"`
+	// Failed says that there is no result at all; the one gap says why.
+	Failed bool `json:"failed,omitempty"`
+	// FailOn is the severity from which a finding fails the run.
+	FailOn rule.Severity `json:"fail_on,omitempty"`
 	// Sampled says that totals are extrapolated from a sample.
 	Sampled  bool `json:"sampled,omitempty"`
 	Redacted bool `json:"redacted,omitempty"`
@@ -90,6 +101,10 @@ type Header struct {
 	// Target is the run's sources as shell words without passwords, for
 	// suggesting the next command.
 	Target string `json:"-"`
+	// KnownRules describes the rules that findings refer to.
+	KnownRules []rule.Rule `json:"-"`
+	// Mined are the patterns of the keys that were read, for [Report.Redact].
+	Mined []pattern.Row `json:"-"`
 }
 
 // New starts the report of a run that begins now.

@@ -21,6 +21,9 @@ type textPage struct {
 }
 
 func writeText(w io.Writer, r *Report, terminal Terminal) error {
+	if r.Check != nil && !r.Detailed {
+		return drawText(w, r.screenBlocks(), terminal)
+	}
 	return drawText(w, r.blocks(), terminal)
 }
 
@@ -68,6 +71,8 @@ func (p *textPage) draw(b block) {
 	case command:
 		p.line("", 0, textCell(b.purpose+":"))
 		p.line("  ", 2, codeCell(b.line))
+	case steps:
+		p.steps(b)
 	case footnotes:
 		for _, note := range b {
 			p.line("", 0, textCell(note).toned(toneFaint))

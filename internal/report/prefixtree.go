@@ -1,4 +1,4 @@
-package bigkey
+package report
 
 import (
 	"cmp"
@@ -6,12 +6,11 @@ import (
 	"strings"
 
 	"redisops/internal/pattern"
-	"redisops/internal/report"
 )
 
-// Tree sums patterns by their prefixes, as du sums files by directory, down to
+// PrefixTree sums patterns by their prefixes, as du sums files by directory, down to
 // the given depth. A prefix with only one way to go on is skipped.
-func Tree(rows []report.PatternRow, depth int) []*report.Prefix {
+func PrefixTree(rows []PatternRow, depth int) []*Prefix {
 	paths := make([]prefixPath, len(rows))
 	for i, row := range rows {
 		paths[i] = prefixPath{[]string{row.Pattern}, row.Amount}
@@ -25,23 +24,23 @@ func Tree(rows []report.PatternRow, depth int) []*report.Prefix {
 // prefixPath is a row's prefixes, from the shortest to the whole pattern.
 type prefixPath struct {
 	prefixes []string
-	amount   report.Amount
+	amount   Amount
 }
 
 func (p prefixPath) at(level int) string { return p.prefixes[min(level, len(p.prefixes)-1)] }
 
-func treeLevel(paths []prefixPath, level, depth int) []*report.Prefix {
+func treeLevel(paths []prefixPath, level, depth int) []*Prefix {
 	groups := map[string][]prefixPath{}
 	for _, path := range paths {
 		groups[path.at(level)] = append(groups[path.at(level)], path)
 	}
-	nodes := make([]*report.Prefix, 0, len(groups))
+	nodes := make([]*Prefix, 0, len(groups))
 	for _, group := range groups {
 		shared := level
 		for shared+1 < len(group[0].prefixes) && !slices.ContainsFunc(group, func(p prefixPath) bool { return p.at(shared+1) != group[0].at(shared+1) }) {
 			shared++
 		}
-		node := &report.Prefix{Prefix: group[0].at(shared), Amount: report.NoKeys()}
+		node := &Prefix{Prefix: group[0].at(shared), Amount: NoKeys()}
 		for _, path := range group {
 			node.Amount = node.Plus(path.amount)
 		}
@@ -50,7 +49,7 @@ func treeLevel(paths []prefixPath, level, depth int) []*report.Prefix {
 		}
 		nodes = append(nodes, node)
 	}
-	slices.SortFunc(nodes, func(a, b *report.Prefix) int {
+	slices.SortFunc(nodes, func(a, b *Prefix) int {
 		return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), strings.Compare(a.Prefix, b.Prefix))
 	})
 	return nodes

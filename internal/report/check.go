@@ -1,0 +1,202 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+// Check sums up the other sections of a report. [Report.Conclude] fills it.
+type Check struct {
+	Verdict Verdict `json:"verdict"`
+	// FirstSteps are the few things to do first, the most urgent first.
+	FirstSteps []Step `json:"first_steps"`
+
+	// Detailed puts the other sections on the terminal too.
+	Detailed bool `json:"-"`
+	// AuditFlags are those that `audit` needs to judge as this run did.
+	AuditFlags []string `json:"-"`
+}
+
+// Verdict is the exit code in a word.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictPass    Verdict = "pass"
+	VerdictFail    Verdict = "fail"
+	VerdictPartial Verdict = "partial"
+	VerdictError   Verdict = "error"
+)
+
+// Step is the worst finding of one rule, and where to learn more about it.
+type Step struct {
+	Rule     string        `json:"rule"`
+	Severity rule.Severity `json:"severity"`
+	Pattern  string        `json:"pattern,omitempty"`
+	Message  string        `json:"message"`
+	// Alike counts the rule's further findings.
+	Alike   int    `json:"alike,omitempty"`
+	Command string `json:"command"`
+}
+
+// mostSteps leaves room on one screen for the verdict and the notes.
+const mostSteps = 5
+
+// Conclude ends a report that fails the run from the given severity up.
+func (r *Report) Conclude(failOn rule.Severity) {
+	r.Seconds, r.FailOn = time.Since(r.Started).Round(time.Millisecond).Seconds(), failOn
+	if r.Check != nil {
+		r.Verdict, r.FirstSteps = r.verdict(), r.firstSteps()
+	}
+}
+
+func (r *Report) verdict() Verdict {
+	switch {
+	case r.Failed:
+		return VerdictError
+	case !r.Complete:
+		return VerdictPartial
+	case r.Result != nil && r.Fails(r.FailOn):
+		return VerdictFail
+	}
+	return VerdictPass
+}
+
+func (r *Report) failsOn(f *rule.Finding) bool { return f.Severity >= r.FailOn && !f.Baselined }
+
+// ruleOf returns a finding's rule, or as much of it as the finding tells.
+func (h *Header) ruleOf(f *rule.Finding) rule.Rule {
+	if i := slices.IndexFunc(h.KnownRules, func(known rule.Rule) bool { return known.ID == f.Rule }); i >= 0 {
+		return h.KnownRules[i]
+	}
+	return rule.Rule{ID: f.Rule, Title: f.Rule, Why: f.Why, Fix: f.Fix}
+}
+
+// urgency orders findings of one severity. What can stop the server or lose its
+// data comes before the design of keys, and that before their names.
+func (h *Header) urgency(f *rule.Finding) int {
+	return -1 - slices.Index([]string{"key design", "key policy", "naming"}, h.ruleOf(f).Group)
+}
+
+// rankedFindings returns the findings outside the baseline by rule, the most urgent first.
+func (r *Report) rankedFindings() [][]rule.Finding {
+	if r.Result == nil {
+		return nil
+	}
+	fresh, _ := findings{r.Result}.split()
+	groups := groupByRule(fresh)
+	bytesOf := map[string]int64{}
+	if r.Memory != nil {
+		for _, row := range r.Patterns {
+			bytesOf[row.Pattern] = row.Weight()
+		}
+	}
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(a, b rule.Finding) int { return cmp.Compare(bytesOf[b.Pattern], bytesOf[a.Pattern]) })
+	}
+	slices.SortStableFunc(groups, func(a, b []rule.Finding) int {
+		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), cmp.Compare(r.urgency(&b[0]), r.urgency(&a[0])),
+			cmp.Compare(bytesOf[b[0].Pattern], bytesOf[a[0].Pattern]))
+	})
+	return groups
+}
+
+func (r *Report) firstSteps() []Step {
+	steps := []Step{}
+	for _, group := range r.rankedFindings() {
+		f := &group[0]
+		if i := slices.IndexFunc(steps, func(s Step) bool { return s.Rule == f.Rule }); i >= 0 {
+			steps[i].Alike += len(group)
+		} else if len(steps) < mostSteps && (f.Severity > rule.Info || r.failsOn(f)) {
+			steps = append(steps, Step{Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Message: f.Message, Alike: len(group) - 1, Command: r.digDeeper(f)})
+		}
+	}
+	return steps
+}
+
+// digDeeper returns the command that says more about a finding.
+func (r *Report) digDeeper(f *rule.Finding) string {
+	isAudit := r.urgency(f) == 0
+	switch {
+	case isAudit:
+		words := []string{"redisops audit", r.Target}
+		if len(f.Examples) > 0 && r.serverTarget() == r.Target {
+			words = append(words, "--scan")
+		}
+		return strings.Join(append(words, r.AuditFlags...), " ")
+	case r.Redacted:
+		return "redisops rules " + f.Rule
+	case f.Rule == "bigkey" && len(f.Examples) > 0:
+		if line := r.inspectCommand(f.Examples[0]); line != "" {
+			return line
+		}
+	}
+	verb := map[bool]string{true: "bigkeys", false: "lint"}[f.Rule == "bigkey"]
+	if _, selects := strings.CutPrefix(f.Pattern, "{other}"); f.Pattern == "" || selects {
+		return strings.Join(slices.Concat([]string{"redisops", verb, r.Target}, r.selection()), " ")
+	}
+	return r.patternCommand(verb, f.Pattern)
+}
+
+// inspectCommand is empty unless the report knows where the key is.
+func (r *Report) inspectCommand(spelled string) string {
+	rows := slices.Concat(r.Bigkeys.Keys, r.Big.Keys)
+	i := slices.IndexFunc(rows, func(row KeyRow) bool { return row.Big && keyspace.Spell(row.Name) == spelled })
+	if i < 0 {
+		return ""
+	}
+	words := []string{"redisops inspect", r.Target}
+	if shard := rows[i].Shard; len(r.Sources) > 1 && shard.Kind == keyspace.KindDump {
+		words[1] = keyspace.ShellWord(shard.Name)
+	}
+	if rows[i].DB != 0 {
+		words = append(words, "--db", strconv.Itoa(rows[i].DB))
+	}
+	if strings.HasPrefix(spelled, "-") {
+		words = append(words, "--")
+	}
+	return strings.Join(append(words, keyspace.ShellWord(spelled)), " ")
+}
+
+// headline gives the verdict and its reason.
+func (r *Report) headline() (word cell, reason string) {
+	verdict := r.verdict()
+	tones := map[Verdict]tone{VerdictPass: toneGood, VerdictFail: toneBad, VerdictPartial: toneWarning, VerdictError: toneBad}
+	word = textCell(strings.ToUpper(string(verdict))).toned(tones[verdict])
+	if verdict == VerdictError {
+		return word, "The run failed, so nothing was checked."
+	}
+	fresh, baselined := findings{r.Result}.split()
+	failing := int64(0)
+	for i := range fresh {
+		if r.failsOn(&fresh[i]) {
+			failing++
+		}
+	}
+	noun, level := "finding", " at "+r.FailOn.String()+" or above"
+	if len(baselined) > 0 {
+		noun = "new finding"
+	}
+	switch {
+	case r.FailOn == rule.Never:
+		reason = plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
+	case failing > 0:
+		reason = plural(failing, noun) + level
+	default:
+		reason = "No " + noun + level
+	}
+	if verdict == VerdictPartial {
+		reason += ", in what could be checked"
+	}
+	if len(r.Skipped) > 0 {
+		reason += fmt.Sprintf("; %s not checked", plural(int64(len(r.Skipped)), "rule"))
+	}
+	return word, reason + "."
+}

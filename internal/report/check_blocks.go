@@ -1,0 +1,145 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// figure is one of the few numbers that sum up a keyspace.
+type figure struct{ label, value, remark string }
+
+func (r *Report) figures() []figure {
+	m := r.Memory
+	if m == nil {
+		return nil
+	}
+	list := []figure{{"Memory", m.Total.size(), "in " + plural(m.Total.Keys, "key")}}
+	if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
+		list = append(list, figure{"Full", percent(float64(used.Used) / float64(*used.Limit)), "of maxmemory " + sizeCell(*used.Limit).text})
+	}
+	if g := r.Growth; g != nil && g.Comparable {
+		list = append(list, figure{"Growth", g.Total.bytesCell().text, strings.TrimSpace(g.Total.relative().text + " since the baseline")})
+	}
+	if m.Total.Keys == 0 {
+		return list
+	}
+	big := figure{"Bigkeys", count(m.Big.Count), "over the limits"}
+	if r.Bigkeys != nil && m.Big.Count > 0 {
+		if share := r.OverLimits.ShareOf(m.Total); share != nil {
+			big.remark = "with " + percent(*share) + " of memory"
+		}
+	}
+	if m.Big.Unjudged > 0 {
+		big.remark = "and " + plural(m.Big.Unjudged, "key") + " not measured"
+	}
+	list = append(list, big)
+	if i := slices.IndexFunc(m.TTLRanges, func(row Range) bool { return row.Range == noTTLRange }); i >= 0 {
+		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
+			list = append(list, figure{"No TTL", percent(*share), "of memory"})
+		}
+	}
+	if m.Balance != nil && m.Balance.Skew != nil {
+		list = append(list, figure{"Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), "the mean of " + count(int64(len(m.Balance.Shards)))})
+	}
+	return list
+}
+
+// noTTLRange is the label in Memory.TTLRanges of the keys that never expire.
+const noTTLRange = "none"
+
+func (c *Check) blocks(r *Report) []block {
+	word, reason := r.headline()
+	var overview facts
+	if r.Result != nil {
+		if tally := (findings{r.Result}).tally(r); len(r.Findings)+len(r.Suppressed) > 0 {
+			overview = append(overview, fact{"In all", textCell(tally.text)})
+		}
+	}
+	var phrases []string
+	for _, f := range r.figures() {
+		phrases = append(phrases, strings.ToLower(f.label[:1])+f.label[1:]+" "+f.value+" "+f.remark)
+	}
+	if len(phrases) > 0 {
+		overview = append(overview, fact{"Data", textCell(strings.TrimPrefix(strings.Join(phrases, "; "), "memory "))})
+	}
+	blocks := []block{item{badge: word, title: reason, facts: overview}}
+	if len(c.FirstSteps) > 0 {
+		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))
+	}
+	return blocks
+}
+
+// steps is a numbered list of things to do.
+type steps []Step
+
+func (steps) isBlock() {}
+
+func (s *Step) further() string {
+	if s.Alike == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %s more like it)", count(int64(s.Alike)))
+}
+
+func (p *textPage) steps(list steps) {
+	const indent = 3
+	for i, s := range list {
+		badge := severityBadge(s.Severity)
+		text := s.Message + s.further()
+		if s.Pattern != "" {
+			text = shorten(s.Pattern, 80) + ": " + text
+		}
+		p.line(fmt.Sprintf("%d. %s  ", i+1, p.paint(badge.text, badge.tone)), indent+len(badge.text)+2, textCell(text))
+		p.line(strings.Repeat(" ", indent), indent, codeCell(s.Command).toned(toneFaint))
+	}
+}
+
+// screenBlocks fit a check on one screen. What it leaves out, it counts.
+func (r *Report) screenBlocks() []block {
+	const mostCaveats, mostNotes = 3, 2
+	blocks := r.caveatBlocks()
+	if hidden := len(blocks) - mostCaveats; hidden > 1 {
+		blocks = append(blocks[:mostCaveats], paragraph{"And " + plural(int64(hidden), "more caveat") + ".", toneWarning})
+	}
+	blocks = append(blocks, r.Check.blocks(r)...)
+	var notes footnotes
+	if r.Result != nil && len(r.Skipped) > 0 {
+		notes = append(notes, "Not checked: "+r.commonestSkipReason())
+	}
+	if len(r.Filters) > 0 {
+		notes = append(notes, "Only keys selected by "+strings.Join(r.Filters, " "))
+	}
+	remarks := r.Remarks()
+	for _, remark := range remarks[:min(len(remarks), mostNotes)] {
+		notes = append(notes, "Note: "+remark)
+	}
+	rest := "every finding"
+	if hidden := len(remarks) - mostNotes; hidden > 0 {
+		rest += " and " + plural(int64(hidden), "more note")
+	}
+	return append(blocks, append(notes, "For "+rest+", add --all or --output report.html."))
+}
+
+func (r *Report) commonestSkipReason() string {
+	rules := map[string]int{}
+	commonest := r.Skipped[0].Reason
+	for _, s := range r.Skipped {
+		if rules[s.Reason]++; rules[s.Reason] > rules[commonest] {
+			commonest = s.Reason
+		}
+	}
+	text := fmt.Sprintf("%s (%s)", strings.TrimSuffix(commonest, "."), plural(int64(rules[commonest]), "rule"))
+	if others := len(r.Skipped) - rules[commonest]; others > 0 {
+		text += fmt.Sprintf(", and %d more for other reasons", others)
+	}
+	return text + "."
+}
+
+// csvLines gives the findings, which are what the other sections come down to.
+func (c *Check) csvLines(r *Report) (header string, rows [][]byte) {
+	if r.Result == nil {
+		return table{columns: []string{"rule", "status", "reason"}, rows: [][]cell{{{}, textCell("error"), textCell(r.Gaps[0])}}}.csvLines()
+	}
+	return findings{r.Result}.csvLines(r)
+}

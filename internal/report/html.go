@@ -1,0 +1,155 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"redisops/internal/rule"
+)
+
+var (
+	//go:embed page/page.css
+	pageStyle string
+	//go:embed page/page.js
+	pageScript string
+	//go:embed page/treemap.js
+	treemapScript string
+)
+
+// maxPageBytes keeps a page small enough to mail, whatever the keyspace.
+const maxPageBytes = 1_900_000
+
+// pageFrame allows the page its own script and nothing else: no request, and no
+// script that a flaw in escaping might let a key name bring in.
+const pageFrame = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-%s'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>%s</title>
+<style>
+%s</style>
+</head>
+<body>
+<header class="top"><div><span class="brand">redisops <span>%s</span></span><nav aria-label="Sections">%s</nav></div></header>
+%s<script>%s</script>
+</body>
+</html>
+`
+
+// writeHTML writes one self-contained page, with shorter lists until it fits.
+func writeHTML(w io.Writer, r *Report, _ Terminal) error {
+	script := pageScript + treemapScript
+	hash := sha256.Sum256([]byte(script))
+	for rows, chars := 1000, 400; ; rows, chars = rows/2, max(100, chars*3/4) {
+		p := &htmlPage{rows: rows, chars: chars}
+		p.report(r)
+		if len(pageStyle)+len(script)+p.body.Len() < maxPageBytes || rows == 1 {
+			title := fmt.Sprintf("%s · redisops %s · %s", r.title(), r.Verb, r.Started.UTC().Format(time.DateOnly))
+			_, err := fmt.Fprintf(w, pageFrame, base64.StdEncoding.EncodeToString(hash[:]), p.text(title), pageStyle, p.text(r.Verb), p.links, p.body.String(), script)
+			return err
+		}
+	}
+}
+
+func (p *htmlPage) report(r *Report) {
+	p.add("<main>")
+	p.opening(r)
+	for _, s := range r.sections() {
+		switch s := s.(type) {
+		case *Check:
+			p.firstSteps(s.FirstSteps)
+		case *Memory:
+			p.memoryMap(r)
+		case findings:
+			p.findings(r)
+		case *Growth, *Bigkeys: // below, among the long tables
+		default:
+			p.section(sectionTitle(s), sectionTitle(s), func() { p.draw(s.blocks(r)...) })
+		}
+	}
+	if g := r.Growth; g != nil {
+		all := *g
+		all.View.All = true
+		p.section("Growth", "Growth", func() { p.draw(all.blocks(r)...) })
+	}
+	if r.Memory != nil && r.Memory.Total.Keys > 0 {
+		p.memoryDetails(r)
+	}
+	if r.Bigkeys != nil {
+		p.section("Bigkeys", "Bigkeys", func() { p.draw(r.Bigkeys.blocks(r)...) })
+	}
+	if r.Result != nil && len(r.Skipped) > 0 {
+		p.section("Not checked", "Not checked", func() { p.skipped(r.Result) })
+	}
+	p.add("</main><footer>")
+	p.draw(r.provenanceBlocks()...)
+	p.add("<p>%s</p></footer>\n", r.signature())
+}
+
+func sectionTitle(s section) string {
+	if _, ok := s.(*Inspection); ok {
+		return "Inside the key"
+	}
+	return "Server"
+}
+
+// opening says what was read and when, then how far it can be trusted, then the result.
+func (p *htmlPage) opening(r *Report) {
+	p.add(`<h1>%s</h1><p class="when">Run on <time datetime="%s">%s</time>%s</p>`,
+		r.title(), r.Started.UTC().Format(time.RFC3339), instant(r.Started), r.describeSources())
+	caveats := r.Caveats()
+	for _, caveat := range caveats[:min(len(caveats), p.rows)] {
+		p.add(`<div class="caveat warning" role="alert">%s</div>`, p.prose(caveat))
+	}
+	p.leftOut(len(caveats) - p.rows)
+	if r.Result != nil || r.Failed {
+		word, reason := r.headline()
+		p.add(`<div class="verdict %s"><b>%s</b><p>%s</p><div>`, toneClasses[word.tone], word.text, reason)
+		counts := map[rule.Severity]int64{}
+		for _, group := range r.rankedFindings() {
+			counts[group[0].Severity] += int64(len(group))
+		}
+		for severity := rule.Critical; severity >= rule.Info; severity-- {
+			if counts[severity] > 0 {
+				p.add(`<span class="badge %[1]s">%[2]s %[1]s</span>`, severity.String(), count(counts[severity]))
+			}
+		}
+		p.add("</div></div>")
+	}
+	if figures := r.figures(); len(figures) > 0 {
+		p.add(`<dl class="tiles">`)
+		for _, f := range figures {
+			p.add("<div><dt>%s</dt><dd>%s<small>%s</small></dd></div>", f.label, f.value, f.remark)
+		}
+		p.add("</dl>")
+	}
+}
+
+// describeSources gives what the sources have in common, each part after a dot.
+func (h *Header) describeSources() string {
+	var parts []string
+	if len(h.Sources) > 1 {
+		parts = append(parts, plural(int64(len(h.Sources)), "source"))
+	}
+	for _, shard := range h.Sources {
+		if shard.Server != "" && !slices.Contains(parts, shard.Server) {
+			parts = append(parts, shard.Server)
+		}
+	}
+	if len(h.Filters) > 0 {
+		parts = append(parts, "only "+strings.Join(h.Filters, " "))
+	}
+	if h.Redacted {
+		parts = append(parts, "key names redacted")
+	}
+	return strings.Join(append([]string{""}, parts...), " · ")
+}

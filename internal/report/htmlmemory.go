@@ -1,0 +1,114 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+func (p *htmlPage) memoryMap(r *Report) {
+	if r.Memory.Total.Keys == 0 {
+		return
+	}
+	p.section("Memory", "Memory by pattern", func() {
+		p.draw(paragraph{"Select a tile to zoom in. With the keyboard: arrows, Enter, and Escape to go back.", toneFaint})
+		p.treemap(r)
+	})
+}
+
+func (p *htmlPage) memoryDetails(r *Report) {
+	m := r.Memory
+	p.section("Expiry", "TTL and expiry", func() {
+		p.add(`<div class="pair"><div>`)
+		p.bars("Time left to live", m.TTLRanges, m.Total)
+		p.add("</div><div>")
+		p.timeline(m.Expiries)
+		p.add("</div></div>")
+	})
+	if m.Balance != nil {
+		p.section("Shards", "Shard balance", func() { p.draw(m.Balance.blocks(m.Total, MemoryView{All: true})...) })
+	}
+	p.section("", "What the keys are", func() {
+		p.add(`<div class="pair">`)
+		for _, b := range m.breakdowns() {
+			if b.name != "ttl_ranges" && b.name != "expiry_timeline" && (b.name != "databases" || len(b.rows) > 1) {
+				p.add("<div>")
+				p.bars(b.title, b.rows, m.Total)
+				p.add("</div>")
+			}
+		}
+		p.add("</div>")
+		if m.Reconciliation != nil {
+			p.draw(m.Reconciliation.blocks(m.Total.Estimated)...)
+		}
+		p.draw(m.hottestBlocks()...)
+	})
+	p.section("Patterns", "Patterns", func() { p.table(m.pageTable(p.rows)); p.leftOut(len(m.Patterns) - p.rows) })
+}
+
+// pageTable has one pattern to a row and no row of sums, so that it can be sorted.
+func (m *Memory) pageTable(most int) table {
+	t := amountTable("mean", "largest", "no ttl", "types", "pattern")
+	for _, row := range m.Patterns[:min(len(m.Patterns), most)] {
+		kinds := strings.Join(row.typeNames(), ", ")
+		if row.Framework != "" {
+			kinds += " (" + row.Framework + ")"
+		}
+		t.rows = append(t.rows, row.cells(m.Total, optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell),
+			optionalShare(row.NoTTLShare).withoutBar(), textCell(kinds), codeCell(row.Pattern)))
+	}
+	return t
+}
+
+// bars draws the shares of memory, or of keys where the memory is unknown.
+func (p *htmlPage) bars(title string, rows []Range, total Amount) {
+	p.add(`<h3>%s</h3><div class="bars">`, title)
+	for _, row := range rows[:min(len(rows), p.rows)] {
+		share := cmp.Or(row.ShareOf(total), new(float64(row.Keys)/float64(total.Keys)))
+		p.add(`<span>%s</span><i %s title="%s"></i><span class="number">%s</span><span class="number faint">%s</span>`,
+			row.Range, shareStyle(*share), percent(*share), row.size(), plural(row.Keys, "key"))
+	}
+	p.add("</div>")
+	p.leftOut(len(rows) - p.rows)
+}
+
+// horizon is a stretch of the future in which the timeline's periods have one length.
+type horizon struct {
+	name  string
+	step  time.Duration
+	steps int
+}
+
+// timeline draws a chart for each horizon in which more keys expire than in the
+// one before. One chart for all would hide a spike within a minute or an hour.
+func (p *htmlPage) timeline(periods []ExpiryPeriod) {
+	var drawn int64
+	for _, h := range []horizon{{"hour", time.Minute, 60}, {"48 hours", time.Hour, 48}, {"90 days", day, 90}} {
+		within, columns := NoKeys(), slices.Repeat([]Amount{NoKeys()}, h.steps)
+		for _, period := range periods {
+			if i := period.From / int64(h.step.Seconds()); i >= 0 && i < int64(h.steps) {
+				within, columns[i] = within.Plus(period.Amount), columns[i].Plus(period.Amount)
+			}
+		}
+		if within.Keys > drawn {
+			drawn = within.Keys
+			p.expiryChart(h, within, columns)
+		}
+	}
+	if drawn == 0 {
+		p.draw(heading("Coming expiries"), paragraph{"No key is known to expire in the next 90 days.", toneFaint})
+	}
+}
+
+func (p *htmlPage) expiryChart(h horizon, within Amount, columns []Amount) {
+	tallest := slices.MaxFunc(columns, func(a, b Amount) int { return cmp.Compare(a.Keys, b.Keys) }).Keys
+	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
+	at := func(column int) string { return span(time.Duration(column) * h.step) }
+	summary := plural(within.Keys, "key") + " (" + within.size() + "), at most " + count(tallest) + " in one " + unit
+	p.add(`<h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
+	for i, column := range columns {
+		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, plural(column.Keys, "key"), column.size())
+	}
+	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p>`, at(h.steps/2), at(h.steps))
+}

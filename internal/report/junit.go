@@ -1,0 +1,134 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"redisops/internal/rule"
+)
+
+// In JUnit XML each finding is a test, and so is each rule without one. A test
+// fails exactly when its finding fails the run, so that CI's two signals agree.
+type (
+	junitSuites struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suite junitSuite `xml:"testsuite"`
+	}
+	junitCounts struct {
+		Name     string  `xml:"name,attr"`
+		Tests    int     `xml:"tests,attr"`
+		Failures int     `xml:"failures,attr"`
+		Errors   int     `xml:"errors,attr"`
+		Skipped  int     `xml:"skipped,attr"`
+		Time     float64 `xml:"time,attr"`
+	}
+	junitSuite struct {
+		junitCounts
+		Timestamp string      `xml:"timestamp,attr"`
+		Cases     []junitCase `xml:"testcase"`
+		Output    string      `xml:"system-out,omitempty"`
+	}
+	junitCase struct {
+		Name    string        `xml:"name,attr"`
+		Class   string        `xml:"classname,attr"`
+		File    string        `xml:"file,attr,omitempty"`
+		Line    int           `xml:"line,attr,omitempty"`
+		Failure *junitOutcome `xml:"failure"`
+		Error   *junitOutcome `xml:"error"`
+		Skipped *junitOutcome `xml:"skipped"`
+		Output  string        `xml:"system-out,omitempty"`
+	}
+	junitOutcome struct {
+		Message string `xml:"message,attr"`
+		Type    string `xml:"type,attr,omitempty"`
+		Text    string `xml:",chardata"`
+	}
+)
+
+func writeJUnit(w io.Writer, r *Report, _ Terminal) error {
+	suite := junitSuite{
+		junitCounts: junitCounts{Name: Printable("redisops " + r.Verb + " " + r.title()), Time: r.Seconds},
+		Timestamp:   r.Started.UTC().Format("2006-01-02T15:04:05"),
+		Output:      printableLines(append(r.Caveats(), r.Remarks()...)),
+	}
+	uses := map[string]int{}
+	for _, c := range junitCases(r) {
+		// CI systems show only one of several tests with the same name.
+		if uses[c.Name]++; uses[c.Name] > 1 {
+			c.Name += fmt.Sprintf(" (%d)", uses[c.Name])
+		}
+		c.Class = "redisops." + r.Verb
+		suite.add(c)
+	}
+	out, err := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
+	}
+	return err
+}
+
+func (s *junitSuite) add(c junitCase) {
+	s.Cases = append(s.Cases, c)
+	switch s.Tests++; {
+	case c.Failure != nil:
+		s.Failures++
+	case c.Error != nil:
+		s.Errors++
+	case c.Skipped != nil:
+		s.Skipped++
+	}
+}
+
+func junitCases(r *Report) []junitCase {
+	cases := []junitCase{{Name: "the run is complete"}}
+	if !r.Complete {
+		cases[0].Error = &junitOutcome{Message: Printable(r.Gaps[0]), Type: "incomplete", Text: printableLines(r.Gaps)}
+	}
+	if r.Result == nil {
+		return cases
+	}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		c := junitCaseOf(f)
+		switch {
+		case f.Baselined:
+			c.Skipped = &junitOutcome{Message: "in the baseline"}
+		case r.failsOn(f):
+			c.Failure, c.Output = &junitOutcome{Message: Printable(f.Message), Type: f.Severity.String(), Text: c.Output}, ""
+		default:
+			c.Output = fmt.Sprintf("Severity %s is below --fail-on %s.\n%s", f.Severity, r.FailOn, c.Output)
+		}
+		cases = append(cases, c)
+	}
+	for i := range r.Suppressed {
+		c := junitCaseOf(&r.Suppressed[i])
+		c.Skipped = &junitOutcome{Message: Printable("accepted by the policy: " + r.Suppressed[i].SuppressedBecause)}
+		cases = append(cases, c)
+	}
+	for _, s := range r.Skipped {
+		cases = append(cases, junitCase{Name: s.Rule, Skipped: &junitOutcome{Message: Printable("not checked: " + s.Reason)}})
+	}
+	for _, id := range r.Passed {
+		cases = append(cases, junitCase{Name: id})
+	}
+	return cases
+}
+
+func junitCaseOf(f *rule.Finding) junitCase {
+	c := junitCase{Name: findingName(f), Output: findingText(f)}
+	if f.Location != nil {
+		c.File, c.Line = Printable(f.Location.File), f.Location.Line
+	}
+	return c
+}
+
+func printableLines(lines []string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(Printable(line) + "\n")
+	}
+	return text.String()
+}

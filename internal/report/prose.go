@@ -1,0 +1,59 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"redisops/internal/rule"
+)
+
+// codeSpans splits prose at pairs of backticks, and says which pieces were between them.
+func codeSpans(prose string) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		for prose != "" {
+			before, rest, _ := strings.Cut(prose, "`")
+			code, after, closed := strings.Cut(rest, "`")
+			if !closed || code == "" {
+				yield(prose, false)
+				return
+			}
+			if !yield(before, false) || !yield(code, true) {
+				return
+			}
+			prose = after
+		}
+	}
+}
+
+// title names the deployment in a document and in metrics.
+func (h *Header) title() string { return cmp.Or(h.Name, h.Target, "report") }
+
+// signature dates a document, which may be read long after the run.
+func (h *Header) signature() string {
+	return fmt.Sprintf("Run on %s by redisops %s, in %s.", instant(h.Started), h.Version, span(time.Duration(h.Seconds*float64(time.Second))))
+}
+
+func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+// findingName identifies a finding in the same words on every run.
+func findingName(f *rule.Finding) string {
+	return Printable(strings.Join(strings.Fields(f.Rule+" "+f.Subject), " ") + strings.TrimRight(" "+f.Pattern, " "))
+}
+
+// findingText is all that is known about a finding, as plain lines.
+func findingText(f *rule.Finding) string {
+	var text strings.Builder
+	text.WriteString(Printable(f.Message))
+	for _, fact := range findingDetails(f) {
+		if text.WriteString("\n"); fact.label == "" {
+			text.WriteString("  ")
+		} else {
+			text.WriteString(fact.label + ": ")
+		}
+		text.WriteString(Printable(fact.value.text))
+	}
+	return text.String()
+}

@@ -1,0 +1,233 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+)
+
+// Redact replaces every key name by its pattern, and masks the words of patterns
+// that few keys have. It comes last: baselines and suppressions need real names.
+func (r *Report) Redact() {
+	r.Redacted = true
+	r.Notes = append(r.Notes, fmt.Sprintf("Redacted: patterns stand for key names, and {word} for any word that fewer than %d keys have.", pattern.CommonKeys))
+	names := r.redactor()
+	for i, filter := range r.Filters {
+		if flag, _, _ := strings.Cut(filter, " "); slices.Contains([]string{"--match", "--pattern", "--declare"}, flag) {
+			r.Filters[i] = flag + " REDACTED"
+		}
+	}
+	if r.Bigkeys != nil {
+		r.Bigkeys.Keys = redactRows(names, r.Bigkeys.Keys)
+	}
+	if r.Memory != nil {
+		r.Memory.redact(names)
+	}
+	if r.Growth != nil {
+		r.Growth.redact(names)
+	}
+	if r.Inspection != nil {
+		r.Inspection.redact(names)
+	}
+	if r.Result != nil {
+		for _, list := range [][]rule.Finding{r.Findings, r.Suppressed} {
+			for i := range list {
+				redactFinding(names, &list[i])
+			}
+		}
+	}
+}
+
+// redactor learns from the keys that were read, and from those that a comparison lists.
+func (r *Report) redactor() *pattern.Redactor {
+	names := new(pattern.Redactor)
+	if r.Growth != nil && !r.Sampled && r.Growth.Comparable { // else one key of a sample may count for hundreds
+		var rows []pattern.Row
+		for _, change := range r.Growth.Patterns {
+			if p, err := pattern.Parse(change.Pattern); err == nil {
+				rows = append(rows, pattern.Row{Pattern: p, Declared: -1, Keys: max(change.Old.Keys, change.New.Keys)})
+			}
+		}
+		names.Learn(rows)
+	}
+	if r.Mined != nil {
+		names.Learn(r.Mined)
+	}
+	return names
+}
+
+// RedactKey returns k with its pattern for a name.
+func RedactKey(names *pattern.Redactor, k keyspace.Key) keyspace.Key {
+	k.Name, _ = keyspace.ParseName(names.Name(k.Name)) // a pattern is always well spelled
+	return k
+}
+
+// redactRows returns a copy, since sections may share rows.
+func redactRows(names *pattern.Redactor, rows []KeyRow) []KeyRow {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].Key = RedactKey(names, rows[i].Key)
+	}
+	return rows
+}
+
+func redactSpelled(names *pattern.Redactor, spelled string) string {
+	name, err := keyspace.ParseName(spelled)
+	if err != nil {
+		return pattern.Other
+	}
+	return names.Name(name)
+}
+
+func redactFinding(names *pattern.Redactor, f *rule.Finding) {
+	if f.Pattern != "" || len(f.Examples) > 0 {
+		f.Commands = nil
+	}
+	f.Pattern, f.Suggestion = names.Pattern(f.Pattern), ""
+	examples := make([]string, len(f.Examples))
+	for i, example := range f.Examples {
+		examples[i] = redactSpelled(names, example)
+	}
+	if f.Examples = examples; len(f.ExampleNotes) == 0 {
+		f.Examples = slices.Compact(examples)
+	}
+}
+
+// mergeRows sums the rows that masking has made alike, and sorts by falling weight.
+func mergeRows[Row any](rows []Row, text func(*Row) *string, names *pattern.Redactor, add func(into, from *Row), weight func(*Row) int64) []Row {
+	merged := []Row{}
+	index := map[string]int{}
+	for _, row := range rows {
+		masked := names.Pattern(*text(&row))
+		if i, seen := index[masked]; seen {
+			add(&merged[i], &row)
+			continue
+		}
+		*text(&row), index[masked] = masked, len(merged)
+		merged = append(merged, row)
+	}
+	slices.SortStableFunc(merged, func(a, b Row) int { return cmp.Compare(weight(&b), weight(&a)) })
+	return merged
+}
+
+func (m *Memory) redact(names *pattern.Redactor) {
+	m.Patterns = mergeRows(m.Patterns, func(row *PatternRow) *string { return &row.Pattern }, names, (*PatternRow).add,
+		func(row *PatternRow) int64 {
+			if row.Other {
+				return -1
+			}
+			return row.Weight()
+		})
+	for i := range m.Patterns {
+		m.Patterns[i].Example, m.Patterns[i].Share = "", m.Patterns[i].ShareOf(m.Total)
+	}
+	if m.Tree != nil {
+		var deepest int64
+		walkPrefixes(m.Tree, 1, func(_ *Prefix, depth int64) { deepest = max(deepest, depth) })
+		m.Tree = PrefixTree(m.Patterns, int(deepest))
+	}
+	m.Declared = slices.Clone(m.Declared)
+	for i, text := range m.Declared {
+		m.Declared[i] = names.Pattern(text)
+	}
+	m.Hottest, m.Big.Keys = redactRows(names, m.Hottest), redactRows(names, m.Big.Keys)
+	// A hash of a name confirms a guess at it.
+	m.Big.Fingerprints, m.View.Declarations = nil, nil
+	if m.Balance != nil {
+		for i, cause := range m.Balance.Causes {
+			if cause.Kind == CauseKey {
+				m.Balance.Causes[i].Name = redactSpelled(names, cause.Name)
+			} else if cause.Name != "" {
+				// A heavy tag is in many keys, and still names one customer.
+				m.Balance.Causes[i].Name = redactSpelled(new(pattern.Redactor), cause.Name)
+			}
+		}
+	}
+}
+
+func (p *PatternRow) add(other *PatternRow) {
+	p.Amount = p.Plus(other.Amount)
+	for name, keys := range other.Types {
+		p.Types[name] += keys
+	}
+	if p.Framework != other.Framework || p.Role != other.Role {
+		p.Framework, p.Role = "", ""
+	}
+	if p.MeanBytes = nil; p.Bytes != nil {
+		p.MeanBytes = new(*p.Bytes / max(1, p.Keys))
+	}
+	if p.MaxBytes != nil && other.MaxBytes != nil {
+		p.MaxBytes = new(max(*p.MaxBytes, *other.MaxBytes))
+	} else {
+		p.MaxBytes = nil
+	}
+	if p.NoTTLKeys != nil && other.NoTTLKeys != nil {
+		p.NoTTLKeys = new(*p.NoTTLKeys + *other.NoTTLKeys)
+		p.NoTTLShare = new(float64(*p.NoTTLKeys) / float64(max(1, p.Keys)))
+	} else {
+		p.NoTTLKeys, p.NoTTLShare = nil, nil
+	}
+}
+
+func (g *Growth) redact(names *pattern.Redactor) {
+	g.BecameBig = redactRows(names, g.BecameBig)
+	g.Patterns = mergeRows(g.Patterns, func(row *PatternChange) *string { return &row.Pattern }, names, (*PatternChange).add,
+		func(row *PatternChange) int64 {
+			if row.BytesDelta == nil {
+				return 0
+			}
+			return max(*row.BytesDelta, -*row.BytesDelta)
+		})
+}
+
+// ChangeOf compares two amounts.
+func ChangeOf(before, after Amount) Change {
+	c := Change{KeysDelta: after.Keys - before.Keys, Old: before, New: after}
+	if before.Bytes != nil && after.Bytes != nil {
+		c.BytesDelta = new(*after.Bytes - *before.Bytes)
+	}
+	return c
+}
+
+func (p *PatternChange) add(other *PatternChange) {
+	p.Change = ChangeOf(p.Old.Plus(other.Old), p.New.Plus(other.New))
+	if p.Status != other.Status {
+		p.Status = StatusChanged
+	}
+	if p.Framework != other.Framework {
+		p.Framework = ""
+	}
+}
+
+// redact has one name to go by, so it masks all of its words. Field names and
+// groups are masked too: they are as often an id as a key's name is.
+func (n *Inspection) redact(names *pattern.Redactor) {
+	n.Key.Key = RedactKey(names, n.Key.Key)
+	if n.Content != nil {
+		n.Content.Value, n.Content.Cut = "", false
+	}
+	for i := range n.Largest {
+		element := &n.Largest[i]
+		if element.Value, element.Cut = "", false; n.Key.Type == keyspace.TypeHash {
+			element.Name = redactSpelled(names, element.Name)
+		}
+	}
+	n.FieldPatterns = mergeRows(n.FieldPatterns, func(row *FieldPattern) *string { return &row.Pattern }, names,
+		func(into, from *FieldPattern) {
+			into.Fields, into.Bytes = into.Fields+from.Fields, into.Bytes+from.Bytes
+		},
+		func(row *FieldPattern) int64 { return row.Bytes })
+	for i := range n.Advice {
+		n.Advice[i].Text = "The details may name fields or groups: run without --redact to see them."
+	}
+	if n.Stream != nil {
+		for i, group := range n.Stream.Groups {
+			n.Stream.Groups[i].Name = redactSpelled(names, group.Name)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+)
+
+// treemapNode is the data of page/treemap.js.
+type treemapNode struct {
+	// Name is what the prefix adds to its parent's.
+	Name     string         `json:"name"`
+	Bytes    int64          `json:"bytes"`
+	Keys     int64          `json:"keys"`
+	Size     string         `json:"size"`
+	Detail   string         `json:"detail"`
+	Command  string         `json:"command,omitempty"`
+	Children []*treemapNode `json:"children,omitempty"`
+}
+
+const treemapDepth = 8
+
+// treemap embeds the tree of the largest patterns for the script to draw.
+func (p *htmlPage) treemap(r *Report) {
+	shown := r.Patterns[:min(len(r.Patterns), p.rows)]
+	rows := map[string]*PatternRow{}
+	for i := range shown {
+		rows[shown[i].Pattern] = &shown[i]
+	}
+	var convert func(prefix *Prefix, parent string) *treemapNode
+	convert = func(prefix *Prefix, parent string) *treemapNode {
+		node := newTreemapNode(prefix.Amount, r.Total)
+		// A spelled prefix ends in a quote, which its children have further on.
+		if node.Name = strings.TrimPrefix(prefix.Prefix, strings.TrimSuffix(parent, "*")); node.Name == "" {
+			node.Name = prefix.Prefix
+		}
+		node.Name = shorten(node.Name, p.chars)
+		for _, child := range prefix.Children {
+			node.Children = append(node.Children, convert(child, prefix.Prefix))
+		}
+		if row := rows[prefix.Prefix]; row != nil && node.Children == nil {
+			node.describePattern(row, r, p.chars)
+		}
+		return node
+	}
+	root := convert(&Prefix{Prefix: "All keys", Amount: r.Total}, "")
+	for _, prefix := range PrefixTree(shown, treemapDepth) {
+		root.Children = append(root.Children, convert(prefix, ""))
+	}
+	if hidden := r.Patterns[len(shown):]; len(hidden) > 0 {
+		rest := NoKeys()
+		for _, row := range hidden {
+			rest = rest.Plus(row.Amount)
+		}
+		root.Children = append(root.Children, convert(&Prefix{Prefix: plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
+	}
+	// Marshal escapes "<", so no name can end the element. It cannot fail on these types.
+	data, _ := json.Marshal(root)
+	p.add(`<div class="treemap" role="group" aria-label="Treemap: Enter zooms in, Escape zooms out" hidden></div>`)
+	p.add(`<script type="application/json" id="treemap-data">%s</script>`, markup(data))
+}
+
+func newTreemapNode(a, total Amount) *treemapNode {
+	node := &treemapNode{Keys: a.Keys, Size: a.size(), Detail: plural(a.Keys, "key")}
+	if share := a.ShareOf(total); share != nil {
+		node.Bytes, node.Detail = *a.Bytes, a.size()+" · "+percent(*share)+" of memory · "+node.Detail
+	}
+	return node
+}
+
+func (n *treemapNode) describePattern(row *PatternRow, r *Report, chars int) {
+	n.Detail += " · " + Printable(strings.Join(row.typeNames(), ", "))
+	if row.NoTTLShare != nil {
+		n.Detail += " · " + percent(*row.NoTTLShare) + " without a TTL"
+	}
+	if line := r.patternCommand("bigkeys", row.Pattern); !row.Other && !r.Redacted && len(line) <= 2*chars {
+		n.Command = Printable(line)
+	}
+}
+
+// patternCommand runs a verb on the keys of one pattern of this report.
+func (r *Report) patternCommand(verb, pattern string) string {
+	words := []string{"redisops", verb, r.Target, "--pattern", keyspace.ShellWord(pattern)}
+	for _, flag := range r.selection() {
+		if !strings.HasPrefix(flag, "--pattern") && !slices.Contains(words, flag) {
+			words = append(words, flag)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// selection lists the flags that make another run see the same keys and patterns.
+func (r *Report) selection() []string {
+	if r.Memory == nil {
+		return r.Filters
+	}
+	return slices.Concat(r.Filters, r.Memory.View.Declarations)
+}
