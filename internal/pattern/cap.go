@@ -33,12 +33,7 @@ func (m *Miner) makeRoom() {
 	}
 	candidates := make([]candidate, 0, len(m.families))
 	for skeleton, f := range m.families {
-		for _, next := range f.root.branches.all {
-			m.foldThin(next)
-		}
-		if f.root.wild != nil {
-			m.foldThin(f.root.wild)
-		}
+		m.foldThinBelow(&f.root, f.fewWords)
 		var keys, rows float64
 		f.root.leaves(func(l *leaf) { keys, rows = keys+float64(l.keys), rows+1 })
 		candidates = append(candidates, candidate{skeleton, keys / rows})

@@ -19,28 +19,37 @@ func (n *Name) scanSegment(text []byte, start, end int, seen traits) int {
 
 // scanPieces looks at each run of letters and digits between soft separators.
 func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
-	for at := start; at < end; {
+	mayBeBase64 := segment&base64Sign != 0 && segment&upper != 0 && segment&lower != 0
+	for at, free := start, start; at < end; {
 		pieceEnd, seen := run(text, at, wordByte)
 		if pieceEnd == at {
 			at++
 			continue
 		}
+		first := at
 		last, class := structuredID(text, at, pieceEnd, seen)
-		if class == Literal && segment&base64Sign != 0 && segment&upper != 0 {
-			last, class = base64ID(text[:end], at, pieceEnd, seen)
+		if class == Literal && mayBeBase64 && !isWord(text[at:pieceEnd], seen) {
+			if last, class = base64End(text[:end], at), Opaque; last == 0 {
+				class = Literal
+			}
 		}
 		if class == Literal {
 			last, class = pieceEnd, pieceClass(text[at:pieceEnd], seen)
 		}
 		switch {
-		case class == Literal:
-		case at == start+1 && text[start] == '-' && (class == Opaque || seen == digit && last == end && class.kind() == Int) && start > 0 && traitsOf[text[start-1]] == hard:
-			n.addID(start, last, class) // a sign, not a separator
-		default:
-			n.addID(at, last, class)
+		case class == Opaque:
+			first = leadingSigns(text, free, at, free == start)
+		case seen == digit && class.kind() == Int && at == start+1 && last == end && text[start] == '-':
+			first = start // a negative number
 		}
-		if at = last; at > end {
-			end, _ = run(text, at, ^hard)
+		if class != Literal {
+			n.addID(first, last, class)
+		}
+		if at, free = last, last; at > end {
+			if end, _ = run(text, at, ^hard); end-at > maxSegment {
+				n.addID(at, end, Opaque)
+				break
+			}
 		}
 	}
 	return end
@@ -96,84 +105,4 @@ func isCompactDate(digits []byte) bool { return isDate(digits, digits[4:], digit
 func isDate(year, month, day []byte) bool {
 	century, m, d := twoDigits(year), twoDigits(month), twoDigits(day)
 	return (century == 19 || century == 20) && m >= 1 && m <= 12 && d >= 1 && d <= 31
-}
-
-// looksRandom tells generated tokens from words, camelCase and names such as
-// oauth2client, by how often the kind of character changes.
-func looksRandom(text []byte) bool {
-	if len(text) < 8 {
-		return false
-	}
-	var uppers, lowers, digitEdges, humps int
-	previous := traitsOf[text[0]]
-	for _, c := range text {
-		t := traitsOf[c]
-		switch {
-		case t&upper != 0:
-			uppers++
-			if previous&lower != 0 {
-				humps++
-			}
-		case t&lower != 0:
-			lowers++
-		case t != digit:
-			continue
-		}
-		if (t == digit) != (previous == digit) {
-			digitEdges++
-		}
-		previous = t
-	}
-	if uppers == 0 || lowers == 0 {
-		return digitEdges >= 4 || digitEdges == 3 && len(text) >= 12 || digitEdges == 2 && len(text) >= 24
-	}
-	// In camelCase at most about three letters in ten are capitals.
-	if changes := digitEdges + humps; uppers*100 >= (uppers+lowers)*32 {
-		return changes >= 3 || changes == 2 && len(text) >= 20 && digitEdges > 0
-	}
-	return digitEdges >= 4 || digitEdges >= 2 && (digitEdges+humps)*4 >= len(text)
-}
-
-// base64ID recognises a token with - _ + or = in it. Lower-case words before and
-// after it, as in sess_TOKEN_lock, stay words.
-func base64ID(text []byte, start, pieceEnd int, first traits) (end int, class Class) {
-	if pieceEnd-start >= 3 && first.only(lower) {
-		return 0, Literal
-	}
-	end, _ = run(text, start, digit|letter|base64Sign)
-	if end < len(text) && traitsOf[text[end]] == nonASCII {
-		return 0, Literal
-	}
-	for end > pieceEnd {
-		word := end
-		for word > pieceEnd && traitsOf[text[word-1]]&lower != 0 {
-			word--
-		}
-		if end-word < 4 || traitsOf[text[word-1]]&base64Sign == 0 {
-			break
-		}
-		end = word - 1
-	}
-	if end == pieceEnd || end-start < 16 {
-		return 0, Literal
-	}
-	// Words and ids joined by signs are not a token: some piece must be random
-	// by itself, in both cases.
-	for at := start; at < end; at++ {
-		last, seen := run(text, at, digit|letter)
-		if seen&upper != 0 && seen&lower != 0 && looksRandom(text[at:last]) {
-			if at == start || pieceEnd-start < 4 || !isWordCase(text[start:pieceEnd]) {
-				return end, Opaque
-			}
-			break
-		}
-		at = last
-	}
-	return 0, Literal
-}
-
-// isWordCase reports whether piece is a Capitalised or UPPER-CASE word.
-func isWordCase(piece []byte) bool {
-	_, rest := run(piece, 1, wordByte)
-	return traitsOf[piece[0]]&upper != 0 && (rest.only(lower) || rest.only(upper))
 }

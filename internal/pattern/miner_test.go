@@ -34,6 +34,7 @@ func expand(r *rand.Rand, template string, count int) []string {
 		"token":  func() string { return from(base62, 40) },
 		"base36": func() string { return from(base62[:26]+base62[52:], 32) },
 		"url64":  func() string { return from(base62+"-_", 32) },
+		"base64": func() string { return from(base62+"+/", 43) },
 		"ms":     func() string { return fmt.Sprint(1619189220000 + r.Int64N(1e11)) },
 		"date":   func() string { return fmt.Sprintf("2026-%02d-%02d", 1+r.IntN(12), 1+r.IntN(28)) },
 		"ip":     func() string { return fmt.Sprintf("10.%d.%d.%d", r.IntN(256), r.IntN(256), r.IntN(256)) },
@@ -104,6 +105,23 @@ func TestFamiliesBecomeOneRow(t *testing.T) {
 	} {
 		if got := rowTexts(mine(expand(seeded(), template, 3000))); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s gave %d rows, %.300q; want %s", template, len(got), strings.Join(got, " "), want)
+		}
+	}
+}
+
+// Some tokens look like words by chance, but they must not make many rows.
+func TestTokensAndSlugsAreAHandfulOfRows(t *testing.T) {
+	t.Parallel()
+	for template, want := range map[string]string{
+		"sess:<url64>":              "sess:{token}",
+		"digest:<base64>=:meta":     "digest:{token}:meta",
+		"post:<word>-<int>-<slug>":  "post:{word}-{int}-{word}",
+		"api/v1/<token>/orders":     "api/v1/{token}/orders",
+		"cache:getUserById_<token>": "cache:getUserById_{token}",
+	} {
+		m := mine(expand(seeded(), template, 2000))
+		if first := m.Rows()[0]; first.Text != want || first.Keys < 1970 || len(m.Rows()) > 12 {
+			t.Errorf("%s gave %d keys of %s, and %q", template, first.Keys, first.Text, rowTexts(m))
 		}
 	}
 }

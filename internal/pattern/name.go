@@ -96,6 +96,13 @@ func (n *Name) scan(from, to int) (all traits) {
 	for start := from; start < len(text); {
 		end, seen := run(text, start, ^hard)
 		all |= seen
+		if end < len(text) && text[end] == '/' && start > 0 && text[start-1] == ':' {
+			if last := slashedBase64End(text, start); last > 0 {
+				n.addID(start, last, Opaque)
+				start = last + 1
+				continue
+			}
+		}
 		switch size := end - start; {
 		case size == 0:
 			if last := mappedIPv4End(text, start); last > 0 {
@@ -108,7 +115,9 @@ func (n *Name) scan(from, to int) (all traits) {
 		case seen == digit && size > 4:
 			n.addID(start, end, numberClass(text[start:end]))
 		default:
-			end = n.scanSegment(text, start, end, seen)
+			for last := n.scanSegment(text, start, end, seen); end < last; end++ {
+				all |= traitsOf[text[end]]
+			}
 		}
 		start = end + 1
 	}

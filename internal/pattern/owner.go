@@ -137,7 +137,7 @@ func isSpringCache(shape []byte) bool {
 }
 
 // isSidekiqProcess recognises host:pid:nonce. Any word may be a host's name, so
-// the nonce must have 12 hex digits, or 6 after a host name that ends in a digit.
+// the nonce must have 12 hex digits, or 6 after a name that is more than letters.
 func (n *Name) isSidekiqProcess() bool {
 	count := len(n.IDs)
 	if count < 2 || n.IDs[count-1].Class != ShortHex || bytes.Count(n.Text, []byte(":")) != 2 {
@@ -148,7 +148,8 @@ func (n *Name) isSidekiqProcess() bool {
 		return false
 	}
 	size := nonce.End - nonce.Start
-	return size == 12 || size == 6 && traitsOf[n.Text[pid.Start-2]] == digit
+	_, host := run(n.Text, 0, ^hard)
+	return size == 12 || size == 6 && !host.only(letter)
 }
 
 // guessRole goes by the words of a name. A lock on a cache entry is a lock;

@@ -139,7 +139,7 @@ func (p *Pattern) String() string {
 
 // sampleOf holds a member of each class.
 var sampleOf = [classCount]string{
-	Word: "w", Int: "7", Timestamp: "1700000000", CompactDate: "20260817", ShortHex: "ab12cd34",
+	Word: "w", Int: "7", Timestamp: "1700000000", CompactDate: "20260817", ShortHex: "ab12cd",
 	Hex: "ab12cd34ab12cd34ab12cd34", UUID: "ab12cd34-0000-4000-8000-ab12cd34ab12", Date: "2026-08-17",
 	DateTime: "2026-08-17T10:00:00Z", IP: "192.0.2.1", MAC: "0a:1b:2c:3d:4e:5f", Email: "w@example.com",
 	Opaque: "x1Y2z3W4v5U6t7S8", Binary: "\x00", ID: "7", Any: "w", Rest: "w",

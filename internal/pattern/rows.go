@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -73,30 +74,58 @@ func build(skeleton string, words []sharedWord, ids []Class) *Pattern {
 	}
 }
 
-// fewWords is the most different words that never fold.
-const fewWords = 50
+// The most different words that never fold. Words that share a segment with an
+// id are more often chance: a slug with a number in it, or the start of a token.
+const (
+	fewWords         = 50
+	fewWordsBesideID = 5
+)
 
-// isThin reports whether a position has more different words than names for the
-// average word. User names and slugs do; the names of a hundred busy caches do not.
-// It is not monotone, so it can be judged only when all names are in.
-func (n *node) isThin() bool {
-	words := int64(n.branches.len())
-	return words > fewWords && n.keys() < words*words
+// fewWordsAt returns the limit for each word of a name.
+func fewWordsAt(n *Name) (limits []uint8) {
+	isSegmented := n.hasHardSeparator()
+	joined := func(i int) bool {
+		return isSegmented && i > 0 && i < len(n.tokens) && !bytes.ContainsAny(n.Text[n.tokens[i-1].End:n.tokens[i].Start], hardSeparators)
+	}
+	for i, token := range n.tokens {
+		switch {
+		case token.Class != Word:
+		case joined(i) || joined(i+1):
+			limits = append(limits, fewWordsBesideID)
+		default:
+			limits = append(limits, fewWords)
+		}
+	}
+	return limits
 }
 
-func (m *Miner) foldThin(n *node) {
-	if n.isThin() {
+// isThin reports whether a position has many more different words than names
+// for the average word. User names and slugs do; the names of a hundred busy
+// caches do not. It is not monotone, so it is judged when all names are in.
+func (n *node) isThin(few uint8) bool {
+	words := int64(n.branches.len())
+	return words > int64(few) && n.keys()/words <= words*int64(few)/fewWords+1
+}
+
+// foldThin folds the thin positions from n down. Few has the limit for n's word
+// and for each later one.
+func (m *Miner) foldThin(n *node, few []uint8) {
+	if len(few) > 0 && n.isThin(few[0]) {
 		m.fold(n)
 	}
-	m.foldThinBelow(n)
+	m.foldThinBelow(n, few)
 }
 
-func (m *Miner) foldThinBelow(n *node) {
+func (m *Miner) foldThinBelow(n *node, few []uint8) {
 	if n.wild != nil {
-		m.foldThin(n.wild)
+		m.foldThin(n.wild, few[1:])
 	}
 	for _, next := range n.branches.all {
-		m.foldThin(next)
+		if next.isSuffix {
+			m.foldThinBelow(next, few)
+		} else {
+			m.foldThin(next, few[1:])
+		}
 	}
 }
 
@@ -106,10 +135,10 @@ func (m *Miner) finishFamily(f *family) {
 	switch {
 	case root.wild != nil:
 		m.finishOverflow(root)
-	case f.words > 1 && root.isThin() && sharesEndings(root):
+	case len(f.fewWords) > 1 && root.isThin(fewWords) && sharesEndings(root):
 		m.fold(root)
 	}
-	m.foldThinBelow(root)
+	m.foldThinBelow(root, f.fewWords)
 }
 
 // sharesEndings reports whether the names differ mostly in their first word, as

@@ -17,8 +17,8 @@ type family struct {
 	// its wild branch, so that names without any pattern cannot swallow a large
 	// family that happens to have their skeleton.
 	root node
-	// words counts the words in each name.
-	words int
+	// fewWords has, for each word of the names, the most different ones that never fold.
+	fewWords []uint8
 }
 
 // node is a position in the names of a family. Each word takes one level for its
@@ -108,7 +108,7 @@ func (m *Miner) place(n *Name) *leaf {
 		if m.abandoned.has(xxhash.Sum64(m.skeleton)) {
 			return m.other()
 		}
-		f = &family{words: len(m.words)}
+		f = &family{fewWords: fewWordsAt(n)}
 		m.families[string(m.skeleton)] = f
 	}
 

@@ -1,0 +1,211 @@
+package pattern
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+)
+
+// checkRowsSelectTheirNames compares each row with what its printed text selects.
+func checkRowsSelectTheirNames(t rapid.TB, names []string, declared ...*Pattern) {
+	m := NewMiner(declared...)
+	members := Attach(m, func(into, from *[]int) { *into = append(*into, *from...) })
+	for i, name := range names {
+		m.Add([]byte(name))
+		*members.Current() = append(*members.Current(), i)
+	}
+	rows, total := m.Rows(), 0
+	for i := range rows {
+		row := &rows[i]
+		counted := slices.Sorted(slices.Values(*members.Of(row)))
+		if total += len(counted); int64(len(counted)) != row.Keys {
+			t.Fatalf("%s has %d keys, but its tally has %d", row.Text, row.Keys, len(counted))
+		}
+		// Testing every name against every row would take quadratic time.
+		if row.Text == Other || i > 10 && i%(1+len(rows)/10) != 0 {
+			continue
+		}
+		p, err := Parse(row.Text)
+		if err != nil {
+			t.Fatalf("%s: %v", row.Text, err)
+		}
+		selects := Selector(p, declared)
+		for i, name := range names {
+			if _, isCounted := slices.BinarySearch(counted, i); isCounted != selects([]byte(name)) {
+				t.Fatalf("%q: counted in %s is %t, but selected is not", name, row.Text, isCounted)
+			}
+		}
+	}
+	if total != len(names) {
+		t.Fatalf("the rows hold %d of %d names", total, len(names))
+	}
+}
+
+// drawNames mixes families that share words and separators, at sizes on both
+// sides of each threshold.
+func drawNames(t *rapid.T) []string {
+	parts := rapid.SampledFrom([]string{
+		"a", "a", "shop", "bull", "wait", "v1", "v2", "n<int>", "<int>", "<int>", "<word>", "<word>", "<user>", "<slug>",
+		"<hex8>", "<ms>", "<uuid>", "<date>", "<url64>", "<base64>=", "<email>", "<ip>", "<ip6>", "<raw>", "{int}", "{<word>}", "",
+	})
+	separators := rapid.SampledFrom([]string{":", ":", ":", ":", "/", ".", "-", "_"})
+	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	var names []string
+	for range rapid.IntRange(1, 6).Draw(t, "families") {
+		template := parts.Draw(t, "part")
+		for range rapid.IntRange(0, 3).Draw(t, "more parts") {
+			template += separators.Draw(t, "separator") + parts.Draw(t, "part")
+		}
+		names = append(names, expand(r, template, rapid.SampledFrom([]int{1, 3, 17, 45, 60, 480, 600}).Draw(t, "size"))...)
+	}
+	r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	return names
+}
+
+func mustParse(t rapid.TB, texts ...string) (patterns []*Pattern) {
+	for _, text := range texts {
+		p, err := Parse(text)
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns
+}
+
+func TestRowsSelectExactlyTheirNames(t *testing.T) {
+	t.Parallel()
+	declarations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a:{any}", "a:{rest}", "{any}:{id}", "shop:{int}"}), 0, 2, rapid.ID)
+	rapid.Check(t, func(t *rapid.T) {
+		checkRowsSelectTheirNames(t, drawNames(t), mustParse(t, declarations.Draw(t, "declared")...)...)
+	})
+}
+
+func keysByRow(m *Miner) map[string]int64 {
+	keys := map[string]int64{}
+	for _, row := range m.Rows() {
+		keys[row.Text] += row.Keys
+	}
+	return keys
+}
+
+func TestOrderDoesNotMatterBelowTheCap(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		names := drawNames(t)
+		shuffled, sorted := mine(names), mine(slices.Sorted(slices.Values(names)))
+		if diff := cmp.Diff(keysByRow(shuffled), keysByRow(sorted)); diff != "" && !shuffled.Capped() && !sorted.Capped() {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func TestAPartOfTheNamesHasNoPatternOfItsOwn(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		names := drawNames(t)
+		part, whole := mine(names[:1+len(names)/20]), mine(names)
+		common := Common(slices.Concat(rowTexts(part), rowTexts(whole)))
+		inWhole := map[string]bool{}
+		for _, text := range rowTexts(whole) {
+			inWhole[common[text]] = true
+		}
+		for _, text := range rowTexts(part) {
+			if !inWhole[common[text]] && !whole.Capped() {
+				t.Fatalf("%s, as %s, is in none of %q", text, common[text], rowTexts(whole))
+			}
+		}
+	})
+}
+
+func TestNamesWithoutAPatternLeaveRealFamiliesExact(t *testing.T) {
+	t.Parallel()
+	r := seeded()
+	names := slices.Concat(expand(r, "shop:cart:<int>", 3000), expand(r, "<word>:<word>:<int>", 5000))
+	for range 2 * MaxRows {
+		template := "<word>"
+		for range 2 + r.IntN(8) {
+			template += string(":/|#"[r.IntN(4)]) + []string{"<word>", "<int>"}[r.IntN(2)]
+		}
+		names = append(names, expand(r, template, 1)...)
+	}
+	r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	names = append(names, expand(r, "late:family:<uuid>", 100)...)
+
+	m := mine(names)
+	keys := keysByRow(m)
+	if !m.Capped() || len(keys) > MaxRows+1 || keys[Other] < 5000 || keys["shop:cart:{int}"] != 3000 || keys["late:family:{uuid}"] != 100 {
+		t.Errorf("capped %t with %d rows: other %d, carts %d, late %d", m.Capped(), len(keys), keys[Other], keys["shop:cart:{int}"], keys["late:family:{uuid}"])
+	}
+	checkRowsSelectTheirNames(t, names)
+}
+
+func TestManyBusyFixedWordsStayApart(t *testing.T) {
+	t.Parallel()
+	var names []string
+	for _, cache := range expand(seeded(), "<word>", 80) {
+		for id := range 100 {
+			names = append(names, fmt.Sprintf("app:%s:%d", cache, id))
+		}
+	}
+	if rows := len(mine(names).Rows()); rows != 80 {
+		t.Errorf("%d rows for 80 caches", rows)
+	}
+}
+
+func TestAbsurdNamesGoToOther(t *testing.T) {
+	t.Parallel()
+	names := []string{strings.Repeat("a:", 1<<20), strings.Repeat("1-", 100) + strings.Repeat(":1", 1<<20), strings.Repeat(":", 1<<20)}
+	if got := rowTexts(mine(names)); !slices.Equal(got, []string{Other}) {
+		t.Errorf("got %.200q", got)
+	}
+}
+
+func TestDeclaredPatterns(t *testing.T) {
+	t.Parallel()
+	declared := mustParse(t, "user:admin:{any}", "user:{id}:{rest}", "shard:1:{int}", "unused:{int}")
+	m := mine([]string{"user:admin:x-1", "user:7:a:b", "user:2001:db8::1:z", "user:ann:a", "shard:1:5", "shard:2:5"}, declared...)
+	want := map[string]int64{"user:admin:{any}": 1, "user:{id}:{rest}": 2, "user:ann:a": 1, "shard:1:{int}": 1, "shard:{int}:{int}": 1}
+	if diff := cmp.Diff(want, keysByRow(m)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"": "empty", "{other}": "--match", "a:{rest}:b": "can only end", "a{java}": "can only begin", "{any}_{any}_{any}": "more than 2", `"a`: "quote",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestCoversAndOverlaps(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		a, b             string
+		covers, overlaps bool
+	}{
+		{"user:{word}:cart", "user:ann:cart", true, true},
+		{"user:ann:cart", "user:{word}:cart", false, true},
+		{"user:{word}:cart", "user:ann:{word}", false, true},
+		{"user{int}:cart", "user7:cart", true, true},
+		{"t:{timestamp}", "t:{int}", false, true},
+		{"user:{rest}", "user:{uuid}:cart", true, true},
+		{"user:{word}:cart", "user:{int}:cart", false, false},
+		{"api:v1:{int}", "api:v2:{int}", false, false},
+		{"{java}a:{int}", "a:{int}", false, false},
+	} {
+		p := mustParse(t, c.a, c.b)
+		if covers, overlaps := p[0].Covers(p[1]), p[0].Overlaps(p[1]); covers != c.covers || overlaps != c.overlaps {
+			t.Errorf("%s and %s: covers %t, overlaps %t", c.a, c.b, covers, overlaps)
+		}
+	}
+}
