@@ -11,19 +11,29 @@ type form struct {
 
 // form reports false for a pattern that a miner would not produce.
 func (p *Pattern) form() (f form, ok bool) {
-	name := p.sample()
+	// The placeholders say where the ids are: a scan of made-up ones might join them.
+	scanned := p.sample()
+	name := Name{Text: scanned.Text, Java: p.Java}
+	placeholderTo := map[int]Class{}
+	end := 0
+	for _, part := range p.Parts {
+		start := end
+		end += len(part.Text) + len(sampleOf[part.Class])
+		switch isSuffix := part.Class == Int && start > 0 && traitsOf[name.Text[start-1]]&wordByte != 0; {
+		case part.Class >= ID, part.Class == Literal && slices.ContainsFunc(scanned.IDs, func(id Token) bool { return id.Start >= start && id.End <= end }):
+			return f, false
+		case part.Class == Word || isSuffix:
+			placeholderTo[end] = part.Class
+		case part.Class != Literal:
+			name.addID(start, end, part.Class)
+		}
+	}
+	name.endShape()
 	skeleton, ok := name.appendSkeleton(nil)
 	if !ok {
 		return f, false
 	}
 	f.skeleton = string(skeleton)
-	placeholderTo := map[int]Class{}
-	at := 0
-	for _, part := range p.Parts {
-		if at += len(part.Text) + len(sampleOf[part.Class]); part.Class != Literal {
-			placeholderTo[at] = part.Class
-		}
-	}
 	for _, token := range name.Tokens() {
 		switch text := string(name.Text[token.Start:token.End]); {
 		case token.Class == Literal:

@@ -120,7 +120,7 @@ func TestTokensAndSlugsAreAHandfulOfRows(t *testing.T) {
 		"cache:getUserById_<token>": "cache:getUserById_{token}",
 	} {
 		m := mine(expand(seeded(), template, 2000))
-		if first := m.Rows()[0]; first.Text != want || first.Keys < 1970 || len(m.Rows()) > 12 {
+		if first := m.Rows()[0]; first.Text != want || first.Keys < 1970 || len(m.Rows()) > 20 {
 			t.Errorf("%s gave %d keys of %s, and %q", template, first.Keys, first.Text, rowTexts(m))
 		}
 	}

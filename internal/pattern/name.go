@@ -55,13 +55,19 @@ func Unwrap(name []byte) (inner []byte, isJava bool) {
 }
 
 // Read takes name apart, in place of the name that n held.
-func (n *Name) Read(name []byte) {
-	n.Text, n.Java = Unwrap(name)
+func (n *Name) Read(name []byte) { n.read(Unwrap(name)) }
+
+func (n *Name) read(text []byte, isJava bool) {
+	n.Text, n.Java = text, isJava
 	n.isSplit, n.hasOwner = false, false
 	n.restart()
 	if seen := n.scan(0, len(n.Text)); seen&(control|nonASCII) != 0 {
 		n.rescanBinary(seen)
 	}
+	n.endShape()
+}
+
+func (n *Name) endShape() {
 	if len(n.IDs) <= maxTokens {
 		n.shape = append(n.shape, n.Text[n.copied:min(len(n.Text), n.copied+maxShape)]...)
 	}

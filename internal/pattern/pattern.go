@@ -151,11 +151,8 @@ func (p *Pattern) sample() *Name {
 	for _, part := range p.Parts {
 		text = append(append(text, part.Text...), sampleOf[part.Class]...)
 	}
-	if p.Java {
-		text = append([]byte{0xac, 0xed, 0, 5, 't', byte(len(text) >> 8), byte(len(text))}, text...)
-	}
 	name := new(Name)
-	name.Read(text)
+	name.read(text, p.Java)
 	return name
 }
 
