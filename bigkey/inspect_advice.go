@@ -103,6 +103,12 @@ func (a *adviser) canPack() bool {
 	return !server.Valkey || a.expiring == 0
 }
 
+// The compact encoding is within reach if few elements are too long, or none by much.
+const (
+	fewOversized = 3
+	nearlyPacked = 4
+)
+
 func (a *adviser) aboutEncoding() {
 	p := a.packing
 	unpacked := a.key.Encoding == keyspace.EncodingHashtable || a.key.Encoding == keyspace.EncodingSkiplist
@@ -117,10 +123,10 @@ func (a *adviser) aboutEncoding() {
 	case p.oversized == 0:
 		a.say("compact", "It would fit the compact encoding now, by its length and by %s, but a server does not convert a key back: writing it afresh, or a restart, would shrink it.", limit)
 	case p.oversized == 1:
-		a.say("compact", "%s, of %s, alone costs this key the compact encoding, by passing %s. Move it to a key of its own or shorten it, then write the key afresh.",
+		a.say("compact", "%s alone costs this key the compact encoding: %s is over %s. Shorten it or move it to a key of its own, then write this key afresh.",
 			a.elementCalled(p.culprit), keyspace.FormatSize(p.longest), limit)
-	default:
-		a.say("compact", "%s pass %s and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise the setting, then write the key afresh.",
+	case p.oversized <= max(fewOversized, a.elements/10) || p.longest <= nearlyPacked*p.elementBytes:
+		a.say("compact", "%s are over %s, and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise the setting, then write the key afresh.",
 			report.Elements(p.oversized, a.kind), limit, a.elementCalled(p.culprit), keyspace.FormatSize(p.longest))
 	}
 }

@@ -22,7 +22,8 @@ func (f *fieldPatterns) add(name []byte, size int64) {
 
 // top returns the n patterns with the most fields, and one row for all the others.
 func (f *fieldPatterns) top(n int) []report.FieldPattern {
-	if f.miner == nil || n == 0 {
+	// Where no two names share a pattern, as in a record, there is nothing to add to the list of fields.
+	if f.miner == nil || n == 0 || f.miner.Rows()[0].Keys == 1 {
 		return nil
 	}
 	var top []report.FieldPattern

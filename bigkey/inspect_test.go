@@ -99,7 +99,7 @@ func TestInspectFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
 	for _, c := range []struct {
 		long int
 		want string
-	}{{0, "would fit the compact encoding now"}, {1, "The field item:0, of 65 B, alone"}, {2, "2 fields pass hash-max-listpack-value"}} {
+	}{{0, "would fit the compact encoding now"}, {1, "The field item:0 alone costs this key the compact encoding: 65 B"}, {2, "2 fields are over hash-max-listpack-value"}} {
 		got := inspected(t, keyspace.Key{Type: keyspace.TypeHash, Encoding: keyspace.EncodingHashtable, Length: 20}, false, func(sink value.Sink) {
 			for i := range 20 {
 				size := 64

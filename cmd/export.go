@@ -94,6 +94,9 @@ func (f *exportFlags) run(command *cobra.Command, s *streams, args []string) err
 	if extraction.Err != nil {
 		return to.failure(extraction.Err)
 	} else if err != nil {
+		if ttls.Passed > 0 {
+			_ = closeWriter(false) // what a pipe has been given must not end inside a key
+		}
 		return err
 	}
 	omitted.addTo(&r.Header)

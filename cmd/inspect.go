@@ -13,6 +13,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 	"redisops/internal/report"
+	"redisops/internal/rule"
 	"redisops/rdbparse"
 )
 
@@ -55,6 +56,7 @@ given. Write KEY as the other verbs print it.`,
 	flags.Var(&f.top, "top", "how many elements, patterns and groups to list")
 	registerLimits(command, &f.options.Limits)
 	f.output.register(command, report.Table, report.JSON)
+	f.output.registerFailOn(command, rule.Never, "; a bigkey is "+bigkeySeverity.String())
 	f.servers.registerLoad(command)
 	flags.BoolVar(&f.servers.replica, "replica", false, "read from a replica, and spare the primary")
 	f.servers.register(command)
@@ -101,7 +103,11 @@ func (f *inspectFlags) run(command *cobra.Command, s *streams, source, spelled s
 	if err != nil {
 		return err
 	}
-	return outputs.publish(search.report, 0)
+	var worst rule.Severity
+	if search.report.Inspection.Key.Big {
+		worst = bigkeySeverity
+	}
+	return outputs.publish(search.report, worst)
 }
 
 func (k *keySearch) notFound() error {

@@ -65,6 +65,8 @@ const (
 	// reclaimWait lets a server's expiry cycle remove the fields that HLEN still
 	// counts and HSCAN no longer shows.
 	reclaimWait = 250 * time.Millisecond
+	// recentNames is how many a mere look remembers: SCAN's repeats come close together.
+	recentNames = 1 << 17
 )
 
 // readScanned reads a hash or a set. SCAN's order is that of a hash function,
@@ -77,8 +79,8 @@ func (k *keyRead) readScanned(ctx context.Context) error {
 		return k.pass(k.first)
 	}
 	expected := k.length
-	if k.limit != (SampleLimit{}) {
-		expected = min(expected, k.limit.Elements)
+	if !k.strict {
+		expected = min(expected, recentNames)
 	}
 	seen := newSeenNames(expected)
 	for p, pass := k.first, 1; ; pass++ {
@@ -113,6 +115,9 @@ func (k *keyRead) readScanned(ctx context.Context) error {
 // scanFrom passes on the new elements of p and of the pages after it.
 func (k *keyRead) scanFrom(ctx context.Context, p *valuePage, seen *seenNames) error {
 	for {
+		if !k.strict && seen.used >= recentNames {
+			seen.forget()
+		}
 		p.elements = slices.DeleteFunc(p.elements, func(e value.Element) bool { return !seen.add(e.Name) })
 		if err := k.pass(p); err != nil || p.cursor == "0" {
 			return err
@@ -138,6 +143,11 @@ type seenNames struct {
 
 func newSeenNames(expected int64) *seenNames {
 	return &seenNames{seed: maphash.MakeSeed(), slots: make([]uint64, expected+expected/4+16)}
+}
+
+func (s *seenNames) forget() {
+	clear(s.slots)
+	s.used = 0
 }
 
 // add reports whether name is new.

@@ -154,16 +154,20 @@ func (n *Inspection) details(now time.Time) facts {
 
 // Moment writes a time with its distance from now, unless that is unknown.
 func Moment(t, now time.Time) string {
-	text := t.UTC().Format("2006-01-02 15:04:05 UTC")
+	return t.UTC().Format("2006-01-02 15:04:05 UTC") + distance(t, now)
+}
+
+// distance is empty if either time is unknown.
+func distance(t, now time.Time) string {
 	switch {
-	case now.IsZero():
-		return text
+	case t.IsZero() || now.IsZero():
+		return ""
 	case t.Sub(now).Abs() < time.Second: // a dump's clock has whole seconds
-		return text + " (just now)"
+		return " (just now)"
 	case t.After(now):
-		return text + " (in " + span(t.Sub(now)) + ")"
+		return " (in " + span(t.Sub(now)) + ")"
 	}
-	return text + " (" + span(now.Sub(t)) + " ago)"
+	return " (" + span(now.Sub(t)) + " ago)"
 }
 
 func (p *StreamPlace) describe(now time.Time) string {
@@ -178,7 +182,7 @@ func (s *StreamHealth) groupBlocks(now time.Time) []block {
 	for _, g := range s.Groups {
 		oldest := textCell("none")
 		if g.OldestPending != nil {
-			oldest = textCell(g.OldestPending.describe(now))
+			oldest = textCell(g.OldestPending.ID + distance(g.OldestPending.Time, now))
 		} else if g.Pending > 0 {
 			oldest = unknownCell()
 		}

@@ -1,9 +1,11 @@
 package value
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 )
 
 // spoolMemory is how many bytes a spool holds before it turns to a file.
@@ -26,10 +28,11 @@ func (s *spool) settle() error {
 	if len(s.buf) < spoolMemory {
 		return nil
 	}
-	if err := s.spill(); err != nil {
-		return fmt.Errorf("holding a large key in a temporary file: %w", err)
+	err := s.spill()
+	if failure, ok := errors.AsType[*os.PathError](err); ok {
+		return fmt.Errorf("a large key needs a temporary file in %s: %w", filepath.Dir(failure.Path), failure.Err)
 	}
-	return nil
+	return err
 }
 
 func (s *spool) spill() error {
