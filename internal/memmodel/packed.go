@@ -107,10 +107,6 @@ func ziplistBody(e Element) int64 {
 
 // scoreElement is a score as the server writes it into a packed sorted set.
 func (m *Model) scoreElement(score float64) Element {
-	wholeBelow := float64(1 << 62)
-	if m.ziplists {
-		wholeBelow = 1e17
-	}
 	switch {
 	case math.IsInf(score, 1) || math.IsNaN(score):
 		return Element{Length: int64(len("inf"))}
@@ -118,7 +114,7 @@ func (m *Model) scoreElement(score float64) Element {
 		return Element{Length: int64(len("-inf"))}
 	case score == 0 && math.Signbit(score) && m.ziplists:
 		return Element{Length: int64(len("-0"))}
-	case score == math.Trunc(score) && math.Abs(score) < wholeBelow:
+	case score == math.Trunc(score) && (math.Abs(score) < 1e17 || math.Abs(score) <= 1<<62 && !m.ziplists):
 		return IntegerElement(int64(score))
 	case m.shortestScores:
 		return shortestScore(score)

@@ -158,7 +158,7 @@ func (b *bucketGrowth) bytes() int64 {
 func (m *Model) KeyspaceTables(keys, expiring int64) (keyTable, expiryTable int64) {
 	keyTable, expiryTable = m.keyspaceTable(keys), m.keyspaceTable(expiring)
 	if !m.nameInObject {
-		keyTable -= dictEntryBytes * keys
+		keyTable -= dictEntryBytes * keys // each key's own size has its entry
 	}
 	return keyTable, expiryTable
 }
