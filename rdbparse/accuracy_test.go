@@ -66,7 +66,6 @@ func compareWithLoaded(t *testing.T, server *redistest.Server, path string, opti
 	}
 	dump := scanPaths(options, path).whole(t)
 	server.Restart(args...)
-	redistest.Eventually(t, "the server answers", func() bool { return server.Client.Exists(t.Context(), "any").Err() == nil })
 	if keys, _ := server.Do("DBSIZE").Int(); keys != len(dump.keys) {
 		t.Fatalf("%d keys, and the server has %d", len(dump.keys), keys)
 	}
@@ -173,10 +172,13 @@ func TestSizesMatchTheServer(t *testing.T) {
 func TestSizesInClusterMode(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
-		server := build.StartCluster(t, 1, false).Primaries[0]
+		server := build.Start(t)
 		f := newFiller(t, server)
 		f.strings()
 		f.flush()
+		// A node that loads keys takes their slots, and may be read without the wait for a whole cluster.
+		server.Save()
+		server.Restart("--cluster-enabled", "yes", "--cluster-allow-reads-when-down", "yes")
 		// Only later versions write slot records, which show the mode.
 		revealed := build.AtLeast(7, 4) || build.Valkey && build.Version[0] >= 8
 		var settings []string

@@ -12,8 +12,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// largestZstdWindow is what `zstd --long=31` uses. The decoder holds one window.
-const largestZstdWindow = 2 << 30
+// largestZstdWindow is also the zstd command's own limit. The decoder holds one
+// window, of the size that the file claims.
+const largestZstdWindow = 128 << 20
 
 // content is the bytes of a dump, with any compression undone.
 type content struct {

@@ -49,6 +49,8 @@ type decoder struct {
 	facts    facts
 	// model is chosen at the first key, when all that a dump says about its server has been read.
 	model *memmodel.Model
+	// modelIsGuess says that the model was not measured on the server in question.
+	modelIsGuess bool
 
 	// These are kept from one key to the next for the sake of their buffers.
 	hash        memmodel.Hash
@@ -153,7 +155,7 @@ type unknownRecordError struct {
 
 func (e *unknownRecordError) Error() string {
 	const moduleBeforeRelease, functionBeforeRelease = 6, 246
-	cause := "the dump is damaged, or comes from a product with types of its own"
+	cause := "the dump is damaged, or comes from another product with types of its own"
 	switch {
 	case e.header.newerThanKnown():
 		cause = fmt.Sprintf("format %s is newer than this program", e.header)

@@ -60,7 +60,7 @@ func Open(paths []string, options Options) ([]*Dump, error) {
 			return nil, errors.New("standard input can be read only once: give - once, and the other dumps as files")
 		}
 		piped = piped || path == StandardInput
-		locations, err := locate(path)
+		locations, err := locate(path, options.Stdin)
 		if err != nil {
 			return nil, err
 		}

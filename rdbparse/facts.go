@@ -131,19 +131,21 @@ func (d *decoder) chooseModel() {
 	d.model = memmodel.New(server, settings)
 	shard.Model, shard.Cluster = d.model.Name(), settings.Cluster
 
+	d.modelIsGuess = true
 	switch {
-	case f.product != "":
+	case f.product != "" && d.options.Server == nil:
 		shard.Notef("%s wrote the dump, and uses memory in its own way: sizes are those of %s.", f.product, shard.Model)
 	case f.server == nil && d.options.Server == nil:
 		shard.Notef("The dump does not say which server wrote it: sizes assume %s; --server-version chooses another.", shard.Model)
 	case !d.model.Covers(server):
-		shard.Notef("There is no memory model of %s: sizes assume the nearest, %s.", server.Series(), shard.Model)
+		shard.Notef("No memory model has been checked against %s: sizes assume the nearest, %s.", server.Series(), shard.Model)
+	case f.narrow:
+		shard.Notef("A 32-bit server wrote the dump: sizes are those of a 64-bit one.")
+	default:
+		d.modelIsGuess = false
 	}
 	if d.header.newerThanKnown() {
 		shard.Notef("Format %s is newer than this program: its records were read as in the newest known format, and sizes assume %s.", d.header, shard.Model)
-	}
-	if f.narrow {
-		shard.Notef("A 32-bit server wrote the dump: sizes are those of a 64-bit one.")
 	}
 	d.chooseNow()
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/klauspost/compress/zstd"
+
 	"redisops/internal/crc64jones"
 )
 
@@ -91,6 +93,8 @@ func (in *input) failUnlessAtEnd(err error) {
 	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a decompressor's complaint
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		in.fail(fmt.Errorf("the compressed file is truncated, at offset %d of the dump inside: copy it again or take a new one", end))
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		in.fail(errors.New("the zstd window is over 128 MiB: pipe the file through `zstd -dc --long=31` and give - as the source"))
 	case end == 0:
 		in.fail(err)
 	default:
@@ -170,8 +174,8 @@ func (in *input) skipAcrossChunks(n int64) {
 // appendBytes reads n bytes onto dst. It grows dst as they arrive, never by n,
 // which a damaged file may only claim.
 func (in *input) appendBytes(dst []byte, n int64) []byte {
-	if in.feed != nil && in.feed.bytes != unknownSize && n > in.feed.bytes-in.offset() {
-		in.skip(n) // the file ends first, so there is no use in keeping them
+	if in.feed != nil && in.feed.bytes > 0 && n > in.feed.bytes-in.offset() {
+		in.cutShort(in.feed.bytes)
 		return dst
 	}
 	for n > 0 && in.ok() {

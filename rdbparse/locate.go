@@ -42,8 +42,13 @@ func sizeOf(info fs.FileInfo) int64 {
 }
 
 // locate finds the dumps that one path argument names.
-func locate(path string) ([]location, error) {
+func locate(path string, stdin io.Reader) ([]location, error) {
 	if path == StandardInput {
+		if file, ok := stdin.(fs.File); ok {
+			if info, err := file.Stat(); err == nil {
+				return []location{locationOf(path, info)}, nil
+			}
+		}
 		return []location{{path: path, bytes: unknownSize}}, nil
 	}
 	info, err := os.Stat(path)

@@ -21,7 +21,7 @@ func (d *decoder) measure() bool {
 		size.Bytes += d.model.Key(nameLength, key.Expires)
 	}
 	// Each class of metadata takes a pointer, and whatever its module hangs on that.
-	key.Bytes, key.Estimated = size.Bytes+8*d.metadataClasses, size.Estimated || d.metadataClasses > 0
+	key.Bytes, key.Estimated = size.Bytes+8*d.metadataClasses, size.Estimated || d.metadataClasses > 0 || d.modelIsGuess
 	key.Encoding = size.Encoding
 	return d.in.ok()
 }

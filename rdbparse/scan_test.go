@@ -137,7 +137,10 @@ func writeFile(t testing.TB, dir, name string, data []byte) string {
 // The rest builds dumps that no installed server writes.
 
 func dumpOf(header string, records ...string) []byte {
-	data := []byte(header + strings.Join(records, "") + "\xff")
+	return withChecksum([]byte(header + strings.Join(records, "") + "\xff"))
+}
+
+func withChecksum(data []byte) []byte {
 	return binary.LittleEndian.AppendUint64(data, crc64jones.Update(0, data))
 }
 
@@ -159,7 +162,9 @@ func stringOf(texts ...string) string {
 	return encoded.String()
 }
 
-func millisecondsOf(ms int64) string { return string(binary.LittleEndian.AppendUint64(nil, uint64(ms))) }
+func millisecondsOf(ms int64) string {
+	return string(binary.LittleEndian.AppendUint64(nil, uint64(ms)))
+}
 
 func auxOf(name, value string) string { return "\xfa" + stringOf(name, value) }
 

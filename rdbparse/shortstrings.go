@@ -16,6 +16,7 @@ const shortRecordBytes = 512
 // checks between fields, and it stops before the first record of any other kind.
 func (d *decoder) emitShortStrings(sink *keyspace.Sink) {
 	window, start := d.in.window, d.in.at
+records:
 	for len(window)-start >= shortRecordBytes {
 		record, at := (*[shortRecordBytes]byte)(window[start:]), 0
 		known := keyspace.FieldsOfRow
@@ -30,11 +31,9 @@ func (d *decoder) emitShortStrings(sink *keyspace.Sink) {
 		case opFrequency:
 			frequency, at, known = record[at+1], at+2, known|keyspace.FieldFrequency
 		case opIdle:
-			seconds, size := smallNumber(record[at+1:])
-			if size == 0 {
-				break
+			if seconds, size := smallNumber(record[at+1:]); size > 0 {
+				idle, at, known = seconds, at+1+size, known|keyspace.FieldIdle
 			}
-			idle, at, known = seconds, at+1+size, known|keyspace.FieldIdle
 		}
 		if valueType(record[at]) != typeString {
 			break
@@ -56,8 +55,7 @@ func (d *decoder) emitShortStrings(sink *keyspace.Sink) {
 		default:
 			value.Length, size = smallNumber(rest)
 			if size == 0 || value.Length > int64(len(rest)-size) {
-				d.in.at = start
-				return
+				break records
 			}
 			if value.Length <= int64(memmodel.LongestInteger) {
 				value = memmodel.ElementOf(rest[size:][:value.Length])
@@ -69,7 +67,7 @@ func (d *decoder) emitShortStrings(sink *keyspace.Sink) {
 		cost := d.model.String(nameLength, value, expires)
 		key := sink.Begin(name)
 		key.DB, key.Type, key.Known = d.key.DB, keyspace.TypeString, known
-		key.Bytes, key.Encoding, key.Length = cost.Bytes, cost.Encoding, value.Length
+		key.Bytes, key.Encoding, key.Length, key.Estimated = cost.Bytes, cost.Encoding, value.Length, d.modelIsGuess
 		key.Expires, key.ExpiresAt, key.Idle, key.Frequency = expires, expiresAt, idle, frequency
 		sink.Commit()
 		d.facts.count(expires)

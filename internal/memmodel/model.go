@@ -64,7 +64,9 @@ func (m *Model) Name() string {
 
 // Covers reports whether the model was measured on server's release series. If
 // not, it is only the nearest one.
-func (m *Model) Covers(server Server) bool { return m.release.server.Series() == server.Series() }
+func (m *Model) Covers(server Server) bool {
+	return m.release.evidence == measured && m.release.server.Series() == server.Series()
+}
 
 // Key is what every key costs apart from its value: the name, the object header
 // and, where the server counts it, the entry in the keyspace.
@@ -109,7 +111,8 @@ func (m *Model) String(nameLength int64, value Element, expires bool) Size {
 		key += m.alloc(objectBytes+embedded) - objectBytes
 	case m.embedding == embedCountingText && length <= longestEmbedded:
 		key += length + 2
-	case m.embedding == embedWithName && nameLength+length <= longestEmbedded-3:
+	case m.embedding == embedWithName && nameLength+length <= longestEmbedded-3,
+		m.embedding == embedInCacheLine && objectBytes+embeddedName(nameLength, expires)+embedded <= 64:
 		key = m.alloc(objectBytes + embeddedName(nameLength, expires) + embedded)
 	case m.embedding == embedOverPointer && objectBytes-8+embeddedName(nameLength, expires)+embedded <= 128:
 		key = m.alloc(objectBytes - 8 + embeddedName(nameLength, expires) + max(8, embedded))

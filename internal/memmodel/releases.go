@@ -68,9 +68,11 @@ const (
 	embedCountingText embedding = iota
 	// embedCountingAllocation: up to 44 bytes.
 	embedCountingAllocation
-	// embedWithName: when object, name and value fit in a cache line.
+	// embedWithName: when name and value together have up to 41 bytes.
 	embedWithName
-	// embedOverPointer: when they fit in two, with the value in place of the object's pointer.
+	// embedInCacheLine: when object, name, expiry and value fit in 64 bytes.
+	embedInCacheLine
+	// embedOverPointer: when they fit in 128, with the value in place of the object's pointer.
 	embedOverPointer
 )
 
@@ -88,16 +90,27 @@ const (
 
 // release is a release series and what it changed from the one before it.
 type release struct {
-	server Server
-	change func(*traits)
+	server   Server
+	evidence evidence
+	change   func(*traits)
 }
+
+// evidence is what a release's traits rest on.
+type evidence bool
+
+const (
+	// measured: they were compared with a real server.
+	measured evidence = true
+	// inferred: they are those of the releases on either side, split by when each feature came.
+	inferred evidence = false
+)
 
 func redis(major, minor int) Server  { return Server{Version: [3]int{major, minor}} }
 func valkey(major, minor int) Server { return Server{Valkey: true, Version: [3]int{major, minor}} }
 
 // commonReleases are the history that both products share.
 var commonReleases = []release{
-	{redis(6, 2), func(t *traits) {
+	{redis(6, 2), measured, func(t *traits) {
 		t.embedding = embedCountingText
 		t.ziplists, t.containersUnrounded = true, true
 		t.quicklistBytes, t.quicklistNodeBytes = 40, 32
@@ -105,7 +118,7 @@ var commonReleases = []release{
 		t.skiplistBytes, t.skiplistNodeBytes = 688, 24
 		t.streamBytes, t.groupBytes, t.pendingBytes, t.consumerBytes = 40, 32, 24, 24
 	}},
-	{redis(7, 0), func(t *traits) {
+	{redis(7, 0), measured, func(t *traits) {
 		t.slotLinkBytes = 16
 		t.embedding = embedCountingAllocation
 		t.ziplists, t.containersUnrounded = false, false
@@ -113,7 +126,7 @@ var commonReleases = []release{
 		t.tableBytes, t.hashConversionPresizes = 56, true
 		t.streamBytes, t.groupBytes = 80, 40
 	}},
-	{redis(7, 2), func(t *traits) {
+	{redis(7, 2), measured, func(t *traits) {
 		t.slotLinkBytes = 8
 		t.listpackSets, t.listpackLists, t.shortestScores = true, true, true
 		t.sortedSetConversionPresizes = true
@@ -122,12 +135,14 @@ var commonReleases = []release{
 }
 
 var redisReleases = []release{
-	{redis(7, 4), func(t *traits) {
+	{redis(7, 4), measured, func(t *traits) {
 		t.slotLinkBytes = 0
 		t.pairs, t.fieldExpiryBytes, t.expiringListpackBytes = pairWithTaggedField, 18, 32
 	}},
-	{redis(8, 6), func(t *traits) {
+	{redis(8, 2), inferred, func(t *traits) {
 		t.nameInObject, t.embedding = true, embedWithName
+	}},
+	{redis(8, 6), measured, func(t *traits) {
 		t.shortStringsUnrounded, t.containersUnrounded = true, true
 		t.quicklistBytes = 48
 		t.presizeForWholeHash = true
@@ -136,20 +151,25 @@ var redisReleases = []release{
 		t.exactRadixTrees, t.countsStreamIndexes = true, true
 		t.streamBytes, t.groupBytes, t.pendingBytes = 160, 56, 64
 	}},
-	{redis(8, 8), func(t *traits) {
+	{redis(8, 8), measured, func(t *traits) {
 		t.groupBytes, t.countsProducerIndex = 64, true
 	}},
 }
 
 var valkeyReleases = []release{
-	{valkey(7, 2), func(*traits) {}},
-	{valkey(9, 1), func(t *traits) {
+	{valkey(8, 1), inferred, func(t *traits) {
 		t.slotLinkBytes = 0
-		t.nameInObject, t.embedding = true, embedOverPointer
+		t.nameInObject, t.embedding = true, embedInCacheLine
 		t.bucketTables, t.tableBytes = true, 80
-		t.pairs, t.fieldExpiryBytes, t.tableHashBytes, t.countsExpiryIndex = pairInEntry, 8, 8, true
-		t.skiplistBytes, t.skiplistNodeBytes, t.memberInNode = 544, 17, true
+		t.pairs = pairInEntry
+	}},
+	{valkey(9, 0), measured, func(t *traits) {
+		t.fieldExpiryBytes, t.tableHashBytes, t.countsExpiryIndex = 8, 8, true
 		t.exactRadixTrees = true
+	}},
+	{valkey(9, 1), measured, func(t *traits) {
+		t.embedding = embedOverPointer
+		t.skiplistBytes, t.skiplistNodeBytes, t.memberInNode = 544, 17, true
 	}},
 }
 
