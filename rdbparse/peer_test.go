@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,12 +103,14 @@ func TestSizesOfPublicDumps(t *testing.T) {
 	t.Parallel()
 	build := redistest.Newest(t)
 	server := build.Start(t)
+	refused := []string{"stream_listpacks_1.rdb", "zipmap_big_len.rdb"} // by the integrity checks of new servers
 	for _, path := range publicDumps(t) {
 		dump := readFile(t, path)
 		header, _ := parseHeader(dump[:headerBytes])
 		const oldFormats = 9
-		loadable := header.version <= oldFormats && !bytes.Contains(dump, []byte("\xf7\x81"))
-		for _, k := range scanBytes(dump).keys {
+		keys := scanBytes(dump).keys
+		loadable := header.version <= oldFormats && len(keys) > 0 && !slices.Contains(refused, filepath.Base(path))
+		for _, k := range keys {
 			loadable = loadable && !k.Expires && k.DB == 0 && k.Type != keyspace.TypeModule
 		}
 		if loadable {
