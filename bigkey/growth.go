@@ -56,10 +56,21 @@ func servers(r *report.Report) string {
 }
 
 // SameSelection reports whether two runs selected keys by the same filters.
-func SameSelection(before, after *report.Report) bool { return sameSet(before.Filters, after.Filters) }
+func SameSelection(before, after *report.Report) bool {
+	return slices.Equal(selection(before), selection(after))
+}
 
-func sameSet(a, b []string) bool {
-	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
+// selection lists a run's filters in a fixed order, with the database that an
+// address names as one of them.
+func selection(r *report.Report) []string {
+	filters := slices.Clone(r.Filters)
+	for _, shard := range r.Sources {
+		if shard.OnlyDB != nil {
+			filters = append(filters, fmt.Sprint("--db ", *shard.OnlyDB))
+		}
+	}
+	slices.Sort(filters)
+	return slices.Compact(filters)
 }
 
 func differences(before, after *report.Report) (reasons []string) {
@@ -87,8 +98,8 @@ func differences(before, after *report.Report) (reasons []string) {
 
 func filterNames(r *report.Report) string {
 	var names []string
-	for _, filter := range r.Filters {
-		if name, _, _ := strings.Cut(filter, " "); name == "--match" || name == "--pattern" {
+	for _, filter := range selection(r) {
+		if name, _, _ := strings.Cut(filter, " "); name == "--match" || name == "--pattern" || name == "--declare" {
 			filter = name + " ..."
 		}
 		names = append(names, filter)

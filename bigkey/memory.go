@@ -210,13 +210,14 @@ func (s *scaler) next(part amount) report.Amount {
 	return scaled
 }
 
-// reconcile explains used_memory, if every shard told it. A part counts as known
+// reconcile explains used_memory, if every shard told it and was read in all databases.
+// A part counts as known
 // only if it is known for every shard.
 func reconcile(shards []*keyspace.Shard, keyBytes int64) *report.Reconciliation {
 	r := &report.Reconciliation{Keys: keyBytes}
 	sums := overheads(&r.MemoryUsage)
 	for i, shard := range shards {
-		if shard.Memory == nil {
+		if shard.Memory == nil || shard.OnlyDB != nil {
 			return nil
 		}
 		r.Used += shard.Memory.Used

@@ -104,6 +104,8 @@ type Shard struct {
 	// Sampled says that the scan stopped early on purpose, so totals are to be
 	// extrapolated by Covered.
 	Sampled bool `json:"sampled,omitempty"`
+	// OnlyDB is set if one database of a server was read, and others may hold keys.
+	OnlyDB *int `json:"only_db,omitempty"`
 	// Vanished counts keys that expired or changed type while being measured.
 	Vanished int64 `json:"vanished,omitempty"`
 	// Stray counts keys that a cluster node lists in slots it does not own.

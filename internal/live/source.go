@@ -62,6 +62,9 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	}); err != nil {
 		return err
 	}
+	if !v.isWhole {
+		shard.OnlyDB = n.onlyDB(sink.Filter.DB)
+	}
 	if v.othersHidden {
 		shard.Gapf("Other databases may hold keys, but cannot be listed: grant +info +select, or name one with --db.")
 	}

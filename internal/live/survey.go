@@ -24,6 +24,8 @@ type inventory struct {
 	databases []serverinfo.Database
 	// othersHidden says that further databases may hold keys.
 	othersHidden bool
+	// isWhole says that no other database holds keys.
+	isWhole bool
 }
 
 // keys is the sum over the databases, or unknownKeys.
@@ -52,10 +54,12 @@ func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, erro
 	if !strings.Contains(text, "# Keyspace") {
 		return probeDatabases(ctx, conn, only)
 	}
-	v := new(inventory)
+	v := &inventory{isWhole: true}
 	for _, db := range serverinfo.ParseInfo(text).Databases() {
 		if only == nil || *only == db.Index {
 			v.databases = append(v.databases, db)
+		} else {
+			v.isWhole = false
 		}
 	}
 	if len(v.databases) == 0 {
