@@ -1,0 +1,199 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"redisops/internal/redistest"
+)
+
+// otherShapes are keyspaces that no speed target is set on.
+var otherShapes = []shape{
+	{"long-names", func(f *filler) {
+		for i := range 500_000 {
+			f.send("SET", fmt.Sprintf("api:response:https://%s.example/v2/%s/%d/%s?token=%s&trace=%s",
+				f.word(), f.word(), i, f.uuid(), f.hex(64), f.hex(96)), f.hex(16))
+		}
+	}},
+	{"many-databases", func(f *filler) {
+		for i := range 1_000_000 {
+			if i%62_500 == 0 {
+				f.send("SELECT", i/62_500)
+			}
+			f.send("SET", fmt.Sprintf("%s:%s:%d", f.word(), f.word(), i), f.hex(48), "EXAT", f.expiry())
+		}
+	}},
+	{"small-collections", func(f *filler) {
+		for i := range 750_000 {
+			id := strconv.Itoa(i)
+			f.send("HSET", "game:player:"+id, "level", f.IntN(99), "name", f.word())
+			f.send("SADD", "game:friends:"+id, f.IntN(1e6), f.IntN(1e6), f.IntN(1e6))
+			f.send("ZADD", "game:scores:"+id, f.Float64(), f.word(), f.Float64(), f.hex(6))
+			f.send("RPUSH", "game:inbox:"+id, f.word(), f.word(), f.word())
+		}
+	}},
+	{"compressed-names", func(f *filler) {
+		for i := range 1_000_000 {
+			f.send("SET", strings.Repeat("com.example.shop.", 4)+f.word()+":"+strconv.Itoa(i), strings.Repeat(f.word(), 20))
+		}
+	}},
+}
+
+// readingVerbs are the command lines that read a whole source, less the source.
+var readingVerbs = [][]string{{"bigkeys"}, {"keys"}, {"memory"}, {"lint"}, {"check"}}
+
+func verbColumns(first string, verbs [][]string) []string {
+	columns := []string{first}
+	for _, verb := range verbs {
+		columns = append(columns, verb[0])
+	}
+	return columns
+}
+
+// eachVerb gives a table row: the label, then what run makes of each verb.
+func eachVerb(label string, verbs [][]string, run func(verb []string) string) []string {
+	row := []string{label}
+	for _, verb := range verbs {
+		row = append(row, run(slices.Clip(verb)))
+	}
+	return row
+}
+
+var dumpVerbs = append(slices.Clone(readingVerbs), []string{"export"})
+
+func BenchmarkOtherShapes(b *testing.B) {
+	table := newResults(b, "Other shapes of keyspace", append(verbColumns("Dump", dumpVerbs), "rdb -c bigkey", "bigkeys speed-up")...)
+	for _, s := range otherShapes {
+		row := eachVerb(s.label(b), dumpVerbs, func(verb []string) string { return redisops(b, append(verb, s.dump(b))...).best(b).String() })
+		theirs := peerBigkeys(b, s)
+		table.add(append(row, theirs.String(), speedup(redisops(b, "bigkeys", s.dump(b)).best(b).Wall, theirs.Wall, 0))...)
+	}
+}
+
+func BenchmarkTenfold(b *testing.B) {
+	table := newResults(b, "Ten times the size, on standard input", verbColumns("Dump", dumpVerbs)...)
+	for _, s := range mainShapes {
+		input := s.tenfold(b)
+		table.add(eachVerb("10 x "+s.name, dumpVerbs, func(verb []string) string {
+			run := redisops(b, append(verb, "-")...)
+			run.stdin = input
+			if verb[0] == "bigkeys" || verb[0] == "keys" {
+				return run.once(b).within(64)
+			}
+			return run.once(b).within(128)
+		})...)
+	}
+}
+
+func (s shape) compressed(b *testing.B, extension string, compressor func(io.Writer) io.WriteCloser) string {
+	path := s.dump(b) + extension
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	plain, err := os.ReadFile(s.dump(b))
+	must(b, err)
+	file, err := os.Create(path + ".tmp")
+	must(b, err)
+	defer file.Close()
+	writer := compressor(file)
+	_, err = writer.Write(plain)
+	must(b, err)
+	must(b, writer.Close())
+	must(b, os.Rename(file.Name(), path))
+	return path
+}
+
+func BenchmarkSourceKinds(b *testing.B) {
+	table := newResults(b, "The mixed keyspace from each kind of source", verbColumns("Source", readingVerbs)...)
+	add := func(label string, stdin func() io.Reader, args ...string) {
+		table.add(eachVerb(label, readingVerbs, func(verb []string) string {
+			run := redisops(b, append(verb, args...)...)
+			run.stdin = stdin
+			return run.once(b).String()
+		})...)
+	}
+	add("file", nil, mixed.dump(b))
+	data, err := os.ReadFile(mixed.dump(b))
+	must(b, err)
+	add("pipe", func() io.Reader { return strings.NewReader(string(data)) }, "-")
+	add("gzip", nil, mixed.compressed(b, ".gz", func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) }))
+	add("zstd", nil, mixed.compressed(b, ".zst", func(w io.Writer) io.WriteCloser {
+		writer, err := zstd.NewWriter(w)
+		must(b, err)
+		return writer
+	}))
+
+	server := mixed.serve(b, benchBuild(b))
+	add("server, --max-load 100", nil, server.Addr, "--max-load", "100")
+	server.Kill()
+
+	cluster := benchBuild(b).StartCluster(b, 3, false)
+	commands := filepath.Join(b.TempDir(), "mixed.resp")
+	redisops(b, "export", mixed.dump(b), "--output", commands).once(b)
+	redisops(b, "restore", cluster.Primaries[0].Addr, commands, "--yes", "--max-load", "100").once(b)
+	add("cluster of 3, --max-load 100", nil, cluster.Primaries[0].Addr, "--max-load", "100")
+}
+
+var reportFormats = []string{"table", "json", "csv", "markdown", "html", "prometheus", "junit", "sarif"}
+
+func BenchmarkFormats(b *testing.B) {
+	table := newResults(b, "Each format", "Command", "Example dump", "tiny")
+	add := func(args ...string) {
+		small := redisops(b, append(slices.Clip(args), exampleDump())...).best(b)
+		table.add(strings.Join(args, " "), small.quick(), redisops(b, append(slices.Clip(args), tiny.dump(b))...).once(b).String())
+	}
+	for _, format := range []string{"table", "csv", "jsonl"} {
+		add("keys", "--format", format)
+	}
+	for _, format := range []string{"jsonl", "resp"} {
+		add("export", "--format", format)
+	}
+	for _, format := range reportFormats {
+		add("check", "--format", format)
+	}
+	add("check", "--redact")
+	add("keys", "--redact")
+}
+
+func exampleDump() string { return filepath.Join(redistest.ProjectRoot(), "examples", "shop.rdb") }
+
+// quick gives the time, and flags a run on a tiny input that is slow to the eye.
+func (t timing) quick() string {
+	if t.Wall > 20*time.Millisecond {
+		return seconds(t.Wall) + " (MISSES 20 ms)"
+	}
+	return seconds(t.Wall)
+}
+
+func BenchmarkTinyInputs(b *testing.B) {
+	table := newResults(b, "Whole process on 100 keys", "Verb", "Dump", "Server")
+	server := benchBuild(b).Start(b)
+	for i := range 100 {
+		server.Do("HSET", "shop:cart:"+strconv.Itoa(i), "item", i)
+	}
+	dump := server.Save()
+	on := func(verb, source string, rest ...string) string {
+		return redisops(b, append([]string{verb, source}, rest...)...).best(b).quick()
+	}
+	for _, verb := range readingVerbs {
+		table.add(verb[0], on(verb[0], dump), on(verb[0], server.Addr))
+	}
+	table.add("inspect", on("inspect", dump, "shop:cart:1"), on("inspect", server.Addr, "shop:cart:1"))
+	table.add("diff", on("diff", dump, dump), on("diff", server.Addr, server.Addr))
+	table.add("export", on("export", dump), "")
+	table.add("audit", "", on("audit", server.Addr))
+	b.Setenv("XDG_STATE_HOME", b.TempDir())
+	backup := filepath.Join(b.TempDir(), "carts.resp")
+	table.add("delete --backup", "", redisops(b, "delete", server.Addr, "--match", "shop:*", "--backup", backup, "--yes").once(b).quick())
+	table.add("restore", "", redisops(b, "restore", server.Addr, backup, "--yes").once(b).quick())
+}
