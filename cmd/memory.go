@@ -102,6 +102,7 @@ func (f *scanFlags) readMemory(command *cobra.Command, s *streams, args []string
 		return nil, err
 	}
 	scan.report.Memory = memory.Result(summary, len(scan.report.Filters) > 0)
+	scan.report.Notes = append(scan.report.Notes, scan.report.PatternNotes()...)
 	return scan.report, nil
 }
 

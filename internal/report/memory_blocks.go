@@ -49,6 +49,23 @@ func (m *Memory) blocks(r *Report) []block {
 	return append(blocks, m.nextSteps(r)...)
 }
 
+// PatternNotes are the remarks on the section, for the report's header. They name no pattern.
+func (m *Memory) PatternNotes() (notes []string) {
+	unused := int64(len(m.Declared))
+	for _, row := range m.Patterns {
+		if row.Declared {
+			unused--
+		}
+	}
+	if unused > 0 {
+		notes = append(notes, "No key is in "+plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
+	}
+	if m.Capped {
+		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact; --match narrows the reading, and --declare adds a row.")
+	}
+	return notes
+}
+
 func (m *Memory) verdict() []block {
 	first := slices.MaxFunc(m.Patterns, func(a, b PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
 	whole := fmt.Sprintf("%s in %s and %s.", m.Total.size(), plural(m.Total.Keys, "key"), plural(int64(len(m.Patterns)), "pattern"))
