@@ -15,24 +15,27 @@ import (
 
 // gateFlags decide which findings of lint, audit and check count.
 type gateFlags struct {
-	baseline string
+	baseline     string
+	allowSkipped bool
 }
 
 func (f *gateFlags) register(command *cobra.Command) {
 	command.Flags().StringVar(&f.baseline, "baseline", "", "fail only on findings that this saved JSON `report` does not have")
+	command.Flags().BoolVar(&f.allowSkipped, "allow-skipped", false, "do not exit 3 for rules whose inputs a server withholds")
 }
 
 // gate holds the policy's judgement and the baseline of one run.
 type gate struct {
 	policy rule.Policy
 	// baseline is nil without --baseline.
-	baseline *report.Report
-	path     string
+	baseline     *report.Report
+	path         string
+	allowSkipped bool
 }
 
 // open reads the baseline before the work starts, so that a bad one costs no scan.
 func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
-	g := &gate{policy: policyOf(command).rules, path: f.baseline}
+	g := &gate{policy: policyOf(command).rules, path: f.baseline, allowSkipped: f.allowSkipped}
 	if !command.Flags().Changed("baseline") {
 		return g, nil
 	}
@@ -53,8 +56,12 @@ func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
 	return g, nil
 }
 
-// judge grades, suppresses, baselines and sorts the report's findings.
+// judge grades, suppresses, baselines and sorts the report's findings. Rules that
+// a server kept from being judged make the report partial.
 func (g *gate) judge(r *report.Report) {
+	if r.Refused() && !g.allowSkipped {
+		r.AddGap("a server withheld what some rules need: grant it, or accept that with --allow-skipped")
+	}
 	r.Apply(g.policy, r.Started)
 	for _, s := range g.policy.Suppressions {
 		if s.Expired(r.Started) {

@@ -62,6 +62,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 		newInspectCommand(s),
 		newExportCommand(s),
 		newDiffCommand(s),
+		newLintCommand(s),
 		newRulesCommand(s),
 	)
 	for _, verb := range root.Commands() {

@@ -14,8 +14,11 @@ const (
 	residentID     = "resident id number"
 )
 
-// shortestPersonalNumber is in digits.
-const shortestPersonalNumber = 9
+// Personal numbers have this many digits.
+const (
+	shortestPersonalNumber = 9
+	longestPersonalNumber  = 18
+)
 
 // findPersonal returns the kind and place of the first personal datum that
 // starts at from or later. The kind is empty if there is none.
@@ -35,8 +38,8 @@ func findPersonal(name []byte, from int) (kind string, start, end int) {
 	return "", 0, 0
 }
 
-// maskPersonal returns name with its personal data replaced by stars.
-func maskPersonal(name []byte) []byte {
+// MaskPersonal returns name with its personal data replaced by stars.
+func MaskPersonal(name []byte) []byte {
 	masked := make([]byte, 0, len(name))
 	for from := 0; ; {
 		kind, start, end := findPersonal(name, from)
@@ -109,11 +112,10 @@ func endsInPlus(text []byte) bool {
 // personalNumberAt judges the number that starts at name[start]: first its
 // leading digits alone, then with further groups after dashes or spaces.
 func personalNumberAt(name []byte, start int) (kind string, end int) {
-	const longest = 19
-	digits := make([]byte, 0, longest+1)
+	digits := make([]byte, 0, longestPersonalNumber)
 	for end = start; ; end++ {
 		group := leading(name[end:], isDigit)
-		if end += len(group); len(group) == 0 || len(digits)+len(group) > longest {
+		if end += len(group); len(group) == 0 || len(digits)+len(group) > longestPersonalNumber {
 			return "", 0
 		}
 		digits = append(digits, group...)

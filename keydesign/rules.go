@@ -62,7 +62,7 @@ var rules = [checkCount]rule.Rule{
 	idFirst: {
 		ID: "name-id-first", Group: groupNaming, Severity: rule.High,
 		Title:   "Id in first place",
-		Trigger: "The first segment is a number, UUID, hash, date, address or token, or takes very many different values.",
+		Trigger: "The first segment is a number, UUID, hash, date, address or token. Medium if it is a word that takes very many different values.",
 		Why:     "The keys have no common prefix, so no ACL, `SCAN MATCH` or prefix report can tell whose they are.",
 		Fix:     "Begin with the business and put the id last.",
 	},
@@ -90,7 +90,7 @@ var rules = [checkCount]rule.Rule{
 	forbiddenBytes: {
 		ID: "name-forbidden-bytes", Group: groupNaming, Severity: rule.High,
 		Title:   "Spaces, quotes, control or binary bytes",
-		Trigger: "A name holds a space, a quote, a backslash, a control or invisible character, or bytes that are not UTF-8. Letters of any script are fine.",
+		Trigger: "A name holds a space, a quote, a control or invisible character, or bytes that are not UTF-8. Letters of any script are fine.",
 		Why:     "Shell pipelines and scripts split or mangle such names, so a clean-up misses them or hits other keys. Often it is unchecked user input.",
 		Fix:     "Trim and escape the value, or hash it, before it goes into a name; write binary ids in hex.",
 	},
@@ -154,7 +154,7 @@ var rules = [checkCount]rule.Rule{
 	cacheWithoutTTL: {
 		ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium,
 		Title:   "Cache or session keys that never expire",
-		Trigger: "Keys have no TTL, and their pattern has a word such as `cache`, `session` or `tmp`, or is a framework's cache. Indexes, counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`.",
+		Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`.",
 		Why:     "They pile up and go stale, `volatile-*` policies cannot evict them, and a session stays valid for ever.",
 		Fix:     "Set the TTL in the command that writes the key (`SET ... EX`), with some jitter. A plain `SET` removes a TTL: use `KEEPTTL` when updating.",
 	},
@@ -168,14 +168,14 @@ var rules = [checkCount]rule.Rule{
 	smallStrings: {
 		ID: "small-strings", Group: groupDesign, Severity: rule.Low,
 		Title:   "Many small strings",
-		Trigger: "Strings of at most 64 bytes without a TTL would take at least a quarter and 256 KiB less as one hash per entity, or as bucket hashes. Medium if that is 100 MiB and a tenth of all data.",
+		Trigger: "Strings of at most 64 bytes without a TTL would take at least a quarter and 256 KiB less as one hash per entity, or as bucket hashes. Medium if that is 100 MiB and a tenth of all data. A pattern with a declared type is left out.",
 		Why:     "Each key costs some 50 bytes beside its name and value. A field of a small hash costs about 4.",
 		Fix:     "Store the values as hash fields, and keep each hash within `hash-max-listpack-entries` and `hash-max-listpack-value`. A field has no TTL of its own before Redis 7.4 and Valkey 9, and a hash is evicted whole.",
 	},
 	heavyHashTag: {
 		ID: "hash-tag-skew", Group: groupDesign, Severity: rule.Medium,
 		Title:   "One hash tag holds a large share of the data",
-		Trigger: "At least 100 keys share a hash tag and hold a fifth of all bytes (of all keys, where sizes are unknown). Low if the source is not a cluster, and then silent for a framework's keys.",
+		Trigger: "At least 100 keys share a hash tag and hold a fifth of all bytes, and 64 KiB or more. Low if the source is not a cluster, and then silent for a framework's keys.",
 		Why:     "All keys with one tag live in one slot, which no resharding can split: one node fills up while the others idle.",
 		Fix:     "Tag by the entity that commands need together (`{42}` for user 42), not by a constant.",
 	},

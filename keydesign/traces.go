@@ -2,6 +2,24 @@ package keydesign
 
 import "bytes"
 
+// The kinds of trace, besides the words for a missing value.
+const (
+	formatVerb    = "format verb"
+	variable      = "variable"
+	templateField = "template field"
+	defaultText   = "object text"
+)
+
+func describeTrace(kind string) string {
+	switch kind {
+	case formatVerb, variable, templateField:
+		return "an unexpanded " + kind
+	case defaultText:
+		return "an object's default text in the place of a value"
+	}
+	return `"` + kind + `" in the place of a value`
+}
+
 // missingValue returns how a language prints "no value", if segment is or ends
 // in that. Letter case counts: "none" and "Null" are more often chosen words.
 func missingValue(segment []byte) string {
@@ -52,26 +70,26 @@ func countWords(text []byte) (n int) {
 }
 
 // leftover returns the kind of unexpanded placeholder, or of an object's default
-// text, that name holds, if any. The kinds are fixed words, never part of the name.
+// text, that name holds, if any.
 func leftover(name []byte) string {
 	for i, c := range name {
 		rest := name[i+1:]
 		switch {
 		case c == '%' && isFormatVerb(rest):
-			return "%s"
+			return formatVerb
 		case (c == '$' || c == '#') && len(rest) > 1 && rest[0] == '{' && isLetter(rest[1]),
 			c == '$' && namesAnID(leading(rest, inVariable)) && (i == 0 || !isAlphanumeric(name[i-1])):
-			return "${id}"
+			return variable
 		case c == '{' && isTemplateField(rest):
-			return "{id}"
+			return templateField
 		case c == '[' && bytes.HasPrefix(rest, []byte("object ")):
-			return "[object Object]"
+			return defaultText
 		case c == '<' && bytes.HasPrefix(rest, []byte("nil>")):
 			return "nil"
 		case c == ' ' && bytes.HasPrefix(rest, []byte("object at 0x")),
 			c == '[' && (bytes.HasPrefix(rest, []byte("Ljava.")) || bytes.HasSuffix(name[:i], []byte("Optional"))),
 			c == '@' && isJavaIdentity(name[:i], rest):
-			return "an object's default text"
+			return defaultText
 		}
 	}
 	return ""
@@ -93,19 +111,19 @@ func isFormatVerb(text []byte) bool {
 // isTemplateField reads what follows a brace. Only a variable that names an id
 // can be told from a constant hash tag.
 func isTemplateField(text []byte) bool {
-	variable := leading(text, inVariable)
-	return namesAnID(variable) && len(variable) < len(text) && text[len(variable)] == '}'
+	field := leading(text, inVariable)
+	return namesAnID(field) && len(field) < len(text) && text[len(field)] == '}'
 }
 
 func inVariable(c byte) bool { return isLetter(c) || c == '_' || c == '.' }
 
-func namesAnID(variable []byte) bool {
+func namesAnID(word []byte) bool {
 	for _, ending := range [...]string{"_id", ".id", "Id", "ID"} {
-		if bytes.HasSuffix(variable, []byte(ending)) && countWords(variable) <= 3 {
+		if bytes.HasSuffix(word, []byte(ending)) && countWords(word) <= 3 {
 			return true
 		}
 	}
-	return isAnyOf(variable, "id", "uid", "uuid", "userid")
+	return isAnyOf(word, "id", "uid", "uuid", "userid")
 }
 
 // isJavaIdentity recognises what Object.toString gives: com.shop.User@1b6d3586.

@@ -30,7 +30,10 @@ var errRedacted = errors.New("this report was written with --redact, so its name
 // Lists are read in order to delete keys, so whatever could mean two different
 // keys is refused. An error can follow any number of rows: act on none of them
 // before Read has returned.
-func Read(r io.Reader, take func(Row) error) error {
+func Read(r io.Reader, take func(Row) error) error { return read(r, take, readNames) }
+
+// read leaves a list that is neither CSV nor JSON to readPlain.
+func read(r io.Reader, take func(Row) error, readPlain func(*Names, func(Row) error) error) error {
 	text := bufio.NewReaderSize(textfile.NewReader(r), bufferBytes)
 	start, err := text.Peek(bufferBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -43,7 +46,7 @@ func Read(r io.Reader, take func(Row) error) error {
 	if header, found := findHeader(start); found {
 		return readCSV(text, header, take)
 	}
-	return readNames(newNames(text), take)
+	return readPlain(newNames(text), take)
 }
 
 func readNames(names *Names, take func(Row) error) error {

@@ -46,6 +46,8 @@ type Finding struct {
 	Commands []string `json:"commands,omitempty"`
 	// Suggestion is a better name for the first example.
 	Suggestion string `json:"suggestion,omitempty"`
+	// SavingBytes is the memory that the fix is predicted to free.
+	SavingBytes int64 `json:"saving_bytes,omitempty"`
 	// Count is the number of keys or nodes concerned.
 	Count int64 `json:"count"`
 	// Examples are a few spelled key names.

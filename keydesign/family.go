@@ -1,0 +1,172 @@
+package keydesign
+
+import (
+	"slices"
+
+	"redisops/internal/keyspace"
+)
+
+// family is what the linter has noted about the keys of one pattern.
+type family struct {
+	types []typeTally
+	hits  []hit
+	// conforming counts the names that look like business:data:id one by one.
+	conforming int64
+	expiring   int64
+	largest    int64
+	// small is nil until a small string without a TTL is seen.
+	small *smallTally
+}
+
+type typeTally struct {
+	sample
+	kind   keyspace.Type
+	module string
+	// databases has bit n set for database n, modulo 64.
+	databases uint64
+}
+
+// hit is the keys of a family that break one rule.
+type hit struct {
+	sample
+	check   check
+	subject string
+	// traits are those of all the names.
+	traits traits
+	// excess is in bytes over the limit.
+	excess int64
+	// doubtful counts the keys that alone would not justify a finding.
+	doubtful int64
+}
+
+func (f *family) addMember(k *keyspace.Key) {
+	t := f.ofType(k.Type, k.Module)
+	t.databases |= 1 << (uint(k.DB) % 64)
+	t.add(k, 0)
+}
+
+func (f *family) ofType(kind keyspace.Type, module string) *typeTally {
+	if kind != keyspace.TypeModule {
+		module = ""
+	}
+	for i := range f.types {
+		if t := &f.types[i]; t.kind == kind && t.module == module {
+			return t
+		}
+	}
+	f.types = append(f.types, typeTally{kind: kind, module: module})
+	return &f.types[len(f.types)-1]
+}
+
+// members is all the keys of the family.
+func (f *family) members() (all sample) {
+	for i := range f.types {
+		all.absorb(&f.types[i].sample)
+	}
+	return all
+}
+
+// note counts k as breaking a rule. The result is valid until the next call.
+func (f *family) note(c check, subject string, k *keyspace.Key) *hit {
+	h := f.hit(c, subject)
+	h.add(k, 0)
+	return h
+}
+
+func (f *family) hit(c check, subject string) *hit {
+	for i := range f.hits {
+		if h := &f.hits[i]; h.check == c && h.subject == subject {
+			return h
+		}
+	}
+	f.hits = append(f.hits, hit{check: c, subject: subject})
+	return &f.hits[len(f.hits)-1]
+}
+
+func (f *family) absorb(other *family) {
+	for i := range other.types {
+		from := &other.types[i]
+		into := f.ofType(from.kind, from.module)
+		into.absorb(&from.sample)
+		into.databases |= from.databases
+	}
+	for i := range other.hits {
+		from := &other.hits[i]
+		f.hit(from.check, from.subject).absorbHit(from)
+	}
+	f.conforming += other.conforming
+	f.expiring += other.expiring
+	f.largest = max(f.largest, other.largest)
+	if f.small == nil {
+		f.small = other.small
+	} else if other.small != nil {
+		f.small.absorb(other.small)
+	}
+}
+
+func (h *hit) absorbHit(other *hit) {
+	h.absorb(&other.sample)
+	h.traits |= other.traits
+	h.excess += other.excess
+	h.doubtful += other.doubtful
+}
+
+const (
+	examplesKept = 3
+	// exampleBytes is the most that is kept of a name.
+	exampleBytes = 256
+)
+
+// sample counts keys, and keeps the worst few, or among equals the first by
+// name. So the examples do not depend on the order of the keys.
+type sample struct {
+	count    int64
+	examples []example
+}
+
+type example struct {
+	name string
+	// nameBytes is the length of the whole name.
+	nameBytes int
+	weight    float64
+	// Sizes are -1 where unknown.
+	length, bytes int64
+	kind          keyspace.Type
+}
+
+func (s *sample) add(k *keyspace.Key, weight float64) {
+	s.count++
+	name := k.Name[:min(len(k.Name), exampleBytes)]
+	if len(s.examples) == examplesKept {
+		if last := &s.examples[examplesKept-1]; weight < last.weight || weight == last.weight && string(name) >= last.name {
+			return
+		}
+	}
+	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
+	if k.Known.Has(keyspace.FieldLength) {
+		e.length = k.Length
+	}
+	if k.Known.Has(keyspace.FieldBytes) {
+		e.bytes = k.Bytes
+	}
+	s.insert(e)
+}
+
+func (s *sample) insert(e example) {
+	at := 0
+	for at < len(s.examples) && (s.examples[at].weight > e.weight || s.examples[at].weight == e.weight && s.examples[at].name < e.name) {
+		at++
+	}
+	// The same name may come from several databases.
+	if at == examplesKept || at < len(s.examples) && s.examples[at].name == e.name {
+		return
+	}
+	s.examples = slices.Insert(s.examples[:min(len(s.examples), examplesKept-1)], at, e)
+}
+
+func (s *sample) absorb(other *sample) {
+	s.count += other.count
+	for _, e := range other.examples {
+		s.insert(e)
+	}
+}

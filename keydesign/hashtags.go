@@ -1,0 +1,97 @@
+package keydesign
+
+import (
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+)
+
+// When a tag is heavy.
+const (
+	heavyTagShare = 0.2
+	heavyTagKeys  = 100
+	heavyTagBytes = 64 << 10
+)
+
+// tagVotes finds the heavy hash tags among any number of them, in fixed space.
+// Tags are spread over many ballots, each a majority vote by bytes. A heavy tag
+// far outweighs the others on its ballot, so it wins early and stays; its figures
+// count from that moment and are never too high.
+type tagVotes struct{ ballots []ballot }
+
+const tagBallots = 4096
+
+type ballot struct {
+	tag         uint64
+	lead        int64
+	keys, bytes int64
+	// members leaves out the first keys, so that light tags cost no copies.
+	members sample
+}
+
+func (v *tagVotes) add(k *keyspace.Key) {
+	text, tagged := keyspace.HashTag(k.Name)
+	if !tagged {
+		return
+	}
+	if v.ballots == nil {
+		v.ballots = make([]ballot, tagBallots)
+	}
+	tag := xxhash.Sum64(text)
+	switch b := &v.ballots[tag%tagBallots]; {
+	case b.tag == tag:
+		b.lead, b.keys, b.bytes = b.lead+k.Bytes, b.keys+1, b.bytes+k.Bytes
+		if b.keys > heavyTagKeys/2 {
+			b.members.add(k, 0)
+		}
+	case b.lead >= k.Bytes:
+		b.lead -= k.Bytes
+	default:
+		*b = ballot{tag: tag, lead: k.Bytes - b.lead, keys: 1, bytes: k.Bytes}
+	}
+}
+
+func (j *judge) findHeavyTags() {
+	sharded := len(j.summary.Shards) > 1 || j.summary.Shards[0].Cluster
+	for i := range j.tags.ballots {
+		b := &j.tags.ballots[i]
+		share := float64(b.bytes) / float64(j.bytes)
+		if b.keys < heavyTagKeys || b.bytes < heavyTagBytes || share < heavyTagShare {
+			continue
+		}
+		name := []byte(b.members.examples[0].name)
+		row := j.rowOf(name)
+		if row.Owner.Framework != "" && !sharded {
+			continue
+		}
+		b.members.count = b.keys
+		f := j.add(heavyHashTag, row, &b.members, fmt.Sprintf("one hash tag pins %s, %.0f%% of the data, to slot %d",
+			counted(b.keys, "key", "keys"), 100*share, keyspace.Slot(name)))
+		f.Evidence = []string{fmt.Sprintf("%s of %s", keyspace.FormatSize(b.bytes), keyspace.FormatSize(j.bytes))}
+		if !sharded {
+			f.Severity, f.Evidence = rule.Low, append(f.Evidence, "the source is not known to be a cluster; this matters once it is one")
+		}
+		if row.Owner.Framework != "" {
+			f.Fix = row.Owner.Framework + " needs the keys of one queue or object in one slot: spread the work over several of those, each with its own tag."
+		}
+	}
+}
+
+// rowOf returns the row that a name was counted in.
+func (j *judge) rowOf(text []byte) *pattern.Row {
+	var name pattern.Name
+	name.Read(text)
+	best := &pattern.Row{Text: pattern.Other, Declared: -1}
+	for i := range j.rows {
+		row := &j.rows[i]
+		earlier := best.Pattern == nil || row.Declared >= 0 && (best.Declared < 0 || row.Declared < best.Declared)
+		if earlier && row.Pattern != nil && row.Pattern.Matches(&name) {
+			best = row
+		}
+	}
+	return best
+}

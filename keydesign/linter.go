@@ -1,0 +1,78 @@
+// Package keydesign judges key names and key design.
+//
+// Start at [New]. A [Linter] sees each key beside a [pattern.Miner], notes in the
+// key's row what is wrong with it (naming.go, design.go), and at the end turns
+// each row's notes into findings (findings.go), so that a family of any size
+// gives one finding for each rule. [Rules] explains them all.
+package keydesign
+
+import (
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+)
+
+// Linter is a [pattern.Analysis]. Its memory is bounded by the miner's rows.
+type Linter struct {
+	config     Config
+	businesses map[string]bool
+	miner      *pattern.Miner
+	families   *pattern.Tallies[family]
+	parts      splitter
+	tags       tagVotes
+	// adopted holds plain names that a framework's other keys show to be its own.
+	adopted map[string]bool
+
+	keys, bytes, tombstones int64
+	// unjudged counts, for each rule, the keys of which too little was known.
+	unjudged [checkCount]int64
+}
+
+// New returns a linter to pass to miner's Observer.
+func New(miner *pattern.Miner, config Config) *Linter {
+	l := &Linter{
+		config: config, businesses: map[string]bool{}, adopted: map[string]bool{},
+		miner: miner, families: pattern.Attach(miner, (*family).absorb), parts: newSplitter(config.Separator),
+	}
+	for _, business := range config.Businesses {
+		l.businesses[business] = true
+	}
+	return l
+}
+
+// Needs implements [pattern.Analysis].
+func (l *Linter) Needs() keyspace.Needs {
+	needs := keyspace.Needs{Every: keyspace.FieldsOfRow, Large: keyspace.FieldsOfRow, Limits: l.config.Limits}
+	for _, contract := range l.config.Contracts {
+		if contract.MaxBytes > 0 {
+			needs.Limits.CollectionBytes = min(needs.Limits.CollectionBytes, contract.MaxBytes)
+		}
+	}
+	return needs
+}
+
+// ObserveName implements [pattern.Analysis].
+func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
+	if keyspace.IsTombstone(k.Name) {
+		l.tombstones++
+		return
+	}
+	l.keys++
+	f := l.families.Current()
+	f.addMember(k)
+	l.parts.split(name)
+	owner := l.trusted(name.Owner())
+	l.judgeName(f, k, name, owner)
+	if k.Shard.Kind != keyspace.KindNames {
+		l.judgeDesign(f, k, owner)
+	}
+}
+
+var noContract Contract
+
+// contract returns what is demanded of a declared pattern, given its index or -1.
+func (l *Linter) contract(declared int) *Contract {
+	if declared < 0 || declared >= len(l.config.Contracts) {
+		return &noContract
+	}
+	return &l.config.Contracts[declared]
+}

@@ -1,0 +1,125 @@
+package keydesign
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+)
+
+// manySingletons is how many two-word names of one prefix are a family, whose
+// second word is an id.
+const manySingletons = 500
+
+// judgeFoldedWords finds the ids that look like words one by one, as user names
+// do, and show only in how many different ones there are.
+func (j *judge) judgeFoldedWords(row *pattern.Row, f *family) {
+	if row.Pattern == nil || row.Declared >= 0 || len(row.Pattern.Parts) == 1 && row.Pattern.Parts[0].Class == pattern.Literal {
+		return
+	}
+	if i := slices.IndexFunc(f.hits, func(h hit) bool { return h.check == singleton }); i >= 0 {
+		if h := f.hits[i]; h.count > manySingletons || !hasPart(row.Pattern, pattern.Word) {
+			f.hits = slices.Delete(f.hits, i, i+1)
+			f.hit(fewSegments, "").absorbHit(&h)
+		}
+	}
+	if f.conforming == 0 {
+		return
+	}
+	members := f.members()
+	members.count = f.conforming
+	switch fixed, segment := fixedSegments(row.Pattern, j.config.Separator); {
+	case segment != "{word}" && !isStemAndNumber(segment):
+	case len(fixed) == 0 && len(j.businesses) == 0:
+		// Very many businesses would look the same, so this guess fails no gate.
+		j.add(idFirst, row, &members, counted(members.count, "name begins", "names begin")+" with a word that varies like an id").Severity = rule.Medium
+	case len(fixed) == 1:
+		j.add(idSecond, row, &members, counted(members.count, "name has", "names have")+" a word that varies like an id in second place")
+	}
+}
+
+// isStemAndNumber recognises a segment such as user{int}.
+func isStemAndNumber(segment string) bool {
+	stem, numbered := strings.CutSuffix(segment, "{int}")
+	return numbered && stem != "" && stem != "v" && len(leading([]byte(stem), isLetter)) == len(stem)
+}
+
+// fixedSegments returns the segments at the start of a pattern that are
+// fixed text and not its last, and the text of the segment after them.
+func fixedSegments(p *pattern.Pattern, separator string) (fixed []string, next string) {
+	for i, part := range p.Parts {
+		if i == 0 && part.Class == pattern.Literal {
+			fixed = strings.Split(part.Text, separator)
+			fixed, next = fixed[:len(fixed)-1], fixed[len(fixed)-1]
+		} else if part.Class != pattern.Literal {
+			next += "{" + part.Class.String() + "}"
+		} else if end, _, ends := strings.Cut(part.Text, separator); ends {
+			return fixed, next + end
+		} else {
+			next += part.Text
+		}
+	}
+	return fixed, next
+}
+
+// clashDepth leaves out deeper segments, which often hold what users typed.
+const clashDepth = 2
+
+// findCaseClashes reports the rows whose prefix is a rarer spelling of another's.
+func (j *judge) findCaseClashes() {
+	prefixes := make([][]string, len(j.rows))
+	for i := range j.rows {
+		if row := &j.rows[i]; row.Pattern != nil && j.frameworkOf(row) == "" {
+			prefixes[i], _ = fixedSegments(row.Pattern, j.config.Separator)
+		}
+	}
+	// usual[i] becomes row i's prefix with each segment in its commonest spelling.
+	usual := make([][]string, len(j.rows))
+	for depth := range clashDepth {
+		keys := map[string]map[string]int64{}
+		place := func(i int) string { return strings.ToLower(strings.Join(prefixes[i][:depth+1], "\x00")) }
+		for i, prefix := range prefixes {
+			if len(prefix) > depth {
+				if keys[place(i)] == nil {
+					keys[place(i)] = map[string]int64{}
+				}
+				keys[place(i)][prefix[depth]] += j.rows[i].Keys
+			}
+		}
+		for i, prefix := range prefixes {
+			if len(prefix) > depth {
+				usual[i] = append(usual[i], commonest(keys[place(i)]))
+			}
+		}
+	}
+	for i, spelling := range usual {
+		if own := prefixes[i][:len(spelling)]; !slices.Equal(own, spelling) {
+			j.reportClash(&j.rows[i], strings.Join(own, j.config.Separator), strings.Join(spelling, j.config.Separator))
+		}
+	}
+}
+
+// commonest prefers small letters where counts are equal.
+func commonest(keys map[string]int64) (best string) {
+	most := int64(-1)
+	for spelling, n := range keys {
+		if cmp.Or(cmp.Compare(n, most), cmp.Compare(spelling, best)) > 0 {
+			best, most = spelling, n
+		}
+	}
+	return best
+}
+
+func (j *judge) reportClash(row *pattern.Row, own, usual string) {
+	members := j.families.Of(row).members()
+	if members.count == 0 {
+		return
+	}
+	f := j.add(caseClash, row, &members, counted(members.count, "name has", "names have")+" a prefix that most keys spell in another case")
+	if rest, found := strings.CutPrefix(string(members.examples[0].inner()), own); found && !members.examples[0].isCut() {
+		f.Suggestion = keyspace.Spell(MaskPersonal([]byte(usual + rest)))
+	}
+}

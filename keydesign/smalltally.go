@@ -1,0 +1,114 @@
+package keydesign
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+)
+
+// longestPackedValue is the default hash-max-listpack-value, in bytes.
+const longestPackedValue = 64
+
+// smallTally holds what it takes to price a family's small strings as hash fields.
+type smallTally struct {
+	keys, bytes, nameBytes int64
+	longestName            int
+	values                 []valueCount
+	// entities groups the keys by all but their last segment, and buckets by all
+	// but the last two digits of their last id.
+	entities, buckets groupSample
+}
+
+// valueCount counts the values of one length that are, or are not, integers.
+type valueCount struct {
+	length  uint8
+	integer bool
+	count   int64
+}
+
+func (t *smallTally) add(k *keyspace.Key, name *splitter) {
+	t.keys++
+	t.bytes += k.Bytes
+	t.nameBytes += int64(len(name.text))
+	t.longestName = max(t.longestName, len(name.text))
+	t.addValues(valueCount{uint8(k.Length), k.Encoding == keyspace.EncodingInt, 1})
+
+	var lastID pattern.Token
+	if len(name.ids) > 0 {
+		lastID = name.ids[len(name.ids)-1]
+	}
+	if cuts := name.cuts; len(cuts) > 0 && lastID.End <= cuts[len(cuts)-1] {
+		t.entities.add(groupOf(k.DB, name.text[:cuts[len(cuts)-1]]), 1)
+	}
+	if lastID.Class >= pattern.Int && lastID.Class <= pattern.CompactDate {
+		t.buckets.add(groupOf(k.DB, name.text[:max(lastID.Start, lastID.End-2)]), 1)
+	}
+}
+
+func groupOf(db int, prefix []byte) uint64 {
+	return xxhash.Sum64(prefix) + uint64(db)*0x9e3779b97f4a7c15
+}
+
+func (t *smallTally) addValues(values valueCount) {
+	for i := range t.values {
+		if v := &t.values[i]; v.length == values.length && v.integer == values.integer {
+			v.count += values.count
+			return
+		}
+	}
+	t.values = append(t.values, values)
+}
+
+func (t *smallTally) absorb(other *smallTally) {
+	t.keys += other.keys
+	t.bytes += other.bytes
+	t.nameBytes += other.nameBytes
+	t.longestName = max(t.longestName, other.longestName)
+	for _, values := range other.values {
+		t.addValues(values)
+	}
+	t.entities.absorb(other.entities)
+	t.buckets.absorb(other.buckets)
+}
+
+// sampledGroups puts the mean size of a group within a few percent.
+const sampledGroups = 96
+
+// groupSample has the exact sizes of the groups with the lowest hashes, in rising
+// order. It is a fair sample, and the same one in each family that has the group.
+type groupSample []group
+
+type group struct{ hash, keys uint32 }
+
+func (s *groupSample) add(wideHash uint64, keys uint32) {
+	hash, groups := uint32(wideHash), *s
+	if len(groups) == sampledGroups && hash > groups[sampledGroups-1].hash {
+		return
+	}
+	if at, found := groups.find(hash); found {
+		groups[at].keys += keys
+	} else {
+		*s = slices.Insert(groups[:min(len(groups), sampledGroups-1)], at, group{hash, keys})
+	}
+}
+
+func (s groupSample) find(hash uint32) (at int, found bool) {
+	return slices.BinarySearchFunc(s, hash, func(g group, hash uint32) int { return cmp.Compare(g.hash, hash) })
+}
+
+func (s *groupSample) absorb(other groupSample) {
+	for _, g := range other {
+		s.add(uint64(g.hash), g.keys)
+	}
+}
+
+func (s groupSample) keys() (keys int64) {
+	for _, g := range s {
+		keys += int64(g.keys)
+	}
+	return keys
+}

@@ -1,0 +1,111 @@
+package keydesign
+
+import (
+	"maps"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+)
+
+// Survey describes a keyspace as it is, in the terms of a [Config]. Under that
+// configuration the same keys break no policy rule.
+type Survey struct {
+	Separator string
+	// Businesses is empty if the first segments are too many to list.
+	Businesses []string
+	// Families are the largest ones that no framework owns.
+	Families []Family
+}
+
+// Family is a pattern with the contract that all its keys keep.
+type Family struct {
+	Pattern string
+	Keys    int64
+	Contract
+}
+
+const (
+	surveyedFamilies   = 50
+	surveyedBusinesses = 100
+)
+
+// Survey describes the keys that the linter saw. Call it after [Linter.Result].
+func (l *Linter) Survey() Survey {
+	survey := Survey{Separator: l.commonSeparator()}
+	businesses := map[string]bool{}
+	listable := true
+	rows := l.miner.Rows()
+	for i := range rows {
+		row := &rows[i]
+		f := l.families.Of(row)
+		if l.frameworkOf(row) != "" || len(f.types) == 0 {
+			continue
+		}
+		if row.Pattern == nil {
+			listable = false
+			continue
+		}
+		if row.Keys > 1 && len(survey.Families) < surveyedFamilies && maskPattern(row.Text) == row.Text {
+			survey.Families = append(survey.Families, Family{row.Text, row.Keys, l.keptContract(row, f)})
+		}
+		fixed, next := fixedSegments(row.Pattern, survey.Separator)
+		if len(fixed) > 0 && fixed[0] != "" && keyspace.IsPlain([]byte(fixed[0])) && maskPattern(fixed[0]) == fixed[0] {
+			businesses[strings.TrimSuffix(strings.TrimPrefix(fixed[0], "{"), "}")] = true
+		} else if len(fixed) > 0 && fixed[0] != "" || len(fixed) == 0 && strings.Contains(row.Text, survey.Separator) && !isPlaceholder(next) {
+			listable = false
+		}
+	}
+	if listable && len(businesses) <= surveyedBusinesses {
+		survey.Businesses = slices.Sorted(maps.Keys(businesses))
+	}
+	return survey
+}
+
+// isPlaceholder reports whether a segment is one id, which is no business.
+func isPlaceholder(segment string) bool {
+	p, err := pattern.Parse(segment)
+	return err == nil && len(p.Parts) == 1 && p.Parts[0].Class.IsID()
+}
+
+// commonSeparator is the configured one, unless most names use one other.
+func (l *Linter) commonSeparator() string {
+	keys := map[string]int64{}
+	var judged int64
+	for _, row := range l.miner.Rows() {
+		if l.frameworkOf(&row) == "" {
+			judged += row.Keys
+		}
+		for _, h := range l.families.Of(&row).hits {
+			if h.check == otherSeparator {
+				keys[h.subject] += h.count
+			}
+		}
+	}
+	if other := commonest(keys); keys[other]*2 > judged {
+		return other
+	}
+	return l.config.Separator
+}
+
+func (l *Linter) keptContract(row *pattern.Row, f *family) Contract {
+	contract := Contract{Owner: l.contract(row.Declared).Owner}
+	if len(f.types) == 1 {
+		contract.Type = f.types[0].kind
+	}
+	if f.expiring == row.Keys {
+		contract.RequireTTL = new(true)
+	}
+	// A maximum leaves room to grow, but never lifts the bigkey limit that it replaces.
+	const headroom, leastMaximum = 4, 1 << 10
+	ceiling := l.config.Limits.CollectionBytes
+	if slices.ContainsFunc(f.types, func(t typeTally) bool { return t.kind == keyspace.TypeString }) {
+		ceiling = min(ceiling, l.config.Limits.StringBytes)
+	}
+	if maximum := max(leastMaximum, int64(1)<<bits.Len64(uint64(f.largest*headroom))); f.largest > 0 && maximum <= ceiling {
+		contract.MaxBytes = maximum
+	}
+	return contract
+}
