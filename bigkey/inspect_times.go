@@ -174,6 +174,9 @@ func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *report.Str
 	if s.entries > 0 {
 		health.Oldest, health.Newest = streamPlace(s.oldest), streamPlace(s.newest)
 	}
+	if sampled && s.counters == nil {
+		health.Newest = nil // reading stopped on the way there
+	}
 	for i := range s.groups {
 		g := &s.groups[i]
 		row := report.StreamGroup{Name: spellShort(g.Name), Consumers: max(g.Consumers, g.listedConsumers), Pending: g.Pending}

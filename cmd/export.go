@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -51,10 +52,8 @@ A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard i
 }
 
 func (f *exportFlags) run(command *cobra.Command, s *streams, args []string) error {
-	for _, arg := range args {
-		if isServer(arg) {
-			return errors.New("export reads dumps, not servers: take one on the way with `redis-cli -u URL --rdb - | redisops export -`")
-		}
+	if slices.ContainsFunc(args, isServer) {
+		return errors.New("export reads dumps, not servers: take one on the way with `redis-cli -u URL --rdb - | redisops export -`")
 	}
 	if len(f.output.paths) > 1 {
 		return errors.New("export writes one file: give --output once")

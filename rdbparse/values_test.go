@@ -46,8 +46,11 @@ func exportCommands(t *testing.T, dump []byte, filter keyspace.Filter) (file []b
 	summary, err := extract(t, dump, filter, &rdbparse.Extraction{Sink: writer, LeftOut: func(k *keyspace.Key, _ string) {
 		leftOut = append(leftOut, string(k.Name))
 	}})
-	if err := errors.Join(err, writer.Close()); err != nil || !summary.Complete() {
-		t.Fatal(err, summary.Shards[0].Gaps)
+	if err := errors.Join(err, writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if !summary.Complete() {
+		t.Fatal(summary.Shards[0].Gaps)
 	}
 	if _, err := value.Verify(bytes.NewReader(buffer.Bytes())); err != nil {
 		t.Fatal(err)

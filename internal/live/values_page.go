@@ -152,9 +152,10 @@ func (p *valuePage) fill(t keyspace.Type, items []any) bool {
 	for i := range p.elements {
 		e := &p.elements[i]
 		e.Name = replyBytes(items[i*width])
-		if t == keyspace.TypeHash {
+		switch t {
+		case keyspace.TypeHash:
 			e.Value = replyBytes(items[i*width+1])
-		} else if t == keyspace.TypeZSet {
+		case keyspace.TypeZSet:
 			text, _ := items[i*width+1].(string)
 			var err error
 			if e.Score, err = strconv.ParseFloat(text, 64); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // FarFuture is an expiry, in Unix milliseconds, that no test lives to see.
@@ -83,7 +84,7 @@ var awkwardGroups = [][]any{
 	{"XREADGROUP", "GROUP", "busy", "amy", "COUNT", 20, "STREAMS", "stream:many", ">"},
 	{"XREADGROUP", "GROUP", "slow", "", "COUNT", 3, "STREAMS", "stream:many", ">"},
 	{"XGROUP", "CREATECONSUMER", "stream:many", "busy", "unused"},
-	{"XCLAIM", "stream:many", "busy", "amy", 0, "50-1", "RETRYCOUNT", 9},
+	{"XCLAIM", "stream:many", "busy", "amy", 0, "50-1", "RETRYCOUNT", 9, "TIME", 1_000_000},
 	{"XACK", "stream:many", "busy", "2-0"},
 	{"XDEL", "stream:many", "100-1", "434-0"},
 	{"XTRIM", "stream:many", "MINID", "10"},
@@ -144,7 +145,8 @@ func (s *Server) describeStream(name string, note func(facts ...any)) {
 		pending, _ := s.Do("XPENDING", name, group.([]any)[1], "-", "+", 10000).Slice()
 		for _, row := range pending {
 			row := row.([]any)
-			note(row[0], row[1], row[3])
+			idle, _ := row[2].(int64)
+			note(row[0], row[1], "idle for over a day", idle > (24*time.Hour).Milliseconds(), row[3])
 		}
 	}
 }

@@ -92,7 +92,7 @@ type ScoreRange struct {
 
 // StreamHealth is a stream's age and the state of its groups.
 type StreamHealth struct {
-	// Oldest and Newest are nil for a stream without entries.
+	// Oldest and Newest are nil for a stream without entries, or if not reached.
 	Oldest *StreamPlace `json:"oldest"`
 	Newest *StreamPlace `json:"newest"`
 	// GroupCount is nil if the groups could not be read.

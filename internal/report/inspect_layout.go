@@ -145,6 +145,8 @@ func (n *Inspection) details(now time.Time) facts {
 	if s := n.Stream; s != nil {
 		if s.Oldest != nil {
 			add("oldest entry", s.Oldest.describe(now))
+		}
+		if s.Newest != nil {
 			add("newest entry", s.Newest.describe(now))
 		}
 		list = append(list, fact{"groups", optionalCell(s.GroupCount, countCell)})

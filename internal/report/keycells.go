@@ -46,7 +46,7 @@ func appendTTL(dst []byte, k *keyspace.Key) []byte {
 	case !k.Expires:
 		return append(dst, "none"...)
 	case k.Shard == nil || k.Shard.Now.IsZero():
-		return appendInstant(dst, k.ExpiresAt)[:len(dst)+len(time.DateOnly)]
+		return keyspace.AppendInstant(dst, k.ExpiresAt)[:len(dst)+len(time.DateOnly)]
 	}
 	now := k.Shard.Now.UnixMilli()
 	switch {

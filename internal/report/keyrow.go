@@ -126,7 +126,7 @@ func (e *keyEncoder) appendJSON(dst []byte, k *keyspace.Key, big bool) []byte {
 	switch {
 	case !k.Known.Has(keyspace.FieldExpiry):
 	case k.Expires:
-		dst = append(appendInstant(append(dst, `,"expires_at":"`...), k.ExpiresAt), '"')
+		dst = append(keyspace.AppendInstant(append(dst, `,"expires_at":"`...), k.ExpiresAt), '"')
 	default:
 		dst = append(dst, `,"expires_at":null`...)
 	}
@@ -183,7 +183,7 @@ func (e *keyEncoder) appendCSV(dst []byte, k *keyspace.Key, big bool) []byte {
 	if dst = append(dst, ','); !k.Known.Has(keyspace.FieldExpiry) {
 		dst = append(dst, "unknown"...)
 	} else if k.Expires {
-		dst = appendInstant(dst, k.ExpiresAt)
+		dst = keyspace.AppendInstant(dst, k.ExpiresAt)
 	}
 	dst = strconv.AppendBool(append(dst, ','), k.Estimated)
 	dst = strconv.AppendBool(append(dst, ','), big)
@@ -200,16 +200,4 @@ func appendKnown(dst []byte, n int64, known bool, unknown string) []byte {
 		return append(dst, unknown...)
 	}
 	return strconv.AppendInt(dst, n, 10)
-}
-
-// lastInstant is the end of the year 9999 in Unix milliseconds. A server takes
-// later expiries, but RFC 3339 cannot write them.
-const lastInstant = 253402300799999
-
-// appendInstant writes Unix milliseconds as RFC 3339 with three decimals. It
-// uses the standard layout, which package time formats several times faster.
-func appendInstant(dst []byte, unixMilli int64) []byte {
-	ms := min(max(unixMilli, 0), lastInstant)
-	dst = time.Unix(ms/1000, 0).UTC().AppendFormat(dst, time.RFC3339)
-	return append(dst[:len(dst)-1], '.', byte('0'+ms/100%10), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
 }

@@ -33,7 +33,7 @@ func TestKeyRowSurvivesJSON(t *testing.T) {
 		row := KeyRow{Big: rapid.Bool().Draw(t, "big"), Key: keyspace.Key{
 			Name: anyName().Draw(t, "name"), Shard: &keyspace.Shard{Name: "a.rdb"}, DB: 3, Type: keyspace.TypeModule, Module: "ReJSON-RL",
 			Encoding: keyspace.EncodingRaw, Bytes: 184, Length: 6, Idle: 9, Estimated: true, Known: keyspace.FieldsOfRow | keyspace.FieldIdle,
-			Expires: true, ExpiresAt: rapid.Int64Range(0, lastInstant).Draw(t, "expiry"),
+			Expires: true, ExpiresAt: rapid.Int64Range(0, keyspace.LastInstant).Draw(t, "expiry"),
 		}}
 		var back KeyRow
 		data, err := json.Marshal(row)

@@ -60,7 +60,8 @@ func (j *JSONWriter) BeginKey(k *keyspace.Key) error {
 	} else {
 		buf = append(buf, "null"...)
 	}
-	j.line.buf = append(buf, jsonOpenings[k.Type]...)
+	buf = append(buf, jsonOpenings[k.Type]...)
+	j.line.buf = buf
 	return nil
 }
 
@@ -126,7 +127,8 @@ func (j *JSONWriter) Entry(e *Entry) error {
 		}
 		buf = appendBytes(buf, field)
 	}
-	j.line.buf = append(buf, "]}"...)
+	buf = append(buf, "]}"...)
+	j.line.buf = buf
 	return j.line.settle()
 }
 
@@ -138,7 +140,8 @@ func (j *JSONWriter) Stream(s *Stream) error {
 	} else {
 		buf = append(buf, `,"entries_added":null,"max_deleted_id":null`...)
 	}
-	j.line.buf = append(buf, `,"groups":[`...)
+	buf = append(buf, `,"groups":[`...)
+	j.line.buf = buf
 	return nil
 }
 
@@ -149,7 +152,8 @@ func (j *JSONWriter) Group(g *Group) error {
 	}
 	buf := appendBytes(append(j.line.buf, `{"name":`...), g.Name)
 	buf = appendNumber(appendID(append(buf, `,"last_delivered_id":`...), g.LastDelivered), "entries_read", g.EntriesRead)
-	j.line.buf, j.inGroup, j.listed = append(buf, `,"pending":[`...), true, false
+	buf = append(buf, `,"pending":[`...)
+	j.line.buf, j.inGroup, j.listed = buf, true, false
 	return j.line.settle()
 }
 

@@ -3,8 +3,9 @@ package value
 import (
 	"encoding/base64"
 	"strconv"
-	"time"
 	"unicode/utf8"
+
+	"redisops/internal/keyspace"
 )
 
 const base64Opening = `{"base64":"`
@@ -48,7 +49,7 @@ func (e escapingWriter) Write(p []byte) (int, error) {
 }
 
 func appendTime(dst []byte, unixMS int64) []byte {
-	return append(time.UnixMilli(unixMS).UTC().AppendFormat(append(dst, '"'), "2006-01-02T15:04:05.000Z"), '"')
+	return append(keyspace.AppendInstant(append(dst, '"'), unixMS), '"')
 }
 
 func appendID(dst []byte, id ID) []byte { return append(id.appendTo(append(dst, '"')), '"') }

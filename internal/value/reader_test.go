@@ -17,11 +17,11 @@ import (
 )
 
 func resp(words ...string) string {
-	text := fmt.Sprintf("*%d\r\n", len(words))
+	text := fmt.Appendf(nil, "*%d\r\n", len(words))
 	for _, word := range words {
-		text += fmt.Sprintf("$%d\r\n%s\r\n", len(word), word)
+		text = fmt.Appendf(text, "$%d\r\n%s\r\n", len(word), word)
 	}
-	return text
+	return string(text)
 }
 
 // sealed gives commands the framing and the right checksum for a file of one key.
