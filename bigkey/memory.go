@@ -1,19 +1,10 @@
 package bigkey
 
 import (
-	"bytes"
-	"cmp"
-	"math"
-	"slices"
-	"strings"
-
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/report"
 )
-
-// maxExample bounds the name that each pattern keeps, in bytes.
-const maxExample = 1024
 
 // Memory breaks the memory down by pattern, type, TTL, size and shard. It is a
 // [pattern.Analysis]: walk with the miner's Observer.
@@ -78,100 +69,6 @@ func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *report.Memory
 		result.Reconciliation = reconcile(summary.Shards, *result.Total.Bytes)
 	}
 	return result
-}
-
-func (m *Memory) patternRows(total report.Amount, scale float64) []report.PatternRow {
-	mined := m.miner.Rows()
-	rows := make([]report.PatternRow, len(mined))
-	parts := scaler{scale: scale}
-	for i := range mined {
-		tally := m.patterns.Of(&mined[i])
-		rows[i] = tally.row(&mined[i], parts.next(tally.amount), total)
-	}
-	slices.SortFunc(rows, func(a, b report.PatternRow) int {
-		switch {
-		case a.Other:
-			return 1
-		case b.Other:
-			return -1
-		}
-		return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), strings.Compare(a.Pattern, b.Pattern))
-	})
-	return rows
-}
-
-// patternTally sums the keys of one pattern.
-type patternTally struct {
-	amount
-	types             [keyspace.TypeCount]int64
-	noTTL, unknownTTL int64
-	largest           int64
-	// example is the largest key with a name short enough to keep, and the first
-	// by name among equals, so that it does not depend on the order of reading.
-	example      []byte
-	exampleBytes int64
-}
-
-func (t *patternTally) add(k *keyspace.Key) {
-	t.amount.add(k)
-	t.types[knownType(k)]++
-	if !k.Known.Has(keyspace.FieldExpiry) {
-		t.unknownTTL++
-	} else if !k.Expires {
-		t.noTTL++
-	}
-	size := knownBytes(k)
-	t.largest = max(t.largest, size)
-	if size >= t.exampleBytes && len(k.Name) <= maxExample {
-		t.offerExample(k.Name, size)
-	}
-}
-
-func (t *patternTally) offerExample(name []byte, size int64) {
-	if t.example == nil || size > t.exampleBytes || size == t.exampleBytes && bytes.Compare(name, t.example) < 0 {
-		if t.example == nil {
-			t.example = []byte{} // the empty name is an example too
-		}
-		t.example, t.exampleBytes = append(t.example[:0], name...), size
-	}
-}
-
-func (t *patternTally) merge(from *patternTally) {
-	t.amount.merge(from.amount)
-	for i, keys := range from.types {
-		t.types[i] += keys
-	}
-	t.noTTL += from.noTTL
-	t.unknownTTL += from.unknownTTL
-	t.largest = max(t.largest, from.largest)
-	if from.example != nil {
-		t.offerExample(from.example, from.exampleBytes)
-	}
-}
-
-// row describes the tally. Scaled is its amount in the whole deployment.
-func (t *patternTally) row(mined *pattern.Row, scaled, total report.Amount) report.PatternRow {
-	row := report.PatternRow{
-		Pattern: mined.Text, Amount: scaled, Share: scaled.ShareOf(total), Types: map[string]int64{},
-		Framework: mined.Owner.Framework, Role: string(mined.Owner.Role), Declared: mined.Declared >= 0, Other: mined.Pattern == nil,
-	}
-	scale := float64(scaled.Keys) / float64(t.keys)
-	types := scaler{scale: scale}
-	for i, keys := range t.types {
-		if keys > 0 {
-			row.Types[keyspace.Type(i).String()] = types.next(amount{keys: keys}).Keys
-		}
-	}
-	if t.unsized == 0 {
-		row.MeanBytes, row.MaxBytes = new(int64(math.Round(float64(t.bytes)/float64(t.keys)))), &t.largest
-	}
-	if t.unknownTTL == 0 {
-		row.NoTTLKeys, row.NoTTLShare = new(extrapolate(t.noTTL, scale)), new(float64(t.noTTL)/float64(t.keys))
-	}
-	if t.example != nil {
-		row.Example = keyspace.Spell(t.example)
-	}
-	return row
 }
 
 func knownType(k *keyspace.Key) keyspace.Type {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -139,6 +140,23 @@ func TestReportSurvivesSavingAndReordering(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNoiseIsOneRowAndHidesNoLargeKey(t *testing.T) {
+	t.Parallel()
+	shards := testShards(1)
+	keys := slices.Concat(hashes(shards[0], "a:b#c", 1, 1<<30), hashes(shards[0], "shop:cart:<int>", 50, 100))
+	for i := range 3 * pattern.MaxRows {
+		name := strings.NewReplacer("0", "w:", "1", "w/", "2", "w|", "3", "w#").Replace(strconv.FormatInt(int64(i+64), 4))
+		keys = append(keys, hashKey(shards[0], name, 100, 1))
+	}
+	var got []string
+	for _, row := range memoryReport(shards, keys).Patterns {
+		got = append(got, fmt.Sprint(row.Pattern, " ", row.Keys))
+	}
+	if want := []string{"a:b#c 1", "shop:cart:{int} 50", "{other} 60000"}; !slices.Equal(got, want) {
+		t.Errorf("got %.300s", strings.Join(got, ", "))
+	}
 }
 
 func TestUnknownIsNotZero(t *testing.T) {

@@ -13,7 +13,7 @@ const (
 	// MaxRows is the most patterns.
 	MaxRows = 20_000
 	// maxWeight bounds the bytes in the trees, for long names with many words.
-	maxWeight = 16 << 20
+	maxWeight = 12 << 20
 	// wordWeight is what a word takes beyond its two copies: a node and a leaf's entry.
 	wordWeight = 96
 )
@@ -23,23 +23,24 @@ func (m *Miner) liveRows() int { return m.slots - len(m.freeSlots) - len(m.fixed
 func (m *Miner) isFull() bool { return m.liveRows() >= MaxRows || m.weight >= maxWeight }
 
 // makeRoom folds early what would probably fold at the end, and then gives up
-// the families with the fewest names to a row. It gives them up whole and for
+// the families whose rows are worth least. It gives them up whole and for
 // good, because a row that came back would lack the names it had lost.
 func (m *Miner) makeRoom() {
 	m.capped = true
+	m.timesFull++
 	type candidate struct {
-		skeleton   string
-		keysPerRow float64
+		skeleton    string
+		worthPerRow float64
 	}
 	candidates := make([]candidate, 0, len(m.families))
 	for skeleton, f := range m.families {
 		m.foldThinBelow(&f.root, f.fewWords)
-		var keys, rows float64
-		f.root.leaves(func(l *leaf) { keys, rows = keys+float64(l.keys), rows+1 })
-		candidates = append(candidates, candidate{skeleton, keys / rows})
+		rows := 0.0
+		f.root.leaves(func(*leaf) { rows++ })
+		candidates = append(candidates, candidate{skeleton, float64(f.root.worth()) / rows})
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.keysPerRow, b.keysPerRow), strings.Compare(a.skeleton, b.skeleton))
+		return cmp.Or(cmp.Compare(a.worthPerRow, b.worthPerRow), strings.Compare(a.skeleton, b.skeleton))
 	})
 	for _, c := range candidates {
 		if m.liveRows() <= MaxRows/2 && m.weight <= maxWeight/2 {
@@ -49,6 +50,36 @@ func (m *Miner) makeRoom() {
 		delete(m.families, c.skeleton)
 		m.abandoned.add(xxhash.Sum64String(c.skeleton))
 	}
+}
+
+// admits reports whether a new family gets rows. Once a skeleton is refused it
+// always is. When the names keep filling the miner, most new skeletons are noise,
+// and only the tidy ones are worth the time to take in and give up again.
+func (m *Miner) admits(skeleton []byte) bool {
+	const patience = 3
+	return (m.timesFull < patience || isTidy(skeleton)) && !m.abandoned.has(xxhash.Sum64(skeleton))
+}
+
+// isTidy reports whether a skeleton has few parts and at most two different separators.
+func isTidy(skeleton []byte) bool {
+	const maxParts = 8
+	var first, second byte
+	parts := 0
+	for i := 0; i < len(skeleton); i++ {
+		switch c := skeleton[i]; {
+		case c == mark:
+			parts++
+			i++
+		case c == '{' || c == '}' || traitsOf[c]&wordByte != 0:
+		case first == 0 || c == first:
+			first = c
+		case second == 0 || c == second:
+			second = c
+		default:
+			return false
+		}
+	}
+	return parts <= maxParts
 }
 
 // bitSet is a set of hashes in fixed space. It may claim one that was not added,

@@ -21,6 +21,7 @@ type Miner struct {
 	// abandoned holds the hashes of the skeletons whose names all go to Other.
 	abandoned bitSet
 	capped    bool
+	timesFull int
 
 	// The first rows are Other and the declared patterns.
 	fixedRows []*leaf
@@ -137,6 +138,9 @@ func (o *observer) Needs() (needs keyspace.Needs) {
 
 func (o *observer) Observe(k *keyspace.Key) {
 	name := o.miner.Add(k.Name)
+	if k.Known.Has(keyspace.FieldBytes) {
+		o.miner.current.bytes += k.Bytes
+	}
 	for _, analysis := range o.analyses {
 		analysis.ObserveName(k, name)
 	}

@@ -153,10 +153,10 @@ func sharesEndings(root *node) bool {
 // fixed word is left then, the names share no pattern and go to Other, except
 // those of the first words that are common.
 func (m *Miner) finishOverflow(root *node) {
-	threshold := max(fewWords, root.keys()/(maxWords/2))
+	threshold := max(fewWords, root.worth()/(maxWords/2))
 	var common branches
 	for key, next := range root.branches.all {
-		if next.keys() >= threshold {
+		if next.worth() >= threshold {
 			common.add(key, next)
 		} else {
 			m.mergeWord(root.wild, next)

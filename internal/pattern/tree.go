@@ -1,7 +1,5 @@
 package pattern
 
-import "github.com/cespare/xxhash/v2"
-
 // When a position folds. See also [node.isThin].
 const (
 	// maxWords is the most different words that a position keeps apart.
@@ -38,6 +36,8 @@ type node struct {
 type leaf struct {
 	slot int
 	keys int64
+	// bytes is the memory of the keys, if the miner was told.
+	bytes int64
 	// weight is what the leaf added to the miner's.
 	weight int
 	// ids holds the narrowest class for each id of the names.
@@ -46,46 +46,6 @@ type leaf struct {
 	// its own fixed words even where other rows made the position fold.
 	words      []sharedWord
 	mergedInto *leaf
-}
-
-// sharedWord is what some words have in common: everything, the stem, or nothing.
-type sharedWord struct {
-	// text is empty for nothing.
-	text string
-	// anyDigits says that text is a stem, which various digits follow.
-	anyDigits bool
-}
-
-func (w sharedWord) stem() (stem string, hasDigits bool) {
-	if w.anyDigits {
-		return w.text, true
-	}
-	size := stemLength(w.text)
-	return w.text[:size], size < len(w.text)
-}
-
-func (w sharedWord) join(other sharedWord) sharedWord {
-	if w == other {
-		return w
-	}
-	stem, hasDigits := w.stem()
-	if otherStem, otherHasDigits := other.stem(); hasDigits && otherHasDigits && stem == otherStem {
-		return sharedWord{stem, true}
-	}
-	return sharedWord{}
-}
-
-// add is join for a word that is not yet a string.
-func (w *sharedWord) add(word []byte) {
-	if w.text == "" || !w.anyDigits && w.text == string(word) {
-		return
-	}
-	stem, hasDigits := w.stem()
-	if size := stemLength(word); hasDigits && size < len(word) && stem == string(word[:size]) {
-		*w = sharedWord{stem, true}
-	} else {
-		*w = sharedWord{}
-	}
 }
 
 // place finds or makes the leaf of a name.
@@ -105,7 +65,7 @@ func (m *Miner) place(n *Name) *leaf {
 	}
 	f := m.families[string(m.skeleton)]
 	if f == nil {
-		if m.abandoned.has(xxhash.Sum64(m.skeleton)) {
+		if !m.admits(m.skeleton) {
 			return m.other()
 		}
 		f = &family{fewWords: fewWordsAt(n)}
@@ -231,6 +191,7 @@ func (m *Miner) merge(into, from *node) {
 
 func (m *Miner) mergeLeaf(into, from *leaf) {
 	into.keys += from.keys
+	into.bytes += from.bytes
 	for i, class := range into.ids {
 		into.ids[i] = class.join(from.ids[i])
 	}
@@ -263,46 +224,9 @@ func (n *node) keys() (keys int64) {
 	return keys
 }
 
-// branches maps words to nodes. Most nodes have one branch, and a map for each
-// would take most of the miner's memory.
-type branches struct {
-	firstKey string
-	first    *node
-	more     map[string]*node
-}
-
-func (b *branches) len() int {
-	if b.first == nil {
-		return 0
-	}
-	return 1 + len(b.more)
-}
-
-func (b *branches) find(key []byte) *node {
-	if b.firstKey == string(key) {
-		return b.first
-	}
-	return b.more[string(key)]
-}
-
-func (b *branches) add(key string, next *node) {
-	switch {
-	case b.first == nil:
-		b.firstKey, b.first = key, next
-	case b.more == nil:
-		b.more = map[string]*node{key: next}
-	default:
-		b.more[key] = next
-	}
-}
-
-func (b *branches) all(yield func(string, *node) bool) {
-	if b.first == nil || !yield(b.firstKey, b.first) {
-		return
-	}
-	for key, next := range b.more {
-		if !yield(key, next) {
-			return
-		}
-	}
+// worth measures what would be lost by moving the names below n to Other. A key
+// of a gigabyte deserves its row as much as a million small ones.
+func (n *node) worth() (worth int64) {
+	n.leaves(func(l *leaf) { worth += l.keys + l.bytes>>10 })
+	return worth
 }

@@ -23,6 +23,9 @@ type (
 	table struct {
 		columns []string
 		rows    [][]cell
+		// spare names the columns to leave out, in this order, until the table
+		// fits a terminal.
+		spare []string
 	}
 
 	// facts are labelled values, one to a line.

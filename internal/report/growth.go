@@ -182,7 +182,10 @@ func (g *Growth) verdict() []block {
 }
 
 func (g *Growth) patternTable() table {
-	t := table{columns: []string{"size change", "%", "key change", "size now", "keys now", "", "pattern"}}
+	t := table{columns: []string{"size", "%", "keys", "size now", "keys now", "", "pattern"}}
+	if !g.View.All {
+		t.spare = []string{"keys now", "size now"}
+	}
 	shown, hidden := g.View.shown(len(g.Patterns)), int64(0)
 	for _, p := range g.Patterns {
 		switch {

@@ -61,7 +61,7 @@ func (m *Memory) PatternNotes() (notes []string) {
 		notes = append(notes, "No key is in "+plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
 	}
 	if m.Capped {
-		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact; --match narrows the reading, and --declare adds a row.")
+		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact, but a small family may be in {other}; --match narrows the reading, and --declare adds a row.")
 	}
 	return notes
 }
@@ -110,6 +110,9 @@ func amountTable(more ...string) table { return table{columns: slices.Concat(amo
 
 func (m *Memory) patternTable() table {
 	t := amountTable("mean", "largest", "no ttl", "types", "pattern", "example")
+	if !m.View.All {
+		t.spare = []string{"example", "mean", "largest", "types"}
+	}
 	shown := m.View.shown(len(m.Patterns))
 	rest, hidden := NoKeys(), int64(0)
 	for i, row := range m.Patterns {

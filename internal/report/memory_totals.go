@@ -95,7 +95,7 @@ func (p ExpiryPeriod) label() string {
 }
 
 // expiryLine draws the shortest of three horizons that holds most of what will
-// expire, as one bar for each minute, hour or day.
+// expire, as bars of equal periods from now on.
 func (m *Memory) expiryLine() string {
 	horizons := []struct {
 		name  string
@@ -113,8 +113,8 @@ func (m *Memory) expiryLine() string {
 				within, bars[bar] = within.Plus(period.Amount), bars[bar]+period.Keys
 			}
 		}
-		if within.Keys*10 >= expiring*9 || i == len(horizons)-1 && within.Keys > 0 {
-			return fmt.Sprintf("%s (%s) in the next %s: now %s", plural(within.Keys, "key"), within.size(), h.name, sparkline(bars))
+		if within.Keys*2 > expiring || i == len(horizons)-1 && within.Keys > 0 {
+			return fmt.Sprintf("%s (%s) in the next %s: %s", plural(within.Keys, "key"), within.size(), h.name, sparkline(bars))
 		}
 	}
 	return "nothing in the next 30 days"

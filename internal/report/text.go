@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -117,6 +118,31 @@ func (p *textPage) facts(margin string, list facts) {
 }
 
 func (p *textPage) table(t table) {
+	drawn := p.render(t)
+	var dropped []string
+	for _, column := range t.spare {
+		if p.terminal.Width == 0 || text.LongestLineLen(drawn) <= p.terminal.Width {
+			break
+		}
+		t, dropped = t.without(column), append(dropped, column)
+		drawn = p.render(t)
+	}
+	p.WriteString(drawn + "\n")
+	if len(dropped) > 0 {
+		p.line("", 0, textCell("No room for: "+strings.Join(dropped, ", ")+" (--all shows them).").toned(toneFaint))
+	}
+}
+
+func (t table) without(column string) table {
+	i := slices.Index(t.columns, column)
+	narrower := table{columns: slices.Concat(t.columns[:i], t.columns[i+1:])}
+	for _, row := range t.rows {
+		narrower.rows = append(narrower.rows, slices.Concat(row[:i], row[i+1:]))
+	}
+	return narrower
+}
+
+func (p *textPage) render(t table) string {
 	writer := pretty.NewWriter()
 	writer.SetStyle(pretty.Style{Box: pretty.BoxStyle{PaddingRight: "  "}})
 	writer.SuppressTrailingSpaces()
@@ -142,7 +168,7 @@ func (p *textPage) table(t table) {
 		}
 		writer.AppendRow(row)
 	}
-	p.WriteString(writer.Render() + "\n")
+	return writer.Render()
 }
 
 func bar(share float64) string {
