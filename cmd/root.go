@@ -62,6 +62,8 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 		newInspectCommand(s),
 		newExportCommand(s),
 		newDiffCommand(s),
+		newDeleteCommand(s),
+		newRestoreCommand(s),
 		newLintCommand(s),
 		newRulesCommand(s),
 	)

@@ -29,6 +29,8 @@ type Report struct {
 	*rule.Result
 	Inspection *Inspection `json:"inspect,omitempty"`
 	*Catalogue
+	*Deletion
+	Restoration *Restoration `json:"restore,omitempty"`
 }
 
 // A section lays out one part of a report for people.
@@ -59,6 +61,12 @@ func (r *Report) sections() []section {
 	}
 	if r.Catalogue != nil {
 		present = append(present, r.Catalogue)
+	}
+	if r.Deletion != nil {
+		present = append(present, r.Deletion)
+	}
+	if r.Restoration != nil {
+		present = append(present, r.Restoration)
 	}
 	return present
 }

@@ -1,0 +1,285 @@
+package lazydelete
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/live"
+	"redisops/internal/report"
+	"redisops/internal/value"
+)
+
+const (
+	// A batch's weight counts arguments, and each so many of their bytes as one more.
+	bytesPerWeight               = 256
+	firstWeight, mostBatchWeight = 64, 16_000
+)
+
+// builder restores the keys of one database, many to a round trip, or a large
+// one over many. It borrows a run for its link and its way with streams.
+type builder struct {
+	*run
+	request *RestoreRequest
+	done    *report.Restoration
+	size    *live.BatchSize
+	// clockAhead is how far the server's clock is ahead of ours, in milliseconds.
+	clockAhead int64
+
+	// pending are the keys that have been read and are not in place yet.
+	pending []*building
+	names   map[string]bool
+	weight  int
+}
+
+// building is one key on its way from the file to the server.
+type building struct {
+	value.SavedKey
+	name, temporary string
+	// expired says that its TTL had passed when it was read.
+	expired bool
+	// into is the name that commands go to. It is empty until the server has been
+	// asked what is there, and stays so for a key that is passed over.
+	into               string
+	looked, overwrites bool
+	// commands are read and not yet sent; whole says that no more will come.
+	commands []queued
+	whole    bool
+	// length is what the temporary key must have if it lost nothing while it was
+	// built, and slack how many fields may have expired since.
+	length, slack int64
+}
+
+type queued struct {
+	args  []any
+	keyAt int
+}
+
+func newBuilder(r *Restore, db int, done *report.Restoration) *builder {
+	return &builder{
+		run:     newRun(&job{header: header{Run: r.run, DB: db}}, r.deployment, r.options),
+		request: &r.request, done: done, size: live.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{},
+	}
+}
+
+// begin connects, and reads the server's clock.
+func (b *builder) begin(ctx context.Context) error {
+	clock := redis.NewTimeCmd(ctx, "TIME")
+	err := b.link.repeat(ctx, clock)
+	b.clockAhead = clockOf(clock) - time.Now().UnixMilli()
+	return err
+}
+
+func (b *builder) passed(expiry int64) bool { return expiry <= time.Now().UnixMilli()+b.clockAhead }
+
+// add reads one key's commands, and sends what makes up full batches.
+func (b *builder) add(ctx context.Context, key *value.SavedKey, saved *value.Reader) error {
+	k := &building{SavedKey: *key, name: string(key.Name), expired: key.Expires && b.passed(key.ExpiresAt)}
+	k.temporary = b.tombstone(&target{name: k.name}, keyspace.Restoring)
+	if b.names[k.name] { // two keys of one name would share their temporary name
+		if err := b.flush(ctx); err != nil {
+			return err
+		}
+	}
+	b.pending, b.names[k.name] = append(b.pending, k), true
+	b.weight += 4
+	for !k.whole {
+		command, err := saved.NextCommand()
+		if k.whole = errors.Is(err, io.EOF) || k.looked && k.into == ""; err != nil && !k.whole {
+			return err
+		}
+		// A field's expiry stays in one batch with the field, which it may cancel.
+		if at, isExpiry := fieldExpiry(command); isExpiry && !k.whole {
+			b.addFieldExpiry(k, command, at)
+			if k.Merge {
+				continue
+			}
+		} else if !k.whole {
+			if err := b.flushIfFull(ctx); err != nil {
+				return err
+			}
+			b.queue(k, command)
+			continue
+		}
+		if err := b.flushIfFull(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fieldExpiry(command value.Command) (int64, bool) {
+	if len(command.Args) == 0 {
+		return 0, false
+	}
+	return command.FieldExpiry()
+}
+
+func (b *builder) addFieldExpiry(k *building, command value.Command, at int64) {
+	passed := b.passed(at)
+	if passed {
+		b.done.ExpiredFields++
+	}
+	switch {
+	case passed && b.request.KeepExpired:
+	case passed && k.Merge && len(k.commands) > 0:
+		k.commands = k.commands[:len(k.commands)-1]
+	default:
+		b.queue(k, command)
+	}
+}
+
+func (b *builder) queue(k *building, command value.Command) {
+	q := queued{args: command.AimedAt([]byte(k.temporary)), keyAt: 1}
+	if q.args[0] == "XGROUP" {
+		q.keyAt = 2
+	}
+	k.commands = append(k.commands, q)
+	for _, arg := range command.Args {
+		b.weight += 1 + len(arg)/bytesPerWeight
+	}
+}
+
+func (b *builder) flushIfFull(ctx context.Context) error {
+	if b.weight < b.size.Next() {
+		return nil
+	}
+	return b.flush(ctx)
+}
+
+// flush sends all that has been read, and moves the keys that are whole into place.
+func (b *builder) flush(ctx context.Context) error {
+	if len(b.pending) == 0 {
+		return nil
+	}
+	for _, step := range []func(context.Context) error{b.look, b.build, b.finishWhole} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	last := b.pending[len(b.pending)-1]
+	b.pending, b.weight = b.pending[:0], 0
+	if clear(b.names); !last.whole {
+		b.pending, b.names[last.name] = append(b.pending, last), true
+	}
+	return nil
+}
+
+// look decides for each new key where its commands go, and clears its temporary name.
+func (b *builder) look(ctx context.Context) error {
+	var fresh []*building
+	var cmds []redis.Cmder
+	for _, k := range b.pending {
+		if !k.looked {
+			k.looked, fresh = true, append(fresh, k)
+			cmds = append(cmds, redis.NewStatusCmd(ctx, "TYPE", k.name), redis.NewIntCmd(ctx, "EXISTS", k.temporary))
+		}
+	}
+	if err := b.link.repeat(ctx, cmds...); err != nil {
+		return err
+	}
+	for i, k := range fresh {
+		kind, leftover := cmds[2*i].(*redis.StatusCmd), cmds[2*i+1]
+		if failed := cmp.Or(refusedOrNil(kind), refusedOrNil(leftover)); failed != nil {
+			if err := b.fail(ctx, k, failed); err != nil {
+				return err
+			}
+			continue
+		}
+		if intOf(leftover) > 0 && !b.request.DryRun {
+			if err := b.discard(ctx, k.temporary); err != nil {
+				return err
+			}
+		}
+		b.decide(k, kind.Val())
+	}
+	return nil
+}
+
+func (b *builder) decide(k *building, kind string) {
+	exists := kind != "none"
+	switch {
+	case exists && k.Merge && kind == k.Type.String():
+		k.into = k.name
+		b.done.Merged++
+	case k.expired && !b.request.KeepExpired:
+		b.done.Expired++
+	case exists && (k.Merge || !b.request.Replace):
+		b.leaveExisting(k)
+	default:
+		k.into, k.overwrites = k.temporary, exists
+	}
+	if b.request.DryRun {
+		if k.into == k.temporary {
+			b.restored(k)
+		}
+		k.into = ""
+	}
+}
+
+func (b *builder) leaveExisting(k *building) {
+	b.done.Existing++
+	if k.Merge {
+		b.list(k, report.LeftRefused, "the name was taken by a key that the members could not be added to")
+	} else {
+		b.list(k, report.LeftExists, "")
+	}
+}
+
+func (b *builder) list(k *building, reason report.LeftReason, detail string) {
+	if len(b.done.Left) < maxListed {
+		b.done.Left = append(b.done.Left, report.LeftKey{DB: b.DB, Key: keyspace.Spell([]byte(k.name)), Reason: reason, Detail: detail})
+	}
+}
+
+func refusedOrNil(cmd redis.Cmder) redis.Cmder {
+	if cmd.Err() == nil {
+		return nil
+	}
+	return cmd
+}
+
+// fail gives up one key for which a command failed, or the restore if the
+// failure is not that key's own.
+func (b *builder) fail(ctx context.Context, k *building, cmd redis.Cmder) error {
+	switch err := cmd.Err(); {
+	case errors.Is(err, errLost):
+		return fmt.Errorf("%w; run the restore again", err)
+	case redis.HasErrorPrefix(err, "OOM"), redis.HasErrorPrefix(err, "MISCONF"), cmd.Name() == "type" && live.Refused(err):
+		return refusal(cmd)
+	}
+	return b.giveUp(ctx, k, fmt.Sprintf("%s: %v", cmd.Args()[0], cmd.Err()))
+}
+
+func (b *builder) giveUp(ctx context.Context, k *building, why string) error {
+	b.done.Failed++
+	b.list(k, report.LeftRefused, why)
+	built := k.into == k.temporary
+	if k.into = ""; !built {
+		return nil
+	}
+	return b.discard(ctx, k.temporary)
+}
+
+// discard removes a temporary key, of any size and type, without a stall.
+func (b *builder) discard(ctx context.Context, name string) error {
+	last, err := b.unlinkStream(ctx, name, b.link.repeat)
+	return cmp.Or(err, firstRefusal(last))
+}
+
+// clearUp tries for a moment to remove what a failure or Ctrl-C left half built.
+func (b *builder) clearUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	for _, k := range b.pending {
+		if k.into == k.temporary && b.discard(ctx, k.temporary) != nil {
+			return // the next restore, or delete --resume, will
+		}
+	}
+}

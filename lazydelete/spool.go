@@ -1,0 +1,160 @@
+package lazydelete
+
+import (
+	"bufio"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"slices"
+)
+
+const (
+	fileBuffer = 64 << 10
+	// hashesPerPass bounds the memory that finding duplicates takes, at 8 bytes each.
+	hashesPerPass = 2 << 20
+)
+
+// targetList is a plan's keys on disk, one to a line: in a spool, or in a journal.
+type targetList struct {
+	lines *io.SectionReader
+	count int64
+}
+
+// from yields the targets in order, beginning with the one at index first.
+func (l targetList) from(first int64) iter.Seq2[target, error] {
+	return func(yield func(target, error) bool) {
+		lines := bufio.NewScanner(l.reader())
+		lines.Buffer(make([]byte, fileBuffer), math.MaxInt)
+		for index := int64(0); lines.Scan(); index++ {
+			if index < first {
+				continue
+			}
+			t, err := parseTarget(lines.Bytes())
+			if t.index = index; !yield(t, err) || err != nil {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(target{}, fmt.Errorf("reading the plan: %w", err))
+		}
+	}
+}
+
+func (l targetList) reader() io.Reader { return io.NewSectionReader(l.lines, 0, l.lines.Size()) }
+
+// spool collects targets in a temporary file, so that a plan of any size takes
+// little memory.
+type spool struct {
+	file        *os.File
+	out         *bufio.Writer
+	size, count int64
+}
+
+func newSpool() (*spool, error) {
+	file, err := os.CreateTemp("", "redisops-plan-")
+	if err != nil {
+		return nil, spoolFailure(err)
+	}
+	// Without a name the file goes with the process, however that ends.
+	_ = os.Remove(file.Name())
+	return &spool{file: file, out: bufio.NewWriterSize(file, fileBuffer)}, nil
+}
+
+func spoolFailure(err error) error {
+	return fmt.Errorf("cannot keep the plan in a temporary file (%w): point TMPDIR at a folder with free space", err)
+}
+
+// add leaves a write error for [spool.list] to report.
+func (s *spool) add(t *target) {
+	n, _ := s.out.Write(t.appendLine(s.out.AvailableBuffer()))
+	s.size += int64(n)
+	s.count++
+}
+
+func (s *spool) list() (targetList, error) {
+	if err := s.out.Flush(); err != nil {
+		return targetList{}, spoolFailure(err)
+	}
+	return targetList{io.NewSectionReader(s.file, 0, s.size), s.count}, nil
+}
+
+func (s *spool) close() {
+	_ = s.file.Close() // its contents are no longer wanted
+	_ = os.Remove(s.file.Name())
+}
+
+// dropDuplicates keeps the first target of each name. SCAN and people both
+// repeat names, and a second UNLINK could hit a key that was written again.
+func (s *spool) dropDuplicates(perPass int64) error {
+	for pass, passes := int64(0), s.count/perPass+1; pass < passes; pass++ {
+		// Any one share of the names fits in memory, as hashes.
+		inShare := func(hash uint64) bool { return int64(hash>>1)%passes == pass }
+		repeated, err := s.repeatedHashes(inShare, s.count/passes)
+		if err == nil && len(repeated) > 0 {
+			err = s.rewriteWithout(repeated)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nameSeed is random, so nobody can craft names whose hashes collide. Were two
+// to collide by chance, one key would be left out of the plan, never added to it.
+var nameSeed = maphash.MakeSeed()
+
+func (s *spool) repeatedHashes(inShare func(uint64) bool, expected int64) ([]uint64, error) {
+	list, err := s.list()
+	if err != nil {
+		return nil, err
+	}
+	hashes := make([]uint64, 0, expected+expected/16)
+	for t, err := range list.from(0) {
+		if err != nil {
+			return nil, err
+		}
+		if hash := maphash.String(nameSeed, t.name); inShare(hash) {
+			hashes = append(hashes, hash)
+		}
+	}
+	slices.Sort(hashes)
+	repeated := hashes[:0]
+	for i := 1; i < len(hashes); i++ {
+		if hashes[i] == hashes[i-1] {
+			repeated = append(repeated, hashes[i])
+		}
+	}
+	return slices.Compact(repeated), nil
+}
+
+func (s *spool) rewriteWithout(repeated []uint64) error {
+	list, err := s.list()
+	if err != nil {
+		return err
+	}
+	fresh, err := newSpool()
+	if err != nil {
+		return err
+	}
+	seen := make([]bool, len(repeated))
+	for t, err := range list.from(0) {
+		if err != nil {
+			fresh.close()
+			return err
+		}
+		if at, repeats := slices.BinarySearch(repeated, maphash.String(nameSeed, t.name)); repeats {
+			if seen[at] {
+				continue
+			}
+			seen[at] = true
+		}
+		fresh.add(&t)
+	}
+	s.close()
+	*s = *fresh
+	return nil
+}
