@@ -175,20 +175,20 @@ func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64)
 // pageSize asks for as many keys as the round after this one can measure.
 func (c *scanner) pageSize() int {
 	capacity := c.keysPerBatch * c.pacer.batchesInFlight(c.conn)
-	backlog := max(0, len(c.gauge.queue)-2*capacity)
 	if len(c.gauge.queue) < capacity/4 {
 		return c.page.Next() // few listed keys need measuring
 	}
-	return max(0, min(c.page.Next(), capacity-backlog))
+	backlog := max(0, len(c.gauge.queue)-capacity)
+	return max(0, min(c.page.Next(), capacity*7/8-backlog))
 }
 
 // round sends a page's SCAN, unless page is nil, with the gauge's next batches.
 func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) error {
-	c.batches = c.batches[:0]
+	// SCAN goes last: its keys are then still in the server's cache when they are measured.
+	c.batches = append(c.batches[:0], c.gauge.prepare(c.pacer.batchesInFlight(c.conn))...)
 	if page != nil {
 		c.batches = append(c.batches, []redis.Cmder{page})
 	}
-	c.batches = append(c.batches, c.gauge.prepare(c.pacer.batchesInFlight(c.conn))...)
 	took, err := c.run(ctx, c.batches)
 	if err != nil {
 		return err
@@ -197,8 +197,8 @@ func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) err
 		if page.Err() != nil {
 			return explainScanError(page.Err())
 		}
-		c.page.Observe(count, took[0])
-		took = took[1:]
+		c.page.Observe(count, took[len(took)-1])
+		took = took[:len(took)-1]
 	}
 
 	waiting := len(c.gauge.queue)
