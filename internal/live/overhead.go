@@ -1,13 +1,15 @@
 package live
 
 import (
+	"math"
+	"slices"
 	"strings"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/serverinfo"
 )
 
-// memoryUsageOf joins INFO memory and the reply to MEMORY STATS. Either may be empty.
+// memoryUsageOf joins INFO and the reply to MEMORY STATS. Either may be empty.
 func memoryUsageOf(info serverinfo.Info, stats replyFields, product serverinfo.Product) *keyspace.MemoryUsage {
 	// field returns the sum of the INFO fields, the first of which must be there, or else the statistic.
 	field := func(statistic string, names ...string) *int64 {
@@ -38,26 +40,44 @@ func memoryUsageOf(info serverinfo.Info, stats replyFields, product serverinfo.P
 		Scripts:     field("lua.caches", "used_memory_scripts"),
 	}
 	if _, found := stats["keys.count"]; found && product.Known() {
-		var main, expiries int64
-		for name, db := range stats {
-			if strings.HasPrefix(name, "db.") {
-				tables := fieldsOfReply(db)
-				main += tables.number("overhead.hashtable.main")
-				expiries += tables.number("overhead.hashtable.expires")
-			}
-		}
-		usage.KeyTables = new(max(0, main-stats.number("keys.count")*countedTwice(product)))
-		usage.ExpiryTables = &expiries
+		usage.KeyTables, usage.ExpiryTables = keyspaceTables(stats, info.Databases(), product)
 	}
 	return usage
 }
 
-// countedTwice is the bytes of each key that both overhead.hashtable.main and
-// the key's own MEMORY USAGE include.
-func countedTwice(product serverinfo.Product) int64 {
-	const object, tableEntry = 16, 24
-	if product.AtLeast(8, 2) || product.Valkey && product.Version[0]*100+product.Version[1] >= 801 {
-		return object // the name moved into the object, and the entry out of the key's size
+// keyspaceTables takes from the server's figures what the keys' own sizes include.
+func keyspaceTables(stats replyFields, databases []serverinfo.Database, product serverinfo.Product) (keys, expiries *int64) {
+	const objectBytes, entryBytes = 16, 24
+	var main, expiring int64
+	for name, db := range stats {
+		if strings.HasPrefix(name, "db.") {
+			tables := fieldsOfReply(db)
+			main += tables.number("overhead.hashtable.main")
+			expiring += tables.number("overhead.hashtable.expires")
+		}
 	}
-	return object + tableEntry
+	count := stats.number("keys.count")
+	main -= count * objectBytes
+	switch {
+	case product.AtLeast(8, 2):
+		var withTTL int64
+		for _, db := range databases {
+			withTTL += db.Expires
+		}
+		main, expiring = withoutChainEnds(main, count), withoutChainEnds(expiring, withTTL)
+	case !product.Valkey || slices.Compare(product.Version[:2], []int{8, 1}) < 0:
+		main -= count * entryBytes
+	}
+	return new(max(main, 0)), &expiring
+}
+
+// withoutChainEnds corrects a table's reported size on Redis 8.2 and later, which
+// counts a link for every key although the last of each chain has none.
+func withoutChainEnds(reported, keys int64) int64 {
+	const linkBytes, slotBytes = 16, 8
+	slots := float64(reported-keys*linkBytes) / slotBytes
+	if slots <= 0 {
+		return reported
+	}
+	return reported - int64(linkBytes*slots*(1-math.Exp(-float64(keys)/slots)))
 }

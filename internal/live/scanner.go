@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/keyspace"
@@ -22,8 +20,6 @@ const (
 	// distantPageTarget is longer than usual because a cursor allows one page
 	// for each round trip, which sets the pace on a long link.
 	distantPageTarget = 1800 * time.Microsecond
-	// mostRemembered bounds the set that keeps large keys from being reported twice.
-	mostRemembered = 1 << 17
 	// mostMatchStars keeps from the server a pattern that older ones take exponential time to match.
 	mostMatchStars = 3
 	// flushEvery bounds how long a found key waits for the observers.
@@ -118,7 +114,10 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 		if err == nil {
 			err = c.readDatabase(ctx, work, db.Keys, limits[i])
 		}
-		if err = cmp.Or(err, c.releaseLargest(work)); err != nil {
+		if err == nil {
+			err = c.releaseLargest(work)
+		}
+		if err != nil {
 			c.releaseUndescribed()
 			return cmp.Or(ctx.Err(), err)
 		}
@@ -229,106 +228,4 @@ func (c *scanner) checkFilterCanJudge() error {
 		return errors.New("keys cannot be selected by TTL without PTTL: grant +pttl, or read a dump")
 	}
 	return nil
-}
-
-// admit starts on the keys of a page.
-func (c *scanner) admit(names []string) {
-	for _, name := range names {
-		c.name = append(c.name[:0], name...)
-		if c.owned != nil && !c.owned[keyspace.Slot(c.name)] {
-			c.sink.Shard.Stray++
-			continue
-		}
-		p := c.gauge.newProbe(c.conn.db, name)
-		if c.onlyType != keyspace.TypeUnknown {
-			p.key.Type, p.key.Known = c.onlyType, keyspace.FieldType
-		}
-		if c.sink.Filter.KeepsName(c.conn.db, c.name) {
-			c.gauge.add(p)
-		} else {
-			c.emit(p) // the sink counts it and drops it
-		}
-	}
-}
-
-// finish decides what becomes of a key that the gauge is through with.
-func (c *scanner) finish(p *probe) {
-	switch {
-	case p.err != nil && !c.countFailure(p, c.sink.Shard, c.owned != nil):
-		c.gauge.release(p)
-	case p.ranked:
-		c.described++
-		c.emit(p)
-	case p.err != nil || !p.passed:
-		c.emit(p)
-	case c.largest.admits(p):
-		if c.repeats(p) {
-			c.gauge.release(p)
-		} else if out := c.largest.hold(p); out != nil {
-			c.emit(out)
-		}
-	case c.gauge.needs.Large != 0 && c.gauge.needs.Limits.Over(&p.key) && c.repeats(p):
-		c.gauge.release(p)
-	default:
-		c.emit(p)
-	}
-}
-
-// repeats reports whether it was asked about this name before. SCAN lists a few
-// keys twice while a table shrinks; that matters only for large ones.
-func (c *scanner) repeats(p *probe) bool {
-	if len(c.remembered) == mostRemembered {
-		clear(c.remembered) // repeats come close together
-	}
-	hash := xxhash.Sum64String(p.name)
-	_, seen := c.remembered[hash]
-	c.remembered[hash] = struct{}{}
-	return seen
-}
-
-func (c *scanner) emit(p *probe) {
-	c.name = append(c.name[:0], p.name...)
-	p.key.Name = c.name
-	if p.key.Estimated {
-		c.estimated++
-	}
-	c.sink.Emit(&p.key)
-	c.gauge.release(p)
-}
-
-// releaseLargest describes the database's largest keys and emits all that were held.
-func (c *scanner) releaseLargest(ctx context.Context) error {
-	held := c.largest.takeAll()
-	defer func() { c.largest.probes = held }()
-	for c.described = 0; c.described < c.gauge.needs.Top && len(held) > 0; {
-		next := min(c.gauge.needs.Top-c.described, len(held))
-		for _, p := range held[:next] {
-			p.ranked = true
-			c.gauge.add(p)
-		}
-		held = held[next:]
-		for len(c.gauge.queue) > 0 {
-			if err := c.round(ctx, nil, 0); err != nil {
-				return fmt.Errorf("while describing the largest keys: %w", err)
-			}
-		}
-	}
-	for _, p := range held {
-		c.emit(p)
-	}
-	held = nil
-	return nil
-}
-
-// releaseUndescribed emits what a failed scan has learned of its last keys.
-func (c *scanner) releaseUndescribed() {
-	for _, p := range append(c.largest.takeAll(), c.gauge.queue...) {
-		if p.key.Known&^keyspace.FieldType == 0 {
-			c.visited--
-			continue
-		}
-		p.key.Estimated = c.gauge.estimated(p)
-		c.emit(p)
-	}
-	c.gauge.queue = nil
 }

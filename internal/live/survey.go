@@ -114,11 +114,11 @@ type survey struct {
 
 func takeSurvey(ctx context.Context, s *session, needs *keyspace.Needs) (*survey, error) {
 	memory, replication := redis.NewStringCmd(ctx, "INFO", "memory"), redis.NewStringCmd(ctx, "INFO", "replication")
-	stats := redis.NewCmd(ctx, "MEMORY", "STATS")
+	stats, databases := redis.NewCmd(ctx, "MEMORY", "STATS"), redis.NewStringCmd(ctx, "INFO", "keyspace")
 	compression := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "list-compress-depth")
 	cmds := []redis.Cmder{memory, replication}
 	if needs.Every.Has(keyspace.FieldBytes | keyspace.FieldExpiry) {
-		cmds = append(cmds, stats) // only a breakdown of all memory has use for it
+		cmds = append(cmds, stats, databases) // only a breakdown of all memory has use for them
 	}
 	if needs.Large != 0 && !needs.Every.Has(keyspace.FieldLength) {
 		cmds = append(cmds, compression)
@@ -126,7 +126,7 @@ func takeSurvey(ctx context.Context, s *session, needs *keyspace.Needs) (*survey
 	if _, err := s.run(ctx, [][]redis.Cmder{cmds}); err != nil {
 		return nil, err
 	}
-	v := &survey{info: serverinfo.ParseInfo(memory.Val() + "\n" + replication.Val())}
+	v := &survey{info: serverinfo.ParseInfo(memory.Val() + "\n" + replication.Val() + "\n" + databases.Val())}
 	v.memory = memoryUsageOf(v.info, fieldsOfReply(stats.Val()), s.conn.Server.Product)
 	depth := compression.Val()["list-compress-depth"]
 	v.compressesLists = depth != "" && depth != "0"

@@ -18,6 +18,7 @@ type Proxy struct {
 	target  string
 	delay   time.Duration
 	trap    *trap
+	rewrite func([]byte) []byte
 	sockets []net.Conn
 }
 
@@ -89,6 +90,14 @@ func (p *Proxy) On(text string, nth int, spring func() Fault) {
 	p.trap = &trap{text: []byte(text), remaining: nth, spring: spring}
 }
 
+// RewriteReplies passes each read from the server through rewrite, for answers
+// that a test's server is too small to give.
+func (p *Proxy) RewriteReplies(rewrite func([]byte) []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rewrite = rewrite
+}
+
 // Cut closes all current connections. New ones are still accepted.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
@@ -111,13 +120,20 @@ func (p *Proxy) serve(client net.Conn) {
 		return
 	}
 	var dropReply atomic.Bool
-	go p.relay(server, client, func([]byte) bool { return !dropReply.Load() })
-	p.relay(client, server, func(request []byte) bool {
+	go p.relay(server, client, func(reply []byte) ([]byte, bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.rewrite != nil {
+			reply = p.rewrite(reply)
+		}
+		return reply, !dropReply.Load()
+	})
+	p.relay(client, server, func(request []byte) ([]byte, bool) {
 		fault := p.faultFor(request)
 		if fault == DropReply {
 			dropReply.Store(true)
 		}
-		return fault != DropRequest
+		return request, fault != DropRequest
 	})
 }
 
@@ -134,7 +150,7 @@ func (p *Proxy) faultFor(request []byte) Fault {
 }
 
 // relay copies until from ends or admit says no, and then closes to.
-func (p *Proxy) relay(from, to net.Conn, admit func([]byte) bool) {
+func (p *Proxy) relay(from, to net.Conn, admit func([]byte) ([]byte, bool)) {
 	type parcel struct {
 		data []byte
 		due  time.Time
@@ -151,12 +167,16 @@ func (p *Proxy) relay(from, to net.Conn, admit func([]byte) bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if err != nil || !admit(buffer[:n]) {
+		if err != nil {
+			return
+		}
+		data, admitted := admit(buffer[:n])
+		if !admitted {
 			return
 		}
 		p.mu.Lock()
 		due := time.Now().Add(p.delay)
 		p.mu.Unlock()
-		underWay <- parcel{bytes.Clone(buffer[:n]), due}
+		underWay <- parcel{bytes.Clone(data), due}
 	}
 }
