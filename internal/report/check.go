@@ -190,7 +190,7 @@ func (r *Report) headline() (word cell, reason string) {
 	case failing > 0:
 		reason = plural(failing, noun) + level
 	default:
-		reason = "No " + noun + level
+		reason = "No " + noun + "s" + level
 	}
 	if verdict == VerdictPartial {
 		reason += ", in what could be checked"

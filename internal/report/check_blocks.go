@@ -7,40 +7,45 @@ import (
 )
 
 // figure is one of the few numbers that sum up a keyspace.
-type figure struct{ label, value, remark string }
+type figure struct {
+	label, value, remark string
+	// phrase says the same within a sentence.
+	phrase string
+}
 
 func (r *Report) figures() []figure {
 	m := r.Memory
 	if m == nil {
 		return nil
 	}
-	list := []figure{{"Memory", m.Total.size(), "in " + plural(m.Total.Keys, "key")}}
+	var list []figure
+	add := func(label, value, remark, phrase string) {
+		list = append(list, figure{label, value, remark, fmt.Sprintf(phrase, value, remark)})
+	}
+	add("Memory", m.Total.size(), "in "+plural(m.Total.Keys, "key"), "%s %s")
 	if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
-		list = append(list, figure{"Full", percent(float64(used.Used) / float64(*used.Limit)), "of maxmemory " + sizeCell(*used.Limit).text})
+		add("Full", percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
 	}
 	if g := r.Growth; g != nil && g.Comparable {
-		list = append(list, figure{"Growth", g.Total.bytesCell().text, strings.TrimSpace(g.Total.relative().text + " since the baseline")})
+		add("Growth", g.Total.bytesCell().text, "since the baseline", "%s %s")
 	}
 	if m.Total.Keys == 0 {
 		return list
 	}
-	big := figure{"Bigkeys", count(m.Big.Count), "over the limits"}
-	if r.Bigkeys != nil && m.Big.Count > 0 {
-		if share := r.OverLimits.ShareOf(m.Total); share != nil {
-			big.remark = "with " + percent(*share) + " of memory"
-		}
-	}
+	remark := "over the limits"
 	if m.Big.Unjudged > 0 {
-		big.remark = "and " + plural(m.Big.Unjudged, "key") + " not measured"
+		remark = "and " + plural(m.Big.Unjudged, "key") + " not measured"
+	} else if r.Bigkeys != nil && m.Big.Count > 0 && r.OverLimits.ShareOf(m.Total) != nil {
+		remark = "with " + percent(*r.OverLimits.ShareOf(m.Total)) + " of memory"
 	}
-	list = append(list, big)
+	add("Bigkeys", count(m.Big.Count), remark, "%s big %s")
 	if i := slices.IndexFunc(m.TTLRanges, func(row Range) bool { return row.Range == noTTLRange }); i >= 0 {
 		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
-			list = append(list, figure{"No TTL", percent(*share), "of memory"})
+			add("No TTL", percent(*share), "of memory", "%s %s has no TTL")
 		}
 	}
 	if m.Balance != nil && m.Balance.Skew != nil {
-		list = append(list, figure{"Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), "the mean of " + count(int64(len(m.Balance.Shards)))})
+		add("Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), "the mean of "+count(int64(len(m.Balance.Shards))), "the largest shard is %s %s")
 	}
 	return list
 }
@@ -58,10 +63,10 @@ func (c *Check) blocks(r *Report) []block {
 	}
 	var phrases []string
 	for _, f := range r.figures() {
-		phrases = append(phrases, strings.ToLower(f.label[:1])+f.label[1:]+" "+f.value+" "+f.remark)
+		phrases = append(phrases, f.phrase)
 	}
 	if len(phrases) > 0 {
-		overview = append(overview, fact{"Data", textCell(strings.TrimPrefix(strings.Join(phrases, "; "), "memory "))})
+		overview = append(overview, fact{"Data", textCell(strings.Join(phrases, "; "))})
 	}
 	blocks := []block{item{badge: word, title: reason, facts: overview}}
 	if len(c.FirstSteps) > 0 {

@@ -85,7 +85,7 @@ func (p *htmlPage) report(r *Report) {
 		p.memoryDetails(r)
 	}
 	if r.Bigkeys != nil {
-		p.section("Bigkeys", "Bigkeys", func() { p.draw(r.Bigkeys.blocks(r)...) })
+		p.bigkeys(r)
 	}
 	if r.Result != nil && len(r.Skipped) > 0 {
 		p.section("Not checked", "Not checked", func() { p.skipped(r.Result) })

@@ -166,7 +166,7 @@ func (p *htmlPage) table(t table) {
 	order := make([]int, len(t.columns))
 	numeric := make([]bool, len(t.columns))
 	last := len(order) - 1
-	nameFirst := len(t.rows) > 0 && t.rows[0][last].kind == kindCode
+	nameFirst := len(t.rows) > 0 && (t.rows[0][last].kind == kindCode || t.numeric(0) && !t.numeric(last))
 	for i := range order {
 		if order[i], numeric[i] = i, t.numeric(i); nameFirst {
 			order[i] = (i + last) % len(order)

@@ -20,31 +20,49 @@ func (p *htmlPage) memoryMap(r *Report) {
 func (p *htmlPage) memoryDetails(r *Report) {
 	m := r.Memory
 	p.section("Expiry", "TTL and expiry", func() {
-		p.add(`<div class="pair"><div>`)
+		p.add(`<div class="pair">`)
 		p.bars("Time left to live", m.TTLRanges, m.Total)
-		p.add("</div><div>")
 		p.timeline(m.Expiries)
-		p.add("</div></div>")
+		p.add("</div>")
 	})
 	if m.Balance != nil {
 		p.section("Shards", "Shard balance", func() { p.draw(m.Balance.blocks(m.Total, MemoryView{All: true})...) })
 	}
-	p.section("", "What the keys are", func() {
+	p.section("", "Breakdown", func() {
 		p.add(`<div class="pair">`)
 		for _, b := range m.breakdowns() {
 			if b.name != "ttl_ranges" && b.name != "expiry_timeline" && (b.name != "databases" || len(b.rows) > 1) {
-				p.add("<div>")
 				p.bars(b.title, b.rows, m.Total)
-				p.add("</div>")
 			}
 		}
-		p.add("</div>")
 		if m.Reconciliation != nil {
+			p.add("<div>")
 			p.draw(m.Reconciliation.blocks(m.Total.Estimated)...)
+			p.add("</div>")
 		}
+		p.add("</div>")
 		p.draw(m.hottestBlocks()...)
 	})
 	p.section("Patterns", "Patterns", func() { p.table(m.pageTable(p.rows)); p.leftOut(len(m.Patterns) - p.rows) })
+}
+
+// bigkeys has room to say in a word what the terminal marks with a star.
+func (p *htmlPage) bigkeys(r *Report) {
+	blocks := slices.DeleteFunc(r.Bigkeys.blocks(r), func(b block) bool {
+		_, explainsStar := b.(heading)
+		return explainsStar
+	})
+	for _, b := range blocks {
+		if t, ok := b.(table); ok {
+			t.columns[0] = "limits"
+			for i, row := range t.rows {
+				if r.Bigkeys.Keys[i].Big {
+					row[0].text = "over"
+				}
+			}
+		}
+	}
+	p.section("Bigkeys", "Largest keys", func() { p.draw(blocks...) })
 }
 
 // pageTable has one pattern to a row and no row of sums, so that it can be sorted.
@@ -63,7 +81,7 @@ func (m *Memory) pageTable(most int) table {
 
 // bars draws the shares of memory, or of keys where the memory is unknown.
 func (p *htmlPage) bars(title string, rows []Range, total Amount) {
-	p.add(`<h3>%s</h3><div class="bars">`, title)
+	p.add(`<div><h3>%s</h3><div class="bars">`, title)
 	for _, row := range rows[:min(len(rows), p.rows)] {
 		share := cmp.Or(row.ShareOf(total), new(float64(row.Keys)/float64(total.Keys)))
 		p.add(`<span>%s</span><i %s title="%s"></i><span class="number">%s</span><span class="number faint">%s</span>`,
@@ -71,6 +89,7 @@ func (p *htmlPage) bars(title string, rows []Range, total Amount) {
 	}
 	p.add("</div>")
 	p.leftOut(len(rows) - p.rows)
+	p.add("</div>")
 }
 
 // horizon is a stretch of the future in which the timeline's periods have one length.
@@ -97,7 +116,7 @@ func (p *htmlPage) timeline(periods []ExpiryPeriod) {
 		}
 	}
 	if drawn == 0 {
-		p.draw(heading("Coming expiries"), paragraph{"No key is known to expire in the next 90 days.", toneFaint})
+		p.add(`<div><h3>Coming expiries</h3><p class="faint">No key is known to expire in the next 90 days.</p></div>`)
 	}
 }
 
@@ -106,9 +125,9 @@ func (p *htmlPage) expiryChart(h horizon, within Amount, columns []Amount) {
 	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
 	at := func(column int) string { return span(time.Duration(column) * h.step) }
 	summary := plural(within.Keys, "key") + " (" + within.size() + "), at most " + count(tallest) + " in one " + unit
-	p.add(`<h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
+	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
 	for i, column := range columns {
 		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, plural(column.Keys, "key"), column.size())
 	}
-	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p>`, at(h.steps/2), at(h.steps))
+	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p></div>`, at(h.steps/2), at(h.steps))
 }

@@ -11,11 +11,13 @@ import (
 // treemapNode is the data of page/treemap.js.
 type treemapNode struct {
 	// Name is what the prefix adds to its parent's.
-	Name     string         `json:"name"`
-	Bytes    int64          `json:"bytes"`
-	Keys     int64          `json:"keys"`
-	Size     string         `json:"size"`
-	Detail   string         `json:"detail"`
+	Name   string `json:"name"`
+	Bytes  int64  `json:"bytes"`
+	Keys   int64  `json:"keys"`
+	Size   string `json:"size"`
+	Detail string `json:"detail"`
+	// Type gives the tile its colour: that of the largest pattern inside.
+	Type     string         `json:"type,omitempty"`
 	Command  string         `json:"command,omitempty"`
 	Children []*treemapNode `json:"children,omitempty"`
 }
@@ -32,8 +34,7 @@ func (p *htmlPage) treemap(r *Report) {
 	var convert func(prefix *Prefix, parent string) *treemapNode
 	convert = func(prefix *Prefix, parent string) *treemapNode {
 		node := newTreemapNode(prefix.Amount, r.Total)
-		// A spelled prefix ends in a quote, which its children have further on.
-		if node.Name = strings.TrimPrefix(prefix.Prefix, strings.TrimSuffix(parent, "*")); node.Name == "" {
+		if node.Name = strings.TrimPrefix(prefix.Prefix, parent); node.Name == "" {
 			node.Name = prefix.Prefix
 		}
 		node.Name = shorten(node.Name, p.chars)
@@ -42,6 +43,8 @@ func (p *htmlPage) treemap(r *Report) {
 		}
 		if row := rows[prefix.Prefix]; row != nil && node.Children == nil {
 			node.describePattern(row, r, p.chars)
+		} else if node.Children != nil {
+			node.Type = node.Children[0].Type
 		}
 		return node
 	}
@@ -71,7 +74,9 @@ func newTreemapNode(a, total Amount) *treemapNode {
 }
 
 func (n *treemapNode) describePattern(row *PatternRow, r *Report, chars int) {
-	n.Detail += " · " + Printable(strings.Join(row.typeNames(), ", "))
+	if types := row.typeNames(); len(types) > 0 {
+		n.Type, n.Detail = Printable(types[0]), n.Detail+" · "+Printable(strings.Join(types, ", "))
+	}
 	if row.NoTTLShare != nil {
 		n.Detail += " · " + percent(*row.NoTTLShare) + " without a TTL"
 	}

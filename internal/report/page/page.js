@@ -66,7 +66,7 @@ function enhanceTable(table) {
   const rows = [...table.tBodies[0].rows];
   let limit = rows.length > 20 ? 15 : Infinity;
   let refresh = () => {};
-  if (rows.length > 3) {
+  if (rows.length > 5) {
     const more = tool("", () => {
       const next = rows.find((row) => row.hidden);
       limit = Infinity;

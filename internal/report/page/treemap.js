@@ -1,7 +1,8 @@
 // The treemap of memory by pattern. Its data is a tree of
-// {name, bytes, keys, size, detail, command, children}; see treemap.go.
+// {name, bytes, keys, size, detail, type, command, children}; see treemap.go.
 
-const HUES = [217, 162, 33, 268, 345, 190, 92, 12, 52, 305];
+const HUES = new Map(Object.entries({ hash: 217, string: 158, zset: 268, list: 36, stream: 345, set: 85 }));
+const OTHER_HUE = 190;
 const GAP = 2; // px around each tile
 const TITLE_HEIGHT = 22; // px for a parent's name above its children
 const SMALLEST_AREA = 700; // px²: smaller tiles are gathered into one
@@ -37,9 +38,12 @@ function showTreemap(map) {
   const root = JSON.parse(document.getElementById("treemap-data").textContent);
   const trail = element("nav", { className: "trail", ariaLabel: "Zoom level" });
   const readout = element("p", { className: "readout", ariaLive: "polite" });
+  let path = [root];
   const command = element("div", { className: "command", hidden: true }, element("code"));
   let measure = root.bytes > 0 ? "bytes" : "keys";
-  let path = [root];
+  const legend = element("p", { className: "legend" });
+  const types = new Set();
+  const hueOf = (type) => HUES.get(type) ?? OTHER_HUE;
 
   const amount = (node) => (measure === "bytes" && node.size) || `${node.keys.toLocaleString("en")} ${node.keys === 1 ? "key" : "keys"}`;
   const fullName = (nodes) => nodes.slice(1).filter((node) => !node.gathered).map((node) => node.name).join("");
@@ -65,7 +69,7 @@ function showTreemap(map) {
     return shown.map((child, i) => ({ child, weight: Math.max(child[measure], isTop && i === shown.length - 1 ? 3 * smallest : 0) }));
   }
 
-  function drawChildren(nodes, box, depth, hue) {
+  function drawChildren(nodes, box, depth) {
     const tiles = tilesOf(nodes.at(-1), box, depth === 0).sort((a, b) => b.weight - a.weight);
     squarify(tiles.map((tile) => tile.weight), box).forEach((outer, i) => {
       const { child } = tiles[i], here = [...nodes, child];
@@ -74,7 +78,7 @@ function showTreemap(map) {
       const nested = child.children && !child.gathered && depth < 2 && w > 90 && h > 3 * TITLE_HEIGHT;
       const tile = element("button", {
         type: "button",
-        className: nested ? "parent" : child.gathered ? "rest" : "",
+        className: nested ? "parent" : child.type ? "" : "rest",
         // The keyboard walks one level; Enter leads to the next.
         tabIndex: depth === 0 ? 0 : -1,
         ariaLabel: `${child.gathered ? child.name : fullName(here)}, ${child.detail ?? "zoom in"}`,
@@ -82,19 +86,21 @@ function showTreemap(map) {
         onfocus: () => describe(here),
         onmouseenter: () => describe(here),
       });
-      const ownHue = hue ?? HUES[nodes.at(-1).children.indexOf(child) % HUES.length] ?? 0;
-      tile.style.cssText = `left:${x}px;top:${y}px;width:${w}px;height:${h}px;--hue:${ownHue};--depth:${nested ? depth : Math.max(depth, 1)}`;
+      if (!nested && child.type) types.add(child.type);
+      tile.style.cssText = `left:${x}px;top:${y}px;width:${w}px;height:${h}px;--hue:${hueOf(child.type)};--depth:${depth}`;
       if (w > 36 && h > 20) tile.append(element("code", {}, child.name));
       if (!child.gathered && (nested ? w > 130 : w > 56 && h > 38)) tile.append(element("span", {}, amount(child)));
       map.append(tile);
-      if (nested) drawChildren(here, { x: x + GAP, y: y + TITLE_HEIGHT, w: w - 2 * GAP, h: h - TITLE_HEIGHT - GAP }, depth + 1, ownHue);
+      if (nested) drawChildren(here, { x: x + GAP, y: y + TITLE_HEIGHT, w: w - 2 * GAP, h: h - TITLE_HEIGHT - GAP }, depth + 1);
     });
   }
 
   function draw() {
     const node = path.at(-1), box = { x: 0, y: 0, w: map.clientWidth, h: map.clientHeight };
     map.replaceChildren();
+    types.clear();
     drawChildren(path, box, 0);
+    legend.replaceChildren(...[...types].map((type) => element("span", { style: `--hue:${hueOf(type)}` }, type)));
     trail.replaceChildren(...path.map((step, i) => element("button", { type: "button", onclick: () => zoom(path.slice(0, i + 1)) }, step.name)));
     describe(node.gathered ? path.slice(0, -1) : path);
   }
@@ -131,7 +137,7 @@ function showTreemap(map) {
   };
   addCopyButton(command);
   map.before(element("div", { className: "tools" }, trail, ...switches));
-  map.after(readout, command);
+  map.after(element("div", { className: "tools" }, readout, legend), command);
   map.hidden = false;
   draw();
   let width = map.clientWidth;

@@ -1,0 +1,111 @@
+package cmd
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/report"
+	"redisops/internal/rule"
+)
+
+type checkFlags struct {
+	top    countValue
+	all    bool
+	limits keyspace.Limits
+	gate   gateFlags
+	output outputFlags
+	scan   scanFlags
+}
+
+func newCheckCommand(s *streams) *cobra.Command {
+	f := &checkFlags{top: 100}
+	command := &cobra.Command{
+		Use:   "check SOURCE...",
+		Short: "bigkeys, memory, lint and audit in one pass",
+		Long: `Run bigkeys, memory, lint and audit in one pass, and say what to do first.
+Settings come from the server or from --conf; on a bare dump, the rules that need
+them are listed as not checked.
+
+If the run fails, a notice of that replaces the reports of an earlier run, so that
+none of them is taken for today's. The --baseline file is never replaced by one.
+
+` + sourcesHelp,
+		Example: `  redisops check localhost:6379
+  redisops check dump.rdb --conf redis.conf --output report.html
+  redisops check backups/ --quiet --baseline accepted.json --time-limit 30m \
+      --output report.html --output metrics.prom
+  redisops check localhost:6379 --redact --output ticket.md`,
+		Args: wantSources,
+		// run loads the policy itself, once it can leave a notice if that fails.
+		PersistentPreRun: func(*cobra.Command, []string) {},
+		RunE:             func(command *cobra.Command, args []string) error { return f.run(command, s, args) },
+	}
+	command.Flags().BoolVar(&f.all, "all", false, "show every table and finding, not only the first screen")
+	command.Flags().Var(&f.top, "top", "how many of the largest keys to list")
+	f.gate.register(command)
+	registerLimits(command, &f.limits)
+	f.output.register(command, findingFormats()...)
+	f.output.registerFailOn(command, rule.High, "")
+	f.output.registerRedact(command)
+	f.scan.register(command)
+	return command
+}
+
+func (f *checkFlags) run(command *cobra.Command, s *streams, args []string) error {
+	outputs, err := f.output.open(s, slices.Concat(args, []string{command.Flag("policy").Value.String()}))
+	if err != nil {
+		return err
+	}
+	defer outputs.discard()
+	notice := newReport(command, args)
+	r, err := f.analyse(command, s, args)
+	if err != nil {
+		notice.Check, notice.Failed = new(report.Check), true
+		notice.AddGap(hidePasswords(err.Error(), args))
+		outputs.leaveNotice(notice, f.gate.baseline)
+		return err
+	}
+	return outputs.publish(r, 0)
+}
+
+func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) (*report.Report, error) {
+	if err := command.Root().PersistentPreRunE(command, args); err != nil {
+		return nil, err
+	}
+	gate, err := f.gate.open(command)
+	if err != nil {
+		return nil, err
+	}
+	miner, err := f.scan.filters.patterns.newMiner()
+	if err != nil {
+		return nil, err
+	}
+	scan, err := f.scan.open(command, s, args)
+	if err != nil {
+		return nil, err
+	}
+	defer scan.close()
+	r := scan.report
+
+	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
+	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
+	comparable := gate.baseline != nil && gate.baseline.Memory != nil
+	if comparable {
+		memory.Since(gate.baseline.Memory)
+	}
+	summary, err := scan.walk(top, miner.Observer(memory))
+	if err != nil {
+		return nil, err
+	}
+	r.Check = &report.Check{Detailed: f.all}
+	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
+	if comparable {
+		r.Growth = bigkey.Growth(gate.baseline, r)
+	}
+	r.Result = new(rule.Result)
+	gate.judge(r)
+	return r, nil
+}
