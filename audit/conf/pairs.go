@@ -20,7 +20,11 @@ func (o *savedOutput) set(name, value string) error {
 		return nil
 	}
 	isNumber := d.kind == kindInteger || d.kind == kindSize
-	if d.kind == kindChoice && value == "" || isNumber && (value == "" || strings.Trim(value, "-0123456789") != "") {
+	if d.kind == kindChoice {
+		value = strings.ToLower(strings.TrimSpace(value))
+	}
+	// A choice is not held to the table, since a newer server may have more.
+	if d.kind == kindChoice && !consistsOf(value, "abcdefghijklmnopqrstuvwxyz0123456789-_") || isNumber && !consistsOf(strings.TrimPrefix(value, "-"), "0123456789") {
 		return fmt.Errorf("%s is not followed by a value that a server prints: save the output again, without editing it", name)
 	}
 	if earlier, repeated := o.settings[name]; repeated && name == "port" && earlier.Value != value {
@@ -30,6 +34,8 @@ func (o *savedOutput) set(name, value string) error {
 	o.settings.Set(name, serverinfo.Setting{Value: value})
 	return nil
 }
+
+func consistsOf(text, allowed string) bool { return text != "" && strings.Trim(text, allowed) == "" }
 
 // readRawPair reads a name on a line of its own. Its value is the next line,
 // unless that is the next setting: then the value is empty, and was trimmed or
@@ -92,7 +98,7 @@ func (o *savedOutput) readQuotedPairs(text string) error {
 		if !closed {
 			return errOpenQuote
 		}
-		words, text = append(words, string(word)), strings.TrimLeft(rest, ",=> ")
+		words, text = append(words, string(word)), strings.TrimLeft(rest, ",;=> \t")
 	}
 	return o.setPairs(words)
 }
@@ -124,7 +130,7 @@ func (o *savedOutput) readJSON() error {
 			o.at = end
 			return o.setPairs(words)
 		} else {
-			return errors.New("this JSON is cut short, or is not the output of `redis-cli --json CONFIG GET '*'`")
+			return errors.New("this JSON is cut short, was edited, or is not the output of `redis-cli --json CONFIG GET '*'`")
 		}
 	}
 }

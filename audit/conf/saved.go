@@ -23,7 +23,7 @@ var shapes = sync.OnceValue(func() (s struct{ item, entry, json, row, field, tel
 	s.item = regexp.MustCompile(`^(\d+)\) +(".*)`)
 	s.entry = regexp.MustCompile(`^\d+# +(".*)`)
 	s.json = regexp.MustCompile(`^[\[{]\s*("|$)`)
-	s.row = regexp.MustCompile(`^"[\w.-]+","`)
+	s.row = regexp.MustCompile(`^"[\w.-]+"([,;]"|\t"[^"]*"\t")`) // a spreadsheet may have changed the commas
 	s.field = regexp.MustCompile(`^[a-zA-Z][\w.|-]*:`)
 	s.telling = regexp.MustCompile(`^((redis_version|used_memory|connected_clients|rdb_changes_since_last_save|total_connections_received|connected_slaves):\d|db\d+:keys=|cmdstat_\S+:calls=)`)
 	s.refusal = regexp.MustCompile(`^(?:\(error\) |error:"|ERROR,"|AUTH failed: )?((?:ERR|NOPERM|NOAUTH|WRONGPASS|DENIED|LOADING|BUSY) .*|Could not connect to .*)`)

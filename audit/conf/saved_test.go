@@ -82,6 +82,7 @@ func TestPartsOfSavedOutput(t *testing.T) {
 		"save\nappendonly\nno\nmaxmemory\n":   {"save": {}, "appendonly": {Value: "no"}},
 		"requirepass\nhunter\n2\nhz\n10\n":    {"requirepass": {Value: serverinfo.SecretSet}, "hz": {Value: "10"}},
 		"10) \"save\"\n11) \"hz\"\n12) \"5\"": {"hz": {Value: "5"}},
+		`"hz";"5";"appendonly";" Yes"`:        {"hz": {Value: "5"}, "appendonly": {Value: "yes"}},
 		"# Memory\r\nused_memory:5\r\n":       nil,
 	} {
 		node, err := readText(text, Options{})
