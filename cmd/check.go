@@ -55,7 +55,7 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 }
 
 func (f *checkFlags) run(command *cobra.Command, s *streams, args []string) error {
-	outputs, err := f.output.open(s, slices.Concat(args, []string{command.Flag("policy").Value.String()}))
+	outputs, err := f.output.open(s, slices.Concat(args, []string{command.Flag("policy").Value.String(), defaultPolicyPath}))
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,8 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 	if comparable {
 		memory.Since(gate.baseline.Memory)
 	}
-	summary, err := scan.walk(top, miner.Observer(memory))
+	linter := newLinter(command, scan, miner, f.limits)
+	summary, err := scan.walk(top, miner.Observer(memory, linter))
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,8 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 	if comparable {
 		r.Growth = bigkey.Growth(gate.baseline, r)
 	}
-	r.Result = new(rule.Result)
+	r.Result = new(linter.Result(summary))
+	r.Notes = append(r.Notes, linter.Notes(summary)...)
 	gate.judge(r)
 	return r, nil
 }
