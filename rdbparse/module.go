@@ -129,7 +129,7 @@ func (d *decoder) measureVectorSet() memmodel.Size {
 		}
 		header[i] = next.number
 	}
-	set := memmodel.VectorSet{Elements: int64(min(header[1], 1<<40)), Links: int64(header[2] >> 8 & 0xFFFF)}
+	set := memmodel.VectorSet{Links: int64(header[2] >> 8 & 0xFFFF)}
 	projected, labels := header[3]&hasProjection != 0, 1
 	if header[3]&hasAttributes != 0 {
 		labels = 2
@@ -141,14 +141,14 @@ func (d *decoder) measureVectorSet() memmodel.Size {
 		case projected:
 			set.ProjectionBytes, projected = next.text.length, false
 		case place == labels:
-			set.VectorBytes, place = set.VectorBytes+next.text.length, 0
+			set.Elements, set.VectorBytes, place = set.Elements+1, set.VectorBytes+next.text.length, 0
 		default:
 			if place++; place == 1 || next.text.length > 0 {
 				set.LabelBytes += d.model.VectorLabel(next.text.length, next.text.form == formPlain)
 			}
 		}
 	}
-	d.key.Length = set.Elements
+	d.key.Length = int64(min(header[1], largestCount))
 	return d.model.VectorSet(set)
 }
 

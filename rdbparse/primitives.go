@@ -140,11 +140,9 @@ func (in *input) stringHeader() stringHeader {
 	return stringHeader{length: memmodel.IntegerElement(integer).Length, integer: integer, form: formInteger}
 }
 
-// longestPeek allows for LZF at its worst, two stored bytes for each of the text.
-const longestPeek = headroom / 2
-
 // peekBody returns the first n bytes of a string's text, or all of a shorter
-// one, and reads nothing. They last until the next read; n must not exceed longestPeek.
+// one, and reads nothing. They last until the next read. LZF may need two stored
+// bytes for each, so n must not exceed half of headroom.
 func (in *input) peekBody(header stringHeader, n int) []byte {
 	n = int(min(int64(n), header.length))
 	switch header.form {
