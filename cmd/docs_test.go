@@ -53,7 +53,7 @@ func TestExamplesInTheManual(t *testing.T) {
 				t.Fatal(err)
 			}
 			path := os.Getenv("PATH")
-			if strings.Contains(text, "localhost:6379") {
+			if strings.Contains(text, "6379") {
 				server := startShop(t, "--repl-diskless-sync-delay", "0")
 				text = strings.NewReplacer("localhost:6379", server.Addr, "-p 6379", "-p "+strconv.Itoa(server.Port)).Replace(text)
 				path += string(os.PathListSeparator) + filepath.Dir(server.Build.Path)
