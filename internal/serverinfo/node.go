@@ -28,6 +28,10 @@ type Node struct {
 	Later Info
 	// Cluster is the reply of CLUSTER INFO.
 	Cluster Info
+	// Sentinel marks a node that holds no data. Of the facts it has only Watches.
+	Sentinel bool
+	// Named marks the node of a cluster that the user gave the address of.
+	Named bool
 	// Slotless marks a cluster primary that serves no slots.
 	Slotless bool
 	// Primary is the Name of the node that this one replicates, if known.
@@ -41,8 +45,7 @@ type Node struct {
 	Exists      map[string]bool
 	SlowLog     []SlowCommand
 	Subscribers []Subscriber
-	// Watches is set on a Sentinel: one entry for each primary that is audited.
-	Watches []Watch
+	Watches     []Watch
 
 	// Refused holds the server's reply for each input that it withheld.
 	Refused map[Input]string
@@ -76,7 +79,7 @@ const (
 
 // SlowCommand is a slow log entry without its arguments, which hold keys and values.
 type SlowCommand struct {
-	// Name is the command's original name, never what it was renamed to.
+	// Name is the command's original name, never what it was renamed to; empty if unknown.
 	Name string
 	At   time.Time
 	Took time.Duration
@@ -84,7 +87,6 @@ type SlowCommand struct {
 
 // Subscriber is a Pub/Sub client.
 type Subscriber struct {
-	ID int64
 	// Unread is the size of its output buffer, in bytes.
 	Unread int64
 }

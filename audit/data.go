@@ -1,0 +1,203 @@
+package audit
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/serverinfo"
+)
+
+const mostExamples = 3
+
+// Data is what an [Observer] learned from the keys.
+type Data struct {
+	// failure is why no key could be read.
+	failure string
+	partial bool
+	// scale leads from a sample to the whole.
+	scale float64
+
+	// byNode holds what must be judged with a node's own settings.
+	byNode map[*serverinfo.Node]*totals
+
+	// expiring counts the keys with a TTL, and expired those that are past it.
+	expiring int64
+	expired  tally
+	expiries calendar
+	// timeless says that a source did not tell its time.
+	timeless bool
+	// counted says that the source has access counters.
+	counted bool
+	hot     tally
+
+	frameworkQueues           bool
+	longQueues                map[string]*tally
+	longStreams, stalePending tally
+
+	lookedAgain                   bool
+	pendingUnread, countersUnread unread
+}
+
+// UnreadData stands for keys that a server would not let be read.
+func UnreadData(why error) *Data { return &Data{failure: why.Error()} }
+
+// whole scales a count from a sample to the keyspace.
+func (d *Data) whole(count int64) int64 { return int64(math.Round(float64(count) * d.scale)) }
+
+// unread counts keys for which a rule lacks a field.
+type unread struct{ unanswered, beyondBound int64 }
+
+// totals describe the keys of one node.
+type totals struct {
+	keys, bytes, expiringBytes int64
+	// missing holds the fields that some key lacked.
+	missing                           keyspace.Fields
+	locks, queues, slowToFree, packed evictables
+}
+
+// evictables are keys of one kind, as each kind of policy sees them.
+type evictables struct{ all, expiring tally }
+
+func (e *evictables) add(k *keyspace.Key) {
+	e.all.add(k)
+	if k.Expires {
+		e.expiring.add(k)
+	}
+}
+
+// under returns those that the node's policy can evict.
+func (e *evictables) under(v *view) *tally {
+	if v.evictsAnyKey() {
+		return &e.all
+	}
+	return &e.expiring
+}
+
+// tally counts keys, and keeps the names of the few that weigh most.
+type tally struct {
+	count    int64
+	examples []string
+	weights  []int64
+}
+
+// add weighs a collection by its length, if that is known.
+func (t *tally) add(k *keyspace.Key) {
+	var weight int64
+	if k.Type != keyspace.TypeString && k.Known.Has(keyspace.FieldLength) {
+		weight = k.Length
+	}
+	t.addWeighing(k, weight)
+}
+
+func (t *tally) addWeighing(k *keyspace.Key, weight int64) {
+	t.count++
+	place := len(t.weights)
+	for place > 0 && t.weights[place-1] < weight {
+		place--
+	}
+	if place < mostExamples {
+		kept := min(len(t.weights)+1, mostExamples)
+		t.weights = slices.Insert(t.weights, place, weight)[:kept]
+		t.examples = slices.Insert(t.examples, place, keyspace.Spell(k.Name))[:kept]
+	}
+}
+
+// heaviest is for a tally that is not empty.
+func (t *tally) heaviest() int64 { return t.weights[0] }
+
+// first is the heaviest key as an argument for redis-cli.
+func (t *tally) first() string {
+	name, _ := keyspace.ParseName(t.examples[0]) // it was written by Spell
+	return word(string(name))
+}
+
+func (d *Data) observeFrequency(k *keyspace.Key) {
+	if k.Frequency >= hotCounter {
+		d.hot.addWeighing(k, int64(k.Frequency))
+	}
+}
+
+func (d *Data) observePending(k *keyspace.Key) {
+	if k.Shard.Now.IsZero() {
+		d.timeless = true
+	} else if age := k.Shard.Now.UnixMilli() - k.Stream.OldestPending; k.Stream.Pending > 0 && age >= stalePending.Milliseconds() {
+		d.stalePending.addWeighing(k, age/1000)
+	}
+}
+
+func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
+	switch {
+	case k.Type == keyspace.TypeStream:
+		if k.Length >= longStream {
+			d.longStreams.add(k)
+		}
+	case owner.Role == pattern.RoleQueue && owner.Framework != "":
+		if d.longQueues[owner.Framework] == nil {
+			d.longQueues[owner.Framework] = new(tally)
+		}
+		d.longQueues[owner.Framework].add(k)
+	}
+}
+
+const needsData = "needs the keys: add --scan, or give a dump beside the target"
+
+func (v *view) hasData() bool { return v.Data != nil && v.Data.failure == "" }
+
+// data returns what was learned from the keys, and records the lack if they were
+// not read, or if some are without the fields that a rule needs.
+func (v *view) data(fields keyspace.Fields) *Data {
+	switch {
+	case v.Data == nil:
+		v.needs(needsData)
+		return new(Data)
+	case v.Data.failure != "":
+		v.withheld("the keys could not be read: " + v.Data.failure)
+		return new(Data)
+	}
+	v.readData = true
+	for _, t := range v.Data.byNode {
+		if t.missing&fields != 0 && v.skipped == nil {
+			// What the other keys show still counts, so this is no lack.
+			v.skipped = append(v.skipped, withheld("the type, length or expiry of some keys could not be read: the notes name the grants that are missing"))
+		}
+	}
+	return v.Data
+}
+
+// ownTotals describe the node's own keys; a replica's are counted with its primary.
+func (v *view) ownTotals(fields keyspace.Fields) *totals {
+	if t := v.data(fields).byNode[v.node]; t != nil {
+		return t
+	}
+	return new(totals)
+}
+
+// sizedTotals are those that tell how the node's bytes are made up; nil if none do.
+func (v *view) sizedTotals() *totals {
+	if !v.hasData() || v.Data.partial {
+		return nil
+	}
+	t := v.Data.byNode[v.node]
+	if primary := v.primary(); primary != nil {
+		t = v.Data.byNode[primary.node]
+	}
+	if t == nil || t.bytes == 0 || t.missing&(keyspace.FieldBytes|keyspace.FieldExpiry) != 0 {
+		return nil
+	}
+	return t
+}
+
+// needsNone records that a rule is incomplete if any keys were left unread.
+func (v *view) needsNone(left unread, what, grant string) {
+	switch {
+	case left.unanswered > 0 && !v.Data.lookedAgain:
+		v.needs(fmt.Sprintf("only `redisops audit --scan` asks a server for %s", what))
+	case left.unanswered > 0:
+		v.withheld(fmt.Sprintf("the server did not tell %s: grant %s", what, grant))
+	case left.beyondBound > 0:
+		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what, counted(left.beyondBound, "key")))
+	}
+}

@@ -1,0 +1,204 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
+)
+
+// finding is what a rule says about a node. The message holds no counters, so
+// that the same problem on several nodes merges; they go in the evidence.
+type finding struct {
+	subject, message string
+	// grade replaces the rule's usual one.
+	grade    grade
+	cite     []string
+	evidence []string
+	// fix replaces the rule's general advice.
+	fix      string
+	commands []string
+	keys     *tally
+	place    serverinfo.Place
+}
+
+func (v *view) report(f finding) {
+	severity := cmp.Or(f.grade, v.check.grade).of(v.Workload)
+	if v.lack != nil || severity == silent {
+		return
+	}
+	found := rule.Finding{
+		Rule: v.check.ID, Severity: severity, Subject: f.subject, Message: f.message, Why: v.check.Why,
+		Fix: cmp.Or(f.fix, v.check.Fix), Commands: f.commands, Count: 1, Examples: []string{},
+	}
+	for _, name := range f.cite {
+		if line := v.cite(name); line != "" {
+			found.Evidence = append(found.Evidence, line)
+		}
+		f.place = cmp.Or(f.place, v.node.Settings[name].Place)
+	}
+	found.Evidence = append(found.Evidence, f.evidence...)
+	if f.keys != nil {
+		found.Count, found.Examples = v.Data.whole(f.keys.count), append(found.Examples, f.keys.examples...)
+		found.Evidence = append(found.Evidence, counted(found.Count, "key"))
+	}
+	if v.check.scope != wholeDeployment && v.node.Name != "" {
+		found.Nodes = []string{v.node.Name}
+		if v.node.Origin == serverinfo.OriginConf {
+			f.place.File = cmp.Or(f.place.File, v.node.Name)
+		}
+	}
+	if f.place.File != "" {
+		found.Location = &rule.Location{File: f.place.File, Line: f.place.Line}
+	}
+	v.findings = append(v.findings, found)
+}
+
+// cite writes a setting or an INFO field with its value; empty if unknown.
+func (v *view) cite(name string) string {
+	if value, ok := v.lookupSetting(name); ok {
+		line := name + " " + showValue(name, value)
+		if v.node.Settings[name].Default {
+			line += " (default)"
+		}
+		return line
+	}
+	value, ok := v.node.Info[name]
+	if !ok {
+		return ""
+	}
+	line := name + ":" + showValue(name, value)
+	if rise, seconds, ok := v.growth(name); ok && name != "uptime_in_seconds" {
+		line += fmt.Sprintf(" (+%d in the next %.1f s)", rise, seconds)
+	}
+	return line
+}
+
+// showValue keeps a value inert in a terminal, and adds a unit to large numbers.
+func showValue(name, value string) string {
+	n, err := strconv.ParseInt(value, 10, 64)
+	isBytes := strings.Contains(name, "mem") || strings.HasSuffix(name, "size") || strings.HasSuffix(name, "bytes")
+	switch {
+	case err == nil && n >= 1024 && isBytes:
+		return fmt.Sprintf("%s (%s)", value, keyspace.FormatSize(n))
+	case err == nil && n >= 120 && name == "uptime_in_seconds":
+		return fmt.Sprintf("%s (%s)", value, span(n))
+	}
+	return spell(value)
+}
+
+func spell(text string) string { return keyspace.Spell([]byte(text)) }
+
+// word writes text as one argument for redis-cli and redis.conf.
+func word(text string) string {
+	if keyspace.IsPlain([]byte(text)) && !strings.ContainsAny(text, ` "'\`) {
+		return text
+	}
+	return string(keyspace.AppendQuoted(nil, []byte(text)))
+}
+
+// change is a new value for a setting, written as in redis.conf.
+type change struct{ setting, value string }
+
+// set gives the steps that apply changes, in order, and make them last. The
+// running server always comes first, also when a file is audited: a restart into
+// new settings is the way to lose data.
+func (v *view) set(changes ...change) []string {
+	return append(v.setNow(changes...), v.keep(changes...)...)
+}
+
+func (v *view) setNow(changes ...change) []string {
+	var steps []string
+	switch {
+	case v.managed():
+		steps = []string{"# CONFIG is not available: set these in the provider's parameters, or use CONFIG's new name"}
+	case v.node.Origin == serverinfo.OriginConf:
+		steps = []string{"# on each server that already runs with this file:"}
+	}
+	for _, c := range changes {
+		steps = append(steps, fmt.Sprintf("CONFIG SET %s %s", v.nameOf(c.setting), word(c.value)))
+	}
+	return steps
+}
+
+// keep gives the step that makes changes outlast a restart.
+func (v *view) keep(changes ...change) []string {
+	switch {
+	case v.managed():
+		return nil
+	case v.node.Info["config_file"] != "":
+		return []string{"CONFIG REWRITE"}
+	}
+	return []string{v.edit(changes...)}
+}
+
+// edit tells which lines to write for the next start.
+func (v *view) edit(changes ...change) string {
+	lines := make([]string, len(changes))
+	for i, c := range changes {
+		lines[i] = v.nameOf(c.setting) + " " + cmp.Or(c.value, `""`)
+	}
+	where := "the server's startup settings"
+	if v.node.Origin == serverinfo.OriginConf {
+		where = "the file"
+	}
+	return fmt.Sprintf("# write in %s: %s", where, strings.Join(lines, "; "))
+}
+
+// nameOf spells a canonical name as this server's version accepts it.
+func (v *view) nameOf(setting string) string {
+	if v.node.Product.Known() && !v.node.Product.AtLeast(7, 0) {
+		return strings.Replace(setting, "-listpack-", "-ziplist-", 1)
+	}
+	return setting
+}
+
+// confSize writes bytes for a setting, rounded up to a whole unit.
+func confSize(bytes int64) string {
+	if bytes%gb == 0 {
+		return fmt.Sprintf("%dgb", bytes/gb)
+	}
+	return fmt.Sprintf("%dmb", (bytes+mb-1)/mb)
+}
+
+// roundUp gives the first power of two, from 1 MiB, that is at least bytes.
+// Nodes of about one size then get the same advice.
+func roundUp(bytes int64) int64 {
+	size := int64(mb)
+	for size < bytes && size < 1<<60 {
+		size *= 2
+	}
+	return size
+}
+
+// span writes a number of seconds in its largest fitting unit.
+func span(seconds int64) string {
+	switch {
+	case seconds >= 2*86400:
+		return fmt.Sprintf("%d days", seconds/86400)
+	case seconds >= 2*3600 || seconds == 3600:
+		return fmt.Sprintf("%d h", seconds/3600)
+	case seconds >= 120 || seconds == 60:
+		return fmt.Sprintf("%d min", seconds/60)
+	}
+	return fmt.Sprintf("%d s", seconds)
+}
+
+func spanOf(d time.Duration) string { return span(int64(d / time.Second)) }
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// counted writes "1 key" or "1,200 keys".
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}

@@ -1,0 +1,222 @@
+package audit
+
+import (
+	"fmt"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+// Shares of maxmemory.
+const (
+	nearlyFull = 0.80
+	almostFull = 0.95
+)
+
+const tooSmall = "maxmemory-too-small"
+
+func limitChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "maxmemory-unset", Title: "No memory limit",
+			Trigger: "maxmemory is 0.",
+			Why:     "Without a limit the eviction policy never acts. The process grows until the machine swaps or the kernel kills it.",
+			Fix:     "Choose the policy first, then a limit well above present use: about half of RAM for a server that forks, three quarters otherwise. In a container, RAM means the container's limit.",
+		},
+		grade: grade{high, medium}, judge: maxmemoryUnset,
+	}, {
+		Rule: rule.Rule{
+			ID: tooSmall, Title: "Memory limit too small to hold anything",
+			Trigger: "maxmemory is above 0 but under 2 MiB, or under what the empty server uses.",
+			Why:     "A number without a unit is bytes. The server itself needs about 1 MiB, so it evicts whatever it may and then refuses every write.",
+			Fix:     "Write the limit with its unit, such as 512mb.",
+		},
+		grade: always(critical), judge: maxmemoryTooSmall,
+	}, {
+		Rule: rule.Rule{
+			ID: "maxmemory-no-headroom", Title: "Memory limit leaves too little RAM",
+			Trigger: "maxmemory is over 90% of RAM, or over 75% on a server that forks (snapshots, AOF or replicas). One grade lower from 50% if the last fork copied more than the RAM that is left.",
+			Why:     "While a forked child saves, each page that is written gets copied, up to the whole data set. Buffers and fragmentation come on top, and the kernel kills the server when RAM runs out.",
+			Fix:     "Add RAM, or lower the limit. Never lower it below present use on a store: that evicts keys or stops writes at once.",
+		},
+		grade: grade{medium, high}, hiddenBy: []string{tooSmall}, judge: noHeadroom,
+	}, {
+		Rule: rule.Rule{
+			ID: "memory-near-limit", Title: "Memory is nearly full",
+			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. A full cache that evicts is healthy.",
+			Why:     "The next writes will be refused, or will push out keys that exist nowhere else.",
+			Fix:     "Raise the limit if the machine has the RAM. Otherwise find what takes the room with `redisops memory`, and delete, trim or shard.",
+		},
+		grade: always(high), hiddenBy: []string{tooSmall}, judge: nearLimit,
+	}, {
+		Rule: rule.Rule{
+			ID: "writes-rejected-oom", Title: "Writes were refused for lack of memory",
+			Trigger: "errorstat_OOM counts any error. Medium if memory is now under 80% full and the count is not rising.",
+			Why:     "Clients got OOM errors, and what they tried to write was not stored.",
+			Fix:     "Make room or raise the limit, and check what the application did with the failed writes. CONFIG RESETSTAT clears the count afterwards.",
+		},
+		grade: grade{high, critical}, hiddenBy: []string{tooSmall}, judge: writesRejected,
+	}, {
+		Rule: rule.Rule{
+			ID: "client-buffers-unbounded", Title: "One slow client can evict keys",
+			Trigger: "The server evicts, and neither maxmemory-clients nor a hard output limit bounds ordinary clients. Two grades higher if their buffers now take over 10% of maxmemory.",
+			Why:     "Replies that a client has not read count as used memory, and keys are evicted to make room for them.",
+			Fix:     "Bound client buffers, above what your largest honest reader needs. Update the server to its latest patch release before relying on client eviction.",
+		},
+		grade: grade{info, low}, hiddenBy: []string{tooSmall}, judge: clientBuffers,
+	}}
+}
+
+// safeLimit is the largest limit that leaves room for a fork, if one can happen.
+func (v *view) safeLimit() int64 {
+	forks := true
+	if !v.knows(func() { forks = v.forks() }) || forks {
+		return v.ram() / 2 / mb * mb
+	}
+	return v.ram() / 4 * 3 / mb * mb
+}
+
+// limitStep proposes a limit only if it is known to lie well above present use.
+func (v *view) limitStep(before ...change) []string {
+	var limit, used int64
+	if v.knows(func() { limit, used = v.safeLimit(), v.used() }) && limit > used+used/4 {
+		steps := v.set(append(before, change{"maxmemory", confSize(limit)})...)
+		if v.RAM == 0 {
+			steps = append([]string{fmt.Sprintf("# sized for the host's %s; in a container, audit again with --ram", keyspace.FormatSize(v.ram()))}, steps...)
+		}
+		return steps
+	}
+	advice := "# choose a <size> well above used_memory (INFO memory); add RAM first if none fits"
+	if limit > 0 {
+		advice += " within " + confSize(limit)
+	}
+	return append([]string{advice}, v.set(append(before, change{"maxmemory", "<size>"})...)...)
+}
+
+// moreRoom gives the steps for a server that is short of memory.
+func (v *view) moreRoom() []string {
+	var steps []string
+	wanted := roundUp(max(v.limit(), v.used()) * 3 / 2)
+	if v.limit() > 0 && v.surely(func() bool { return wanted <= v.safeLimit() }) {
+		steps = append(steps, "# only if the machine or container has that much RAM to spare:")
+		return append(steps, v.set(change{"maxmemory", confSize(wanted)})...)
+	}
+	return []string{"MEMORY STATS", "# no higher limit is known to fit in RAM: delete, trim or shard, or add RAM first"}
+}
+
+func maxmemoryUnset(v *view) {
+	if v.limit() != 0 {
+		return
+	}
+	policy := "noeviction"
+	if !v.store() && !v.holdsQueues() {
+		policy = "allkeys-lru"
+	}
+	v.report(finding{
+		message:  "There is no memory limit, so the server grows until the kernel kills it.",
+		cite:     []string{"maxmemory", "used_memory"},
+		commands: v.limitStep(change{"maxmemory-policy", policy}),
+	})
+}
+
+func (v *view) limitTooSmall() bool {
+	startup, _ := v.node.Info.Int("used_memory_startup")
+	return v.limit() > 0 && v.limit() < max(2*mb, startup)
+}
+
+func maxmemoryTooSmall(v *view) {
+	if v.limitTooSmall() {
+		v.report(finding{
+			message:  fmt.Sprintf("maxmemory is only %s, which leaves no room for data.", counted(v.limit(), "byte")),
+			cite:     []string{"maxmemory", "used_memory_startup"},
+			commands: v.limitStep(),
+		})
+	}
+}
+
+func noHeadroom(v *view) {
+	if v.limit() == 0 {
+		return
+	}
+	share := float64(v.limit()) / float64(max(1, v.ram()))
+	rdbCopied, _ := v.node.Info.Int("rdb_last_cow_size")
+	aofCopied, _ := v.node.Info.Int("aof_last_cow_size")
+	f := finding{
+		message:  fmt.Sprintf("maxmemory is %s of RAM, which leaves too little for forks and buffers.", percent(share)),
+		cite:     []string{"maxmemory"},
+		evidence: []string{"RAM " + keyspace.FormatSize(v.ram())},
+	}
+	switch {
+	case share > 0.90, share > 0.75 && v.forks():
+	case share >= 0.50 && max(rdbCopied, aofCopied) > v.ram()-v.limit():
+		f.grade, f.cite = grade{low, medium}, append(f.cite, "rdb_last_cow_size", "aof_last_cow_size")
+	default:
+		return
+	}
+	f.commands = v.limitStep()
+	v.report(f)
+}
+
+func nearLimit(v *view) {
+	// A replica leaves eviction to its primary; replica-memory-mismatch covers it.
+	if v.fill() < nearlyFull || v.isReplica() {
+		return
+	}
+	message := "Memory is nearly full, and writes will be refused."
+	if v.evicting() && !v.littleToEvict() {
+		if !v.store() {
+			return
+		}
+		message = "Memory is nearly full, and keys will be evicted."
+	}
+	f := finding{
+		message: message, cite: []string{"maxmemory", "maxmemory-policy", "used_memory"},
+		evidence: []string{percent(v.fill()) + " full"}, commands: v.moreRoom(),
+	}
+	if v.fill() >= almostFull {
+		f.grade = always(critical)
+	}
+	v.report(f)
+}
+
+func writesRejected(v *view) {
+	v.counter("total_error_replies") // a server without it does not count errors at all
+	count, _ := v.node.Info.Items("errorstat_OOM").Int("count")
+	if count == 0 {
+		return
+	}
+	f := finding{message: "The server has refused writes because memory was full.", cite: []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"}}
+	later, _ := v.node.Later.Items("errorstat_OOM").Int("count")
+	if later > count {
+		f.evidence = []string{counted(later-count, "more error") + " by the second sample"}
+	}
+	if v.fill() < nearlyFull && later <= count {
+		f.grade, f.message = always(medium), "The server refused writes earlier because memory was full; it has room now."
+		f.commands = []string{"# once the cause is understood (this clears all counters):", "CONFIG RESETSTAT"}
+	} else {
+		f.commands = v.moreRoom()
+	}
+	v.report(f)
+}
+
+func clientBuffers(v *view) {
+	if !v.evicting() || v.bufferLimit("normal").hard > 0 {
+		return
+	}
+	bound := change{"client-output-buffer-limit", fmt.Sprintf("normal %s 0 0", confSize(max(mb, v.limit()/20)))}
+	if v.hasSetting("maxmemory-clients") {
+		if v.setting("maxmemory-clients") != "0" {
+			return
+		}
+		bound = change{"maxmemory-clients", "5%"}
+	}
+	f := finding{
+		message:  "Client buffers have no bound, so one client that does not read its replies can evict keys.",
+		cite:     []string{"maxmemory-clients", "client-output-buffer-limit", "mem_clients_normal"},
+		commands: v.set(bound),
+	}
+	if buffers, _ := v.node.Info.Int("mem_clients_normal"); buffers > v.limit()/10 {
+		f.grade = grade{medium, high}
+	}
+	v.report(f)
+}

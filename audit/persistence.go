@@ -1,0 +1,151 @@
+package audit
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"redisops/internal/rule"
+)
+
+const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite before anything restarts. Never turn it on by a restart: the server would ignore its snapshot and come up empty."
+
+func persistenceChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "no-persistence", Title: "Nothing is saved",
+			Trigger: "Snapshots and the AOF are both off. Medium on a replica whose primary is seen to save. A file without a save line has the default snapshots.",
+			Why:     "Any restart, even a clean one, loses every key. If an old dump file is still there, the server loads it and outdated data comes back.",
+			Fix:     aofFix,
+		},
+		grade: grade{info, critical}, hiddenBy: []string{"master-without-persistence"}, judge: noPersistence,
+	}, {
+		Rule: rule.Rule{
+			ID: "rdb-only-loss-window", Title: "A crash loses all writes since the last snapshot",
+			Trigger: "Snapshots are on and the AOF is off. Also when the AOF is off and the snapshot schedule cannot be read; medium then if the service looks managed.",
+			Why:     "Only a clean shutdown saves first. A crash, kill -9 or power cut goes back to the last snapshot, which by default can be an hour old.",
+			Fix:     aofFix,
+		},
+		grade: grade{silent, high}, judge: rdbOnly,
+	}, {
+		Rule: rule.Rule{
+			ID: "aof-fsync-weak", Title: "The AOF is not flushed to disk",
+			Trigger: "The AOF is on, with appendfsync no or no-appendfsync-on-rewrite yes.",
+			Why:     "A power cut loses what the kernel had not written yet, typically 30 seconds. The second setting suspends flushing during every rewrite and snapshot, even under appendfsync always.",
+			Fix:     "Flush every second, at all times.",
+		},
+		grade: grade{silent, medium}, judge: weakFsync,
+	}, {
+		Rule: rule.Rule{
+			ID: "aof-rewrite-disabled", Title: "The AOF is never compacted",
+			Trigger: "The AOF is on and auto-aof-rewrite-percentage is 0.",
+			Why:     "The file grows with every write until the disk is full, and each start takes longer.",
+			Fix:     "Restore automatic rewrites, unless a schedule runs BGREWRITEAOF.",
+		},
+		grade: always(medium), judge: rewriteDisabled,
+	}, {
+		Rule: rule.Rule{
+			ID: "data-dir-volatile", Title: "Data files are in a temporary directory",
+			Trigger: "Snapshots or the AOF are on, and dir is under /tmp, /dev/shm or /run.",
+			Why:     "These directories are commonly emptied at boot, or live in RAM.",
+			Fix:     "Move the files to a durable volume. A server that starts in a new directory without them comes up empty.",
+		},
+		grade: grade{silent, high}, judge: volatileDir,
+	}}
+}
+
+// enableAOF is the one safe order. Every piece of advice to turn the AOF on uses it.
+func (v *view) enableAOF() []string {
+	on := change{"appendonly", "yes"}
+	return slices.Concat(v.setNow(on), []string{awaitRewrite}, v.keep(on))
+}
+
+const awaitRewrite = "# wait until INFO persistence shows aof_rewrite_in_progress:0, aof_rewrite_scheduled:0 and aof_last_bgrewrite_status:ok"
+
+func (v *view) persists() bool { return v.aof() || v.rdb() }
+
+func noPersistence(v *view) {
+	if v.persists() {
+		return
+	}
+	f := finding{message: "Nothing is saved to disk, so any restart loses every key.", cite: []string{"save", "appendonly"}, commands: v.enableAOF()}
+	if primary := v.primary(); primary != nil && primary.surely(primary.persists) {
+		f.grade, f.message = grade{info, medium}, "This replica saves nothing. Its primary does, but after a failover the only live copy is in memory."
+	}
+	if !v.store() {
+		f.fix, f.commands = "Nothing, if the database behind this cache can bear a start with no cached keys.", nil
+	}
+	v.report(f)
+}
+
+// lossWindow describes how old the last snapshot may be.
+func (v *view) lossWindow() string {
+	var windows []string
+	for _, point := range v.savePoints() {
+		windows = append(windows, fmt.Sprintf("%s after %s", span(point.seconds), counted(point.changes, "change")))
+	}
+	return strings.Join(windows, ", ")
+}
+
+func rdbOnly(v *view) {
+	if v.aof() {
+		return
+	}
+	f := finding{cite: []string{"appendonly", "save", "rdb_changes_since_last_save"}, commands: v.enableAOF()}
+	switch {
+	case !v.hasSetting("save"):
+		f.message = "The AOF is off and the snapshot schedule is unknown, so a crash loses at least the writes since the last snapshot."
+		if v.managed() {
+			f.grade = grade{silent, medium}
+			f.message += " A provider may keep backups or replicas that do not show here."
+		}
+	case v.rdb():
+		f.message = fmt.Sprintf("A crash loses every write since the last snapshot (taken at most every %s).", v.lossWindow())
+	default:
+		return
+	}
+	v.report(f)
+}
+
+func weakFsync(v *view) {
+	if !v.aof() {
+		return
+	}
+	var changes []change
+	var cite []string
+	if v.setting("appendfsync") == "no" {
+		changes, cite = append(changes, change{"appendfsync", "everysec"}), append(cite, "appendfsync")
+	}
+	if v.on("no-appendfsync-on-rewrite") {
+		changes, cite = append(changes, change{"no-appendfsync-on-rewrite", "no"}), append(cite, "no-appendfsync-on-rewrite")
+	}
+	if changes != nil {
+		v.report(finding{message: "The AOF is not always flushed, so a power cut can lose about 30 seconds of writes.", cite: cite, commands: v.set(changes...)})
+	}
+}
+
+func rewriteDisabled(v *view) {
+	if v.aof() && v.number("auto-aof-rewrite-percentage") == 0 {
+		v.report(finding{
+			message: "The AOF is never rewritten, so it grows until the disk is full.",
+			cite:    []string{"auto-aof-rewrite-percentage", "aof_current_size"}, commands: v.set(change{"auto-aof-rewrite-percentage", "100"}),
+		})
+	}
+}
+
+func volatileDir(v *view) {
+	dir := path.Clean(v.setting("dir")) + "/"
+	under := func(root string) bool { return strings.HasPrefix(dir, root) }
+	if !slices.ContainsFunc([]string{"/tmp/", "/private/tmp/", "/dev/shm/", "/run/", "/var/run/"}, under) || !v.persists() {
+		return
+	}
+	v.report(finding{
+		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},
+		commands: []string{
+			"# plan a short outage, or fail over first; then stop the server with a final snapshot:",
+			"SHUTDOWN SAVE",
+			"# copy everything in the old directory to the durable one, set dir to it, and only then start the server",
+		},
+	})
+}

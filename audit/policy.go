@@ -1,0 +1,205 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+func policyChecks() []check {
+	hidden := []string{tooSmall}
+	return []check{{
+		Rule: rule.Rule{
+			ID: "noeviction-on-cache", Title: "A cache that cannot evict",
+			Trigger: "maxmemory is set and the policy is noeviction, unless the server is seen to hold queues.",
+			Why:     "Once memory is full every write fails with OOM, even if all keys have a TTL.",
+			Fix:     "Let the cache evict with allkeys-lru or allkeys-lfu, after moving any locks, queues and sessions elsewhere.",
+		},
+		grade: grade{high, silent}, hiddenBy: hidden, judge: noevictionOnCache,
+	}, {
+		Rule: rule.Rule{
+			ID: "volatile-policy-without-ttl", Title: "A volatile policy with little to evict",
+			Trigger: "The policy is volatile-*, there are 100 keys or more, and under 10% of them have a TTL (of the bytes, when the data was read). Critical for a cache that is 90% full.",
+			Why:     "A volatile policy evicts only keys with a TTL. When those are gone it refuses writes, just as noeviction does.",
+			Fix:     "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; on a store, say what you get anyway with noeviction.",
+		},
+		grade: grade{high, medium}, hiddenBy: hidden, judge: volatileWithoutTTL,
+	}, {
+		Rule: rule.Rule{
+			ID: "allkeys-policy-on-store", Title: "Any key may be evicted from a store",
+			Trigger: "maxmemory is set and the policy is allkeys-*. Medium for a cache that keeps an AOF, which suggests that its data matters.",
+			Why:     "When memory is full the server deletes keys of its own choice, whole lists and streams among them, and no client gets an error.",
+			Fix:     "Use noeviction, so that a full server refuses writes instead of dropping data, and move cached keys to a server of their own.",
+		},
+		grade: grade{silent, critical}, hiddenBy: hidden, judge: allkeysOnStore,
+	}, {
+		Rule: rule.Rule{
+			ID: "locks-or-queues-evictable", Title: "Locks or queues can be evicted",
+			Trigger: "The policy can evict keys named like locks, or lists, streams and the keys of a queue framework. Without the data: volatile-* on a store, or allkeys-* on a server that has run blocking queue reads.",
+			Why:     "An evicted lock is granted to a second owner, and an evicted queue takes its jobs with it. Locks have a TTL, so volatile policies evict them too.",
+			Fix:     "Keep locks and queues on a server with noeviction.",
+		},
+		grade: grade{medium, high}, hiddenBy: hidden, judge: locksOrQueues,
+	}, {
+		Rule: rule.Rule{
+			ID: "evictions-observed", Title: "Keys have been evicted",
+			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose.",
+			Why:     "Evicted keys are gone. On a store they were the only copy.",
+			Fix:     "Stop eviction and add memory, then find out what was lost. CONFIG RESETSTAT clears the count afterwards.",
+		},
+		grade: grade{info, critical}, hiddenBy: hidden, judge: evictionsObserved,
+	}}
+}
+
+// queueReads lists the commandstats lines that show consumers of a queue.
+func (v *view) queueReads() []string {
+	var lines []string
+	for _, command := range []string{"blpop", "brpop", "blmove", "brpoplpush", "blmpop", "bzpopmin", "xreadgroup"} {
+		if v.calls(command) > 0 {
+			lines = append(lines, "cmdstat_"+command)
+		}
+	}
+	return lines
+}
+
+// holdsQueues reports whether the data or the commands show a job queue.
+func (v *view) holdsQueues() bool {
+	return v.Data != nil && v.Data.frameworkQueues || v.surely(func() bool { return len(v.queueReads()) > 0 })
+}
+
+// evictable is the share of the data that has a TTL, and its description. It
+// goes by bytes where they were measured.
+func (v *view) evictable() (float64, string) {
+	if totals := v.sizedTotals(); totals != nil {
+		share := float64(totals.expiringBytes) / float64(totals.bytes)
+		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes), keyspace.FormatSize(totals.bytes), percent(share))
+	}
+	all, expiring := v.keys()
+	share := float64(expiring) / float64(max(1, all))
+	return share, fmt.Sprintf("%d of %s have a TTL (%s)", expiring, counted(all, "key"), percent(share))
+}
+
+// littleToEvict reports whether a volatile policy will soon run out of candidates.
+func (v *view) littleToEvict() bool {
+	if !v.evictsTTLKeys() {
+		return false
+	}
+	share, _ := v.evictable()
+	return share < 0.10 && v.keyCount() > 0
+}
+
+func (v *view) keyCount() int64 {
+	if totals := v.sizedTotals(); totals != nil && v.node.Info == nil {
+		return totals.keys
+	}
+	all, _ := v.keys()
+	return all
+}
+
+func (v *view) letEvict() []string {
+	return append([]string{"# only if every key here can be rebuilt: any of them may be evicted from now on"}, v.set(change{"maxmemory-policy", "allkeys-lru"})...)
+}
+
+func (v *view) stopEviction() []string {
+	return append([]string{"# a full server will refuse writes from now on: raise maxmemory too if it is near"}, v.set(change{"maxmemory-policy", "noeviction"})...)
+}
+
+func noevictionOnCache(v *view) {
+	if v.limit() > 0 && v.policy() == "noeviction" && !v.holdsQueues() {
+		v.report(finding{message: "This cache never evicts, so writes fail once it is full.", cite: []string{"maxmemory-policy", "maxmemory"}, commands: v.letEvict()})
+	}
+}
+
+func volatileWithoutTTL(v *view) {
+	if !v.littleToEvict() || v.keyCount() < 100 {
+		return
+	}
+	_, share := v.evictable()
+	f := finding{
+		message: fmt.Sprintf("%s finds almost nothing to evict, so writes fail once memory is full.", spell(v.policy())),
+		cite:    []string{"maxmemory-policy", "maxmemory"}, evidence: []string{share}, commands: v.stopEviction(),
+	}
+	if !v.store() && !v.holdsQueues() {
+		f.commands = v.letEvict()
+	}
+	if v.surely(func() bool { return v.fill() >= 0.90 }) {
+		f.grade = grade{critical, medium}
+	}
+	v.report(f)
+}
+
+func allkeysOnStore(v *view) {
+	if !v.evictsAnyKey() {
+		return
+	}
+	f := finding{
+		message: fmt.Sprintf("%s deletes any key, without an error, once memory is full.", spell(v.policy())),
+		cite:    []string{"maxmemory-policy", "maxmemory"}, commands: v.stopEviction(),
+	}
+	if !v.store() && v.aof() {
+		f.grade, f.cite = always(medium), append(f.cite, "appendonly")
+		f.message = "This cache keeps an AOF, as if its data mattered, yet any key may be evicted."
+	}
+	v.report(f)
+}
+
+func locksOrQueues(v *view) {
+	if !v.evicting() {
+		return
+	}
+	cite := []string{"maxmemory-policy", "maxmemory"}
+	if !v.hasData() {
+		guessLocksOrQueues(v, cite)
+		return
+	}
+	totals := v.ownTotals(keyspace.FieldType | keyspace.FieldExpiry)
+	for _, kind := range []struct {
+		subject string
+		keys    *evictables
+	}{{"locks", &totals.locks}, {"queues", &totals.queues}} {
+		if keys := kind.keys.under(v); keys.count > 0 {
+			v.report(finding{
+				subject: kind.subject, message: fmt.Sprintf("%s can evict keys that look like %s.", spell(v.policy()), kind.subject),
+				cite: cite, keys: keys, commands: v.stopEviction(),
+			})
+		}
+	}
+}
+
+func guessLocksOrQueues(v *view, cite []string) {
+	switch {
+	case v.evictsTTLKeys() && v.store():
+		v.report(finding{
+			subject: "locks", message: fmt.Sprintf("%s evicts any key with a TTL, which includes every lock and session.", spell(v.policy())),
+			cite: cite, commands: v.stopEviction(),
+		})
+	case v.evictsAnyKey() && v.holdsQueues():
+		v.report(finding{
+			subject: "queues", message: fmt.Sprintf("Clients read queues here, and %s can evict them.", spell(v.policy())),
+			cite: slices.Concat(cite, v.queueReads()), commands: v.stopEviction(),
+		})
+	default:
+		v.data(0)
+	}
+}
+
+func evictionsObserved(v *view) {
+	if v.counter("evicted_keys") == 0 {
+		return
+	}
+	f := finding{message: "Keys have been evicted.", cite: []string{"evicted_keys", "uptime_in_seconds", "maxmemory-policy"}}
+	switch {
+	case !v.store():
+		f.fix = "Nothing, while the hit ratio is good enough. More memory means fewer evictions."
+	case v.evicting():
+		f.commands = v.stopEviction()
+	default:
+		f.commands = []string{"# eviction is off now; once the loss is dealt with (this clears all counters):", "CONFIG RESETSTAT"}
+	}
+	if v.evictsTTLKeys() {
+		f.grade = grade{info, medium}
+	}
+	v.report(f)
+}

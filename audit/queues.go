@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
+)
+
+func queueChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "queue-backlog", Title: "Jobs are piling up",
+			Trigger: "A list of a known queue framework holds 10,000 jobs or more. High from 100,000.",
+			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
+			Fix:     "Check that workers are running and listen to this queue, then add workers or slow the producers. Trimming the list would discard jobs.",
+		},
+		grade: always(medium), scope: wholeDeployment, judge: queueBacklog,
+	}, {
+		Rule: rule.Rule{
+			ID: "stream-untrimmed", Title: "A stream keeps growing",
+			Trigger: "A stream holds 100,000 entries or more.",
+			Why:     "Reading and acknowledging an entry does not remove it, so a stream that nobody trims grows until memory is full.",
+			Fix:     "Trim with XTRIM MINID, but only below every group's last delivered and oldest pending ID: what is trimmed is gone, read or not.",
+		},
+		grade: always(medium), scope: wholeDeployment, judge: untrimmedStreams,
+	}, {
+		Rule: rule.Rule{
+			ID: "stream-pending-old", Title: "Stream entries were never acknowledged",
+			Trigger: "A consumer group has a pending entry that was added an hour ago or more.",
+			Why:     "A consumer took the entry and probably died. No other gets it unless it is claimed, so its work is never done.",
+			Fix:     "Have a working consumer take such entries over with XAUTOCLAIM and process them. Acknowledging them unprocessed drops the work.",
+		},
+		grade: grade{low, medium}, scope: wholeDeployment, judge: oldPending,
+	}, {
+		Rule: rule.Rule{
+			ID: "pubsub-buffer-near-limit", Title: "A subscriber is falling behind",
+			Trigger: "A Pub/Sub client's unread messages reach 80% of the lower of its class's limits, or 32 MiB if there are none.",
+			Why:     "At the limit the client is disconnected, and all that it has not read is lost: Pub/Sub keeps no copy.",
+			Fix:     "Make the subscriber read faster, or hand its work to other threads. Messages that must not be lost belong in a stream.",
+		},
+		grade: grade{medium, high}, judge: slowSubscribers,
+	}}
+}
+
+func queueBacklog(v *view) {
+	queues := v.data(keyspace.FieldType | keyspace.FieldLength).longQueues
+	for _, framework := range slices.Sorted(maps.Keys(queues)) {
+		keys := queues[framework]
+		f := finding{
+			subject: framework, message: fmt.Sprintf("Jobs are piling up in %s queues.", framework), keys: keys,
+			evidence: []string{"the longest has " + counted(keys.heaviest(), "job")},
+			commands: []string{"# run twice, a minute apart, to see whether it grows:", "LLEN " + keys.first()},
+		}
+		if keys.heaviest() >= 10*longCollection {
+			f.grade = always(high)
+		}
+		v.report(f)
+	}
+}
+
+func untrimmedStreams(v *view) {
+	if keys := &v.data(keyspace.FieldType | keyspace.FieldLength).longStreams; keys.count > 0 {
+		v.report(finding{
+			message: "Streams are so long that they seem never to be trimmed.", keys: keys,
+			evidence: []string{"the longest has " + counted(keys.heaviest(), "element")},
+			commands: []string{"# shows how far each group has read:", "XINFO GROUPS " + keys.first()},
+		})
+	}
+}
+
+func oldPending(v *view) {
+	data := v.data(keyspace.FieldType)
+	if keys := &data.stalePending; keys.count > 0 {
+		v.report(finding{
+			message: "Streams have old entries that were delivered and never acknowledged.", keys: keys,
+			evidence: []string{"the oldest was added " + span(keys.heaviest()) + " earlier"},
+			commands: []string{"# shows which groups have pending entries:", "XINFO GROUPS " + keys.first()},
+		})
+	}
+	if data.timeless {
+		v.needs(needsTime)
+	}
+	v.needsNone(data.pendingUnread, "the pending entries of streams", "+xinfo|groups +xpending")
+}
+
+func slowSubscribers(v *view) {
+	if !v.from(serverinfo.InputClients) || !slices.ContainsFunc(v.node.Subscribers, func(s serverinfo.Subscriber) bool { return s.Unread > 0 }) {
+		return
+	}
+	limits := v.bufferLimit("pubsub")
+	near := int64(32 * mb)
+	if set := slices.DeleteFunc([]int64{limits.hard, limits.soft}, func(n int64) bool { return n == 0 }); len(set) > 0 {
+		near = slices.Min(set) / 5 * 4
+	}
+	var behind, most int64
+	for _, subscriber := range v.node.Subscribers {
+		if subscriber.Unread >= near {
+			behind, most = behind+1, max(most, subscriber.Unread)
+		}
+	}
+	if behind > 0 {
+		v.report(finding{
+			message: "Subscribers are not keeping up with their messages.", cite: []string{"client-output-buffer-limit"},
+			evidence: []string{fmt.Sprintf("%s behind, by up to %s", counted(behind, "subscriber"), keyspace.FormatSize(most))},
+			commands: []string{"# omem is what each has not read:", "CLIENT LIST TYPE pubsub"},
+		})
+	}
+}

@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"fmt"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+const backlogSize = "repl-backlog-size"
+
+func replicationBufferChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "repl-backlog-small", Title: "A short outage costs a full synchronisation",
+			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes or has failed a partial synchronisation. The rate is that between two samples (--resample), or else the average since the start.",
+			Why:     "A replica that was away for longer than the backlog reaches must copy the whole data set again, which costs the primary a fork.",
+			Fix:     "Size the backlog at twice the writes of the longest outage that you expect.",
+		},
+		grade: grade{low, medium}, judge: backlogSmall,
+	}, {
+		Rule: rule.Rule{
+			ID: "repl-backlog-crowds-maxmemory", Title: "The backlog takes the room meant for data",
+			Trigger: "Replication is in use and repl-backlog-size is over 25% of maxmemory. Critical from 100%.",
+			Why:     "The backlog counts as used memory. As it fills, it pushes out keys, and at last makes writes fail.",
+			Fix:     "Shrink the backlog, or raise maxmemory.",
+		},
+		grade: always(medium), hiddenBy: []string{tooSmall}, judge: backlogCrowds,
+	}, {
+		Rule: rule.Rule{
+			ID: "replica-buffer-limit-low", Title: "Replicas can be dropped while they synchronise",
+			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog size); or sync_full rises between two samples (--resample).",
+			Why:     "Writes made during a full synchronisation wait in this buffer. If it overflows, the replica is disconnected and starts over, possibly for ever.",
+			Fix:     "Raise the limits of the replica class above the writes of one full synchronisation.",
+		},
+		grade: grade{medium, high}, judge: replicaBufferLow,
+	}}
+}
+
+// writeRate is the replication stream's bytes a second.
+func (v *view) writeRate() float64 {
+	if rise, seconds, ok := v.growth("master_repl_offset"); ok && seconds >= 1 {
+		return float64(rise) / seconds
+	}
+	// The offset outlives restarts and failovers, so the bytes received bound it.
+	written := min(v.counter("master_repl_offset"), v.counter("total_net_input_bytes"))
+	return float64(written) / float64(max(60, v.counter("uptime_in_seconds")))
+}
+
+func backlogSmall(v *view) {
+	if !v.hasReplicas() {
+		return
+	}
+	size, minute := v.number(backlogSize), int64(60*v.writeRate())
+	f := finding{cite: []string{backlogSize, "sync_partial_err", "uptime_in_seconds"}, evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"}}
+	switch {
+	case minute > size:
+		f.message = "The replication backlog holds less than a minute of writes."
+	case v.counter("sync_partial_err") > 0:
+		f.message = "A replica could not resume from the backlog and had to copy everything. A restart or a new replica can also cause that."
+	default:
+		return
+	}
+	wanted := roundUp(2 * max(minute, size))
+	f.commands = v.set(change{backlogSize, confSize(wanted)})
+	if v.limit() > 0 && (wanted > v.limit()/4 || v.used()+wanted-size > v.limit()) {
+		f.commands = []string{fmt.Sprintf("# a backlog of %s would push out data: raise maxmemory first, then audit again", confSize(wanted))}
+	}
+	v.report(f)
+}
+
+func backlogCrowds(v *view) {
+	if v.limit() == 0 || v.number(backlogSize) <= v.limit()/4 || !v.replicates() {
+		return
+	}
+	share := float64(v.number(backlogSize)) / float64(v.limit())
+	f := finding{
+		message: fmt.Sprintf("The replication backlog can take %s of maxmemory.", percent(share)),
+		cite:    []string{backlogSize, "maxmemory"}, commands: v.set(change{backlogSize, fmt.Sprintf("%dkb", v.limit()/10/1024)}),
+	}
+	if share >= 1 {
+		f.grade = always(critical)
+	}
+	v.report(f)
+}
+
+func replicaBufferLow(v *view) {
+	if v.surely(func() bool { return !v.hasReplicas() }) && v.node.Later == nil {
+		return
+	}
+	if rise, _, ok := v.growth("sync_full"); ok && rise > 0 {
+		v.report(finding{subject: "sync_full", message: "Replicas are starting full synchronisations right now.", cite: []string{"sync_full", "client-output-buffer-limit"}, commands: []string{"INFO replication"}})
+	}
+	hard, wanted := v.bufferLimit("slave").hard, int64(64*mb)
+	if !v.node.Product.AtLeast(7, 0) { // later versions lift the limit to the backlog's size
+		wanted = max(wanted, v.number(backlogSize))
+	}
+	if hard == 0 || hard >= wanted || v.node.Info == nil && !v.replicates() || v.node.Info != nil && !v.hasReplicas() {
+		return
+	}
+	raised := max(256*mb, roundUp(2*wanted))
+	v.report(finding{
+		message: fmt.Sprintf("A replica is dropped as soon as %s of writes wait for it.", keyspace.FormatSize(hard)), cite: []string{"client-output-buffer-limit", backlogSize},
+		commands: v.set(change{"client-output-buffer-limit", fmt.Sprintf("replica %s %s 60", confSize(raised), confSize(raised/4))}),
+	})
+}

@@ -1,0 +1,134 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"redisops/internal/rule"
+)
+
+const (
+	bgsaveFailing = "bgsave-failing"
+	stopOnError   = "stop-writes-on-bgsave-error"
+)
+
+func savingChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: bgsaveFailing, Title: "Snapshots are failing",
+			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes.",
+			Why:     "The data on disk gets older. With snapshots on and stop-writes-on-bgsave-error yes, writes and even PING get MISCONF.",
+			Fix:     "Do not restart. The server's log names the cause: disk space, permissions on dir, or no memory to fork. Remove it, then save.",
+		},
+		grade: grade{low, critical}, judge: snapshotsFailing,
+	}, {
+		Rule: rule.Rule{
+			ID: "bgsave-error-blocks-writes", Title: "A disk problem would stop this cache",
+			Trigger: "Snapshots are on, with stop-writes-on-bgsave-error yes.",
+			Why:     "One failed snapshot makes the server refuse writes, although a cache can work without its disk.",
+			Fix:     "Keep serving when a snapshot fails, or turn snapshots off if the server has no replicas.",
+		},
+		grade: grade{low, silent}, hiddenBy: []string{bgsaveFailing}, judge: errorBlocksWrites,
+	}, {
+		Rule: rule.Rule{
+			ID: "bgsave-errors-ignored", Title: "Failed snapshots would go unnoticed",
+			Trigger: "Snapshots are the only persistence, with stop-writes-on-bgsave-error no.",
+			Why:     "The server goes on accepting writes that it cannot save, and nobody learns of it before the next restart.",
+			Fix:     "Stop writes when a snapshot fails, or alert on rdb_last_bgsave_status.",
+		},
+		grade: grade{silent, medium}, hiddenBy: []string{bgsaveFailing}, judge: errorsIgnored,
+	}, {
+		Rule: rule.Rule{
+			ID: "snapshot-overdue", Title: "The last snapshot is older than promised",
+			Trigger: "A save rule has its changes, the last snapshot is more than twice its period plus 5 minutes old, and no save or rewrite is running.",
+			Why:     "A crash now would lose more than the save rules suggest.",
+			Fix:     "Take a snapshot, and read the server's log for what held it up.",
+		},
+		grade: grade{silent, high}, hiddenBy: []string{bgsaveFailing}, judge: snapshotOverdue,
+	}, {
+		Rule: rule.Rule{
+			ID: "aof-failing", Title: "The AOF cannot be written",
+			Trigger: "The AOF is on and its last write failed. If only the last rewrite failed: high for a store, medium for a cache.",
+			Why:     "After a write error the server refuses all writes, and under appendfsync always it exits. Without rewrites the file grows until that happens.",
+			Fix:     "Do not restart, and do not delete the AOF. Free disk space or repair the volume; the server retries by itself.",
+		},
+		grade: always(critical), judge: aofFailing,
+	}}
+}
+
+func (v *view) snapshotFailed() bool { return v.field("rdb_last_bgsave_status") == "err" }
+
+// snapshotBlocksWrites goes by the errors sent where the settings are unknown.
+func (v *view) snapshotBlocksWrites() bool {
+	if !v.hasSetting(stopOnError) {
+		return v.snapshotFailed() && v.node.Info["errorstat_MISCONF"] != ""
+	}
+	return v.snapshotFailed() && v.rdb() && v.on(stopOnError)
+}
+
+// snapshotAge is in seconds, by the server's clock.
+func (v *view) snapshotAge() int64 {
+	return max(0, v.counter("server_time_usec")/1e6-v.counter("rdb_last_save_time"))
+}
+
+const awaitSnapshot = "# wait until INFO persistence shows rdb_bgsave_in_progress:0 and rdb_last_bgsave_status:ok"
+
+func snapshotsFailing(v *view) {
+	if !v.snapshotFailed() {
+		return
+	}
+	f := finding{
+		message:  "The last snapshot failed.",
+		cite:     []string{"rdb_last_bgsave_status", "rdb_changes_since_last_save", stopOnError, "dir"},
+		commands: []string{"# first remove the cause that the server's log names", "BGSAVE", awaitSnapshot},
+	}
+	if v.snapshotBlocksWrites() {
+		f.grade, f.message = always(critical), "The last snapshot failed, and the server is refusing writes with MISCONF."
+	}
+	v.report(f)
+}
+
+func errorBlocksWrites(v *view) {
+	if v.rdb() && v.on(stopOnError) {
+		v.report(finding{message: "One failed snapshot would make this cache refuse writes.", cite: []string{stopOnError, "save"}, commands: v.set(change{stopOnError, "no"})})
+	}
+}
+
+func errorsIgnored(v *view) {
+	if !v.aof() && v.rdb() && !v.on(stopOnError) {
+		v.report(finding{message: "Snapshots are the only persistence, and writes go on when they fail.", cite: []string{stopOnError, "save", "appendonly"}, commands: v.set(change{stopOnError, "yes"})})
+	}
+}
+
+func snapshotOverdue(v *view) {
+	changes, age := v.counter("rdb_changes_since_last_save"), v.snapshotAge()
+	if changes == 0 || v.counter("rdb_bgsave_in_progress")+v.counter("aof_rewrite_in_progress") > 0 || v.loading() {
+		return
+	}
+	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && (age-300)/2 > p.seconds }) {
+		v.report(finding{
+			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
+			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", span(age))}, commands: []string{"BGSAVE", awaitSnapshot},
+		})
+	}
+}
+
+func (v *view) loading() bool { return v.node.Info["loading"] == "1" }
+
+func aofFailing(v *view) {
+	if !v.aof() {
+		return
+	}
+	f := finding{cite: []string{"aof_last_write_status", "aof_last_bgrewrite_status", "dir"}}
+	switch {
+	case v.field("aof_last_write_status") == "err":
+		f.message = "Writing the AOF fails, and the server is refusing writes with MISCONF."
+		f.commands = []string{"# free space on the volume, then wait until INFO persistence shows aof_last_write_status:ok"}
+	case v.field("aof_last_bgrewrite_status") == "err":
+		f.grade, f.message = grade{medium, high}, "The last rewrite of the AOF failed."
+		f.commands = []string{"# first remove the cause that the server's log names", "BGREWRITEAOF", awaitRewrite}
+	default:
+		return
+	}
+	v.report(f)
+}

@@ -1,0 +1,163 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
+)
+
+func topologyChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "cluster-coverage", Title: "One lost shard stops the whole cluster",
+			Trigger: "cluster-require-full-coverage is yes. Critical for any workload when the cluster's state is fail or slots are unserved.",
+			Why:     "While any slot has no primary, every node answers CLUSTERDOWN, also for the keys that it holds.",
+			Fix:     "Restore a failed shard, or promote its replica. A cache can serve its remaining slots with cluster-require-full-coverage no.",
+		},
+		grade: grade{low, silent}, judge: clusterCoverage,
+	}, {
+		Rule: rule.Rule{
+			ID: "shard-without-replica", Title: "A shard has no replica",
+			Trigger: "A primary that serves cluster slots, or is watched by Sentinel, has no connected replica.",
+			Why:     "Nothing can take over when it fails, so its keys are unavailable until it returns, and lost if its disk is.",
+			Fix:     "Add a replica on another machine. It must be an empty server: a new replica discards what it held.",
+		},
+		grade: grade{low, high}, judge: shardWithoutReplica,
+	}, {
+		Rule: rule.Rule{
+			ID: "sentinel-quorum", Title: "Sentinel cannot fail over",
+			Trigger: "Fewer Sentinels answer than the quorum, or than a majority of all known. Medium if the loss of one more would have that effect.",
+			Why:     "A failover needs the quorum to agree that the primary is down, and a majority to elect a leader. Without both, a dead primary stays the primary.",
+			Fix:     "Run three Sentinels or more on separate machines, with a quorum of a bare majority. SENTINEL RESET, on one at a time, forgets those that are gone for good.",
+		},
+		grade: grade{high, critical}, scope: eachSentinel, judge: sentinelQuorum,
+	}, {
+		Rule: rule.Rule{
+			ID: "settings-differ", Title: "Nodes have different settings",
+			Trigger: "Nodes differ in their version or in a setting that the audit reads. Medium for maxmemory and its policy, and for appendonly and save among primaries.",
+			Why:     "The deployment then behaves differently from key to key, and changes its behaviour at a failover.",
+			Fix:     "Decide which value is right, and set it on the other nodes while they run. Raise limits rather than lower them, and never turn the AOF on by a restart.",
+		},
+		grade: always(low), scope: wholeDeployment, judge: settingsDiffer,
+	}}
+}
+
+func clusterCoverage(v *view) {
+	const coverage = "cluster-require-full-coverage"
+	if !v.clustered() {
+		return
+	}
+	v.part(func() {
+		if !v.from(serverinfo.InputCluster) {
+			return
+		}
+		state := v.node.Cluster
+		assigned, _ := state.Int("cluster_slots_assigned")
+		failed, _ := state.Int("cluster_slots_fail")
+		message := "The cluster is down and answers CLUSTERDOWN."
+		if state["cluster_state"] == "ok" {
+			if assigned == 16384 && failed == 0 {
+				return
+			}
+			message = "Some slots have no working primary, so their keys are unavailable."
+		}
+		v.report(finding{
+			subject: "state", grade: always(critical), message: message,
+			evidence: []string{"cluster_state:" + spell(state["cluster_state"]), fmt.Sprintf("cluster_slots_assigned:%d", assigned), fmt.Sprintf("cluster_slots_fail:%d", failed)},
+			commands: []string{"# shows which primary has failed, or which slots have none:", "CLUSTER NODES"},
+		})
+	})
+	if v.on(coverage) {
+		v.report(finding{subject: coverage, message: "Losing one shard would stop all the others too.", cite: []string{coverage}, commands: v.set(change{coverage, "no"})})
+	}
+}
+
+func shardWithoutReplica(v *view) {
+	join := "CLUSTER REPLICATE <this-node-id>"
+	if len(v.sentinels) > 0 {
+		join = "REPLICAOF <this-host> <this-port>"
+	} else if !v.clustered() {
+		return
+	}
+	if !v.isReplica() && !v.node.Slotless && !v.hasReplicas() {
+		v.report(finding{message: "This primary has no replica to take over from it.", cite: []string{"connected_slaves"}, commands: []string{"# on a new, empty server, never on this one: " + join}})
+	}
+}
+
+func sentinelQuorum(v *view) {
+	if !v.from(serverinfo.InputSentinel) {
+		return
+	}
+	for _, watch := range v.node.Watches {
+		needed := max(watch.Quorum, watch.Known/2+1)
+		f := finding{
+			subject: spell(watch.Primary), message: fmt.Sprintf("Too few Sentinels answer to fail over %s.", spell(watch.Primary)),
+			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum), fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, counted(watch.Known, "Sentinel"), needed)},
+			commands: []string{"# start the missing Sentinels, then check:", "SENTINEL CKQUORUM " + word(watch.Primary)},
+		}
+		if majority := watch.Known/2 + 1; watch.Quorum > majority && watch.Usable >= majority {
+			f.commands = []string{"# on every Sentinel:", fmt.Sprintf("SENTINEL SET %s quorum %d", word(watch.Primary), majority)}
+		}
+		if watch.Usable == needed {
+			f.grade, f.message = always(medium), fmt.Sprintf("If one Sentinel is lost, the rest cannot fail over %s.", spell(watch.Primary))
+		}
+		if watch.Usable <= needed {
+			v.report(f)
+		}
+	}
+}
+
+func settingsDiffer(v *view) {
+	if len(v.servers) < 2 {
+		v.needs("needs more than one node")
+		return
+	}
+	if lines := v.differences(v.servers, func(n *view) string { return n.node.Product.String() }); lines != nil {
+		v.report(finding{subject: "version", message: "Nodes run different versions.", evidence: lines, fix: "Finish the upgrade, replicas first: an older replica may not read a newer primary's data."})
+	}
+	primaries := slices.DeleteFunc(slices.Clone(v.servers), func(node *serverinfo.Node) bool { return v.of(node).isReplica() })
+	for _, setting := range slices.Concat(vitalSettings, otherSettings) {
+		value := func(n *view) string {
+			if !n.hasSetting(setting) {
+				return ""
+			}
+			return setting + " " + showValue(setting, n.setting(setting))
+		}
+		lines := v.differences(v.servers, value)
+		if lines == nil {
+			continue
+		}
+		f := finding{subject: setting, message: fmt.Sprintf("Nodes differ in %s.", setting), evidence: lines, commands: []string{"# on the nodes that differ: CONFIG SET " + setting + " <value>, then CONFIG REWRITE"}}
+		// Saving only on replicas, or only on primaries, is often deliberate.
+		if slices.Contains(vitalSettings, setting) && (strings.HasPrefix(setting, "maxmemory") || v.differences(primaries, value) != nil) {
+			f.grade = always(medium)
+		}
+		v.report(f)
+	}
+	for _, node := range v.servers {
+		if reply, refused := node.Refused[serverinfo.InputConfig]; refused {
+			v.withheld(refusal(serverinfo.InputConfig, reply))
+		}
+	}
+}
+
+// differences lists each known value with its nodes; nil if they all agree.
+func (v *view) differences(nodes []*serverinfo.Node, value func(*view) string) []string {
+	var groups byText
+	for _, node := range nodes {
+		if text := value(v.of(node)); text != "" {
+			groups.add(text, node.Name)
+		}
+	}
+	if len(groups) < 2 {
+		return nil
+	}
+	var lines []string
+	for _, group := range groups {
+		lines = append(lines, group.text+" on "+someOf(group.nodes))
+	}
+	return lines
+}

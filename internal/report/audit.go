@@ -1,0 +1,103 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"redisops/internal/rule"
+)
+
+// Audit holds the audit's two answers, and what they rest on. Its findings are
+// in the report's Result.
+type Audit struct {
+	// WhenFull says what happens when memory fills up.
+	WhenFull []Answer `json:"when_full"`
+	// OnRestart says what is lost if the deployment restarts now.
+	OnRestart []Answer `json:"on_restart"`
+	// Workload is "cache" or "store".
+	Workload        string `json:"workload"`
+	WorkloadAssumed bool   `json:"workload_assumed"`
+	// ForCache says what would change if the assumed store were a cache.
+	ForCache []Regrade     `json:"for_cache,omitempty"`
+	Nodes    []AuditedNode `json:"nodes,omitempty"`
+}
+
+// Answer is one answer in plain words.
+type Answer struct {
+	Text string `json:"text"`
+	// Nodes are those that it holds for, if others have another answer.
+	Nodes []string `json:"nodes,omitempty"`
+	// Now describes their present state.
+	Now []string `json:"now,omitempty"`
+}
+
+// Regrade is a rule's worst finding under each workload. Zero is no finding.
+type Regrade struct {
+	Rule  string        `json:"rule"`
+	Store rule.Severity `json:"store,omitempty"`
+	Cache rule.Severity `json:"cache,omitempty"`
+}
+
+// AuditedNode is a server or a file that was judged.
+type AuditedNode struct {
+	Name string `json:"name"`
+	// Kind is "server", "conf" or "saved".
+	Kind   string `json:"kind"`
+	Server string `json:"server,omitempty"`
+	Role   string `json:"role,omitempty"`
+}
+
+func (a *Audit) blocks(*Report) []block {
+	blocks := answerBlocks("What happens when memory fills up?", a.WhenFull)
+	blocks = append(blocks, answerBlocks("What is lost if it restarts now?", a.OnRestart)...)
+	return append(blocks, paragraph{a.describeNodes() + a.describeWorkload(), toneFaint})
+}
+
+func answerBlocks(question string, answers []Answer) []block {
+	blocks := []block{heading(question)}
+	for _, answer := range answers {
+		text := answer.Text
+		if len(answer.Nodes) > 0 {
+			text = "On " + nodesText(answer.Nodes) + ": " + text
+		}
+		if len(answer.Now) == 1 {
+			text += " Now: " + answer.Now[0] + "."
+		}
+		blocks = append(blocks, paragraph{text, tonePlain})
+		if len(answer.Now) > 1 {
+			blocks = append(blocks, footnotes(answer.Now))
+		}
+	}
+	return blocks
+}
+
+func (a *Audit) describeNodes() string {
+	if len(a.Nodes) == 0 {
+		return "Judged"
+	}
+	names := make([]string, len(a.Nodes))
+	for i, node := range a.Nodes {
+		names[i] = node.Name
+		if about := strings.TrimSpace(node.Server + " " + node.Role); about != "" {
+			names[i] += " (" + about + ")"
+		}
+	}
+	return "Judged " + nodesText(names)
+}
+
+func (a *Audit) describeWorkload() string {
+	if !a.WorkloadAssumed {
+		return " as a " + a.Workload + "."
+	}
+	changes := make([]string, len(a.ForCache))
+	for i, change := range a.ForCache {
+		changes[i] = fmt.Sprintf("%s would be %s", change.Rule, change.Cache)
+		if change.Cache == 0 {
+			changes[i] = change.Rule + " would not apply"
+		}
+	}
+	if len(changes) == 0 {
+		changes = []string{"nothing would change"}
+	}
+	return " as a store, which holds the only copy of its data, since no workload was given. With --workload cache, " + strings.Join(changes, ", ") + "."
+}
