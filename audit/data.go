@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,7 +21,8 @@ type Data struct {
 	// scale leads from a sample to the whole.
 	scale float64
 
-	// byNode holds what must be judged with a node's own settings.
+	// byNode holds what must be judged with a node's own settings. A replica's
+	// keys are under its primary, and those of dumps under nil.
 	byNode map[*serverinfo.Node]*totals
 
 	// expiring counts the keys with a TTL, and expired those that are past it.
@@ -167,12 +169,21 @@ func (v *view) data(fields keyspace.Fields) *Data {
 	return v.Data
 }
 
-// ownTotals describe the node's own keys; a replica's are counted with its primary.
-func (v *view) ownTotals(fields keyspace.Fields) *totals {
-	if t := v.data(fields).byNode[v.node]; t != nil {
-		return t
+// totals describe the keys that the node holds; nil if none were seen.
+func (v *view) totals() *totals {
+	holder := v
+	if v.node == v.Conf {
+		holder = v.of(v.confOwner())
 	}
-	return new(totals)
+	return cmp.Or(v.Data.byNode[cmp.Or(holder.primary(), holder).node], v.Data.byNode[nil])
+}
+
+// ownTotals is totals for a rule that cannot do without them.
+func (v *view) ownTotals(fields keyspace.Fields) *totals {
+	if v.data(fields); !v.hasData() {
+		return new(totals)
+	}
+	return cmp.Or(v.totals(), new(totals))
 }
 
 // sizedTotals are those that tell how the node's bytes are made up; nil if none do.
@@ -180,10 +191,7 @@ func (v *view) sizedTotals() *totals {
 	if !v.hasData() || v.Data.partial {
 		return nil
 	}
-	t := v.Data.byNode[v.node]
-	if primary := v.primary(); primary != nil {
-		t = v.Data.byNode[primary.node]
-	}
+	t := v.totals()
 	if t == nil || t.bytes == 0 || t.missing&(keyspace.FieldBytes|keyspace.FieldExpiry) != 0 {
 		return nil
 	}

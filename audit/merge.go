@@ -62,9 +62,12 @@ func mergeFindings(findings []rule.Finding) []rule.Finding {
 	for i, group := range groups {
 		f := group[0]
 		for _, other := range group[1:] {
-			f.Count += other.Count
 			f.Nodes = append(f.Nodes, other.Nodes...)
-			f.Examples = append(f.Examples, other.Examples...)
+			// A replica has its primary's keys, which must not count twice.
+			if len(other.Examples) == 0 || !slices.Contains(f.Examples, other.Examples[0]) {
+				f.Count += other.Count
+				f.Examples = append(f.Examples, other.Examples...)
+			}
 		}
 		f.Examples = f.Examples[:min(len(f.Examples), mostExamples)]
 		f.Evidence, f.Commands = mergeEvidence(group), mergeCommands(group)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ type shardState struct {
 }
 
 // NewObserver returns an observer for the keys of the given nodes. Keys from a
-// source that is none of them, such as a dump, count as the first primary's.
+// source that is none of them, such as a dump, are judged with each node's settings.
 func NewObserver(nodes []*serverinfo.Node) *Observer {
 	return &Observer{nodes: nodes, data: Data{byNode: map[*serverinfo.Node]*totals{}, longQueues: map[string]*tally{}}}
 }
@@ -143,19 +144,15 @@ func (o *Observer) shardOf(shard *keyspace.Shard) *shardState {
 	if !shard.Now.IsZero() {
 		state.now = shard.Now.UnixMilli()
 	}
-	d := newDeployment(Input{Nodes: o.nodes})
-	holder := d.of(d.servers[max(0, slices.IndexFunc(d.servers, func(node *serverinfo.Node) bool { return d.of(node).role() != "replica" }))])
-	if i := slices.IndexFunc(d.servers, func(node *serverinfo.Node) bool { return node.Name == shard.Name }); i >= 0 {
-		holder = d.of(d.servers[i])
-		state.lfu = strings.HasSuffix(holder.policy(), "-lfu")
+	var holder *serverinfo.Node
+	if i := slices.IndexFunc(o.nodes, func(node *serverinfo.Node) bool { return node.Name == shard.Name }); i >= 0 {
+		v := newDeployment(Input{Nodes: o.nodes}).of(o.nodes[i])
+		holder, state.lfu = cmp.Or(v.primary(), v).node, strings.HasSuffix(v.policy(), "-lfu")
 	}
-	if primary := holder.primary(); primary != nil {
-		holder = primary
+	if o.data.byNode[holder] == nil {
+		o.data.byNode[holder] = new(totals)
 	}
-	if o.data.byNode[holder.node] == nil {
-		o.data.byNode[holder.node] = new(totals)
-	}
-	state.totals = o.data.byNode[holder.node]
+	state.totals = o.data.byNode[holder]
 	o.shards = append(o.shards, make([]*shardState, max(0, shard.Index+1-len(o.shards)))...)
 	o.shards[shard.Index] = state
 	return state
