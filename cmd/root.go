@@ -65,6 +65,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 		newDeleteCommand(s),
 		newRestoreCommand(s),
 		newLintCommand(s),
+		newAuditCommand(s),
 		newCheckCommand(s),
 		newRulesCommand(s),
 	)

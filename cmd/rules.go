@@ -2,16 +2,18 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"redisops/audit"
 	"redisops/internal/report"
 	"redisops/internal/rule"
 	"redisops/keydesign"
 )
 
-func allRules() []rule.Rule { return keydesign.Rules() }
+func allRules() []rule.Rule { return slices.Concat(keydesign.Rules(), audit.Rules()) }
 
 // findRule ignores letter case. Its error names the rules that may have been meant.
 func findRule(id string) (rule.Rule, error) {

@@ -26,6 +26,7 @@ type Report struct {
 	*Bigkeys
 	*Memory
 	Growth *Growth `json:"growth,omitempty"`
+	Audit  *Audit  `json:"audit,omitempty"`
 	*rule.Result
 	Inspection *Inspection `json:"inspect,omitempty"`
 	*Catalogue
@@ -55,6 +56,9 @@ func (r *Report) sections() []section {
 	}
 	if r.Inspection != nil {
 		present = append(present, r.Inspection)
+	}
+	if r.Audit != nil {
+		present = append(present, r.Audit)
 	}
 	if r.Result != nil {
 		present = append(present, findings{r.Result})
