@@ -95,11 +95,11 @@ func (v *view) changeUser(name, rules string) []string {
 	case v.node.Info["config_file"] != "" && !v.managed():
 		return append(steps, "CONFIG REWRITE")
 	}
-	return append(steps, "# write the user's whole line from ACL LIST where users are defined: the ACL file, or else redis.conf")
+	return append(steps, "# copy the user's line from ACL LIST to the ACL file, or else to redis.conf")
 }
 
 func (v *view) requirePassword(user string) []string {
-	return append([]string{"# make a <password> with ACL GENPASS, and give it to clients, replicas and Sentinels first"}, v.changeUser(user, "resetpass ><password>")...)
+	return append([]string{"# first give a <password> from ACL GENPASS to all who connect"}, v.changeUser(user, "resetpass ><password>")...)
 }
 
 func (v *view) passwordIgnored() bool { return v.setting("requirepass") != "" && v.defaultIsOpen() }
@@ -163,7 +163,7 @@ func adminCommands(v *view) {
 		{"enable-module-command", "load native code with MODULE LOAD"},
 		{"enable-protected-configs", "choose where the server writes its files"},
 	} {
-		f := finding{subject: guard[0], cite: guard[:1], commands: []string{v.edit(change{guard[0], "no"})}}
+		f := finding{subject: guard[0], cite: guard[:1], commands: v.edit(change{guard[0], "no"})}
 		switch v.setting(guard[0]) {
 		case "yes":
 			f.message = "Any client may " + guard[1] + "."

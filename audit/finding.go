@@ -49,11 +49,12 @@ func (v *view) report(f finding) {
 		found.Count, found.Examples = v.Data.whole(f.keys.count), append(found.Examples, f.keys.examples...)
 		found.Evidence = append(found.Evidence, counted(found.Count, "key"))
 	}
-	if v.check.scope != wholeDeployment && v.node.Name != "" {
+	switch {
+	case v.check.scope == wholeDeployment || v.node.Name == "":
+	case v.node.Origin == serverinfo.OriginConf:
+		f.place.File = cmp.Or(f.place.File, v.node.Name)
+	default:
 		found.Nodes = []string{v.node.Name}
-		if v.node.Origin == serverinfo.OriginConf {
-			f.place.File = cmp.Or(f.place.File, v.node.Name)
-		}
 	}
 	if f.place.File != "" {
 		found.Location = &rule.Location{File: f.place.File, Line: f.place.Line}
@@ -102,80 +103,6 @@ func word(text string) string {
 		return text
 	}
 	return string(keyspace.AppendQuoted(nil, []byte(text)))
-}
-
-// change is a new value for a setting, written as in redis.conf.
-type change struct{ setting, value string }
-
-// set gives the steps that apply changes, in order, and make them last. The
-// running server always comes first, also when a file is audited: a restart into
-// new settings is the way to lose data.
-func (v *view) set(changes ...change) []string {
-	return append(v.setNow(changes...), v.keep(changes...)...)
-}
-
-func (v *view) setNow(changes ...change) []string {
-	var steps []string
-	switch {
-	case v.managed():
-		steps = []string{"# CONFIG is not available: set these in the provider's parameters, or use CONFIG's new name"}
-	case v.node.Origin == serverinfo.OriginConf:
-		steps = []string{"# on each server that already runs with this file:"}
-	}
-	for _, c := range changes {
-		steps = append(steps, fmt.Sprintf("CONFIG SET %s %s", v.nameOf(c.setting), word(c.value)))
-	}
-	return steps
-}
-
-// keep gives the step that makes changes outlast a restart.
-func (v *view) keep(changes ...change) []string {
-	switch {
-	case v.managed():
-		return nil
-	case v.node.Info["config_file"] != "":
-		return []string{"CONFIG REWRITE"}
-	}
-	return []string{v.edit(changes...)}
-}
-
-// edit tells which lines to write for the next start.
-func (v *view) edit(changes ...change) string {
-	lines := make([]string, len(changes))
-	for i, c := range changes {
-		lines[i] = v.nameOf(c.setting) + " " + cmp.Or(c.value, `""`)
-	}
-	where := "the server's startup settings"
-	if v.node.Origin == serverinfo.OriginConf {
-		where = "the file"
-	}
-	return fmt.Sprintf("# write in %s: %s", where, strings.Join(lines, "; "))
-}
-
-// nameOf spells a canonical name as this server's version accepts it.
-func (v *view) nameOf(setting string) string {
-	if v.node.Product.Known() && !v.node.Product.AtLeast(7, 0) {
-		return strings.Replace(setting, "-listpack-", "-ziplist-", 1)
-	}
-	return setting
-}
-
-// confSize writes bytes for a setting, rounded up to a whole unit.
-func confSize(bytes int64) string {
-	if bytes%gb == 0 {
-		return fmt.Sprintf("%dgb", bytes/gb)
-	}
-	return fmt.Sprintf("%dmb", (bytes+mb-1)/mb)
-}
-
-// roundUp gives the first power of two, from 1 MiB, that is at least bytes.
-// Nodes of about one size then get the same advice.
-func roundUp(bytes int64) int64 {
-	size := int64(mb)
-	for size < bytes && size < 1<<60 {
-		size *= 2
-	}
-	return size
 }
 
 // span writes a number of seconds in its largest fitting unit.

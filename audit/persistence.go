@@ -83,7 +83,7 @@ func noPersistence(v *view) {
 func (v *view) lossWindow() string {
 	var windows []string
 	for _, point := range v.savePoints() {
-		windows = append(windows, fmt.Sprintf("%s after %s", span(point.seconds), counted(point.changes, "change")))
+		windows = append(windows, fmt.Sprintf("%s given %s", span(point.seconds), counted(point.changes, "change")))
 	}
 	return strings.Join(windows, ", ")
 }
@@ -101,7 +101,7 @@ func rdbOnly(v *view) {
 			f.message += " A provider may keep backups or replicas that do not show here."
 		}
 	case v.rdb():
-		f.message = fmt.Sprintf("A crash loses every write since the last snapshot (taken at most every %s).", v.lossWindow())
+		f.message = fmt.Sprintf("A crash loses every write since the last snapshot (taken every %s).", v.lossWindow())
 	default:
 		return
 	}

@@ -144,7 +144,18 @@ func (v *view) driftOf(file *view, setting string) finding {
 	if setting == "replicaof" && running.value == "" {
 		running.value = "no one"
 	}
-	commands := []string{file.edit(running)}
+	if setting == "dir" || setting == "dbfilename" || setting == "notify-keyspace-events" {
+		running.value = word(running.value)
+	}
+	lines := []change{running}
+	if setting == "save" && running.value != "" {
+		// Before Redis 7, a line with several rules turns snapshots off.
+		lines = nil
+		for _, point := range v.savePoints() {
+			lines = append(lines, change{setting, fmt.Sprint(point.seconds, point.changes)})
+		}
+	}
+	commands := file.edit(lines...)
 	if path.Base(v.node.Info["config_file"]) == path.Base(v.Conf.Name) && !v.managed() {
 		commands = []string{"# writes all running values to " + spell(v.node.Info["config_file"]), "CONFIG REWRITE"}
 	}

@@ -91,7 +91,7 @@ func ioThreads(v *view) {
 	case threads >= int64(v.Cores):
 		v.report(finding{
 			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, counted(int64(v.Cores), "core")), cite: []string{"io-threads"},
-			commands: []string{v.edit(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))})},
+			commands: v.edit(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})
 	}
 }

@@ -183,7 +183,10 @@ func (run *auditRun) judge() (result rule.Result) {
 	for _, node := range append(slices.Clone(run.input.Nodes), run.input.Conf) {
 		if node != nil {
 			for _, note := range node.Notes {
-				r.Notes = append(r.Notes, node.Name+": "+note)
+				if !strings.Contains(note, node.Name) {
+					note = node.Name + ": " + note
+				}
+				r.Notes = append(r.Notes, note)
 			}
 		}
 	}

@@ -50,7 +50,7 @@ type AuditedNode struct {
 func (a *Audit) blocks(*Report) []block {
 	blocks := answerBlocks("What happens when memory fills up?", a.WhenFull)
 	blocks = append(blocks, answerBlocks("What is lost if it restarts now?", a.OnRestart)...)
-	return append(blocks, paragraph{a.describeNodes() + a.describeWorkload(), toneFaint})
+	return append(blocks, heading("Findings"), paragraph{a.describeNodes() + a.describeWorkload(), tonePlain})
 }
 
 func answerBlocks(question string, answers []Answer) []block {
