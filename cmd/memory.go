@@ -70,7 +70,7 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 	if path := command.Flag("policy"); path.Changed {
 		view.Declarations = append(view.Declarations, "--policy "+keyspace.ShellWord(path.Value.String()))
 	}
-	r.Memory.View = view
+	r.View = view
 	if f.tree || command.Flags().Changed("depth") {
 		r.Tree = report.PrefixTree(r.Patterns, int(f.depth))
 	}

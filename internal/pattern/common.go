@@ -1,6 +1,9 @@
 package pattern
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // form is a pattern in the miner's terms, in which two can be compared word by word.
 type form struct {
@@ -146,10 +149,7 @@ func mergeOverlapping(groups []*group) []*group {
 	var folded, disjoint []*group
 	byWords := map[string]*group{}
 	for _, g := range groups {
-		key := ""
-		for _, word := range g.words {
-			key += word.text + "\x00"
-		}
+		key := fmt.Sprintf("%#v", g.words)
 		if slices.ContainsFunc(g.words, func(w sharedWord) bool { return w.text == "" || w.anyDigits }) {
 			folded = append(folded, g)
 		} else if same := byWords[key]; same != nil {

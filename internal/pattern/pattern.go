@@ -61,17 +61,17 @@ func Parse(spelled string) (*Pattern, error) {
 	var text string
 	text, p.Java = strings.CutPrefix(string(raw), javaPrefix)
 	for text != "" {
-		switch word, class := reservedAt(text); {
-		case word == "":
+		switch word, class := reservedAt(text); word {
+		case "":
 			size := 1 + strings.IndexByte(text[1:]+"{", '{')
 			p.addLiteral(text[:size])
 			text = text[size:]
-		case word == literalBrace:
+		case literalBrace:
 			p.addLiteral("{")
 			text = text[len(word):]
-		case word == Other:
+		case Other:
 			return nil, errors.New(Other + " holds whatever fits no other row, so no name can be tested against it: select those keys with --match, or declare a pattern for them")
-		case word == javaPrefix:
+		case javaPrefix:
 			return nil, errors.New(javaPrefix + " can only begin a pattern")
 		default:
 			p.Parts = append(p.Parts, Part{Class: class})

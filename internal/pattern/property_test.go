@@ -57,11 +57,11 @@ func drawNames(t *rapid.T) []string {
 	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	var names []string
 	for range rapid.IntRange(1, 6).Draw(t, "families") {
-		template := parts.Draw(t, "part")
+		template := []string{parts.Draw(t, "part")}
 		for range rapid.IntRange(0, 3).Draw(t, "more parts") {
-			template += separators.Draw(t, "separator") + parts.Draw(t, "part")
+			template = append(template, separators.Draw(t, "separator"), parts.Draw(t, "part"))
 		}
-		names = append(names, expand(r, template, rapid.SampledFrom([]int{1, 3, 17, 45, 60, 480, 600}).Draw(t, "size"))...)
+		names = append(names, expand(r, strings.Join(template, ""), rapid.SampledFrom([]int{1, 3, 17, 45, 60, 480, 600}).Draw(t, "size"))...)
 	}
 	r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	return names
@@ -128,11 +128,11 @@ func TestNamesWithoutAPatternLeaveRealFamiliesExact(t *testing.T) {
 	r := seeded()
 	names := slices.Concat(expand(r, "shop:cart:<int>", 3000), expand(r, "<word>:<word>:<int>", 5000))
 	for range 2 * MaxRows {
-		template := "<word>"
+		template := []string{"<word>"}
 		for range 2 + r.IntN(8) {
-			template += string(":/|#"[r.IntN(4)]) + []string{"<word>", "<int>"}[r.IntN(2)]
+			template = append(template, string(hardSeparators[r.IntN(4)]), []string{"<word>", "<int>"}[r.IntN(2)])
 		}
-		names = append(names, expand(r, template, 1)...)
+		names = append(names, expand(r, strings.Join(template, ""), 1)...)
 	}
 	r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	names = append(names, expand(r, "late:family:<uuid>", 100)...)
