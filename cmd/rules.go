@@ -13,6 +13,8 @@ import (
 	"redisops/keydesign"
 )
 
+//go:generate go test . -run TestRuleReferenceIsCurrent -args rewrite
+
 func allRules() []rule.Rule { return slices.Concat(keydesign.Rules(), audit.Rules()) }
 
 // findRule ignores letter case. Its error names the rules that may have been meant.

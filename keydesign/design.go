@@ -8,7 +8,7 @@ import (
 )
 
 // judgeDesign applies the rules that need more than a name.
-func (l *Linter) judgeDesign(f *family, k *keyspace.Key, owner pattern.Owner) {
+func (l *Linter) judgeDesign(f *family, k *keyspace.Key, name *pattern.Name) {
 	contract := l.contract(l.miner.Declared())
 	if !k.Known.Has(keyspace.FieldsOfRow) {
 		l.countUnjudged(k, contract)
@@ -16,7 +16,7 @@ func (l *Linter) judgeDesign(f *family, k *keyspace.Key, owner pattern.Owner) {
 	if k.Known.Has(keyspace.FieldBytes) {
 		l.bytes += k.Bytes
 		f.largest = max(f.largest, k.Bytes)
-		if l.parts.traits&hasBrace != 0 {
+		if f.form.traits&hasBrace != 0 {
 			l.tags.add(k)
 		}
 	}
@@ -29,7 +29,7 @@ func (l *Linter) judgeDesign(f *family, k *keyspace.Key, owner pattern.Owner) {
 	case k.Expires:
 		f.expiring++
 	default:
-		l.judgeLastingKey(f, k, owner, contract)
+		l.judgeLastingKey(f, k, name, contract)
 	}
 }
 
@@ -97,7 +97,8 @@ func timesOver(k *keyspace.Key, field keyspace.Fields, measure, limit int64) flo
 const longestLockToken = 256
 
 // judgeLastingKey judges a key that has no TTL.
-func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, owner pattern.Owner, contract *Contract) {
+func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name, contract *Contract) {
+	owner := &f.form.owner
 	guess := contract.RequireTTL == nil && k.Known.Has(keyspace.FieldType)
 	switch {
 	case contract.requiresTTL():
@@ -117,6 +118,6 @@ func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, owner pattern.Owner
 		if f.small == nil {
 			f.small = new(smallTally)
 		}
-		f.small.add(k, &l.parts)
+		f.small.add(k, name, f.form.fixedTail)
 	}
 }

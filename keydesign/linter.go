@@ -7,6 +7,8 @@
 package keydesign
 
 import (
+	"bytes"
+
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
@@ -59,11 +61,12 @@ func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
 	l.keys++
 	f := l.families.Current()
 	f.addMember(k)
-	l.parts.split(name)
-	owner := l.trusted(name.Owner())
-	l.judgeName(f, k, name, owner)
+	if len(f.form.shape) == 0 || !bytes.Equal(f.form.shape, name.Shape()) {
+		l.read(&f.form, name)
+	}
+	l.judgeName(f, k, name)
 	if k.Shard.Kind != keyspace.KindNames {
-		l.judgeDesign(f, k, owner)
+		l.judgeDesign(f, k, name)
 	}
 }
 

@@ -3,6 +3,8 @@ package keydesign
 import (
 	"bytes"
 	"slices"
+
+	"redisops/internal/pattern"
 )
 
 // The kinds of personal data, as findings name them.
@@ -19,6 +21,38 @@ const (
 	shortestPersonalNumber = 9
 	longestPersonalNumber  = 18
 )
+
+// mayBePersonal spares most names the search for personal data: it takes an
+// address's sign, or nine digits in one id or in ids that follow one another.
+func mayBePersonal(name *pattern.Name, t traits) bool {
+	if t&hasSign != 0 {
+		return true
+	}
+	start, end := 0, -2
+	for _, id := range name.IDs {
+		if id.Class > pattern.Hex && id.Class != pattern.Opaque || id.End-id.Start > longestPersonalNumber {
+			continue
+		}
+		if id.Start != end+1 || name.Text[end] == ':' {
+			start = id.Start
+		}
+		if end = id.End; end-start >= shortestPersonalNumber && isDigit(name.Text[start]) {
+			return true
+		}
+	}
+	return false
+}
+
+// endsInCheckLetter reports whether a segment may be a resident id whose check
+// digit is X, which makes it a word to the miner.
+func (s *splitter) endsInCheckLetter() bool {
+	for i := range s.segments() {
+		if text := s.bytes(s.segment(i)); len(text) >= longestPersonalNumber && text[len(text)-1]|0x20 == 'x' && isDigit(text[len(text)-2]) {
+			return true
+		}
+	}
+	return false
+}
 
 // findPersonal returns the kind and place of the first personal datum that
 // starts at from or later. The kind is empty if there is none.

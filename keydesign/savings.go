@@ -236,6 +236,11 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 	for _, c := range plan.columns {
 		members.absorb(&c.members)
 		keys, now = keys+c.keys, now+c.bytes
+		for _, values := range c.values {
+			if values.integer {
+				now -= values.count * p.model.SharedIntegerBytes(int64(values.length))
+			}
+		}
 	}
 	scale := float64(keys) / float64(plan.builtFields)
 	hashes, then := int64(math.Round(float64(plan.built)*scale)), int64(float64(plan.builtBytes)*scale)

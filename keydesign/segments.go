@@ -71,7 +71,7 @@ func newSplitter(separator string) splitter {
 	mark("\"'`", hasQuote)
 	mark("{", hasBrace)
 	mark("%$[<@", hasSign)
-	mark(strings.ReplaceAll(strongJoiners+weakJoiners, separator[:1], ""), hasJoiner)
+	mark(strings.ReplaceAll(strongJoiners+weakJoiners, separator, ""), hasJoiner)
 	mark(separator[:1], hasSeparator)
 	return s
 }
@@ -86,6 +86,9 @@ func (s *splitter) split(name *pattern.Name) {
 		s.cutSpace[min(found, mostCuts-1)] = i
 		found += uint(t & hasSeparator)
 		all |= t
+	}
+	if all&(hasNonASCII|hasControl) != 0 {
+		all |= unicodeTraits(s.text)
 	}
 	s.traits, s.cuts = all, s.cutSpace[:min(found, mostCuts-1)]
 	for _, id := range s.ids {
@@ -184,4 +187,24 @@ func (s *splitter) joiner(end int, choices string) (joiner byte, count int) {
 		}
 	}
 	return joiner, count
+}
+
+// unicodeTraits finds the forbidden characters that are not ASCII, and tells
+// raw bytes from text with a stray control character.
+func unicodeTraits(text []byte) (found traits) {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		switch text = text[size:]; {
+		case r == utf8.RuneError && size == 1, r == 0:
+			return hasBinary
+		case r < utf8.RuneSelf:
+		case unicode.IsSpace(r):
+			found |= hasSpace
+		case r >= '‘' && r <= '‟':
+			found |= hasQuote
+		case !unicode.IsPrint(r):
+			found |= hasControl
+		}
+	}
+	return found
 }

@@ -30,22 +30,21 @@ type valueCount struct {
 	count   int64
 }
 
-func (t *smallTally) add(k *keyspace.Key, name *splitter) {
+func (t *smallTally) add(k *keyspace.Key, name *pattern.Name, fixedTail int) {
 	t.keys++
 	t.bytes += k.Bytes
-	t.nameBytes += int64(len(name.text))
-	t.longestName = max(t.longestName, len(name.text))
+	t.nameBytes += int64(len(name.Text))
+	t.longestName = max(t.longestName, len(name.Text))
 	t.addValues(valueCount{uint8(k.Length), k.Encoding == keyspace.EncodingInt, 1})
 
-	var lastID pattern.Token
-	if len(name.ids) > 0 {
-		lastID = name.ids[len(name.ids)-1]
+	if fixedTail > 0 {
+		t.entities.add(groupOf(k.DB, name.Text[:len(name.Text)-fixedTail]), 1)
 	}
-	if cuts := name.cuts; len(cuts) > 0 && lastID.End <= cuts[len(cuts)-1] {
-		t.entities.add(groupOf(k.DB, name.text[:cuts[len(cuts)-1]]), 1)
+	if len(name.IDs) == 0 {
+		return
 	}
-	if lastID.Class >= pattern.Int && lastID.Class <= pattern.CompactDate {
-		t.buckets.add(groupOf(k.DB, name.text[:max(lastID.Start, lastID.End-2)]), 1)
+	if lastID := name.IDs[len(name.IDs)-1]; lastID.Class >= pattern.Int && lastID.Class <= pattern.CompactDate {
+		t.buckets.add(groupOf(k.DB, name.Text[:max(lastID.Start, lastID.End-2)]), 1)
 	}
 }
 

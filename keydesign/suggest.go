@@ -74,7 +74,7 @@ func (j *judge) segmentsOf(name []byte, h *hit) (segments []string) {
 	ends := slices.Clone(parts.cuts)
 	if verdict, joiner := parts.verdict(false); verdict == otherSeparator {
 		for at, c := range name {
-			if c == joiner && !slices.ContainsFunc(parts.ids, func(id pattern.Token) bool { return id.Start <= at && at < id.End }) {
+			if c == joiner[0] && !slices.ContainsFunc(parts.ids, func(id pattern.Token) bool { return id.Start <= at && at < id.End }) {
 				ends = append(ends, at)
 			}
 		}

@@ -1,6 +1,11 @@
 package keydesign
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+
+	"redisops/internal/pattern"
+)
 
 // The kinds of trace, besides the words for a missing value.
 const (
@@ -18,6 +23,23 @@ func describeTrace(kind string) string {
 		return "an object's default text in the place of a value"
 	}
 	return `"` + kind + `" in the place of a value`
+}
+
+// trace returns the kind of the first trace of a bug in the name, or "".
+func (s *splitter) trace() string {
+	if s.traits&(hasSign|hasBrace|hasSpace) != 0 {
+		if trace := leftover(s.text); trace != "" {
+			return trace
+		}
+	}
+	for i := range s.segments() {
+		segment := s.segment(i)
+		trace := missingValue(s.bytes(segment))
+		if trace != "" && !slices.ContainsFunc(s.ids, func(id pattern.Token) bool { return id.End == segment.end }) {
+			return trace
+		}
+	}
+	return ""
 }
 
 // missingValue returns how a language prints "no value", if segment is or ends

@@ -156,8 +156,10 @@ func (n *Name) isSidekiqProcess() bool {
 // otherwise the first telling word counts.
 func guessRole(shape []byte) (role Role) {
 	var folded [len("sessions")]byte
-	for at := 0; at < len(shape); at++ {
-		end, _ := run(shape, at, letter)
+	for at := 0; at < len(shape); {
+		// A word ends at its next capital, as in userCache.
+		end, _ := run(shape, at, upper)
+		end, _ = run(shape, end, lower)
 		if end-at >= len("lock") && end-at <= len(folded) {
 			for i, c := range shape[at:end] {
 				folded[i] = c | 0x20
@@ -166,7 +168,7 @@ func guessRole(shape []byte) (role Role) {
 				role = found
 			}
 		}
-		at = end
+		at = max(end, at+1)
 	}
 	return role
 }

@@ -147,7 +147,9 @@ func findingItem(f, above *rule.Finding) item {
 	}
 	add("At", codeCell, locationText(f.Location))
 	add("Nodes", textCell, nodesText(f.Nodes))
-	add("Pattern", codeCell, f.Pattern)
+	if f.Pattern != firstExample(f) {
+		add("Pattern", codeCell, f.Pattern)
+	}
 	add("Owner", textCell, f.Owner)
 	add("Example", codeCell, annotatedExamples(f)...)
 	add("Better", codeCell, f.Suggestion)
@@ -192,22 +194,18 @@ func nodesText(nodes []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(nodes[:listedNodes-1], ", "), len(nodes)-listedNodes+1)
 }
 
+// furtherTable gives each finding the one thing that tells most beside its place.
 func furtherTable(list []rule.Finding) table {
-	t := table{columns: []string{"keys", "pattern", "example", "better"}}
-	switch {
-	case list[0].Pattern == "":
-		t.columns = []string{"at", "finding"}
-	case hasOwnDetail(&list[0]):
-		t.columns = []string{"pattern", "finding"}
-	case !slices.ContainsFunc(list, func(f rule.Finding) bool { return f.Suggestion != "" }):
-		t.columns = t.columns[:3]
-	}
+	var t table
 	for _, f := range list {
-		row := []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(&f)), codeCell(f.Suggestion)}
-		if len(t.columns) == 2 {
-			row = []cell{codeCell(place(&f)), textCell(f.Message)}
+		switch {
+		case hasOwnDetail(&list[0]):
+			t.columns, t.rows = []string{"where", "finding"}, append(t.rows, []cell{codeCell(place(&f)), textCell(f.Message)})
+		case list[0].Suggestion != "":
+			t.columns, t.rows = []string{"keys", "pattern", "better name"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(f.Suggestion)})
+		default:
+			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(&f))})
 		}
-		t.rows = append(t.rows, row[:len(t.columns)])
 	}
 	return t
 }

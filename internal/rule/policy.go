@@ -68,6 +68,7 @@ func (r *Result) suppress(s Suppression) {
 func coverTest(spelled string) func(text string) bool {
 	// Text that does not parse, such as that of the "other" row, matches only itself.
 	wide, wideErr := pattern.Parse(spelled)
+	isFamily := wideErr == nil && !slices.ContainsFunc(wide.Parts, holdsID)
 	raw, _ := keyspace.ParseName(spelled)
 	glob := keyspace.NewGlob(string(raw))
 	return func(text string) bool {
@@ -75,6 +76,13 @@ func coverTest(spelled string) func(text string) bool {
 			return true
 		}
 		narrow, err := pattern.Parse(text)
-		return wideErr == nil && err == nil && wide.Covers(narrow)
+		return isFamily && err == nil && wide.Covers(narrow)
 	}
+}
+
+// holdsID reports whether literal text names one id, and so only some of a family's keys.
+func holdsID(part pattern.Part) bool {
+	var name pattern.Name
+	name.Read([]byte(part.Text))
+	return len(name.IDs) > 0
 }

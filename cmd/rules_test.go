@@ -1,0 +1,66 @@
+package cmd
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"redisops/internal/redistest"
+)
+
+// ruleReference is the text of docs/rules.md.
+func ruleReference() string {
+	var index, entries strings.Builder
+	group := ""
+	for _, r := range allRules() {
+		if r.Group != group {
+			group = r.Group
+			fmt.Fprintf(&entries, "\n## %s\n", strings.ToUpper(group[:1])+group[1:])
+		}
+		fmt.Fprintf(&index, "| %s | [`%s`](#%[2]s) | %s | %s |\n", r.Group, r.ID, r.Severity, strings.ReplaceAll(r.Title, "|", `\|`))
+		fmt.Fprintf(&entries, "\n### %s\n\n%s (%s).\n\n- **Fires:** %s\n- **Why:** %s\n- **Fix:** %s\n", r.ID, r.Title, r.Severity, r.Trigger, r.Why, r.Fix)
+	}
+	return `<!-- Generated from the rules by "go generate ./cmd". Do not edit. -->
+# Rules
+
+The rules of [lint](lint.md) and [audit](audit.md); ` + "`redisops rules ID`" + ` prints the same text. The severity
+given here is the usual one: a finding may be graded up or down, and a [policy](policy.md) can change or suppress it.
+
+| Group | Rule | Severity | Title |
+|---|---|---|---|
+` + index.String() + entries.String()
+}
+
+func TestRuleReferenceIsCurrent(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(redistest.ProjectRoot(), "docs", "rules.md")
+	if slices.Contains(flag.Args(), "rewrite") {
+		if err := os.WriteFile(path, []byte(ruleReference()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(saved), ruleReference()); diff != "" {
+		t.Errorf("docs/rules.md is out of date; run `go generate ./cmd`:\n%s", diff)
+	}
+}
+
+func TestRuleIDsAreUnique(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	for _, r := range allRules() {
+		if seen[r.ID] {
+			t.Errorf("two rules are called %s", r.ID)
+		}
+		seen[r.ID] = true
+	}
+}

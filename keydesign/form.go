@@ -1,0 +1,116 @@
+package keydesign
+
+import (
+	"bytes"
+	"slices"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+)
+
+// conforms is the verdict on a name that breaks no rule of the convention.
+const conforms = checkCount
+
+const javaHeader = "\xac\xed\x00\x05"
+
+// form is what a name's fixed text and the places of its ids decide. Most names
+// have the form of the one before them in their family, which saves reading them.
+type form struct {
+	// shape is that of the names with this form; empty if each must be read.
+	shape  []byte
+	owner  pattern.Owner
+	trace  string
+	traits traits
+	// verdict is the one rule of the convention that says best what is wrong.
+	verdict check
+	// joiner is the subject of the verdict otherSeparator.
+	joiner string
+	// misplaced is the index of the id that the verdict idFirst or idSecond is about.
+	misplaced int
+	// fixedTail is the length of a last segment without an id, with its separator.
+	fixedTail int
+	// opaque is a serialised Java object, or a serialised string after a prefix.
+	opaque                      bool
+	brokenTag, unlistedBusiness bool
+}
+
+// read makes f the form of name.
+func (l *Linter) read(f *form, name *pattern.Name) {
+	s := &l.parts
+	s.split(name)
+	*f = form{shape: f.shape[:0], owner: l.trusted(name.Owner()), traits: s.traits}
+	if s.traits&hasBinary != 0 {
+		f.opaque = bytes.Contains(s.text, []byte(javaHeader))
+	} else { // raw bytes spell anything by chance
+		f.trace = s.trace()
+		if s.endsInCheckLetter() {
+			f.traits |= hasSign
+		}
+		if s.traits&hasBrace != 0 {
+			_, closed := keyspace.HashTag(s.text)
+			f.brokenTag = !closed
+		}
+	}
+	f.verdict, f.joiner = s.verdict(f.trace != "")
+	first, _ := s.bare(0)
+	if f.verdict == idSecond {
+		f.misplaced = slices.IndexFunc(s.ids, func(id pattern.Token) bool { return id.Start > first.end })
+	}
+	if last := len(s.cuts) - 1; last >= 0 && (len(s.ids) == 0 || s.ids[len(s.ids)-1].End <= s.cuts[last]) {
+		f.fixedTail = len(s.text) - s.cuts[last]
+	}
+	if len(l.businesses) > 0 && s.segments() > 1 && first.end > first.start && f.verdict != otherSeparator && !s.isID(first) {
+		f.unlistedBusiness = !l.businesses[string(s.bytes(first))] && l.miner.Declared() < 0
+	}
+
+	// Some ids may hold forbidden bytes or a trace, which the next one does not.
+	varies := f.trace != "" || f.traits&(hasSign|hasBinary) != 0 ||
+		slices.ContainsFunc(s.ids, func(id pattern.Token) bool { return id.Class == pattern.DateTime || id.Class == pattern.Binary })
+	if !varies {
+		f.shape = append(f.shape, name.Shape()...)
+	}
+}
+
+// trusted drops the claim of Spring's cacheName::key where "::" is the separator.
+func (l *Linter) trusted(owner pattern.Owner) pattern.Owner {
+	if l.config.Separator == "::" && owner.Framework == "Spring Cache" {
+		return pattern.Owner{}
+	}
+	return owner
+}
+
+// verdict holds the name against business:data:id. Traced says that a bug's
+// trace stands where an id would.
+func (s *splitter) verdict(traced bool) (c check, joiner string) {
+	count := s.segments()
+	first, _ := s.bare(0)
+	switch {
+	case count > 1 && s.hasEmptySegment():
+		return emptySegment, ""
+	case count >= 3 && s.isID(first):
+		return idFirst, ""
+	case count >= 3 && s.isID(s.segment(1)):
+		return idSecond, ""
+	case count >= 3:
+		return conforms, ""
+	case count == 2 && len(s.ids) == 0 && !traced:
+		return singleton, ""
+	}
+	if joiner, joins := s.joiner(first.end, strongJoiners); joins > 0 {
+		return otherSeparator, string(rune(joiner))
+	}
+	if joiner, joins := s.joiner(first.end, weakJoiners); count == 1 && (joins >= 2 || joins == 1 && len(s.ids) > 0) {
+		return otherSeparator, string(rune(joiner))
+	}
+	return fewSegments, ""
+}
+
+func (s *splitter) hasEmptySegment() bool {
+	for i := range s.segments() {
+		if segment := s.segment(i); segment.start == segment.end {
+			// The IPv6 loopback address is too short to be known as an id.
+			return i != s.segments()-3 || !bytes.HasSuffix(s.text, []byte(":::1"))
+		}
+	}
+	return false
+}
