@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 	"redisops/internal/rule"
 )
 
@@ -41,13 +42,21 @@ type Step struct {
 	Severity rule.Severity `json:"severity"`
 	Pattern  string        `json:"pattern,omitempty"`
 	Message  string        `json:"message"`
+	// Share is the pattern's part of all memory, from 0 to 1.
+	Share *float64 `json:"share,omitempty"`
 	// Alike counts the rule's further findings.
 	Alike   int    `json:"alike,omitempty"`
 	Command string `json:"command"`
 }
 
-// mostSteps leaves room on one screen for the verdict and the notes.
-const mostSteps = 5
+const (
+	// mostSteps leaves room on one screen for the verdict and the notes.
+	mostSteps = 5
+	// mostNamingSteps keeps the many ways to misname a key from crowding out a bigkey.
+	mostNamingSteps = 2
+
+	groupNaming = "naming"
+)
 
 // Conclude ends a report that fails the run from the given severity up.
 func (r *Report) Conclude(failOn rule.Severity) {
@@ -82,7 +91,7 @@ func (h *Header) ruleOf(f *rule.Finding) rule.Rule {
 // urgency orders findings of one severity. What can stop the server or lose its
 // data comes before the design of keys, and that before their names.
 func (h *Header) urgency(f *rule.Finding) int {
-	return -1 - slices.Index([]string{"key design", "key policy", "naming"}, h.ruleOf(f).Group)
+	return -1 - slices.Index([]string{"key design", "key policy", groupNaming}, h.ruleOf(f).Group)
 }
 
 // rankedFindings returns the findings outside the baseline by rule, the most urgent first.
@@ -109,16 +118,32 @@ func (r *Report) rankedFindings() [][]rule.Finding {
 }
 
 func (r *Report) firstSteps() []Step {
-	steps := []Step{}
+	steps, naming := []Step{}, 0
 	for _, group := range r.rankedFindings() {
 		f := &group[0]
 		if i := slices.IndexFunc(steps, func(s Step) bool { return s.Rule == f.Rule }); i >= 0 {
 			steps[i].Alike += len(group)
-		} else if len(steps) < mostSteps && (f.Severity > rule.Info || r.failsOn(f)) {
-			steps = append(steps, Step{Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Message: f.Message, Alike: len(group) - 1, Command: r.digDeeper(f)})
+			continue
 		}
+		isNaming := r.ruleOf(f).Group == groupNaming
+		if len(steps) == mostSteps || isNaming && naming == mostNamingSteps || f.Severity == rule.Info && !r.failsOn(f) {
+			continue
+		}
+		if isNaming {
+			naming++
+		}
+		steps = append(steps, Step{
+			Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Message: f.Message, Share: r.shareOf(f.Pattern), Alike: len(group) - 1, Command: r.digDeeper(f),
+		})
 	}
 	return steps
+}
+
+func (r *Report) shareOf(text string) *float64 {
+	if i := slices.IndexFunc(r.Patterns, func(row PatternRow) bool { return row.Pattern == text }); i >= 0 {
+		return r.Patterns[i].Share
+	}
+	return nil
 }
 
 // digDeeper returns the command that says more about a finding.
@@ -138,8 +163,12 @@ func (r *Report) digDeeper(f *rule.Finding) string {
 			return line
 		}
 	}
-	verb := map[bool]string{true: "bigkeys", false: "lint"}[f.Rule == "bigkey"]
-	if _, selects := strings.CutPrefix(f.Pattern, "{other}"); f.Pattern == "" || selects {
+	verb := "lint"
+	if f.Rule == "bigkey" {
+		verb = "bigkeys"
+	}
+	// These rules compare a pattern with the other keys, which --pattern would hide.
+	if f.Pattern == "" || f.Pattern == pattern.Other || slices.Contains([]string{"name-case-clash", "hash-tag-skew"}, f.Rule) {
 		return strings.Join(slices.Concat([]string{"redisops", verb, r.Target}, r.selection()), " ")
 	}
 	return r.patternCommand(verb, f.Pattern)

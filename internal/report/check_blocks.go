@@ -81,10 +81,18 @@ type steps []Step
 func (steps) isBlock() {}
 
 func (s *Step) further() string {
-	if s.Alike == 0 {
+	const notableShare = 0.05
+	var remarks []string
+	if s.Share != nil && *s.Share >= notableShare {
+		remarks = append(remarks, percent(*s.Share)+" of memory")
+	}
+	if s.Alike > 0 {
+		remarks = append(remarks, count(int64(s.Alike))+" more like it")
+	}
+	if remarks == nil {
 		return ""
 	}
-	return fmt.Sprintf(" (and %s more like it)", count(int64(s.Alike)))
+	return " (" + strings.Join(remarks, "; ") + ")"
 }
 
 func (p *textPage) steps(list steps) {

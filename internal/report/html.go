@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 )
 
@@ -144,6 +145,9 @@ func (h *Header) describeSources() string {
 		if shard.Server != "" && !slices.Contains(parts, shard.Server) {
 			parts = append(parts, shard.Server)
 		}
+	}
+	if len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindDump && !h.Sources[0].Now.IsZero() {
+		parts = append(parts, "saved "+instant(h.Sources[0].Now))
 	}
 	if len(h.Filters) > 0 {
 		parts = append(parts, "only "+strings.Join(h.Filters, " "))

@@ -16,9 +16,9 @@ func (p *htmlPage) firstSteps(list []Step) {
 		for _, s := range list {
 			p.add(`<li><p><span class="badge %[1]s">%[1]s</span> `, s.Severity.String())
 			if s.Pattern != "" {
-				p.add("<b>%s</b> ", p.code(s.Pattern))
+				p.add(`<code class="subject">%s</code>`, s.Pattern)
 			}
-			p.add(`%s%s <a href="#rule-%s">Why, and the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
+			p.add(`%s<span class="aside">%s</span> <a href="#rule-%s">Why, and the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
 			p.command(s.Command)
 			p.add("</li>")
 		}

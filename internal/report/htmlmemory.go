@@ -30,7 +30,10 @@ func (p *htmlPage) memoryDetails(r *Report) {
 	}
 	p.section("", "Breakdown", func() {
 		p.add(`<div class="pair">`)
-		for _, b := range m.breakdowns() {
+		breakdowns := m.breakdowns()
+		// Charts of a like height stand side by side.
+		slices.SortStableFunc(breakdowns, func(a, b breakdown) int { return len(b.rows) - len(a.rows) })
+		for _, b := range breakdowns {
 			if b.name != "ttl_ranges" && b.name != "expiry_timeline" && (b.name != "databases" || len(b.rows) > 1) {
 				p.bars(b.title, b.rows, m.Total)
 			}

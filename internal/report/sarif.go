@@ -120,7 +120,11 @@ func sarifInvocationOf(r *Report) sarifInvocation {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifMessage(Printable(text))})
 	}
 	for _, caveat := range r.Caveats() {
-		notify(map[bool]string{true: "warning", false: "error"}[r.Complete], caveat)
+		if r.Complete {
+			notify("warning", caveat)
+		} else {
+			notify("error", caveat)
+		}
 	}
 	for _, remark := range r.Remarks() {
 		notify("note", remark)

@@ -88,6 +88,7 @@ function showTreemap(map) {
       });
       if (!nested && child.type) types.add(child.type);
       tile.style.cssText = `left:${x}px;top:${y}px;width:${w}px;height:${h}px;--hue:${hueOf(child.type)};--depth:${depth}`;
+      tile.classList.toggle("tall", !nested && w > 80 && h > 80);
       if (w > 36 && h > 20) tile.append(element("code", {}, child.name));
       if (!child.gathered && (nested ? w > 130 : w > 56 && h > 38)) tile.append(element("span", {}, amount(child)));
       map.append(tile);
