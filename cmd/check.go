@@ -15,6 +15,7 @@ type checkFlags struct {
 	top    countValue
 	all    bool
 	limits keyspace.Limits
+	facts factFlags
 	gate   gateFlags
 	output outputFlags
 	scan   scanFlags
@@ -45,6 +46,7 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 	}
 	command.Flags().BoolVar(&f.all, "all", false, "show every table and finding, not only the first screen")
 	command.Flags().Var(&f.top, "top", "how many of the largest keys to list")
+	f.facts.register(command)
 	f.gate.register(command)
 	registerLimits(command, &f.limits)
 	f.output.register(command, findingFormats()...)
@@ -55,7 +57,7 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 }
 
 func (f *checkFlags) run(command *cobra.Command, s *streams, args []string) error {
-	outputs, err := f.output.open(s, slices.Concat(args, []string{command.Flag("policy").Value.String(), defaultPolicyPath}))
+	outputs, err := f.output.open(s, slices.Concat(args, f.facts.files(), []string{command.Flag("policy").Value.String(), defaultPolicyPath}))
 	if err != nil {
 		return err
 	}
@@ -89,25 +91,45 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 	}
 	defer scan.close()
 	r := scan.report
-
-	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
-	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
-	comparable := gate.baseline != nil && gate.baseline.Memory != nil
-	if comparable {
-		memory.Since(gate.baseline.Memory)
-	}
-	linter := newLinter(command, scan, miner, f.limits)
-	summary, err := scan.walk(top, miner.Observer(memory, linter))
+	audit, err := f.facts.gather(scan, &f.scan.sources, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isServer(arg) }))
 	if err != nil {
 		return nil, err
 	}
-	r.Check = &report.Check{Detailed: f.all}
+
+	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
+	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
+	hasEarlier := gate.baseline != nil && gate.baseline.Memory != nil
+	if hasEarlier {
+		memory.Since(gate.baseline.Memory)
+	}
+	linter := newLinter(command, scan, miner, f.limits)
+	summary, err := scan.walk(top, miner.Observer(memory, linter, audit.observer))
+	if err != nil {
+		return nil, err
+	}
+	if isServer(args[0]) {
+		audit.lookAgain(f.scan.sources.servers.maxLoad)
+	}
+	audit.useKeys(summary)
+
+	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version")}
 	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
-	if comparable {
+	r.Memory.View.Declarations = append(f.scan.filters.patterns.typedDeclarations(), typedFlags(command, "policy")...)
+	if hasEarlier {
 		r.Growth = bigkey.Growth(gate.baseline, r)
 	}
-	r.Result = new(linter.Result(summary))
+	r.Result = report.Combine(linter.Result(summary), audit.judge())
 	r.Notes = append(r.Notes, linter.Notes(summary)...)
 	gate.judge(r)
 	return r, nil
+}
+
+// typedFlags returns those of the named flags that were given, for a suggested command.
+func typedFlags(command *cobra.Command, names ...string) (typed []string) {
+	for _, name := range names {
+		if flag := command.Flag(name); flag.Changed {
+			typed = append(typed, "--"+name+" "+keyspace.ShellWord(flag.Value.String()))
+		}
+	}
+	return typed
 }

@@ -148,23 +148,24 @@ func (r *Report) shareOf(text string) *float64 {
 
 // digDeeper returns the command that says more about a finding.
 func (r *Report) digDeeper(f *rule.Finding) string {
-	isAudit := r.urgency(f) == 0
-	switch {
-	case isAudit:
+	isAboutBigkey := f.Rule == ruleBigkey || f.Rule != "bigkey-blocking-free" && slices.Contains(explainsBigkeys, f.Rule)
+	if isAboutBigkey && len(f.Examples) > 0 && !r.Redacted {
+		if line := r.inspectCommand(f.Examples[0]); line != "" {
+			return line
+		}
+	}
+	if isAudit := r.urgency(f) == 0; isAudit {
 		words := []string{"redisops audit", r.Target}
 		if len(f.Examples) > 0 && r.serverTarget() == r.Target {
 			words = append(words, "--scan")
 		}
 		return strings.Join(append(words, r.AuditFlags...), " ")
-	case r.Redacted:
+	}
+	if r.Redacted {
 		return "redisops rules " + f.Rule
-	case f.Rule == "bigkey" && len(f.Examples) > 0:
-		if line := r.inspectCommand(f.Examples[0]); line != "" {
-			return line
-		}
 	}
 	verb := "lint"
-	if f.Rule == "bigkey" {
+	if f.Rule == ruleBigkey {
 		verb = "bigkeys"
 	}
 	// These rules compare a pattern with the other keys, which --pattern would hide.

@@ -1,9 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // figure is one of the few numbers that sum up a keyspace.
@@ -108,14 +112,30 @@ func (p *textPage) steps(list steps) {
 	}
 }
 
-// screenBlocks fit a check on one screen. What it leaves out, it counts.
-func (r *Report) screenBlocks() []block {
+// writeScreen shows as many of the first steps as fit a small terminal.
+func writeScreen(w io.Writer, r *Report, terminal Terminal) error {
+	const screenLines, leastSteps = 23, 3 // the prompt takes the 24th line
+	for shown := len(r.FirstSteps); ; shown-- {
+		var screen strings.Builder
+		_ = drawText(&screen, r.screenBlocks(shown), Terminal{Width: terminal.Width}) // a builder takes everything
+		lines := 0
+		for line := range strings.Lines(screen.String()) {
+			lines += 1 + max(0, utf8.RuneCountInString(line)-2)/cmp.Or(terminal.Width, math.MaxInt)
+		}
+		if lines <= screenLines || shown <= leastSteps {
+			return drawText(w, r.screenBlocks(shown), terminal)
+		}
+	}
+}
+
+// screenBlocks sum up a check. What they leave out, they count.
+func (r *Report) screenBlocks(shownSteps int) []block {
 	const mostCaveats, mostNotes = 3, 2
 	blocks := r.caveatBlocks()
 	if hidden := len(blocks) - mostCaveats; hidden > 1 {
 		blocks = append(blocks[:mostCaveats], paragraph{"And " + plural(int64(hidden), "more caveat") + ".", toneWarning})
 	}
-	blocks = append(blocks, r.Check.blocks(r)...)
+	blocks = append(blocks, (&Check{FirstSteps: r.FirstSteps[:shownSteps]}).blocks(r)...)
 	var notes footnotes
 	if r.Result != nil && len(r.Skipped) > 0 {
 		notes = append(notes, "Not checked: "+r.commonestSkipReason())
@@ -124,6 +144,9 @@ func (r *Report) screenBlocks() []block {
 		notes = append(notes, "Only keys selected by "+strings.Join(r.Filters, " "))
 	}
 	remarks := r.Remarks()
+	if a := r.Audit; a != nil && a.WorkloadAssumed && len(a.ForCache) > 0 {
+		remarks = slices.Insert(remarks, 0, "Judged as a store; --workload cache would change "+plural(int64(len(a.ForCache)), "finding")+".")
+	}
 	for _, remark := range remarks[:min(len(remarks), mostNotes)] {
 		notes = append(notes, "Note: "+remark)
 	}

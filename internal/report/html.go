@@ -73,8 +73,10 @@ func (p *htmlPage) report(r *Report) {
 		case findings:
 			p.findings(r)
 		case *Growth, *Bigkeys: // below, among the long tables
+		case *Audit:
+			p.section("Risks", "Eviction and restart", func() { p.draw(s.blocks(r)...) })
 		default:
-			p.section(sectionTitle(s), sectionTitle(s), func() { p.draw(s.blocks(r)...) })
+			p.section("", "Details", func() { p.draw(s.blocks(r)...) })
 		}
 	}
 	if g := r.Growth; g != nil {
@@ -94,13 +96,6 @@ func (p *htmlPage) report(r *Report) {
 	p.add("</main><footer>")
 	p.draw(r.provenanceBlocks()...)
 	p.add("<p>%s</p></footer>\n", r.signature())
-}
-
-func sectionTitle(s section) string {
-	if _, ok := s.(*Inspection); ok {
-		return "Inside the key"
-	}
-	return "Server"
 }
 
 // opening says what was read and when, then how far it can be trusted, then the result.

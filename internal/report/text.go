@@ -23,7 +23,7 @@ type textPage struct {
 
 func writeText(w io.Writer, r *Report, terminal Terminal) error {
 	if r.Check != nil && !r.Detailed {
-		return drawText(w, r.screenBlocks(), terminal)
+		return writeScreen(w, r, terminal)
 	}
 	return drawText(w, r.blocks(), terminal)
 }

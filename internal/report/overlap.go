@@ -1,0 +1,41 @@
+package report
+
+import (
+	"slices"
+
+	"redisops/internal/rule"
+)
+
+const ruleBigkey = "bigkey"
+
+// explainsBigkeys lists the audit's rules that are about big keys, and say more
+// than lint can: why the key grew, or what it will do to the server.
+var explainsBigkeys = []string{"queue-backlog", "stream-untrimmed", "bigkey-blocking-free"}
+
+// Combine joins the results of lint and audit on the same keys, so that no
+// problem is in both. Where the audit explains lint's bigkeys, its finding stands
+// for the two, with the higher severity.
+func Combine(lint, audit rule.Result) *rule.Result {
+	combined := &rule.Result{
+		Findings: append([]rule.Finding{}, audit.Findings...),
+		Skipped:  append(append([]rule.Skipped{}, audit.Skipped...), lint.Skipped...),
+		Passed:   slices.Concat(audit.Passed, lint.Passed),
+	}
+	for _, f := range lint.Findings {
+		i := slices.IndexFunc(audit.Findings, func(other rule.Finding) bool { return f.Rule == ruleBigkey && explains(&other, &f) })
+		if i < 0 {
+			combined.Findings = append(combined.Findings, f)
+		} else {
+			combined.Findings[i].Severity = max(combined.Findings[i].Severity, f.Severity)
+		}
+	}
+	return combined
+}
+
+// explains goes by the examples. A finding with any key that the audit does not
+// name stays: it is better told twice than not at all.
+func explains(audit, bigkeys *rule.Finding) bool {
+	isUnnamed := func(key string) bool { return !slices.Contains(audit.Examples, key) }
+	return slices.Contains(explainsBigkeys, audit.Rule) && len(bigkeys.Examples) > 0 &&
+		bigkeys.Count <= audit.Count && !slices.ContainsFunc(bigkeys.Examples, isUnnamed)
+}
