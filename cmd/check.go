@@ -9,20 +9,21 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/report"
 	"redisops/internal/rule"
+	"redisops/keydesign"
 )
 
 type checkFlags struct {
 	top    countValue
 	all    bool
 	limits keyspace.Limits
-	facts factFlags
+	facts  factFlags
 	gate   gateFlags
 	output outputFlags
 	scan   scanFlags
 }
 
 func newCheckCommand(s *streams) *cobra.Command {
-	f := &checkFlags{top: 100}
+	f := &checkFlags{top: 50}
 	command := &cobra.Command{
 		Use:   "check SOURCE...",
 		Short: "bigkeys, memory, lint and audit in one pass",
@@ -53,6 +54,7 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 	f.output.registerFailOn(command, rule.High, "")
 	f.output.registerRedact(command)
 	f.scan.register(command)
+	command.Flags().Lookup("server-version").Usage = "read --conf, and size a dump's keys, as this server does, such as 7.4 or valkey-9.1"
 	return command
 }
 
@@ -81,55 +83,65 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	miner, err := f.scan.filters.patterns.newMiner()
-	if err != nil {
-		return nil, err
-	}
 	scan, err := f.scan.open(command, s, args)
 	if err != nil {
 		return nil, err
 	}
 	defer scan.close()
+	servers := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isServer(arg) })
+	audit, err := f.facts.gather(scan, &f.scan.sources, servers)
+	if err != nil {
+		return nil, err
+	}
+
 	r := scan.report
-	audit, err := f.facts.gather(scan, &f.scan.sources, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isServer(arg) }))
-	if err != nil {
+	lint, err := f.readKeys(command, audit, gate.baseline)
+	if err != nil && len(args) == 1 && len(servers) == 1 && scan.ctx.Err() == nil {
+		// A server that is loading, or denies SCAN, can still be judged by its settings.
+		r.AddGap("the keys were not read: " + hidePasswords(err.Error(), args))
+		audit.withoutKeys(err)
+		for _, unjudged := range keydesign.Rules() {
+			lint.Skipped = append(lint.Skipped, rule.Skipped{Rule: unjudged.ID, Reason: "the keys were not read"})
+		}
+	} else if err != nil {
 		return nil, err
 	}
-
-	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
-	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
-	hasEarlier := gate.baseline != nil && gate.baseline.Memory != nil
-	if hasEarlier {
-		memory.Since(gate.baseline.Memory)
-	}
-	linter := newLinter(command, scan, miner, f.limits)
-	summary, err := scan.walk(top, miner.Observer(memory, linter, audit.observer))
-	if err != nil {
-		return nil, err
-	}
-	if isServer(args[0]) {
-		audit.lookAgain(f.scan.sources.servers.maxLoad)
-	}
-	audit.useKeys(summary)
-
 	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version")}
-	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
-	r.Memory.View.Declarations = append(f.scan.filters.patterns.typedDeclarations(), typedFlags(command, "policy")...)
-	if hasEarlier {
-		r.Growth = bigkey.Growth(gate.baseline, r)
-	}
-	r.Result = report.Combine(linter.Result(summary), audit.judge())
-	r.Notes = append(r.Notes, linter.Notes(summary)...)
+	r.Result = report.Combine(lint, audit.judge())
 	gate.judge(r)
 	return r, nil
 }
 
-// typedFlags returns those of the named flags that were given, for a suggested command.
-func typedFlags(command *cobra.Command, names ...string) (typed []string) {
-	for _, name := range names {
-		if flag := command.Flag(name); flag.Changed {
-			typed = append(typed, "--"+name+" "+keyspace.ShellWord(flag.Value.String()))
-		}
+// readKeys makes the one pass. It fills the sections on keys, and returns lint's result.
+func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline *report.Report) (rule.Result, error) {
+	scan, r, patterns := audit.scan, audit.scan.report, &f.scan.filters.patterns
+	miner, err := patterns.newMiner()
+	if err != nil {
+		return rule.Result{}, err
 	}
-	return typed
+	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
+	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
+	canCompare := baseline != nil && baseline.Memory != nil
+	if canCompare {
+		memory.Since(baseline.Memory)
+	} else if baseline != nil {
+		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
+	}
+	linter := newLinter(command, scan, miner, f.limits)
+	summary, err := scan.walk(top, miner.Observer(memory, linter, audit.observer))
+	if err != nil {
+		return rule.Result{}, err
+	}
+	if len(audit.deployments) > 0 {
+		audit.lookAgain(f.scan.sources.servers.maxLoad)
+	}
+	audit.useKeys(summary)
+	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
+	r.Memory.View.Declarations = append(patterns.typedDeclarations(), typedFlags(command, "policy")...)
+	if canCompare {
+		r.Growth = bigkey.Growth(baseline, r)
+	}
+	lint := linter.Result(summary)
+	r.Notes = append(r.Notes, linter.Notes(summary)...)
+	return lint, nil
 }

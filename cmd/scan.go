@@ -102,8 +102,25 @@ func newReport(command *cobra.Command, targets []string) *report.Report {
 	for i, target := range words {
 		words[i] = keyspace.ShellWord(hidePasswords(target, targets))
 	}
+	if slices.ContainsFunc(targets, isServer) {
+		words = append(words, typedFlags(command, "user", "askpass", "tls", "cacert", "cert", "key", "sni", "insecure", "sentinel-user", "sentinel-askpass", "single-node")...)
+	}
 	r.Target = strings.Join(words, " ")
 	return r
+}
+
+// typedFlags returns those of the named flags that were given, for a suggested command.
+func typedFlags(command *cobra.Command, names ...string) (typed []string) {
+	for _, name := range names {
+		switch flag := command.Flag(name); {
+		case flag == nil || !flag.Changed:
+		case flag.NoOptDefVal == "":
+			typed = append(typed, "--"+name+" "+keyspace.ShellWord(flag.Value.String()))
+		case flag.Value.String() == flag.NoOptDefVal:
+			typed = append(typed, "--"+name)
+		}
+	}
+	return typed
 }
 
 func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {

@@ -49,14 +49,22 @@ type Step struct {
 	Command string `json:"command"`
 }
 
-const (
-	// mostSteps leaves room on one screen for the verdict and the notes.
-	mostSteps = 5
-	// mostNamingSteps keeps the many ways to misname a key from crowding out a bigkey.
-	mostNamingSteps = 2
+// mostSteps leaves room on one screen for the verdict and the notes.
+const mostSteps = 5
 
-	groupNaming = "naming"
+// findingKind orders findings of one severity. What can stop the server or lose
+// its data comes before the design of keys, and that before their names.
+type findingKind int
+
+const (
+	aboutServer findingKind = iota
+	aboutDesign
+	aboutNaming
 )
+
+// mostStepsOf keeps one kind of finding from crowding out, say, a bigkey.
+// Critical findings are not held to it.
+var mostStepsOf = [...]int{aboutServer: 3, aboutDesign: mostSteps, aboutNaming: 2}
 
 // Conclude ends a report that fails the run from the given severity up.
 func (r *Report) Conclude(failOn rule.Severity) {
@@ -88,10 +96,14 @@ func (h *Header) ruleOf(f *rule.Finding) rule.Rule {
 	return rule.Rule{ID: f.Rule, Title: f.Rule, Why: f.Why, Fix: f.Fix}
 }
 
-// urgency orders findings of one severity. What can stop the server or lose its
-// data comes before the design of keys, and that before their names.
-func (h *Header) urgency(f *rule.Finding) int {
-	return -1 - slices.Index([]string{"key design", "key policy", groupNaming}, h.ruleOf(f).Group)
+func (h *Header) kindOf(f *rule.Finding) findingKind {
+	switch h.ruleOf(f).Group {
+	case "key design", "key policy":
+		return aboutDesign
+	case "naming":
+		return aboutNaming
+	}
+	return aboutServer
 }
 
 // rankedFindings returns the findings outside the baseline by rule, the most urgent first.
@@ -111,27 +123,25 @@ func (r *Report) rankedFindings() [][]rule.Finding {
 		slices.SortStableFunc(group, func(a, b rule.Finding) int { return cmp.Compare(bytesOf[b.Pattern], bytesOf[a.Pattern]) })
 	}
 	slices.SortStableFunc(groups, func(a, b []rule.Finding) int {
-		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), cmp.Compare(r.urgency(&b[0]), r.urgency(&a[0])),
+		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), cmp.Compare(r.kindOf(&a[0]), r.kindOf(&b[0])),
 			cmp.Compare(bytesOf[b[0].Pattern], bytesOf[a[0].Pattern]))
 	})
 	return groups
 }
 
 func (r *Report) firstSteps() []Step {
-	steps, naming := []Step{}, 0
+	steps, ofKind := []Step{}, [len(mostStepsOf)]int{}
 	for _, group := range r.rankedFindings() {
 		f := &group[0]
 		if i := slices.IndexFunc(steps, func(s Step) bool { return s.Rule == f.Rule }); i >= 0 {
 			steps[i].Alike += len(group)
 			continue
 		}
-		isNaming := r.ruleOf(f).Group == groupNaming
-		if len(steps) == mostSteps || isNaming && naming == mostNamingSteps || f.Severity == rule.Info && !r.failsOn(f) {
+		kind := r.kindOf(f)
+		if len(steps) == mostSteps || ofKind[kind] >= mostStepsOf[kind] && f.Severity < rule.Critical || f.Severity == rule.Info && !r.failsOn(f) {
 			continue
 		}
-		if isNaming {
-			naming++
-		}
+		ofKind[kind]++
 		steps = append(steps, Step{
 			Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Message: f.Message, Share: r.shareOf(f.Pattern), Alike: len(group) - 1, Command: r.digDeeper(f),
 		})
@@ -140,6 +150,9 @@ func (r *Report) firstSteps() []Step {
 }
 
 func (r *Report) shareOf(text string) *float64 {
+	if r.Memory == nil {
+		return nil
+	}
 	if i := slices.IndexFunc(r.Patterns, func(row PatternRow) bool { return row.Pattern == text }); i >= 0 {
 		return r.Patterns[i].Share
 	}
@@ -154,9 +167,9 @@ func (r *Report) digDeeper(f *rule.Finding) string {
 			return line
 		}
 	}
-	if isAudit := r.urgency(f) == 0; isAudit {
+	if r.kindOf(f) == aboutServer {
 		words := []string{"redisops audit", r.Target}
-		if len(f.Examples) > 0 && r.serverTarget() == r.Target {
+		if len(f.Examples) > 0 && r.serverTarget() != "SERVER" {
 			words = append(words, "--scan")
 		}
 		return strings.Join(append(words, r.AuditFlags...), " ")

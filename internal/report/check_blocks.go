@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"redisops/internal/rule"
 )
 
 // figure is one of the few numbers that sum up a keyspace.
@@ -60,10 +62,10 @@ const noTTLRange = "none"
 func (c *Check) blocks(r *Report) []block {
 	word, reason := r.headline()
 	var overview facts
-	if r.Result != nil {
-		if tally := (findings{r.Result}).tally(r); len(r.Findings)+len(r.Suppressed) > 0 {
-			overview = append(overview, fact{"In all", textCell(tally.text)})
-		}
+	if r.Result != nil && len(r.Findings)+len(r.Suppressed) > 0 {
+		// The headline has counted the rules that were not checked.
+		found := findings{&rule.Result{Findings: r.Findings, Suppressed: r.Suppressed}}
+		overview = append(overview, fact{"In all", textCell(found.tally(r).text)})
 	}
 	var phrases []string
 	for _, f := range r.figures() {
@@ -158,6 +160,9 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 }
 
 func (r *Report) commonestSkipReason() string {
+	if r.Audit != nil && len(r.Audit.Nodes) == 0 {
+		return "settings and counters, which a dump lacks; add --conf FILE."
+	}
 	rules := map[string]int{}
 	commonest := r.Skipped[0].Reason
 	for _, s := range r.Skipped {

@@ -64,20 +64,20 @@ func writeHTML(w io.Writer, r *Report, _ Terminal) error {
 func (p *htmlPage) report(r *Report) {
 	p.add("<main>")
 	p.opening(r)
-	for _, s := range r.sections() {
-		switch s := s.(type) {
-		case *Check:
-			p.firstSteps(s.FirstSteps)
-		case *Memory:
-			p.memoryMap(r)
-		case findings:
-			p.findings(r)
-		case *Growth, *Bigkeys: // below, among the long tables
-		case *Audit:
-			p.section("Risks", "Eviction and restart", func() { p.draw(s.blocks(r)...) })
-		default:
-			p.section("", "Details", func() { p.draw(s.blocks(r)...) })
-		}
+	if r.Check != nil {
+		p.firstSteps(r.FirstSteps)
+	}
+	if r.Memory != nil {
+		p.memoryMap(r)
+	}
+	if r.Audit != nil {
+		p.answers(r)
+	}
+	if r.Result != nil {
+		p.findings(r)
+	}
+	if r.Inspection != nil {
+		p.section("", "Inside the key", func() { p.draw(r.Inspection.blocks(r)...) })
 	}
 	if g := r.Growth; g != nil {
 		all := *g

@@ -26,6 +26,21 @@ func (p *htmlPage) firstSteps(list []Step) {
 	})
 }
 
+// answers sets the audit's two questions side by side.
+func (p *htmlPage) answers(r *Report) {
+	if len(r.Audit.Nodes) == 0 {
+		return // a bare dump cannot answer them
+	}
+	p.section("Risks", "Eviction and restart", func() {
+		p.add(`<div class="pair"><div>`)
+		p.draw(answerBlocks("When memory fills up", r.Audit.WhenFull)...)
+		p.add("</div><div>")
+		p.draw(answerBlocks("If it restarts now", r.Audit.OnRestart)...)
+		p.add("</div></div>")
+		p.draw(paragraph{r.Audit.describeNodes() + r.Audit.describeWorkload(), toneFaint})
+	})
+}
+
 func (p *htmlPage) findings(r *Report) {
 	all := findings{r.Result}
 	p.section("Findings", "Findings", func() {

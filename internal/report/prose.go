@@ -29,7 +29,10 @@ func codeSpans(prose string) iter.Seq2[string, bool] {
 }
 
 // title names the deployment in a document and in metrics.
-func (h *Header) title() string { return cmp.Or(h.Name, h.Target, "report") }
+func (h *Header) title() string {
+	sources, _, _ := strings.Cut(h.Target, " --") // the flags for reaching a server follow
+	return cmp.Or(h.Name, sources, "report")
+}
 
 // signature dates a document, which may be read long after the run.
 func (h *Header) signature() string {

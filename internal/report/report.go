@@ -45,6 +45,12 @@ func (r *Report) sections() []section {
 	if r.Check != nil {
 		present = append(present, r.Check)
 	}
+	if r.Audit != nil {
+		present = append(present, r.Audit)
+	}
+	if r.Result != nil {
+		present = append(present, findings{r.Result})
+	}
 	if r.Memory != nil {
 		present = append(present, r.Memory)
 	}
@@ -56,12 +62,6 @@ func (r *Report) sections() []section {
 	}
 	if r.Inspection != nil {
 		present = append(present, r.Inspection)
-	}
-	if r.Audit != nil {
-		present = append(present, r.Audit)
-	}
-	if r.Result != nil {
-		present = append(present, findings{r.Result})
 	}
 	if r.Catalogue != nil {
 		present = append(present, r.Catalogue)
