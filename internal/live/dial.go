@@ -166,7 +166,7 @@ func explainHandshake(err error) error {
 // explainGreeting words a failure of the first exchange. It quotes no reply to
 // AUTH, since a server that lacks the command echoes its arguments.
 func (d *Deployment) explainGreeting(err error, node *Node, credentials Credentials) error {
-	how := "set REDISCLI_AUTH or use --askpass, with --user for an ACL user"
+	how := "set REDISCLI_AUTH or use --askpass, with --user for an ACL user; a URL takes user:password@"
 	if node.Role == RoleSentinel {
 		how = "set REDISOPS_SENTINEL_AUTH or use --sentinel-askpass, with --sentinel-user for an ACL user"
 	}
