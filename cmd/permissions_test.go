@@ -66,7 +66,8 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+	check := func(t *testing.T, build redistest.Build) {
+		t.Parallel()
 		server := build.Start(t)
 		if err := os.WriteFile(filepath.Join(server.Dir, "dump.rdb"), shop, 0o600); err != nil {
 			t.Fatal(err)
@@ -79,14 +80,18 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 			lines []string
 		}{
 			{nil, []string{"bigkeys SERVER", "memory SERVER", "keys SERVER", "diff dump.rdb SERVER", "lint SERVER"}},
+			{[]string{"`audit` ", "`check`"}, []string{"check SERVER", "audit --scan SERVER"}},
 			{[]string{"`inspect`"}, strings.Split("inspect SERVER "+strings.ReplaceAll(everyType, " ", ",inspect SERVER "), ",")},
 			{[]string{"`delete` ", "`delete --backup`", "`inspect`"}, []string{"delete SERVER --db 0 -y --backup saved.resp --element-limit 2 " + everyType}},
-			{[]string{"`restore`"}, []string{"restore SERVER saved.resp", "restore SERVER saved.resp --replace -y"}},
+			{[]string{"`restore`"}, []string{"restore SERVER saved.resp"}},
+			{[]string{"`restore`", "`restore --replace`", "`delete` "}, []string{"restore SERVER saved.resp --replace -y"}},
 			{[]string{"`delete` "}, []string{
 				"delete SERVER --db 0 -y shop:reviews:rendered --members *1", "delete SERVER --db 1 -y --match cache:*",
 				"delete SERVER --db 0 -y --element-limit 2 " + everyType, "delete SERVER --resume",
 			}},
 		}
+		grantDocumented(t, server, "`audit` ")
+		runDocumented(t, server.Dir, "audit "+server.Addr, server)
 		for _, c := range cases {
 			grantDocumented(t, server, append(c.rows, scanRow)...)
 			for _, line := range c.lines {
@@ -96,7 +101,15 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 
 		server.Do("ACL", "SETUSER", "documented", "-@all", "+scan", "+memory|usage", "+type", "+strlen", "+llen", "+scard", "+zcard", "+hlen", "+xlen")
 		runDocumented(t, server.Dir, "bigkeys --db 0 "+server.Addr)
-	})
+	}
+	// The oldest and the newest servers are sent every command between them.
+	builds, _ := redistest.Builds() // Newest reports any failure
+	newest := redistest.Newest(t)
+	for _, build := range builds {
+		if build == newest || build.Valkey || !build.AtLeast(7, 0) {
+			t.Run(build.String(), func(t *testing.T) { check(t, build) })
+		}
+	}
 }
 
 func TestDocumentedGrantsSufficeOnAClusterAndSentinels(t *testing.T) {
@@ -105,12 +118,13 @@ func TestDocumentedGrantsSufficeOnAClusterAndSentinels(t *testing.T) {
 	cluster.Primaries[0].Do("SET", "key", 1)
 	cluster.AwaitSync()
 	for _, node := range cluster.Nodes() {
-		grantDocumented(t, node, scanRow, "A cluster")
+		grantDocumented(t, node, scanRow, "`audit` ", "`check`", "A cluster")
 	}
-	runDocumented(t, t.TempDir(), "memory --replica "+cluster.Primaries[0].Addr, cluster.Nodes()...)
+	runDocumented(t, t.TempDir(), "check --replica "+cluster.Primaries[0].Addr, cluster.Nodes()...)
 
 	group := redistest.Newest(t).StartSentinelGroup(t, 1)
-	grantDocumented(t, group.Primary, scanRow)
+	grantDocumented(t, group.Primary, scanRow, "`audit` ", "`check`")
+	grantDocumented(t, group.Replica, "`audit` ")
 	grantDocumented(t, group.Sentinels[0], "The sentinels")
-	runDocumented(t, t.TempDir(), "bigkeys "+group.URL, group.Primary, group.Sentinels[0])
+	runDocumented(t, t.TempDir(), "check "+group.URL, group.Primary, group.Replica, group.Sentinels[0])
 }

@@ -15,7 +15,7 @@ import (
 const (
 	// measureTarget leaves room for the SCAN that travels with each batch.
 	measureTarget = 800 * time.Microsecond
-	firstWeight   = 16
+	firstWeight   = 64
 	mostWeight    = 4000
 )
 
@@ -41,8 +41,10 @@ type gauge struct {
 }
 
 func newGauge(pl planner, finished func(*probe)) *gauge {
-	return &gauge{planner: pl, finished: finished, size: newBatchSize(firstWeight, mostWeight, measureTarget)}
+	return &gauge{planner: pl, finished: finished, size: newGaugeSize()}
 }
+
+func newGaugeSize() *BatchSize { return newBatchSize(firstWeight, mostWeight, measureTarget) }
 
 func (g *gauge) newProbe(db int, name string) *probe {
 	var p *probe

@@ -280,6 +280,15 @@ func TestScanOnlyReadsAndTouchesLittle(t *testing.T) {
 	})
 }
 
+func TestScanGoesOnWhenOneKeyFillsABatch(t *testing.T) {
+	t.Parallel()
+	c := &scanner{session: &session{conn: new(Conn), pacer: NewPacer(1)}, gauge: new(gauge)}
+	c.startSmall()
+	if c.keysPerBatch = 1; c.pageSize() == 0 {
+		t.Error("with nothing left to measure, no keys are asked for")
+	}
+}
+
 func TestMemoryAccountAddsUp(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {

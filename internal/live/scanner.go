@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	firstPage = 16
+	firstPage = 64
 	mostPage  = 10_000
 	// distantPageTarget is longer than usual because a cursor allows one page
 	// for each round trip, which sets the pace on a long link.
@@ -51,14 +51,7 @@ type scanner struct {
 }
 
 func newScanner(s *session, sink *keyspace.Sink, pl planner) *scanner {
-	target := batchTarget
-	if s.conn.roundTrip >= distantRoundTrip {
-		target = distantPageTarget
-	}
-	c := &scanner{
-		session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{},
-		page: newBatchSize(firstPage, mostPage, target), keysPerBatch: firstPage,
-	}
+	c := &scanner{session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{}}
 	if pl.needs.Large&^pl.needs.Every != 0 {
 		c.largest = newLargest(pl.needs.Top)
 	}
@@ -131,7 +124,7 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 // readDatabase lists up to limit of the expected keys, or until ctx ends, and
 // measures them under work.
 func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64) error {
-	clear(c.remembered)
+	c.startSmall()
 	var cursor uint64
 	var visited int64
 	for listing := limit > 0; listing || len(c.gauge.queue) > 0; {
@@ -171,10 +164,21 @@ func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64)
 	return nil
 }
 
+// startSmall forgets the previous database, whose keys may have been far lighter.
+func (c *scanner) startSmall() {
+	target := batchTarget
+	if c.conn.roundTrip >= distantRoundTrip {
+		target = distantPageTarget
+	}
+	c.page, c.keysPerBatch = newBatchSize(firstPage, mostPage, target), firstPage
+	c.gauge.size = newGaugeSize()
+	clear(c.remembered)
+}
+
 // pageSize asks for as many keys as the round after this one can measure.
 func (c *scanner) pageSize() int {
 	capacity := c.keysPerBatch * c.pacer.batchesInFlight(c.conn)
-	if len(c.gauge.queue) < capacity/4 {
+	if len(c.gauge.queue) <= capacity/4 {
 		return c.page.Next() // few listed keys need measuring
 	}
 	backlog := max(0, len(c.gauge.queue)-capacity)
