@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"redisops/internal/textfile"
 )
@@ -62,6 +63,9 @@ func Load(saved io.Reader) (*Report, error) {
 		err = json.Unmarshal(data, &diffForm{&r.Header, r.Growth})
 	} else {
 		err = json.Unmarshal(data, r)
+	}
+	if err == nil && slices.Contains(r.Sources, nil) {
+		err = errors.New("a source is null")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)

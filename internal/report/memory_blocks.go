@@ -183,7 +183,7 @@ func (m *Memory) hottestBlocks() []block {
 		cells := keyCells(k)
 		t.rows = append(t.rows, slices.Concat([]cell{countCell(int64(k.Frequency))}, cells[:], []cell{codeCell(keyspace.Spell(k.Name))}))
 	}
-	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t}
+	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t.without("length")}
 }
 
 // nextSteps leaves the advice to `check` when the section is part of one.
