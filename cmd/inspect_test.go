@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,13 +13,7 @@ import (
 
 func inspectionOf(t *testing.T, source string, name []byte, flags ...string) *report.Inspection {
 	t.Helper()
-	var out, messages bytes.Buffer
-	root := newRoot(&streams{out: &out, err: &messages})
-	root.SetArgs(append(append([]string{"inspect", "--format", "json"}, flags...), "--", source, keyspace.Spell(name)))
-	if err := root.ExecuteContext(t.Context()); err != nil {
-		t.Fatalf("%q: %v\n%s", name, err, &messages)
-	}
-	r, err := report.Load(&out)
+	r, err := report.Load(outputOf(t, append(append([]string{"inspect", "--format", "json"}, flags...), "--", source, keyspace.Spell(name))...))
 	if err != nil {
 		t.Fatal(err)
 	}
