@@ -17,11 +17,11 @@ import (
 )
 
 type exportFlags struct {
-	big, includeExpired, allowCopies bool
-	limits                           keyspace.Limits
-	filters                          filterFlags
-	output                           outputFlags
-	dumps                            dumpFlags
+	big, keepExpired, allowCopies bool
+	limits                        keyspace.Limits
+	filters                       filterFlags
+	output                        outputFlags
+	dumps                         dumpFlags
 }
 
 func newExportCommand(s *streams) *cobra.Command {
@@ -42,7 +42,7 @@ A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard i
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, s, args) },
 	}
 	f.output.register(command, report.JSONLines, report.RESP)
-	command.Flags().BoolVar(&f.includeExpired, "include-expired", false, "also export the keys and hash fields whose TTL has passed, without that TTL")
+	command.Flags().BoolVar(&f.keepExpired, "keep-expired", false, "also export the keys and hash fields whose TTL has passed, without that TTL")
 	f.filters.register(command)
 	command.Flags().BoolVar(&f.big, "big", false, "only keys over the limits")
 	registerLimits(command, &f.limits)
@@ -83,7 +83,7 @@ func (f *exportFlags) run(command *cobra.Command, s *streams, args []string) err
 	r := newReport(command, args)
 	r.Filters = typed
 	writer, closeWriter := newValueWriter(to)
-	ttls := &value.PassedTTLs{Sink: writer, Now: time.Now().UnixMilli(), Revive: f.includeExpired}
+	ttls := &value.PassedTTLs{Sink: writer, Now: time.Now().UnixMilli(), Revive: f.keepExpired}
 	var omitted omissions
 	extraction := &rdbparse.Extraction{Sink: ttls, LeftOut: omitted.add}
 	pass := extractionPass(extraction, dumps, filter)
@@ -144,7 +144,7 @@ func tellExported(s *streams, ttls *value.PassedTTLs) {
 	case ttls.Revive:
 		s.notef("Exported %s whose TTL has passed, without that TTL.", passed)
 	default:
-		s.warnf("Left out %s whose TTL has passed; --include-expired exports them without it.", passed)
+		s.warnf("Left out %s whose TTL has passed; --keep-expired exports them without it.", passed)
 	}
 	if ttls.Passed+ttls.Keys == 0 {
 		s.warnf("No key was selected, so nothing was exported; `redisops keys` lists what a dump holds.")

@@ -20,7 +20,7 @@ type Extraction struct {
 	// LeftOut, if not nil, hears of each part of a passed key that no sink can take.
 	LeftOut func(k *keyspace.Key, what string)
 	// WithoutOwners passes pending entries without their consumers. That saves
-	// holding a group's pending list, at 32 bytes an entry.
+	// holding a group's pending list, at about 6 bytes an entry.
 	WithoutOwners bool
 	// Err is the sink's first error, which ended the extraction.
 	Err error

@@ -2,7 +2,6 @@ package rdbparse
 
 import (
 	"encoding/binary"
-	"slices"
 	"time"
 
 	"redisops/internal/value"
@@ -104,12 +103,6 @@ func (v *valueDecoder) decodeStreamNode(base value.ID, items [][]byte) {
 	}
 }
 
-// delivery is an entry of a pending list. The dump tells its consumer later.
-type delivery struct {
-	id        value.ID
-	at, count int64
-}
-
 // decodeGroup reads the layout that [decoder.measureGroup] describes.
 func (v *valueDecoder) decodeGroup() {
 	in := v.in
@@ -121,14 +114,14 @@ func (v *valueDecoder) decodeGroup() {
 	group.Pending = in.count()
 	v.check(v.sink.Group(&group))
 
-	var deliveries []delivery
+	deliveries := new(pendingList)
 	var pending value.Pending
 	for n := group.Pending; n > 0 && in.ok(); n-- {
 		d := delivery{id: idOfRaw(in.take(streamIDBytes)), at: in.milliseconds(), count: int64(in.number())}
 		if v.withoutOwners {
 			v.passPending(&pending, d)
 		} else {
-			deliveries = append(deliveries, d)
+			deliveries.add(d)
 		}
 	}
 	for consumers := in.count(); consumers > 0 && in.ok(); consumers-- {
@@ -146,12 +139,10 @@ func (v *valueDecoder) decodeGroup() {
 }
 
 // decodeOwned reads a list of IDs, and passes on their deliveries with the owner in pending.
-func (v *valueDecoder) decodeOwned(pending *value.Pending, deliveries []delivery) {
+func (v *valueDecoder) decodeOwned(pending *value.Pending, deliveries *pendingList) {
 	for n := v.in.count(); n > 0 && v.in.ok(); n-- {
-		id := idOfRaw(v.in.take(streamIDBytes))
-		at, found := slices.BinarySearchFunc(deliveries, id, func(d delivery, id value.ID) int { return d.id.Compare(id) })
-		if found {
-			v.passPending(pending, deliveries[at])
+		if d, found := deliveries.find(idOfRaw(v.in.take(streamIDBytes))); found {
+			v.passPending(pending, d)
 		} else if !v.withoutOwners {
 			v.in.damaged("a consumer's entry that is not pending in its group")
 		}
