@@ -137,7 +137,7 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 	}
 	audit.useKeys(summary)
 	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
-	r.Memory.View.Declarations = append(patterns.typedDeclarations(), typedFlags(command, "policy")...)
+	r.View.Declarations = append(patterns.typedDeclarations(), typedFlags(command, "policy")...)
 	if canCompare {
 		r.Growth = bigkey.Growth(baseline, r)
 	}

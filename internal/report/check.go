@@ -190,7 +190,7 @@ func (r *Report) digDeeper(f *rule.Finding) string {
 
 // inspectCommand is empty unless the report knows where the key is.
 func (r *Report) inspectCommand(spelled string) string {
-	rows := slices.Concat(r.Bigkeys.Keys, r.Big.Keys)
+	rows := slices.Concat(r.Keys, r.Big.Keys)
 	i := slices.IndexFunc(rows, func(row KeyRow) bool { return row.Big && keyspace.Spell(row.Name) == spelled })
 	if i < 0 {
 		return ""

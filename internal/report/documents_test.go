@@ -43,7 +43,7 @@ func checkReport(size int, name string) *Report {
 		r.Sources = append(r.Sources, shard)
 		r.Balance.Shards = append(r.Balance.Shards, ShardRow{Shard: shard.Name, Amount: sized(2, 100)})
 		r.Patterns = append(r.Patterns, PatternRow{Pattern: family + "{int}", Amount: sized(2, 100), Types: map[string]int64{"hash": 2}})
-		r.Bigkeys.Keys = append(r.Bigkeys.Keys, KeyRow{Key: keyspace.Key{Name: []byte(family + "1"), Shard: shard}, Big: true})
+		r.Keys = append(r.Keys, KeyRow{Key: keyspace.Key{Name: []byte(family + "1"), Shard: shard}, Big: true})
 		r.Findings = append(r.Findings, rule.Finding{Rule: "bigkey", Severity: rule.High, Pattern: family + "{int}", Message: "Big.", Examples: []string{family + "1"}, Commands: []string{"UNLINK " + family + "1"}})
 	}
 	r.Conclude(rule.High)

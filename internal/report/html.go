@@ -84,7 +84,7 @@ func (p *htmlPage) report(r *Report) {
 		all.View.All = true
 		p.section("Growth", "Growth", func() { p.draw(all.blocks(r)...) })
 	}
-	if r.Memory != nil && r.Memory.Total.Keys > 0 {
+	if r.Memory != nil && r.Total.Keys > 0 {
 		p.memoryDetails(r)
 	}
 	if r.Bigkeys != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 func (p *htmlPage) memoryMap(r *Report) {
-	if r.Memory.Total.Keys == 0 {
+	if r.Total.Keys == 0 {
 		return
 	}
 	p.section("Memory", "Memory by pattern", func() {
@@ -59,7 +59,7 @@ func (p *htmlPage) bigkeys(r *Report) {
 		if t, ok := b.(table); ok {
 			t.columns[0] = "limits"
 			for i, row := range t.rows {
-				if r.Bigkeys.Keys[i].Big {
+				if r.Keys[i].Big {
 					row[0].text = "over"
 				}
 			}

@@ -68,16 +68,16 @@ func (p *markdownPage) facts(list facts) {
 }
 
 func (p *markdownPage) table(t table) {
-	rule := "|"
+	var rule strings.Builder
 	for i, column := range t.columns {
 		p.WriteString("| " + markdownText(column) + " ")
 		if t.numeric(i) {
-			rule += "--:|"
+			rule.WriteString("--:|")
 		} else {
-			rule += "---|"
+			rule.WriteString("---|")
 		}
 	}
-	p.WriteString("|\n" + rule + "\n")
+	p.WriteString("|\n|" + rule.String() + "\n")
 	for _, row := range t.rows {
 		for _, c := range row {
 			// A bar ends a cell even inside code.

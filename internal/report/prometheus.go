@@ -32,11 +32,11 @@ type metrics struct {
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func labelPairs(labels ...string) string {
-	var text string
+	var text strings.Builder
 	for pair := range slices.Chunk(labels, 2) {
-		text += "," + pair[0] + `="` + labelEscapes.Replace(Printable(pair[1])) + `"`
+		text.WriteString("," + pair[0] + `="` + labelEscapes.Replace(Printable(pair[1])) + `"`)
 	}
-	return text
+	return text.String()
 }
 
 func (m *metrics) gauge(name, help string) *metrics {

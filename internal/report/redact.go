@@ -23,10 +23,10 @@ func (r *Report) Redact() {
 		}
 	}
 	if r.Bigkeys != nil {
-		r.Bigkeys.Keys = redactRows(names, r.Bigkeys.Keys)
+		r.Keys = redactRows(names, r.Keys)
 	}
 	if r.Memory != nil {
-		r.Memory.redact(names)
+		r.redactMemory(names)
 	}
 	if r.Growth != nil {
 		r.Growth.redact(names)
@@ -115,7 +115,7 @@ func mergeRows[Row any](rows []Row, text func(*Row) *string, names *pattern.Reda
 	return merged
 }
 
-func (m *Memory) redact(names *pattern.Redactor) {
+func (m *Memory) redactMemory(names *pattern.Redactor) {
 	m.Patterns = mergeRows(m.Patterns, func(row *PatternRow) *string { return &row.Pattern }, names, (*PatternRow).add,
 		func(row *PatternRow) int64 {
 			if row.Other {

@@ -101,5 +101,5 @@ func (r *Report) selection() []string {
 	if r.Memory == nil {
 		return r.Filters
 	}
-	return slices.Concat(r.Filters, r.Memory.View.Declarations)
+	return slices.Concat(r.Filters, r.View.Declarations)
 }
