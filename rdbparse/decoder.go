@@ -55,6 +55,7 @@ type decoder struct {
 	// These are kept from one key to the next for the sake of their buffers.
 	hash        memmodel.Hash
 	stream      memmodel.Stream
+	packed      packedValue
 	container   []byte
 	label       []byte
 	moduleNames map[uint64]string

@@ -123,7 +123,8 @@ func (in *input) peek(n int) []byte {
 	return in.small[:n]
 }
 
-// take reads n bytes, which last until the next read; n must not exceed headroom.
+// take reads n bytes, which last until the next read. Unless they lie in the
+// window, n must not exceed headroom.
 func (in *input) take(n int) []byte {
 	if end := in.at + n; end <= len(in.window) {
 		data := in.window[in.at:end]
@@ -138,12 +139,17 @@ func (in *input) take(n int) []byte {
 }
 
 func (in *input) byte() byte {
-	if at := in.at; uint(at) < uint(len(in.window)) {
+	if in.at < len(in.window) {
 		in.at++
-		return in.window[at]
+		return in.window[in.at-1]
 	}
-	return in.take(1)[0]
+	return in.byteOfNextChunk()
 }
+
+// byteOfNextChunk is apart so that [input.byte] is small enough to be inlined.
+//
+//go:noinline
+func (in *input) byteOfNextChunk() byte { return in.take(1)[0] }
 
 // takeSome reads between 1 and n bytes, which last until the next read. It
 // returns none only after an error.

@@ -18,19 +18,21 @@ type packedValue struct {
 	loaded bool
 }
 
-// beginPacked reads the count of a container whose entries come in groups of stride.
-func (d *decoder) beginPacked(format containerFormat, stride int64) packedValue {
-	packed := packedValue{stringHeader: d.in.stringHeader(), format: format}
+// beginPacked reads the count of a container whose entries come in groups of
+// stride. The result lasts until the next call.
+func (d *decoder) beginPacked(format containerFormat, stride int64) *packedValue {
+	packed := &d.packed
+	packed.stringHeader, packed.format, packed.entries, packed.loaded = d.in.stringHeader(), format, 0, false
 	headerBytes := format.headerBytes()
 	start := d.in.peekBody(packed.stringHeader, headerBytes)
 	if packed.length <= int64(headerBytes) || int64(binary.LittleEndian.Uint32(start)) != packed.length {
 		d.in.damaged("a %s that disagrees with its own size", format.encoding())
-		return packedValue{}
+		return packed
 	}
 	packed.entries = int64(binary.LittleEndian.Uint16(start[headerBytes-2:]))
 	if packed.entries == uncountedEntries {
 		packed.entries = 0
-		for entries := d.entriesOf(&packed); entries.more(); entries.next() {
+		for entries := d.entriesOf(packed); entries.more(); entries.next() {
 			packed.entries++
 		}
 	}
@@ -69,12 +71,12 @@ func (d *decoder) keepsForm(packed *packedValue, limit memmodel.Limit) bool {
 
 func (d *decoder) measurePackedSet() memmodel.Size {
 	packed := d.beginPacked(listpack, 1)
-	if d.key.Length = packed.entries; d.model.ListpackSets() && d.keepsForm(&packed, memmodel.SetEntries) {
+	if d.key.Length = packed.entries; d.model.ListpackSets() && d.keepsForm(packed, memmodel.SetEntries) {
 		return d.model.Packed(keyspace.EncodingListpack, packed.length)
 	}
 	var set memmodel.Set
 	set.Begin(d.model, memmodel.FromPacked, d.key.Length)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		set.Add(entries.next())
 	}
 	return set.End()
@@ -82,12 +84,12 @@ func (d *decoder) measurePackedSet() memmodel.Size {
 
 func (d *decoder) measurePackedSortedSet(format containerFormat) memmodel.Size {
 	packed := d.beginPacked(format, 2)
-	if d.key.Length = packed.entries / 2; d.keepsForm(&packed, memmodel.SortedSetEntries) {
+	if d.key.Length = packed.entries / 2; d.keepsForm(packed, memmodel.SortedSetEntries) {
 		return d.model.Packed(format.encoding(), packed.length)
 	}
 	var set memmodel.SortedSet
 	set.Begin(d.model, memmodel.FromPacked, d.key.Length)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		set.AddPacked(entries.next(), entries.next())
 	}
 	return set.End()
@@ -95,11 +97,11 @@ func (d *decoder) measurePackedSortedSet(format containerFormat) memmodel.Size {
 
 func (d *decoder) measurePackedHash(format containerFormat) memmodel.Size {
 	packed := d.beginPacked(format, 2)
-	if d.key.Length = packed.entries / 2; d.keepsForm(&packed, memmodel.HashEntries) {
+	if d.key.Length = packed.entries / 2; d.keepsForm(packed, memmodel.HashEntries) {
 		return d.model.Packed(format.encoding(), packed.length)
 	}
 	d.hash.Begin(d.model, memmodel.FromPacked, d.key.Length)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		d.hash.Add(entries.next(), entries.next(), 0)
 	}
 	return d.endHash()
@@ -110,25 +112,25 @@ func (d *decoder) measurePackedExpiringHash() memmodel.Size {
 		d.in.milliseconds()
 	}
 	packed := d.beginPacked(listpack, 3)
-	if d.key.Length = packed.entries / 3; d.model.ExpiringListpacks() && d.keepsForm(&packed, memmodel.HashEntries) {
+	if d.key.Length = packed.entries / 3; d.model.ExpiringListpacks() && d.keepsForm(packed, memmodel.HashEntries) {
 		return d.model.Packed(keyspace.EncodingListpackEx, packed.length)
 	}
 	d.hash.BeginExpiring(d.model, memmodel.FromPacked, d.key.Length)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		d.hash.Add(entries.next(), entries.next(), entries.next().Integer)
 	}
 	return d.endHash()
 }
 
 func (d *decoder) measureZipmap() memmodel.Size {
-	packed := packedValue{stringHeader: d.in.stringHeader(), format: zipmap}
+	packed := &packedValue{stringHeader: d.in.stringHeader(), format: zipmap}
 	d.key.Length = 0
-	for entries := d.entriesOf(&packed); entries.more(); d.key.Length++ {
+	for entries := d.entriesOf(packed); entries.more(); d.key.Length++ {
 		entries.next()
 		entries.next()
 	}
 	d.hash.Begin(d.model, memmodel.FromElements, d.key.Length)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		d.hash.Add(entries.next(), entries.next(), 0)
 	}
 	return d.endHash()
@@ -167,7 +169,7 @@ func (d *decoder) measureZiplistList() memmodel.Size {
 	d.key.Length = packed.entries
 	var list memmodel.List
 	list.Begin(d.model, 0)
-	for entries := d.entriesOf(&packed); entries.more(); {
+	for entries := d.entriesOf(packed); entries.more(); {
 		list.Add(entries.next())
 	}
 	return list.EndAsQuicklist()
@@ -201,13 +203,13 @@ func (d *decoder) measureNodes(format containerFormat) memmodel.Size {
 func (d *decoder) measurePackedNode(list *memmodel.List, format containerFormat) (entries int64) {
 	packed := d.beginPacked(format, 1)
 	if format.encoding() != d.model.Packing() {
-		for entries := d.entriesOf(&packed); entries.more(); {
+		for entries := d.entriesOf(packed); entries.more(); {
 			list.Repack(entries.next())
 		}
 		list.CloseNode()
 		return packed.entries
 	}
-	if d.skipPacked(&packed); packed.entries > 0 {
+	if d.skipPacked(packed); packed.entries > 0 {
 		list.AddNode(memmodel.Node{Bytes: packed.length, Compressed: packed.compressedBytes(), Entries: packed.entries})
 	}
 	return packed.entries

@@ -33,7 +33,13 @@ const (
 )
 
 // number reads an unsigned number that may use all 64 bits.
-func (in *input) number() uint64 { return in.numberAfter(in.byte()) }
+func (in *input) number() uint64 {
+	first := in.byte()
+	if first < prefix14Bit {
+		return uint64(first)
+	}
+	return in.numberAfter(first)
+}
 
 func (in *input) numberAfter(first byte) uint64 {
 	switch {
@@ -52,7 +58,13 @@ func (in *input) numberAfter(first byte) uint64 {
 
 // count reads a number that is a length or a count. It is only a claim: loop on
 // it while [input.ok] holds, and allocate nothing by it.
-func (in *input) count() int64 { return in.countAfter(in.byte()) }
+func (in *input) count() int64 {
+	first := in.byte()
+	if first < prefix14Bit {
+		return int64(first)
+	}
+	return in.countAfter(first)
+}
 
 func (in *input) countAfter(first byte) int64 {
 	n := in.numberAfter(first)
@@ -164,8 +176,14 @@ func (in *input) appendBody(dst []byte, header stringHeader) []byte {
 	case formInteger:
 		return strconv.AppendInt(dst, header.integer, 10)
 	case formLZF:
-		in.scratch = in.appendBytes(in.scratch[:0], header.stored)
-		dst, ok := appendLZF(dst, in.scratch, header.length)
+		packed := in.window[in.at:]
+		if header.stored <= int64(len(packed)) {
+			packed = in.take(int(header.stored))
+		} else {
+			in.scratch = in.appendBytes(in.scratch[:0], header.stored)
+			packed = in.scratch
+		}
+		dst, ok := appendLZF(dst, packed, header.length)
 		if !ok {
 			in.damaged("a compressed string does not unpack")
 		}

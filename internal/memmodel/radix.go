@@ -20,7 +20,8 @@ type radixPoint struct {
 }
 
 func (t *radixTree) begin(m *Model) {
-	*t = radixTree{model: m, previous: t.previous[:0], path: append(t.path[:0], radixPoint{})}
+	t.model, t.keys, t.nodes, t.bytes = m, 0, 0, 0
+	t.previous, t.path = t.previous[:0], append(t.path[:0], radixPoint{})
 }
 
 func (t *radixTree) add(key []byte) {

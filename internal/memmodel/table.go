@@ -109,10 +109,10 @@ func overflowBuckets(buckets, entries int64) float64 {
 		return chained(entries)
 	}
 	// A bucket's load is binomial with a mean of at most 7; past 40 nothing is left to add.
-	p := 1 / float64(buckets)
-	probability, expected := power(1-p, entries), 0.0
+	odds := 1 / float64(buckets-1)
+	probability, expected := power(1-1/float64(buckets), entries), 0.0
 	for load := int64(1); load <= min(entries, 40); load++ {
-		probability *= float64(entries-load+1) / float64(load) * p / (1 - p)
+		probability *= float64(entries-load+1) / float64(load) * odds
 		if load > bucketEntries {
 			expected += probability * chained(load)
 		}
