@@ -123,7 +123,7 @@ func onRestart(v *view) string {
 	case file.cannotStart():
 		return "The server would stay down: its file has a line that it refuses. Correct the file before any restart."
 	case v.surely(func() bool { return v.restartsEmpty(file) }):
-		return "Everything. The file turns the AOF on, but none has been written, so the server would ignore its snapshot and start empty."
+		return "Everything. The file turns the AOF on, but the server is not writing one, so it would ignore its snapshot and start empty, or from an outdated AOF."
 	case drifts("dir") || drifts("dbfilename") && !v.aof():
 		return "Possibly everything. The file names another place for the data, so the server would load whatever is there, or nothing."
 	case drifts("appendonly") && v.aof():

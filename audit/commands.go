@@ -122,4 +122,4 @@ const replicatedCommands = `
 	bzmpop bzpopmax bzpopmin geoadd georadius georadiusbymember geosearchstore zadd zdiffstore zincrby zinterstore
 	zmpop zpopmax zpopmin zrangestore zrem zremrangebylex zremrangebyrank zremrangebyscore zunionstore
 	xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord xnack xreadgroup xsetid xtrim
-	vadd vrem vsetattr`
+	ardel ardelrange arinsert armset arring arseek arset vadd vrem vsetattr`

@@ -12,14 +12,14 @@ func replicationChecks() []check {
 		Rule: rule.Rule{
 			ID: "master-without-persistence", Title: "A restart would empty the replicas too",
 			Trigger: "A primary has replicas, and neither snapshots nor an AOF.",
-			Why:     "If it restarts before a failover, it comes back empty and its replicas copy that, erasing their own files as well.",
+			Why:     "If it restarts before a failover, it comes back empty, or with an old dump file, and its replicas copy that, erasing their own files as well.",
 			Fix:     aofFix + " Until then, keep supervisors from restarting it.",
 		},
 		grade: grade{medium, critical}, judge: masterWithoutPersistence,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-out-of-sync", Title: "A replica is not following its primary",
-			Trigger: "A replica's link is down, or its primary lists it as not online. One grade lower during a full synchronisation, and for a lag of over 10 s.",
+			Trigger: "A replica's link is down, or its primary lists it as not online. One grade lower for a replica that reports a full synchronisation under way, and for a lag of over 10 s.",
 			Why:     "The replica serves old data or MASTERDOWN errors, and a failover to it loses every write that it missed.",
 			Fix:     "The replica's log names the cause: the network, a wrong masterauth, or an output buffer limit. Do not promote it meanwhile.",
 		},
@@ -95,9 +95,11 @@ func outOfSync(v *view) {
 	var syncing, lagging []string
 	for _, replica := range v.node.Info.Replicas() {
 		line := spell(fmt.Sprintf("%s state=%s lag=%d", net.JoinHostPort(replica.Host, replica.Port), replica.State, replica.Lag))
-		if replica.State != "online" {
+		switch {
+		case replica.Port == "0": // a client that fetches a backup
+		case replica.State != "online":
 			syncing = append(syncing, line)
-		} else if replica.Lag > 10 {
+		case replica.Lag > 10:
 			lagging = append(lagging, line)
 		}
 	}

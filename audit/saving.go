@@ -105,7 +105,7 @@ func snapshotOverdue(v *view) {
 	if changes == 0 || v.counter("rdb_bgsave_in_progress")+v.counter("aof_rewrite_in_progress") > 0 || v.loading() {
 		return
 	}
-	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && (age-300)/2 > p.seconds }) {
+	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && float64(age) > 2*float64(p.seconds)+300 }) {
 		v.report(finding{
 			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
 			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", span(age))}, commands: []string{"BGSAVE", awaitSnapshot},

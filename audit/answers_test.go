@@ -1,0 +1,120 @@
+package audit_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"redisops/audit"
+	"redisops/internal/report"
+)
+
+func TestTheTwoAnswers(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	for _, c := range []struct{ edits, whenFull, onRestart string }{
+		{"", "writes are refused", "last second or two"},
+		{"maxmemory 0; appendfsync always", "kernel kills", "Nothing. Every write"},
+		{"maxmemory 512; appendfsync no", "full from the start", "about 30 seconds"},
+		{allkeys + "appendonly no", "least recently used first. Any key", "A crash loses every write since"},
+		{"maxmemory-policy volatile-ttl; appendonly no; save", "have a TTL, nearest expiry first", "Everything, even on a clean restart"},
+		{volatile + primary + "+db0:keys=9,expires=0; appendonly no; save", "the little that has a TTL", "replicas copy the empty server"},
+		{replica, "As a replica it ignores", "Nothing while its primary is up"},
+		{"appendonly no; rdb_last_bgsave_status:err", "OOM", "even a clean shutdown cannot save"},
+		{"aof_base_size:0; aof_rewrite_in_progress:1", "OOM", "first rewrite has not finished"},
+	} {
+		section, _ := audit.Judge(of(edited(t, base, c.edits)))
+		if !strings.Contains(section.WhenFull[0].Text, c.whenFull) || !strings.Contains(section.OnRestart[0].Text, c.onRestart) {
+			t.Errorf("%s:\n%v\n%v", c.edits, section.WhenFull, section.OnRestart)
+		}
+	}
+
+	for _, c := range []struct{ edits, file, onRestart string }{
+		{"appendonly no; +db0:keys=1,expires=0", "appendonly yes", "start empty"},
+		{"", "appendonly no", "The AOF would be ignored"},
+		{"", "dir /", "another place"},
+		{"appendonly no", "replicaof 10.0.0.1 1", "replica of another server"},
+		{"", "appendonly maybe", "stay down"},
+	} {
+		input := of(edited(t, base, c.edits))
+		input.Conf = readConf(t, "7.4", c.file)
+		if section, _ := audit.Judge(input); !strings.Contains(section.OnRestart[0].Text, c.onRestart) {
+			t.Errorf("%s with a file of %q: %v", c.edits, c.file, section.OnRestart)
+		}
+	}
+}
+
+func TestAnAssumedStoreSaysWhatWouldChangeForACache(t *testing.T) {
+	t.Parallel()
+	section, _ := audit.Judge(of(edited(t, healthy(t), allkeys+"appendonly no; stop-writes-on-bgsave-error yes")))
+	want := []report.Regrade{
+		{Rule: "allkeys-policy-on-store", Store: critical}, {Rule: "rdb-only-loss-window", Store: high}, {Rule: "bgsave-error-blocks-writes", Cache: low},
+	}
+	if section.Workload != "store" || !section.WorkloadAssumed || !slices.Equal(section.ForCache, want) {
+		t.Errorf("%+v", section)
+	}
+}
+
+func TestOneCauseIsOneFinding(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	for edits, want := range map[string]string{
+		allkeys + "maxmemory 512; evicted_keys:9; +errorstat_OOM:count=1":                   "maxmemory-too-small",
+		"rdb_last_bgsave_status:err; rdb_changes_since_last_save:9; rdb_last_save_time:1":   "bgsave-failing",
+		"requirepass x; user default on nopass +get":                                        "requirepass-overridden",
+		primary + "appendonly no; save; min-replicas-to-write 1; +min_slaves_good_slaves:1": "master-without-persistence",
+	} {
+		if got := slices.Collect(maps.Keys(severities(judge(of(edited(t, base, edits)))))); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: %v", edits, got)
+		}
+	}
+}
+
+func TestAdviceNeverLosesData(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	// A limit under present use would evict keys, or stop writes, at once.
+	for _, edits := range []string{"maxmemory 0; used_memory:1700000000", allkeys + "maxmemory 3900000000; used_memory:3000000000"} {
+		for _, f := range judge(of(edited(t, base, edits))).Findings {
+			for _, step := range f.Commands {
+				if strings.HasPrefix(step, "CONFIG SET maxmemory ") && !strings.HasSuffix(step, "<size>") {
+					t.Errorf("%s: %s advises %s", edits, f.Rule, step)
+				}
+			}
+		}
+	}
+	// A file is told to turn the AOF on only after the running server has written one.
+	steps := worst(judge(of(readConf(t, "7.4", "save 60 1"))), "rdb-only-loss-window").Commands
+	at := func(text string) int {
+		return slices.IndexFunc(steps, func(s string) bool { return strings.Contains(s, text) })
+	}
+	if order := []int{0, at("CONFIG SET appendonly yes"), at("wait until"), at("write in the file")}; !slices.IsSorted(order) {
+		t.Errorf("%q", steps)
+	}
+}
+
+func TestMissingFactsRaiseNoFinding(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	fields, settings := slices.Sorted(maps.Keys(base.Info)), slices.Sorted(maps.Keys(base.Settings))
+	rapid.Check(t, func(r *rapid.T) {
+		node := edited(t, base, "")
+		for _, field := range fields {
+			if rapid.Bool().Draw(r, field) {
+				delete(node.Info, field)
+			}
+		}
+		for _, setting := range settings {
+			if rapid.Bool().Draw(r, setting) {
+				delete(node.Settings, setting)
+			}
+		}
+		result := judge(of(node))
+		if len(result.Findings) > 0 || len(result.Passed)+len(result.Skipped) != len(audit.Rules()) {
+			r.Fatalf("%+v", result.Findings)
+		}
+	})
+}
