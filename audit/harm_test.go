@@ -67,13 +67,11 @@ func TestThePrintedFixRemovesHarmAndFinding(t *testing.T) {
 
 func withOrder(l *lab) { l.Do("SET", "order", 1) }
 
-func withReplica(args ...string) func(*lab) {
-	return func(l *lab) {
-		// The order comes second, since Redis 6.2 writes a snapshot to feed a replica.
-		l.other = l.StartReplica(args...)
-		withOrder(l)
-		l.other.AwaitSync(l.Server)
-	}
+// withReplicatedOrder writes second, since Redis 6.2 saves a snapshot to feed a replica.
+func withReplicatedOrder(l *lab) {
+	l.other = l.StartReplica("--appendonly", "yes")
+	withOrder(l)
+	l.other.AwaitSync(l.Server)
 }
 
 // asReplica makes the lab's server the replica of a new one.
@@ -113,7 +111,7 @@ func memoryProofs() []proof {
 		},
 	}, {
 		rule: "repl-backlog-crowds-maxmemory", conf: []string{"maxmemory 6mb", "repl-backlog-size 16mb", "save ''"},
-		prepare: withReplica(),
+		prepare: func(l *lab) { l.other = l.StartReplica() },
 		harmed: func(l *lab) bool {
 			for range 70 {
 				l.fill(100)
@@ -169,7 +167,7 @@ func persistenceProofs() []proof {
 			l.follow([]string{"CONFIG SET appendonly yes", "# wait until INFO persistence shows aof_rewrite_in_progress:0 aof_rewrite_scheduled:0"}, nil)
 		},
 	}, {
-		rule: "master-without-persistence", conf: []string{`save ""`, "repl-diskless-sync-delay 0"}, prepare: withReplica("--appendonly", "yes"),
+		rule: "master-without-persistence", conf: []string{`save ""`, "repl-diskless-sync-delay 0"}, prepare: withReplicatedOrder,
 		harmed: func(l *lab) bool {
 			l.Restart()
 			l.Do("SET", "restarted", 1)
