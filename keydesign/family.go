@@ -39,6 +39,8 @@ type hit struct {
 	excess int64
 	// doubtful counts the keys that alone would not justify a finding.
 	doubtful int64
+	// fragments counts the other rows whose keys were joined to these.
+	fragments int64
 }
 
 func (f *family) addMember(k *keyspace.Key) {

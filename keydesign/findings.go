@@ -17,14 +17,17 @@ import (
 // judgeFamily reports what is wrong with the keys of one row.
 func (j *judge) judgeFamily(row *pattern.Row) {
 	f := j.families.Of(row)
-	j.judgeFoldedWords(row, f)
 	for i := range f.hits {
-		switch h := &f.hits[i]; {
+		h, before := &f.hits[i], len(j.findings)
+		switch {
 		case h.count == h.doubtful:
 		case h.check >= bigKey:
 			j.reportDesign(row, f, h)
 		case !j.adopted[row.Text]:
 			j.reportName(row, h)
+		}
+		if h.fragments > 0 && len(j.findings) > before {
+			j.findings[before].Message += " (with " + counted(h.fragments, "similar pattern", "similar patterns") + ")"
 		}
 	}
 	if row.Pattern != nil && j.frameworkOf(row) == "" && j.contract(row.Declared).Type == keyspace.TypeUnknown {
@@ -41,6 +44,8 @@ func (j *judge) reportName(row *pattern.Row, h *hit) {
 	switch {
 	case h.check == bugTrace && h.traits&forbidden != 0 && j.frameworkOf(row) == "":
 		f.Severity = rule.High
+	case h.check == idFirst && h.subject == varyingWord:
+		f.Severity = rule.Medium // very many businesses would look the same
 	case h.check == tooLong:
 		for _, e := range h.examples {
 			f.ExampleNotes = append(f.ExampleNotes, counted(int64(e.nameBytes), "byte", "bytes"))
@@ -56,9 +61,9 @@ func (j *judge) describeName(h *hit) string {
 	case emptySegment:
 		return have + " an empty segment"
 	case idFirst:
-		return have + " an id where the business belongs"
+		return have + " " + describeID(h) + " where the business belongs"
 	case idSecond:
-		return have + " an id in second place"
+		return have + " " + describeID(h) + " in second place"
 	case singleton:
 		return are + " only two words"
 	case otherSeparator:
@@ -76,6 +81,13 @@ func (j *judge) describeName(h *hit) string {
 	default:
 		return have + " an empty or unclosed hash tag"
 	}
+}
+
+func describeID(h *hit) string {
+	if h.subject == varyingWord {
+		return "a word that varies like an id"
+	}
+	return "an id"
 }
 
 func describeForbidden(t traits) string {

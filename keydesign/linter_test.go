@@ -1,7 +1,10 @@
 package keydesign
 
 import (
+	"encoding/base64"
+	"flag"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +16,14 @@ import (
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
 )
+
+func TestMain(m *testing.M) {
+	// The same cases on every run, unless -rapid.seed asks for others.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // run is one linting of keys that a test makes up.
 type run struct {
@@ -117,6 +128,28 @@ func TestNamesWithoutAPatternStayFewFindings(t *testing.T) {
 	t.Parallel()
 	if f := only(t, onNames().lint(like(keyspace.Key{}, 30_000, "<word>")), "name-segments"); f.Count != 30_000 {
 		t.Errorf("counted %d", f.Count)
+	}
+}
+
+func TestRandomTokensAndFreeTextAreOneFindingEach(t *testing.T) {
+	t.Parallel()
+	random := rand.NewChaCha8([32]byte{1})
+	var names []string
+	for i := range 20_000 {
+		token := make([]byte, 18)
+		_, _ = random.Read(token) // it never fails
+		query := []string{madeUpWord(i), madeUpWord(i + 1), madeUpWord(i + 2)}
+		query[i%3] = []string{"7", "oak", "desk"}[i/3%3]
+		names = append(names, "sess:"+base64.RawURLEncoding.EncodeToString(token), "shop:search:"+strings.Join(query, " "))
+	}
+	var failing []string
+	for _, f := range onNames().lint(named(names...), named("sess:1:a:", "cart:7")).Findings {
+		if f.Severity >= rule.High {
+			failing = append(failing, f.Pattern)
+		}
+	}
+	if want := []string{"shop:search:{word}", "sess:{token}", "sess:{int}:a:", "cart:{int}"}; !slices.Equal(failing, want) {
+		t.Errorf("got %q, want %q", failing, want)
 	}
 }
 

@@ -97,9 +97,11 @@ func TestFrameworksAreNotBlamedForTheirShape(t *testing.T) {
 			"spring:session:index:org.springframework.session.FindByIndexNameSessionRepository.PRINCIPAL_NAME_INDEX_NAME:alice.longname@example.com"},
 		"Spring Cache": {"employee::1", "products::SimpleKey []", "app::categories::SimpleKey []"},
 		"Redisson":     {"orders", "redisson__timeout__set:{orders}", "{orders}:redisson_options", "redisson_delay_queue:{a:b:1}", "redisson__timeout__set__{x}"},
-		"Laravel":      {"laravel_database_laravel_cache:settings", "laravel-database-laravel-cache-user_7", "laravel:" + someMD5 + ":standard_ref", "queues:default:delayed"},
-		"Django":       {":1:user_7", ":1:views.decorators.cache.cache_page..GET." + someMD5 + "." + someMD5 + ".en-us.UTC", ":1:django.contrib.sessions.cache" + someMD5},
-		"Rails":        {"views/products/show:" + someMD5 + "/products/2-20260215003938291333", "views/reviews/43-20260215003938291333/" + someMD5},
+		"Laravel": {"laravel_database_laravel_cache:settings", "laravel-database-laravel-cache-user_7", "laravel:" + someMD5 + ":standard_ref", "queues:default:delayed",
+			"shop_database_shop_cache_:settings", "shop-database-shop-cache-user_7", "shop_database_queues:default", "shop_horizon:" + someUUID},
+		"Django": {":1:user_7", ":1:views.decorators.cache.cache_page..GET." + someMD5 + "." + someMD5 + ".en-us.UTC", ":1:django.contrib.sessions.cache" + someMD5},
+		"Rails": {"views/products/show:" + someMD5 + "/products/2-20260215003938291333", "views/reviews/43-20260215003938291333/" + someMD5,
+			"cache:views/reviews/43/" + someMD5, "_session_id:2::" + someMD5},
 	} {
 		linter, result := onNames().linter(named(names...))
 		if len(result.Findings) > 0 {

@@ -7,19 +7,22 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/rule"
 )
 
 // manySingletons is how many two-word names of one prefix are a family, whose
 // second word is an id.
 const manySingletons = 500
 
-// judgeFoldedWords finds the ids that look like words one by one, as user names
+// varyingWord is the subject of a misplaced id that looks like a word.
+const varyingWord = "varying word"
+
+// noteFoldedWords finds the ids that look like words one by one, as user names
 // do, and show only in how many different ones there are.
-func (j *judge) judgeFoldedWords(row *pattern.Row, f *family) {
+func (j *judge) noteFoldedWords(row *pattern.Row) {
 	if row.Pattern == nil || row.Declared >= 0 || len(row.Pattern.Parts) == 1 && row.Pattern.Parts[0].Class == pattern.Literal {
 		return
 	}
+	f := j.families.Of(row)
 	if i := slices.IndexFunc(f.hits, func(h hit) bool { return h.check == singleton }); i >= 0 {
 		if h := f.hits[i]; h.count > manySingletons || !hasPart(row.Pattern, pattern.Word) {
 			f.hits = slices.Delete(f.hits, i, i+1)
@@ -34,10 +37,9 @@ func (j *judge) judgeFoldedWords(row *pattern.Row, f *family) {
 	switch fixed, segment := fixedSegments(row.Pattern, j.config.Separator); {
 	case segment != "{word}" && !isStemAndNumber(segment):
 	case len(fixed) == 0 && len(j.businesses) == 0:
-		// Very many businesses would look the same, so this guess fails no gate.
-		j.add(idFirst, row, &members, counted(members.count, "name begins", "names begin")+" with a word that varies like an id").Severity = rule.Medium
+		f.hit(idFirst, varyingWord).sample = members
 	case len(fixed) == 1:
-		j.add(idSecond, row, &members, counted(members.count, "name has", "names have")+" a word that varies like an id in second place")
+		f.hit(idSecond, varyingWord).sample = members
 	}
 }
 

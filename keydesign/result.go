@@ -27,6 +27,10 @@ type judge struct {
 func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}}
 	for i := range j.rows {
+		j.noteFoldedWords(&j.rows[i])
+	}
+	j.joinFragments()
+	for i := range j.rows {
 		j.judgeFamily(&j.rows[i])
 	}
 	j.findCaseClashes()

@@ -139,9 +139,6 @@ func (s *splitter) segment(i int) span {
 // bare returns a segment without the braces of a hash tag, and whether it had any.
 func (s *splitter) bare(i int) (inner span, tagged bool) {
 	inner = s.segment(i)
-	if s.traits&hasBrace == 0 {
-		return inner, false
-	}
 	if inner.start < inner.end && s.text[inner.start] == '{' {
 		inner.start, tagged = inner.start+1, true
 	}
@@ -158,7 +155,7 @@ func (s *splitter) bytes(part span) []byte { return s.text[part.start:part.end] 
 func (s *splitter) isID(segment span) bool {
 	at := segment.start
 	for _, id := range s.ids {
-		if id.Start == at || id.Start == at+1 && at > segment.start {
+		if id.Start <= at && at < id.End || id.Start == at+1 && at > segment.start {
 			if at = id.End; at >= segment.end {
 				return true
 			}

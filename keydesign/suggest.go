@@ -41,7 +41,7 @@ func (j *judge) suggest(h *hit) string {
 	case bugTrace, personalData, brokenHashTag:
 		return ""
 	}
-	if e.isCut() {
+	if e.isCut() || h.subject == varyingWord {
 		return ""
 	}
 	segments := j.segmentsOf(name, h)

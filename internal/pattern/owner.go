@@ -40,7 +40,7 @@ var frameworkShapes = []struct {
 	{Owner{"BullMQ", RoleQueue}, "bull:*:* {*}:*:wait {*}:*:delayed {*}:*:prioritized {*}:*:marker {*}:*:waiting-children"},
 	{Owner{"Celery", RoleLock}, "unacked_mutex"},
 	{Owner{"Celery", RoleQueue}, "celery unacked unacked_index *\x06\x16{int}"},
-	{Owner{"Celery", ""}, "celery-task-meta-* celery-taskset-meta-* chord-unlock-* _kombu.binding.* *.celery.pidbox"},
+	{Owner{"Celery", ""}, "celery-task-meta-* celery-taskset-meta-* chord-unlock-* _kombu.binding.* *.celery.pidbox celeryev.{uuid}"},
 	{Owner{"RQ", RoleQueue}, "rq:queue:* rq:job:* rq:wip:* rq:scheduled:* rq:deferred:*"},
 	{Owner{"RQ", ""}, "rq:*"},
 	{Owner{"asynq", RoleLock}, "asynq:{*}:unique:*"},
@@ -50,19 +50,34 @@ var frameworkShapes = []struct {
 	{Owner{"Spring Session", RoleSession}, "spring:session:*"},
 	{Owner{"Redisson", RoleQueue}, "redisson_delay_queue*"},
 	{Owner{"Redisson", ""}, "redisson_* {*}:redisson_options"},
-	{Owner{"Laravel", RoleQueue}, "queues:* laravel*queues:*"},
-	{Owner{"Laravel", ""}, "laravel*:standard_ref laravel*:forever_ref laravel*tag:*:entries laravel*horizon:*"},
-	{Owner{"Laravel", RoleCache}, "laravel*cache* laravel:{hex}:*"},
+	{Owner{"Laravel", RoleQueue}, "queues:* laravel*queues:* *_database_queues:* *-database-queues:*"},
+	{Owner{"Laravel", ""}, "laravel*:standard_ref laravel*:forever_ref laravel*tag:*:entries laravel*horizon:* *_horizon:* *_database_*tag:*:entries"},
+	{Owner{"Laravel", RoleCache}, "laravel*cache* laravel:{hex}:* *_database_*_cache* *-database-*-cache*"},
 	{Owner{"Laravel", ""}, "laravel_* laravel-* laravel:*"},
 	{Owner{"Django", RoleSession}, "*:{int}:django.contrib.sessions.*"},
 	{Owner{"Django", RoleCache}, ":{int}:* *:{int}:views.decorators.cache.*"},
-	{Owner{"Rails", RoleCache}, "views/*/* *:views/*:{hex}*"},
+	{Owner{"Rails", RoleCache}, "views/*/* *:views/*/*{hex}* *:views/*:{hex}*"},
+	{Owner{"Rails", RoleSession}, "*_session_id:{int}::{hex}"},
 }
 
 // shapeRule is one shape, cut at its stars.
 type shapeRule struct {
 	owner  Owner
 	pieces [][]byte
+	// needs rules out most shapes without a search.
+	needs byteSet
+}
+
+// byteSet has a bit for each byte, modulo 128.
+type byteSet [2]uint64
+
+func bytesOf(text []byte) byteSet {
+	var low, high uint64
+	for _, c := range text {
+		isHigh := uint64(c >> 6 & 1)
+		low, high = low|(isHigh^1)<<(c&63), high|isHigh<<(c&63)
+	}
+	return byteSet{low, high}
 }
 
 // shapeRules lists, for each first byte of a shape, the rules that can match it.
@@ -75,7 +90,8 @@ var shapeRules = sync.OnceValue(func() *[256][]*shapeRule {
 	var index [256][]*shapeRule
 	for _, entry := range frameworkShapes {
 		for shape := range strings.SplitSeq(entry.shapes, " ") {
-			rule := &shapeRule{entry.Owner, bytes.Split([]byte(toShape.Replace(shape)), []byte("*"))}
+			pieces := bytes.Split([]byte(toShape.Replace(shape)), []byte("*"))
+			rule := &shapeRule{entry.Owner, pieces, bytesOf(slices.Concat(pieces...))}
 			for first := range index {
 				if shape[0] == '*' || rule.pieces[0][0] == byte(first) {
 					index[first] = append(index[first], rule)
@@ -117,8 +133,9 @@ func shapeOwner(shape []byte) Owner {
 	if len(shape) == 0 {
 		return Owner{}
 	}
+	has := bytesOf(shape)
 	for _, rule := range shapeRules()[shape[0]] {
-		if rule.matches(shape) {
+		if rule.needs[0]&^has[0]|rule.needs[1]&^has[1] == 0 && rule.matches(shape) {
 			return rule.owner
 		}
 	}
