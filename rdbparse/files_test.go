@@ -85,6 +85,7 @@ func TestDirectories(t *testing.T) {
 		{name: "shards", dumps: []string{"b.rdb", "a.RDB", "c.rdb.gz", "dump.rdb.1", ".hidden.rdb"}, others: map[string]string{"redis.conf": "port 1", "a.rdb.sha256": "00"},
 			read: []string{"a.RDB", "b.rdb", "c.rdb.gz", "dump.rdb.1"}},
 		{name: "a directory for each node", dumps: []string{"1/dump.rdb", "2/data/dump.rdb"}, read: []string{"1/dump.rdb", "2/data/dump.rdb"}},
+		{name: "a node without its dump", dumps: []string{"a/dump.rdb"}, others: map[string]string{"node-b/redis.log": ""}, read: []string{"a/dump.rdb"}, note: "node-b"},
 		{name: "older backups below", dumps: []string{"dump.rdb", "old/dump.rdb"}, read: []string{"dump.rdb"}, note: "old"},
 		{name: "a snapshot being written", dumps: []string{"dump.rdb", "temp-42.rdb"}, read: []string{"dump.rdb"}, note: "temp-42.rdb"},
 		{name: "an empty shard", dumps: []string{"a.rdb"}, others: map[string]string{"b.rdb": ""}, read: []string{"a.rdb"}, problem: "empty"},

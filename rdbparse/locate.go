@@ -113,13 +113,24 @@ func locateInDirectory(dir string, depth int) ([]location, error) {
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, below...)
+			if found = append(found, below...); len(below) == 0 {
+				leftOut = append(leftOut, child) // it may be a node whose backup failed
+			}
 		}
 	}
 	if len(found) > 0 && len(leftOut) > 0 {
-		found[0].notes = append(found[0].notes, fmt.Sprintf("Also in the directory, and not read: %q.", leftOut))
+		found[0].notes = append(found[0].notes, leftOutNote(leftOut))
 	}
 	return found, nil
+}
+
+func leftOutNote(paths []string) string {
+	const named = 5
+	list := strings.Join(paths[:min(len(paths), named)], ", ")
+	if len(paths) > named {
+		list += fmt.Sprintf(" and %d more", len(paths)-named)
+	}
+	return "Also in the directory, and not read: " + list + "."
 }
 
 func list(dir string) (listing, error) {
