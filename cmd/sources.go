@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +60,7 @@ func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filte
 		}
 		var err error
 		if opened, err = f.dumps.open(s, paths); err != nil {
-			return nil, err
+			return nil, suggestPort(err, paths[0])
 		}
 	}
 	for _, arg := range servers {
@@ -83,6 +85,14 @@ func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filte
 		opened.parallel = 0
 	}
 	return opened, nil
+}
+
+// suggestPort helps with a host name that was given without its port, and so taken for a file.
+func suggestPort(err error, path string) error {
+	if _, statErr := os.Stat(path); statErr == nil || path == "-" || strings.Contains(path, ".rdb") || !live.IsAddress(path+":6379") {
+		return err
+	}
+	return fmt.Errorf("%w; for a server, add its port, as in %s:6379", err, path)
 }
 
 func (s *sources) close() {}

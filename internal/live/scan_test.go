@@ -307,7 +307,8 @@ func TestMemoryAccountAddsUp(t *testing.T) {
 		empty := scan(t, server.Addr, needs).Shards[0].Memory
 		grown := full.Used - *full.Clients - empty.Used + *empty.Clients
 		explained := shard.Bytes + *full.KeyTables + *full.ExpiryTables
-		if perKey := (grown - explained) / keys; perKey < -8 || perKey > 12 {
+		// The server counts 24 bytes for each of the two entries of a key, where some allocators give 32.
+		if perKey := (grown - explained) / keys; perKey < -8 || perKey > 20 {
 			t.Errorf("the keys take %d bytes, and %d are explained: %d in keys, %d and %d in tables", grown, explained, shard.Bytes, *full.KeyTables, *full.ExpiryTables)
 		}
 	})

@@ -73,6 +73,23 @@ func TestClusterScan(t *testing.T) {
 	got.wantNote(t, "lost its primary")
 }
 
+func TestClusterFailoverDuringAScan(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.Newest(t).StartCluster(t, 1, true)
+	fillCluster(cluster)
+	old, heir := cluster.Primaries[0], cluster.Replicas[0]
+	listed := 0
+	// The filter runs on the scan's own goroutine, which therefore waits for the failover.
+	failOver := func([]byte) bool {
+		if listed++; listed == clusterKeys/2 {
+			heir.Do("CLUSTER", "FAILOVER", "TAKEOVER")
+			redistest.Eventually(t, "the primary has stepped down", func() bool { return old.InfoField("master_link_status") == "up" })
+		}
+		return true
+	}
+	collect(t, sourcesAt(t, old.Addr), bigkeysNeeds, keyspace.Filter{Name: failOver}).wantGap(t, "a failover turned this primary into a replica")
+}
+
 // straysListed is how many keys SCAN gives of one in a foreign slot.
 func straysListed(build redistest.Build) int64 {
 	if build.AtLeast(8, 4) {
