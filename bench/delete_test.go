@@ -1,0 +1,174 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/redistest"
+)
+
+const doomedKey = "doomed"
+
+// bystander is what a second client saw while something else ran.
+type bystander struct{ wall, longest, p99 time.Duration }
+
+// watch sends a PING every half millisecond while run runs.
+func watch(b *testing.B, server *redistest.Server, run func()) bystander {
+	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: time.Minute})
+	defer client.Close()
+	must(b, client.Ping(b.Context()).Err())
+	ctx, stop := context.WithCancel(b.Context())
+	seen := make(chan []time.Duration)
+	go func() {
+		var waits []time.Duration
+		for len(waits) == 0 || ctx.Err() == nil {
+			start := time.Now()
+			client.Ping(context.WithoutCancel(ctx))
+			waits = append(waits, time.Since(start))
+			time.Sleep(500 * time.Microsecond)
+		}
+		seen <- waits
+	}()
+	start := time.Now()
+	run()
+	wall := time.Since(start)
+	stop()
+	waits := slices.Sorted(slices.Values(<-seen))
+	return bystander{wall: wall, longest: waits[len(waits)-1], p99: waits[len(waits)*99/100]}
+}
+
+func deleteCommand(b *testing.B, server *redistest.Server, args ...string) program {
+	return redisops(b, append([]string{"delete", server.Addr, "--yes", "--journal-dir", b.TempDir()}, args...)...)
+}
+
+// textbookLoop reads a hundred elements, deletes them, and repeats.
+func textbookLoop(b *testing.B, client *redis.Client, kind string) {
+	ctx := b.Context()
+	for cursor, left := uint64(0), int64(giantLength); left > 0; left -= 100 {
+		var page []string
+		var err error
+		switch kind {
+		case "list":
+			must(b, client.LTrim(ctx, doomedKey, 0, -101).Err())
+			continue
+		case "stream":
+			must(b, client.XTrimMaxLen(ctx, doomedKey, left-100).Err())
+			continue
+		case "hash":
+			page, cursor, err = client.HScan(ctx, doomedKey, cursor, "", 100).Result()
+		case "set":
+			page, cursor, err = client.SScan(ctx, doomedKey, cursor, "", 100).Result()
+		case "zset":
+			page, cursor, err = client.ZScan(ctx, doomedKey, cursor, "", 100).Result()
+		}
+		must(b, err)
+		args := []any{map[string]string{"hash": "HDEL", "set": "SREM", "zset": "ZREM"}[kind], doomedKey}
+		for i, word := range page {
+			if kind == "set" || i%2 == 0 {
+				args = append(args, word)
+			}
+		}
+		if len(page) > 0 {
+			must(b, client.Do(ctx, args...).Err())
+		}
+		if left = giantLength; cursor == 0 {
+			break
+		}
+	}
+	must(b, client.Del(ctx, doomedKey).Err())
+}
+
+// copyGiant gives a function that makes the doomed key anew, once the last has been freed.
+func copyGiant(b *testing.B, server *redistest.Server, kind string) func() {
+	return func() {
+		if server.Do("EXISTS", doomedKey).Val() != int64(0) {
+			b.Fatalf("the %s is still there", kind)
+		}
+		awaitFreed(b, server)
+		server.Do("COPY", "big:"+kind+":1", doomedKey)
+	}
+}
+
+func awaitFreed(b *testing.B, server *redistest.Server) {
+	redistest.Eventually(b, "the key is freed", func() bool { return server.InfoField("lazyfree_pending_objects") == "0" })
+}
+
+var giantKinds = []string{"hash", "set", "zset", "list", "stream"}
+
+func BenchmarkDeleteStalls(b *testing.B) {
+	server := giant.serve(b, benchBuild(b))
+	idle := watch(b, server, func() { time.Sleep(2 * time.Second) })
+	table := newResults(b, "delete: a second client's waits while 2M elements go (idle: longest "+seconds(idle.longest)+", p99 "+seconds(idle.p99)+")",
+		"Type", "DEL: longest", "redisops delete: longest", "Shorter by", "p99", "Time", "UNLINK: longest", "Freed in")
+	for _, kind := range giantKinds {
+		b.Run(kind, func(b *testing.B) {
+			refill, ours := copyGiant(b, server, kind), deleteCommand(b, server, doomedKey)
+			refill()
+			del := watch(b, server, func() { server.Do("DEL", doomedKey) })
+			refill()
+			drain := watch(b, server, func() { ours.once(b) })
+			refill()
+			unlink := watch(b, server, func() {
+				server.Do("UNLINK", doomedKey)
+				awaitFreed(b, server)
+			})
+			target, p99 := 20.0, seconds(drain.p99)
+			if kind == "list" || kind == "stream" {
+				target = 0
+			}
+			if drain.p99 > idle.p99+2*time.Millisecond {
+				p99 += " (MISSES idle + 2 ms)"
+			}
+			table.add(kind, seconds(del.longest), seconds(drain.longest), speedup(drain.longest, del.longest, target), p99, seconds(drain.wall),
+				seconds(unlink.longest), seconds(unlink.wall))
+		})
+	}
+}
+
+func BenchmarkDeleteSpeed(b *testing.B) {
+	server := giant.serve(b, benchBuild(b))
+	table := newResults(b, "delete: time for 2M elements at --max-load 100", "Type", "redisops delete", "Textbook loop", "Speed-up", "--method unlink")
+	for _, kind := range giantKinds {
+		b.Run(kind, func(b *testing.B) {
+			refill := copyGiant(b, server, kind)
+			refill()
+			ours := deleteCommand(b, server, doomedKey, "--max-load", "100").once(b)
+			refill()
+			start := time.Now()
+			textbookLoop(b, server.Client, kind)
+			textbook := time.Since(start)
+			refill()
+			unlink := deleteCommand(b, server, doomedKey, "--method", "unlink").once(b)
+			table.add(kind, ours.within(64), seconds(textbook), speedup(ours.Wall, textbook, 2), seconds(unlink.Wall))
+		})
+	}
+}
+
+func BenchmarkDeleteManyKeys(b *testing.B) {
+	server := benchBuild(b).Start(b)
+	table := newResults(b, "delete: 1M small keys by pattern at --max-load 100, plan included", "Command", "Time", "Speed-up")
+	timeOn := func(p program) timing {
+		server.Do("DEBUG", "POPULATE", 1_000_000, "session", 32)
+		result := p.once(b)
+		if left := server.Do("DBSIZE").Val(); left != int64(0) {
+			b.Fatalf("%v keys are left", left)
+		}
+		return result
+	}
+	cli := server.Build.Tool("cli") + " -p " + strconv.Itoa(server.Port)
+	theirs := timeOn(command("sh", "-c", fmt.Sprintf("%s --scan --pattern 'session:*' | xargs %[1]s unlink", cli)))
+	ours := timeOn(deleteCommand(b, server, "--match", "session:*", "--max-load", "100"))
+	table.add("redis-cli --scan, xargs redis-cli unlink", seconds(theirs.Wall), "")
+	table.add("redisops delete --match", ours.within(64), speedup(ours.Wall, theirs.Wall, 1))
+
+	backup := filepath.Join(b.TempDir(), "backup.resp")
+	table.add("the same with --backup", timeOn(deleteCommand(b, server, "--match", "session:*", "--max-load", "100", "--backup", backup)).within(64), "")
+	table.add("redisops restore", redisops(b, "restore", server.Addr, backup, "--max-load", "100").once(b).within(64), "")
+}
