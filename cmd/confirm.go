@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 )
@@ -18,7 +17,7 @@ var (
 // confirm asks at the terminal, and fails unless the answer is yes. If standard
 // input carried the run's data, the terminal behind standard error is asked.
 func (s *streams) confirm(ctx context.Context, question string, inputUsed bool) error {
-	var terminal io.Reader = s.in
+	terminal := s.in
 	switch {
 	case inputUsed && s.errIsTerminal:
 		tty, err := os.Open("/dev/tty")

@@ -84,6 +84,10 @@ func (f *deleteFlags) run(command *cobra.Command, s *streams, args []string) err
 	defer plan.Close()
 	r.Deletion = &report.Deletion{Plan: plan.Description}
 	takeRemarks(r, plan)
+	if f.resume && plan.Empty() && len(plan.Description.Resumes) == 0 && r.Complete {
+		plan.Description.Resumes = []string{"Nothing to resume."}
+		return outputs.publish(r, 0)
+	}
 	if f.writing.dryRun {
 		s.notef("Dry run: nothing was changed.")
 		return outputs.publish(r, 0)

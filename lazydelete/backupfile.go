@@ -67,7 +67,7 @@ func (h *header) createBackup() (*backupFile, error) {
 		return nil, err
 	}
 	b := &backupFile{file: file, sum: xxhash.New()}
-	options := value.CommandOptions{Merge: h.Members != "", SpoolDir: filepath.Dir(h.Backup)}
+	options := value.CommandOptions{Label: h.Run, Merge: h.Members != "", SpoolDir: filepath.Dir(h.Backup)}
 	b.CommandWriter = value.NewCommandWriter(io.MultiWriter(file, b.sum), options)
 	return b, nil
 }

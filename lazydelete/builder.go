@@ -43,11 +43,13 @@ type building struct {
 	value.SavedKey
 	name, temporary string
 	// expired says that its TTL had passed when it was read.
-	expired bool
-	// into is the name that commands go to. It is empty until the server has been
-	// asked what is there, and stays so for a key that is passed over.
-	into               string
-	looked, overwrites bool
+	expired       bool
+	expiredFields int64
+	// looked says that the server has been asked what has the key's name, and
+	// wanted that the key is to be restored, given the answer.
+	looked, wanted, overwrites bool
+	// into is the name that commands go to. It is empty while none are to be sent.
+	into string
 	// commands are read and not yet sent; whole says that no more will come.
 	commands []queued
 	whole    bool
@@ -89,42 +91,31 @@ func (b *builder) add(ctx context.Context, key *value.SavedKey, saved *value.Rea
 	}
 	b.pending, b.names[k.name] = append(b.pending, k), true
 	b.weight += 4
-	for !k.whole {
+	for k.wanted || !k.looked {
 		command, err := saved.NextCommand()
-		if k.whole = errors.Is(err, io.EOF) || k.looked && k.into == ""; err != nil && !k.whole {
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
 			return err
 		}
 		// A field's expiry stays in one batch with the field, which it may cancel.
-		if at, isExpiry := fieldExpiry(command); isExpiry && !k.whole {
+		if at, isExpiry := command.FieldExpiry(); isExpiry {
 			b.addFieldExpiry(k, command, at)
-			if k.Merge {
-				continue
-			}
-		} else if !k.whole {
-			if err := b.flushIfFull(ctx); err != nil {
-				return err
-			}
-			b.queue(k, command)
 			continue
 		}
 		if err := b.flushIfFull(ctx); err != nil {
 			return err
 		}
+		b.queue(k, command)
 	}
-	return nil
-}
-
-func fieldExpiry(command value.Command) (int64, bool) {
-	if len(command.Args) == 0 {
-		return 0, false
-	}
-	return command.FieldExpiry()
+	k.whole = true
+	return b.flushIfFull(ctx)
 }
 
 func (b *builder) addFieldExpiry(k *building, command value.Command, at int64) {
 	passed := b.passed(at)
 	if passed {
-		b.done.ExpiredFields++
+		k.expiredFields++
 	}
 	switch {
 	case passed && b.request.KeepExpired:
@@ -163,6 +154,11 @@ func (b *builder) flush(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, k := range b.pending {
+		if k.whole && k.wanted {
+			b.done.ExpiredFields += k.expiredFields
+		}
+	}
 	last := b.pending[len(b.pending)-1]
 	b.pending, b.weight = b.pending[:0], 0
 	if clear(b.names); !last.whole {
@@ -185,19 +181,20 @@ func (b *builder) look(ctx context.Context) error {
 		return err
 	}
 	for i, k := range fresh {
-		kind, leftover := cmds[2*i].(*redis.StatusCmd), cmds[2*i+1]
-		if failed := cmp.Or(refusedOrNil(kind), refusedOrNil(leftover)); failed != nil {
-			if err := b.fail(ctx, k, failed); err != nil {
-				return err
+		var err error
+		switch kind, leftover := cmds[2*i].(*redis.StatusCmd), cmds[2*i+1]; {
+		case kind.Err() != nil:
+			err = b.fail(ctx, k, kind)
+		case leftover.Err() != nil:
+			err = b.fail(ctx, k, leftover)
+		default:
+			if b.decide(k, kind.Val()); intOf(leftover) > 0 && !b.request.DryRun {
+				err = b.discard(ctx, k.temporary)
 			}
-			continue
 		}
-		if intOf(leftover) > 0 && !b.request.DryRun {
-			if err := b.discard(ctx, k.temporary); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
-		b.decide(k, kind.Val())
 	}
 	return nil
 }
@@ -215,7 +212,7 @@ func (b *builder) decide(k *building, kind string) {
 	default:
 		k.into, k.overwrites = k.temporary, exists
 	}
-	if b.request.DryRun {
+	if k.wanted = k.into != ""; b.request.DryRun {
 		if k.into == k.temporary {
 			b.restored(k)
 		}
@@ -238,13 +235,6 @@ func (b *builder) list(k *building, reason report.LeftReason, detail string) {
 	}
 }
 
-func refusedOrNil(cmd redis.Cmder) redis.Cmder {
-	if cmd.Err() == nil {
-		return nil
-	}
-	return cmd
-}
-
 // fail gives up one key for which a command failed, or the restore if the
 // failure is not that key's own.
 func (b *builder) fail(ctx context.Context, k *building, cmd redis.Cmder) error {
@@ -261,7 +251,7 @@ func (b *builder) giveUp(ctx context.Context, k *building, why string) error {
 	b.done.Failed++
 	b.list(k, report.LeftRefused, why)
 	built := k.into == k.temporary
-	if k.into = ""; !built {
+	if k.into, k.wanted = "", false; !built {
 		return nil
 	}
 	return b.discard(ctx, k.temporary)

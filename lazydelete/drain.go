@@ -12,7 +12,8 @@ import (
 
 const (
 	firstBatchElements = 16
-	mostBatchElements  = 50_000
+	// mostBatchElements bounds the harm when light elements are followed by heavy ones.
+	mostBatchElements = 5000
 	// mostNameBytes bounds the member names in one command.
 	mostNameBytes = 256 << 10
 	// mostPasses allows for cursors that a move to another node has spoilt.

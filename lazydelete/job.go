@@ -51,6 +51,15 @@ func (j *job) tombstone(t *target, state keyspace.TombstoneState) string {
 	return string(tombstone.AppendName(nil))
 }
 
+// unsavedNames are the names of a batch's keys from their first rename to their removal.
+func (j *job) unsavedNames(batch []target) []string {
+	names := make([]string, len(batch))
+	for i := range batch {
+		names[i] = j.tombstone(&batch[i], keyspace.Unsaved)
+	}
+	return names
+}
+
 // original is the name that the application knows t's key by.
 func (j *job) original(t *target) string {
 	if !j.orphans {

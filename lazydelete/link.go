@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/keyspace"
 	"redisops/internal/live"
 )
 
@@ -105,6 +103,9 @@ type parcel struct {
 }
 
 func (l *link) deliver(ctx context.Context, d *delivery, cmds []redis.Cmder) (err error) {
+	if len(cmds) == 0 {
+		return nil
+	}
 	d.waiting = make([]parcel, len(cmds))
 	for i, cmd := range cmds {
 		d.waiting[i].cmd = cmd
@@ -117,10 +118,12 @@ func (l *link) deliver(ctx context.Context, d *delivery, cmds []redis.Cmder) (er
 		}
 		if pause == 0 {
 			giveUp = time.Now().Add(l.options.RetryFor)
-		} else if time.Now().After(giveUp) {
+		}
+		if pause > 0 && time.Now().After(giveUp) {
 			err = fmt.Errorf("%w after %v: %v", errUnavailable, l.options.RetryFor, d.trouble) //nolint:errorlint // it must not pass for a reply
 			break
-		} else if pause > 100*time.Millisecond {
+		}
+		if pause > 100*time.Millisecond {
 			l.options.notify("Trying again: %v", d.trouble)
 		}
 		if err = sleep(ctx, pause); err != nil {
@@ -180,64 +183,6 @@ func (l *link) round(ctx context.Context, d *delivery) error {
 		l.exchange(context.WithoutCancel(ctx), d, p, parcels)
 	}
 	return nil
-}
-
-// route sorts parcels by peer, which is nil for a slot that nobody serves.
-func (l *link) route(parcels []parcel) map[*peer][]parcel {
-	if l.deployment.Mode != live.ModeCluster {
-		return map[*peer][]parcel{l.peerAt(l.deployment.Shards()[0]): parcels}
-	}
-	routes := map[*peer][]parcel{}
-	to := l.last
-	for _, p := range parcels {
-		if p.addr != "" {
-			to = l.peerAt(l.nodeAt(p.addr))
-		} else if key, ok := keyOf(p.cmd); ok || to == nil {
-			to = l.peerFor(key)
-		}
-		routes[to] = append(routes[to], p)
-	}
-	return routes
-}
-
-func (l *link) peerFor(key string) *peer {
-	if node := l.deployment.ShardFor(keyspace.Slot([]byte(key))); node != nil {
-		return l.peerAt(node)
-	}
-	return nil
-}
-
-// nodeAt finds the node that a redirection names. One without a host means the
-// host that sent it.
-func (l *link) nodeAt(addr string) *live.Node {
-	colon := strings.LastIndexByte(addr, ':')
-	host, port := addr[:max(colon, 0)], addr[colon+1:]
-	if host == "" && l.last != nil {
-		host, _, _ = net.SplitHostPort(l.last.node.Addr)
-	}
-	addr = net.JoinHostPort(strings.Trim(host, "[]"), port)
-	for _, node := range l.deployment.Nodes {
-		if node.Addr == addr {
-			return node
-		}
-	}
-	return &live.Node{Addr: addr}
-}
-
-// keyOf knows the commands that this package and [live.ValueReader] send.
-func keyOf(cmd redis.Cmder) (string, bool) {
-	args, at := cmd.Args(), 1
-	switch args[0] {
-	case "XINFO", "XGROUP":
-		at = 2
-	case "EVAL":
-		at = 3
-	}
-	if at >= len(args) {
-		return "", false
-	}
-	key, ok := args[at].(string)
-	return key, ok
 }
 
 func (l *link) exchange(ctx context.Context, d *delivery, p *peer, parcels []parcel) {
@@ -312,28 +257,6 @@ func (l *link) refresh(ctx context.Context) {
 	}
 	l.nextRefresh = time.Now().Add(max(time.Second, 20*time.Since(start)))
 }
-
-// isReply reports whether err is the server's own answer to a command.
-func isReply(err error) bool {
-	if err == nil {
-		return false
-	}
-	_, ok := errors.AsType[redis.Error](err)
-	return ok
-}
-
-// isTransient reports whether a reply turns a command away for the time being.
-func isTransient(err error) bool {
-	for _, prefix := range []string{"TRYAGAIN ", "CLUSTERDOWN ", "LOADING ", "READONLY ", "MASTERDOWN ", "BUSY ", "NOREPLICAS ", "UNBLOCKED ", "REDIRECT "} {
-		if redis.HasErrorPrefix(err, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
-// didNotRun reports whether a command is known to have changed nothing.
-func didNotRun(cmd redis.Cmder) bool { return errors.Is(cmd.Err(), errUnsent) || isReply(cmd.Err()) }
 
 func sleep(ctx context.Context, pause time.Duration) error {
 	select {

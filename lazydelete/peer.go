@@ -29,6 +29,8 @@ type peer struct {
 	pacer *live.Pacer
 	// process is the run ID of the server last connected to, or else its address.
 	process string
+	// standsAlone says that it is known to be no cluster node, and so takes keys of any slots in one command.
+	standsAlone bool
 	// checked is when it was last seen to be a primary whose replicas keep up.
 	checked time.Time
 	// replicas is how many it had then, or unknown.
@@ -87,6 +89,7 @@ func (l *link) connect(ctx context.Context, p *peer) error {
 		return err
 	}
 	p.conn, p.process = conn, cmp.Or(conn.Server.RunID, p.node.Addr)
+	p.standsAlone = conn.Server.Mode == live.ModeStandalone && conn.Server.RunID != ""
 	if conn.Server.Role == live.RoleReplica {
 		return errReplica
 	}

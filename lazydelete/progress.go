@@ -80,6 +80,23 @@ func (y *tally) count(t *target, sign int64) {
 	}
 }
 
+// countSome adds a batch of which only so many keys still existed. If that is
+// not all of them, nobody knows which, and their size is an estimate.
+func (y *tally) countSome(batch []target, found int64) {
+	var all tally
+	for i := range batch {
+		all.count(&batch[i], 1)
+	}
+	if found < all.Keys {
+		share := float64(found) / float64(all.Keys)
+		all = tally{
+			Keys: found, Missing: all.Keys - found, Elements: int64(share * float64(all.Elements)), Bytes: int64(share * float64(all.Bytes)),
+			Unsized: min(found, all.Unsized), Uncounted: min(found, all.Uncounted), Estimated: found > 0,
+		}
+	}
+	y.add(all)
+}
+
 func (y *tally) add(other tally) {
 	y.Keys += other.Keys
 	y.Elements += other.Elements

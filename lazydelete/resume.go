@@ -41,8 +41,8 @@ type resumption struct {
 	// deployment. Unproven are those of them that only its address speaks for.
 	journalled map[string]*job
 	unproven   map[string]bool
-	// alive are the runs that some process is working on.
-	alive map[string]bool
+	// alive are the runs that some process is working on. Unreadable have a journal that cannot be used.
+	alive, unreadable map[string]bool
 	// orphans are the tombstones that no journal accounts for, by database and by state.
 	orphans map[orphanKind]*job
 	// orphanRuns are the runs that they come from.
@@ -71,7 +71,8 @@ func Resume(ctx context.Context, deployment *live.Deployment, request ResumeRequ
 	}
 	s := &resumption{
 		Plan: &Plan{deployment: deployment, options: options}, request: &request, servers: servers,
-		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, orphans: map[orphanKind]*job{}, orphanRuns: map[string]bool{},
+		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, unreadable: map[string]bool{},
+		orphans: map[orphanKind]*job{}, orphanRuns: map[string]bool{},
 	}
 	defer s.closeAfter(&err)
 	err = s.gather(ctx)
@@ -120,12 +121,18 @@ func (s *resumption) readJournals() error {
 		if run, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok && isRunID(run) && s.wants(run) {
 			if err := s.readJournal(path); err != nil {
 				// Its tombstones may be owed things that only it knows of.
-				s.alive[run] = true
+				s.unreadable[run] = true
 				s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", path, err))
 			}
 		}
 	}
 	return nil
+}
+
+func (s *resumption) noteAlive(run string) {
+	if note := fmt.Sprintf("Run %s is still at work, and is left alone.", run); !slices.Contains(s.Notes, note) {
+		s.Notes = append(s.Notes, note)
+	}
 }
 
 func (s *resumption) wants(run string) bool { return s.request.Run == "" || s.request.Run == run }
@@ -160,7 +167,7 @@ func (s *resumption) claimJournal(file *os.File) (*job, error) {
 	}
 	if err := lock(file); errors.Is(err, errJournalInUse) {
 		s.alive[h.Run] = true
-		s.Notes = append(s.Notes, fmt.Sprintf("Run %s is still at work, and is left alone.", h.Run))
+		s.noteAlive(h.Run)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -205,12 +212,10 @@ func (s *resumption) Observe(k *keyspace.Key) {
 			return
 		}
 	} else if s.alive[run] {
-		if note := fmt.Sprintf("Run %s is still at work, and is left alone.", run); !slices.Contains(s.Notes, note) && len(s.Gaps) == 0 {
-			s.Notes = append(s.Notes, note)
-		}
+		s.noteAlive(run)
 		return
 	}
-	if !s.wants(run) || !k.Known.Has(keyspace.FieldType) || s.failure != nil {
+	if !s.wants(run) || s.unreadable[run] || !k.Known.Has(keyspace.FieldType) || s.failure != nil {
 		return
 	}
 
@@ -244,7 +249,13 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			s.Gaps = append(s.Gaps, fmt.Sprintf("%s is left alone: %v. If it has the same data, add --run %s", what, errStranger, j.Run))
 		case s.request.Abandon:
 			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be given up.")
+		case s.request.Backup != "" && j.Backup == "":
+			s.jobs = append(s.jobs, j)
+			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and delete its keys anew", j.Run)
 		default:
+			if j.Backup != "" {
+				what += " whose backup is " + j.Backup + ","
+			}
 			for _, id := range s.servers.runIDs {
 				j.meet(id)
 			}
@@ -259,7 +270,7 @@ func (s *resumption) arrange() (resumes []string, err error) {
 		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%d)", j.DB, j.targets.count), &s.jobs
 		switch {
 		case !kind.unsaved:
-			what += " will be removed."
+			what += " are owed no backup, and will be removed."
 		case s.request.Abandon:
 			what += " are in no backup, and will be put back."
 		case j.Backup != "":

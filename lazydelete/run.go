@@ -2,7 +2,6 @@ package lazydelete
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -37,8 +36,9 @@ type run struct {
 	syncedAt time.Time
 	// shown is how much of the current key the progress bar has counted.
 	shown int64
-	// These are set once the server has refused EVAL, the NOVALUES of HSCAN, or PEXPIRETIME.
-	noScripts, noNoValues, noExpireTime bool
+	// These are set once the server has refused EVAL, the NOVALUES of HSCAN,
+	// PEXPIRETIME, or an UNLINK of many keys.
+	noScripts, noNoValues, noExpireTime, noMultiKey bool
 }
 
 func newRun(j *job, deployment *live.Deployment, options *Options) *run {
@@ -215,14 +215,4 @@ func (r *run) exist(ctx context.Context, names ...string) ([]bool, error) {
 		found[i] = intOf(cmd) > 0
 	}
 	return found, nil
-}
-
-// intOf is the reply of a command that was made with [redis.NewIntCmd].
-func intOf(cmd redis.Cmder) int64 { return cmd.(*redis.IntCmd).Val() }
-
-// errRefused marks a failure that trying again will not mend.
-var errRefused = errors.New("the server refused")
-
-func refusal(cmd redis.Cmder) error {
-	return fmt.Errorf("%w %s: %v", errRefused, cmd.Args()[0], cmd.Err()) //nolint:errorlint // it must not pass for a reply
 }

@@ -110,7 +110,14 @@ func (p *Plan) walk(ctx context.Context, filter keyspace.Filter, observer keyspa
 }
 
 // Needs implements [keyspace.Observer].
-func (s *selection) Needs() keyspace.Needs { return keyspace.Needs{Every: plannedFields} }
+func (s *selection) Needs() keyspace.Needs {
+	// With limits of zero every collection is counted. A short string's length would
+	// cost the server a sixth of the whole deletion, and only the largest are shown.
+	return keyspace.Needs{
+		Every: keyspace.FieldType | keyspace.FieldBytes, Large: keyspace.FieldLength,
+		Limits: keyspace.Limits{StringBytes: s.request.Limits.StringBytes}, Top: s.request.Top,
+	}
+}
 
 // Observe implements [keyspace.Observer].
 func (s *selection) Observe(k *keyspace.Key) {

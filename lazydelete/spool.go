@@ -14,7 +14,7 @@ import (
 const (
 	fileBuffer = 64 << 10
 	// hashesPerPass bounds the memory that finding duplicates takes, at 8 bytes each.
-	hashesPerPass = 2 << 20
+	hashesPerPass = 3 << 19
 )
 
 // targetList is a plan's keys on disk, one to a line: in a spool, or in a journal.
@@ -51,6 +51,8 @@ type spool struct {
 	file        *os.File
 	out         *bufio.Writer
 	size, count int64
+	// hashes are those of the first names, which for most plans is all of them.
+	hashes []uint64
 }
 
 func newSpool() (*spool, error) {
@@ -71,7 +73,9 @@ func spoolFailure(err error) error {
 func (s *spool) add(t *target) {
 	n, _ := s.out.Write(t.appendLine(s.out.AvailableBuffer()))
 	s.size += int64(n)
-	s.count++
+	if s.count++; s.count <= hashesPerPass {
+		s.hashes = append(s.hashes, maphash.String(nameSeed, t.name))
+	}
 }
 
 func (s *spool) list() (targetList, error) {
@@ -88,47 +92,53 @@ func (s *spool) close() {
 
 // dropDuplicates keeps the first target of each name. SCAN and people both
 // repeat names, and a second UNLINK could hit a key that was written again.
-func (s *spool) dropDuplicates(perPass int64) error {
-	for pass, passes := int64(0), s.count/perPass+1; pass < passes; pass++ {
-		// Any one share of the names fits in memory, as hashes.
-		inShare := func(hash uint64) bool { return int64(hash>>1)%passes == pass }
-		repeated, err := s.repeatedHashes(inShare, s.count/passes)
-		if err == nil && len(repeated) > 0 {
+func (s *spool) dropDuplicates(perPass int64) (err error) {
+	defer func() { s.hashes = nil }()
+	passes := s.count/perPass + 1
+	for pass := int64(0); pass < passes && err == nil; pass++ {
+		if passes > 1 {
+			if err := s.hashShare(pass, passes); err != nil {
+				return err
+			}
+		}
+		if repeated := repeatsAmong(s.hashes); len(repeated) > 0 {
 			err = s.rewriteWithout(repeated)
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 // nameSeed is random, so nobody can craft names whose hashes collide. Were two
 // to collide by chance, one key would be left out of the plan, never added to it.
 var nameSeed = maphash.MakeSeed()
 
-func (s *spool) repeatedHashes(inShare func(uint64) bool, expected int64) ([]uint64, error) {
+// hashShare reads the hashes of one share of the names, which fits in memory.
+func (s *spool) hashShare(share, shares int64) error {
 	list, err := s.list()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	hashes := make([]uint64, 0, expected+expected/16)
+	s.hashes = s.hashes[:0]
 	for t, err := range list.from(0) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if hash := maphash.String(nameSeed, t.name); inShare(hash) {
-			hashes = append(hashes, hash)
+		if hash := maphash.String(nameSeed, t.name); int64(hash>>1)%shares == share {
+			s.hashes = append(s.hashes, hash)
 		}
 	}
+	return nil
+}
+
+// repeatsAmong returns, in order, the hashes that come more than once.
+func repeatsAmong(hashes []uint64) (repeated []uint64) {
 	slices.Sort(hashes)
-	repeated := hashes[:0]
 	for i := 1; i < len(hashes); i++ {
-		if hashes[i] == hashes[i-1] {
+		if hashes[i] == hashes[i-1] && (i == 1 || hashes[i] != hashes[i-2]) {
 			repeated = append(repeated, hashes[i])
 		}
 	}
-	return slices.Compact(repeated), nil
+	return repeated
 }
 
 func (s *spool) rewriteWithout(repeated []uint64) error {
@@ -140,6 +150,7 @@ func (s *spool) rewriteWithout(repeated []uint64) error {
 	if err != nil {
 		return err
 	}
+	fresh.hashes = s.hashes[:0]
 	seen := make([]bool, len(repeated))
 	for t, err := range list.from(0) {
 		if err != nil {

@@ -108,3 +108,12 @@ func parseTarget(line []byte) (target, error) {
 	t.action = action(act)
 	return t, nil
 }
+
+func isCollection(kind keyspace.Type) bool {
+	return hasMembers(kind) || kind == keyspace.TypeList || kind == keyspace.TypeStream
+}
+
+// hasMembers reports whether a type has a SCAN command of its own.
+func hasMembers(kind keyspace.Type) bool {
+	return kind == keyspace.TypeHash || kind == keyspace.TypeSet || kind == keyspace.TypeZSet
+}

@@ -19,59 +19,77 @@ func (r *run) unlink(ctx context.Context, batch []target) error {
 	if err != nil {
 		return err
 	}
-	cmds, err := r.sendUnlinks(ctx, fresh)
+	unlinks, err := r.sendUnlinks(ctx, fresh)
 	anyRan := false
-	for i, cmd := range cmds {
-		anyRan = r.ran(&fresh[i], cmd) || anyRan
-		if errors.Is(cmd.Err(), errLost) {
-			doubtful = append(doubtful, fresh[i])
+	for _, u := range unlinks {
+		for i := range u.keys {
+			anyRan = r.ran(&u.keys[i], u.cmd) || anyRan
+		}
+		if errors.Is(u.cmd.Err(), errLost) {
+			doubtful = append(doubtful, u.keys...)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if len(cmds) > 0 && !anyRan && !concernsKeyOnly(cmds[0].Err()) {
-		return refusal(cmds[0])
+	if len(unlinks) > 0 && !anyRan && !concernsKeyOnly(unlinks[0].cmd.Err()) {
+		return refusal(unlinks[0].cmd)
 	}
 	if err := r.settleDoubts(ctx, doubtful); err != nil {
 		return err
 	}
 
 	r.record(verdicts)
-	for i, cmd := range cmds {
-		switch t := &fresh[i]; {
-		case cmd.Err() == nil && intOf(cmd) > 0:
-			r.Tally.count(t, 1)
-		case cmd.Err() == nil:
-			r.Tally.Missing++
-		case isReply(cmd.Err()):
-			r.leave(t, report.LeftRefused, cmd.Err().Error(), "")
+	for _, u := range unlinks {
+		if err := u.cmd.Err(); err == nil {
+			r.Tally.countSome(u.keys, intOf(u.cmd))
+		} else if isReply(err) {
+			for i := range u.keys {
+				r.leave(&u.keys[i], report.LeftRefused, err.Error(), "")
+			}
 		}
 	}
 	return nil
 }
 
-// concernsKeyOnly reports whether other keys may fare better after a refusal.
-func concernsKeyOnly(err error) bool {
-	return live.KeyDenied(err) || redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "ASK ")
+// unlinking is a command, and the keys whose fate it decided.
+type unlinking struct {
+	cmd  redis.Cmder
+	keys []target
 }
 
-// sendUnlinks returns the command that decided each key's fate.
-func (r *run) sendUnlinks(ctx context.Context, batch []target) ([]redis.Cmder, error) {
-	if len(batch) == 0 {
+func (r *run) sendUnlinks(ctx context.Context, batch []target) ([]unlinking, error) {
+	switch {
+	case len(batch) == 0:
 		return nil, nil
-	}
-	if batch[0].action == actUnlinkStream {
+	case batch[0].action == actUnlinkStream:
 		cmd, err := r.unlinkStream(ctx, batch[0].name, r.announcing(batch))
-		return []redis.Cmder{cmd}, err
+		return []unlinking{{cmd, batch}}, err
 	}
-	cmds := make([]redis.Cmder, len(batch))
-	for i := range batch {
-		cmds[i] = redis.NewIntCmd(ctx, "UNLINK", batch[i].name)
+	return r.unlinkNames(ctx, batch, namesOf(batch), r.announcing(batch))
+}
+
+// unlinkNames sends one UNLINK for all the names where a server takes that, which
+// spares it a quarter of the work, and otherwise one for each.
+func (r *run) unlinkNames(ctx context.Context, batch []target, names []string, send sender) ([]unlinking, error) {
+	defer func() { r.keys.Observe(len(batch), r.link.took) }()
+	if !r.noMultiKey && r.link.last != nil && r.link.last.standsAlone {
+		args := append(make([]any, 0, 1+len(names)), "UNLINK", names[0])
+		for i := 1; i < len(names); i++ {
+			args = append(args, &names[i])
+		}
+		all := redis.NewIntCmd(ctx, args...)
+		err := send(ctx, all)
+		if r.noMultiKey = live.KeyDenied(all.Err()) || redis.HasErrorPrefix(all.Err(), "CROSSSLOT"); !r.noMultiKey {
+			return []unlinking{{all, batch}}, err
+		}
 	}
-	err := r.announcing(batch)(ctx, cmds...)
-	r.keys.Observe(len(cmds), r.link.took)
-	return cmds, err
+	cmds, unlinks := make([]redis.Cmder, len(batch)), make([]unlinking, len(batch))
+	for i, name := range names {
+		cmds[i] = redis.NewIntCmd(ctx, "UNLINK", name)
+		unlinks[i] = unlinking{cmds[i], batch[i : i+1]}
+	}
+	return unlinks, send(ctx, cmds...)
 }
 
 // splitDoubtful sets apart the keys for which an earlier run may have sent a command.
@@ -136,7 +154,7 @@ func (r *run) stillAsPlanned(ctx context.Context, batch []target) (same []target
 	for i, t := range batch {
 		types[i] = redis.NewStatusCmd(ctx, "TYPE", t.name)
 		cmds = append(cmds, types[i])
-		if command := live.LengthCommand(t.kind); command != "" && t.length != unknown {
+		if command := live.LengthCommand(t.kind); command != "" {
 			lengths[i] = redis.NewIntCmd(ctx, command, t.name)
 			cmds = append(cmds, lengths[i])
 		}
@@ -163,17 +181,11 @@ func (r *run) stillAsPlanned(ctx context.Context, batch []target) (same []target
 // looksReplaced judges by a key's present length. A collection in use grows and
 // shrinks, but one that was written anew starts small.
 func (t *target) looksReplaced(length int64) bool {
-	if t.kind == keyspace.TypeString {
+	switch {
+	case t.length == unknown:
+		return t.kind == keyspace.TypeString && t.bytes != unknown && length > t.bytes
+	case t.kind == keyspace.TypeString:
 		return length != t.length
 	}
 	return 2*length < t.length
-}
-
-func isCollection(kind keyspace.Type) bool {
-	return hasMembers(kind) || kind == keyspace.TypeList || kind == keyspace.TypeStream
-}
-
-// hasMembers reports whether a type has a SCAN command of its own.
-func hasMembers(kind keyspace.Type) bool {
-	return kind == keyspace.TypeHash || kind == keyspace.TypeSet || kind == keyspace.TypeZSet
 }

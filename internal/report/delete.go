@@ -90,7 +90,7 @@ func (d *Deletion) blocks(r *Report) []block {
 	if !d.PlanShown {
 		blocks = d.Plan.blocks()
 	}
-	if d.Receipt != nil {
+	if d.Receipt != nil && (d.Plan.Keys > 0 || d.Receipt.Keys+d.Receipt.LeftCount > 0) {
 		blocks = append(blocks, d.Receipt.blocks(r, d.Plan)...)
 	}
 	return blocks
