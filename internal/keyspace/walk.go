@@ -68,16 +68,21 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 		_ = scans.Wait() // failures holds the errors: one shard's must not stop the others
 	}()
 
-	for b := range filled {
-		for _, observer := range observers {
-			for i := range b.keys {
-				observer.Observe(&b.keys[i])
+	prepared := prepare(filled, observers)
+	for b := range prepared {
+		for i, observer := range observers {
+			if b.observe[i] != nil {
+				b.observe[i]()
+			} else {
+				for k := range b.keys {
+					observer.Observe(&b.keys[k])
+				}
 			}
-			if pauser, ok := observer.(Pauser); ok && len(filled) == 0 {
+			if pauser, ok := observer.(Pauser); ok && len(prepared) == 0 {
 				pauser.Pause()
 			}
 		}
-		b.home <- b
+		b.home <- b.batch
 	}
 
 	if err := summary.recordFailures(ctx, failures); err != nil {

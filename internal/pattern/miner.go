@@ -65,15 +65,18 @@ func NewMiner(declared ...*Pattern) *Miner {
 // Add counts a name in its row, which becomes the current one of every attached
 // [Tallies]. The result is valid until the next call. Add must not follow [Miner.Rows].
 func (m *Miner) Add(name []byte) *Name {
-	n := &m.name
-	n.Read(name)
+	m.name.Read(name)
+	m.add(&m.name)
+	return &m.name
+}
+
+func (m *Miner) add(n *Name) {
 	if i := firstMatch(m.declared, n); i >= 0 {
 		m.current = m.fixedRows[1+i]
 	} else {
 		m.current = m.mine(n)
 	}
 	m.current.keys++
-	return n
 }
 
 // Declared returns the index of the declared pattern that the latest name
@@ -137,7 +140,12 @@ func (o *observer) Needs() (needs keyspace.Needs) {
 }
 
 func (o *observer) Observe(k *keyspace.Key) {
-	name := o.miner.Add(k.Name)
+	o.miner.name.Read(k.Name)
+	o.observeRead(k, &o.miner.name)
+}
+
+func (o *observer) observeRead(k *keyspace.Key, name *Name) {
+	o.miner.add(name)
 	if k.Known.Has(keyspace.FieldBytes) {
 		o.miner.current.bytes += k.Bytes
 	}
