@@ -71,6 +71,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	)
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
+		verb.SetUsageFunc(s.writeUsage)
 	}
 	return root
 }

@@ -1,0 +1,48 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// sharedFlags sorts the flags that many verbs have under headings of --help, so
+// that a verb's own few stand out above them.
+var sharedFlags = []struct{ heading, names string }{
+	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl"},
+	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
+	{"Output and exit code", "format output name redact fail-on baseline allow-skipped quiet policy"},
+	{"Reading", "time-limit allow-copies max-load replica sample server-version allocator-quantum server-setting"},
+	{"Connecting", "user askpass tls cacert cert key sni insecure sentinel-user sentinel-askpass single-node timeout"},
+}
+
+func (s *streams) writeUsage(verb *cobra.Command) error {
+	var usage strings.Builder
+	fmt.Fprintf(&usage, "Usage:\n  %s\n\nExamples:\n%s\n", verb.UseLine(), verb.Example)
+	listed := map[string]bool{"help": true}
+	section := func(heading string, belongs func(name string) bool) string {
+		flags := pflag.NewFlagSet(heading, pflag.ContinueOnError)
+		flags.SortFlags = false
+		verb.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !listed[flag.Name] && belongs(flag.Name) {
+				listed[flag.Name] = true
+				flags.AddFlag(flag)
+			}
+		})
+		if !flags.HasAvailableFlags() {
+			return ""
+		}
+		return "\n" + heading + ":\n" + flags.FlagUsagesWrapped(s.terminal.Width)
+	}
+	var shared string
+	for _, group := range sharedFlags {
+		shared += section(group.heading, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) })
+	}
+	usage.WriteString(section("Flags", func(string) bool { return true }) + shared)
+	_, err := io.WriteString(verb.OutOrStderr(), usage.String())
+	return err
+}
