@@ -37,11 +37,11 @@ func (r *run) saveKeys(ctx context.Context, batch []target, reader *live.ValueRe
 			err = cmp.Or(err, r.spare(ctx, &t, report.LeftChanged, ""))
 		}
 	}
-	if err = cmp.Or(err, r.settleAbsent(ctx, absent)); err != nil {
+	if err = cmp.Or(err, r.settleAbsent(ctx, absent)); err != nil || len(found) == 0 {
 		return err
 	}
 
-	outcomes, err := reader.ReadWhole(ctx, stored, backup)
+	outcomes, err := reader.ReadWhole(ctx, stored, meteredSink{backup, r, &found[0]})
 	for i, outcome := range outcomes {
 		switch {
 		case errors.Is(outcome.Err, live.ErrKeyGone):

@@ -1,5 +1,7 @@
 package lazydelete
 
+import "redisops/internal/value"
+
 // The progress bar counts a unit for each key, and one more for each element of
 // a key that is taken apart, so that it moves within a large key too.
 
@@ -25,4 +27,21 @@ func (r *run) showDone(batch []target) {
 	}
 	r.shown = 0
 	r.options.Progress.Done.Add(work)
+}
+
+// meteredSink moves the bar while a large key is saved.
+type meteredSink struct {
+	value.Sink
+	run *run
+	key *target
+}
+
+func (m meteredSink) Element(e *value.Element) error {
+	m.run.showElements(m.key, 1)
+	return m.Sink.Element(e)
+}
+
+func (m meteredSink) Entry(e *value.Entry) error {
+	m.run.showElements(m.key, 1)
+	return m.Sink.Entry(e)
 }

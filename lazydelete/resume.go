@@ -253,13 +253,11 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			s.jobs = append(s.jobs, j)
 			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and delete its keys anew", j.Run)
 		default:
-			if j.Backup != "" {
-				what += " whose backup is " + j.Backup + ","
-			}
+			what += " will be finished (backup: " + cmp.Or(j.Backup, "none") + ")."
 			for _, id := range s.servers.runIDs {
 				j.meet(id)
 			}
-			s.jobs, resumes = append(s.jobs, j), append(resumes, what+" will be finished.")
+			s.jobs, resumes = append(s.jobs, j), append(resumes, what)
 		}
 	}
 

@@ -29,7 +29,7 @@ type header struct {
 func findHeader(start []byte) (header, bool) {
 	var h header
 	for line := range bytes.Lines(start) {
-		if h.line++; h.line > headerSearchLines {
+		if h.line++; h.line > headerSearchLines || bytes.ContainsRune(bytes.TrimSpace(line), '\r') {
 			break
 		}
 		h.end += len(line)

@@ -74,6 +74,10 @@ func ambiguity(line []byte, first bool) string {
 		return `may be a column heading or the name of a key: remove it, or write the name as "key"`
 	case line[0] == '"':
 		return ""
+	case bytes.HasPrefix(line, []byte(`{"`)) && bytes.Contains(line, []byte(`"key":`)):
+		return "is JSON, but the list does not begin so: remove the lines above it"
+	case first && bytes.HasSuffix(line, []byte("  KEY")):
+		return "is the heading of a table for people: write the list with --format csv"
 	case len(bytes.Trim(line, " \t")) != len(line):
 		return "begins or ends with a space: remove it, or put the name in double quotes if the space belongs to it"
 	case bytes.IndexByte(line, '\r') >= 0:

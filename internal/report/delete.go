@@ -154,11 +154,12 @@ func (p *DeletePlan) facts() facts {
 	if p.Members != "" {
 		list = append(list, fact{"Only members", codeCell(p.Members)})
 	}
-	backup := textCell("none; this cannot be undone").toned(toneWarning)
 	if p.Backup != "" {
-		backup = codeCell(p.Backup)
+		list = append(list, fact{"Backup", codeCell(p.Backup)})
+	} else if len(p.Resumes) == 0 {
+		list = append(list, fact{"Backup", textCell("none; this cannot be undone").toned(toneWarning)})
 	}
-	return append(list, fact{"Backup", backup}, fact{"Replicas", textCell(p.replication())})
+	return append(list, fact{"Replicas", textCell(p.replication())})
 }
 
 func (p *DeletePlan) replication() string {
