@@ -156,7 +156,11 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	if hidden := len(remarks) - mostNotes; hidden > 0 {
 		rest += " and " + plural(int64(hidden), "more note")
 	}
-	return append(blocks, append(notes, "For "+rest+", add --all or --output report.html."))
+	notes = append(notes, "For "+rest+", add --all or --output report.html.")
+	if cost := describeCost(r.Sources); cost != "" {
+		notes = append(notes, cost)
+	}
+	return append(blocks, notes)
 }
 
 func (r *Report) commonestSkipReason() string {
