@@ -106,7 +106,7 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 	} else if err != nil {
 		return nil, err
 	}
-	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version")}
+	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version", "policy")}
 	r.Result = report.Combine(lint, audit.judge())
 	gate.judge(r)
 	return r, nil

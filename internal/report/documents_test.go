@@ -156,6 +156,17 @@ func TestSARIFPointsAtFileAndLine(t *testing.T) {
 	wantAll(t, run.Results[3].Message.Text, `\[x\](y)`)
 }
 
+func TestFormatsForCIListTheWorstOfVeryManyFindings(t *testing.T) {
+	t.Parallel()
+	r := checkReport(mostForCI, "shop:cart")
+	for format, each := range map[Format]string{JUnit: "Example: ", SARIF: `"ruleId": "bigkey"`} {
+		text := document(t, format, r)
+		if wantAll(t, text, "Nothing is saved.", "Only the worst 5,000 of 5,004 findings"); strings.Count(text, each) != mostForCI-3 {
+			t.Errorf("%s lists %d bigkey findings", format, strings.Count(text, each))
+		}
+	}
+}
+
 func TestMarkdownKeepsNamesAsCode(t *testing.T) {
 	t.Parallel()
 	r := checkReport(1, hostileName)

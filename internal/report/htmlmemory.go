@@ -26,7 +26,7 @@ func (p *htmlPage) memoryDetails(r *Report) {
 		p.add("</div>")
 	})
 	if m.Balance != nil {
-		p.section("Shards", "Shard balance", func() { p.draw(m.Balance.blocks(m.Total, MemoryView{All: true})...) })
+		p.section("Shards", "Shard balance", func() { p.balance(m) })
 	}
 	p.section("", "Breakdown", func() {
 		p.add(`<div class="pair">`)
@@ -47,6 +47,21 @@ func (p *htmlPage) memoryDetails(r *Report) {
 		p.draw(m.hottestBlocks()...)
 	})
 	p.section("Patterns", "Patterns", func() { p.table(m.pageTable(p.rows)); p.leftOut(len(m.Patterns) - p.rows) })
+}
+
+// balance draws bars in place of the first table, which has a row for each shard.
+func (p *htmlPage) balance(m *Memory) {
+	var shards []Range
+	for _, shard := range m.Balance.Shards {
+		if shard.Partial {
+			shard.Shard += " (partial)"
+		}
+		shards = append(shards, Range{shard.Shard, shard.Amount})
+	}
+	blocks := m.Balance.blocks(m.Total, MemoryView{All: true})
+	title, _ := blocks[0].(heading)
+	p.bars(string(title), shards, m.Total)
+	p.draw(blocks[2:]...)
 }
 
 // bigkeys has room to say in a word what the terminal marks with a star.

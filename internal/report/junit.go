@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"redisops/internal/rule"
@@ -49,13 +50,14 @@ type (
 )
 
 func writeJUnit(w io.Writer, r *Report, _ Terminal) error {
+	listed, remarks := r.findingsForCI()
 	suite := junitSuite{
 		junitCounts: junitCounts{Name: Printable("redisops " + r.Verb + " " + r.title()), Time: r.Seconds},
 		Timestamp:   r.Started.UTC().Format("2006-01-02T15:04:05"),
-		Output:      printableLines(append(r.Caveats(), r.Remarks()...)),
+		Output:      printableLines(slices.Concat(r.Caveats(), remarks, r.Remarks())),
 	}
 	uses := map[string]int{}
-	for _, c := range junitCases(r) {
+	for _, c := range junitCases(r, listed) {
 		// CI systems show only one of several tests with the same name.
 		if uses[c.Name]++; uses[c.Name] > 1 {
 			c.Name += fmt.Sprintf(" (%d)", uses[c.Name])
@@ -82,7 +84,7 @@ func (s *junitSuite) add(c junitCase) {
 	}
 }
 
-func junitCases(r *Report) []junitCase {
+func junitCases(r *Report, listed []rule.Finding) []junitCase {
 	cases := []junitCase{{Name: "the run is complete"}}
 	if !r.Complete {
 		cases[0].Error = &junitOutcome{Message: Printable(r.Gaps[0]), Type: "incomplete", Text: printableLines(r.Gaps)}
@@ -90,10 +92,12 @@ func junitCases(r *Report) []junitCase {
 	if r.Result == nil {
 		return cases
 	}
-	for i := range r.Findings {
-		f := &r.Findings[i]
+	for i := range listed {
+		f := &listed[i]
 		c := junitCaseOf(f)
 		switch {
+		case f.SuppressedBecause != "":
+			c.Skipped = &junitOutcome{Message: Printable("accepted by the policy: " + f.SuppressedBecause)}
 		case f.Baselined:
 			c.Skipped = &junitOutcome{Message: "in the baseline"}
 		case r.failsOn(f):
@@ -101,11 +105,6 @@ func junitCases(r *Report) []junitCase {
 		default:
 			c.Output = fmt.Sprintf("Severity %s is below --fail-on %s.\n%s", f.Severity, r.FailOn, c.Output)
 		}
-		cases = append(cases, c)
-	}
-	for i := range r.Suppressed {
-		c := junitCaseOf(&r.Suppressed[i])
-		c.Skipped = &junitOutcome{Message: Printable("accepted by the policy: " + r.Suppressed[i].SuppressedBecause)}
 		cases = append(cases, c)
 	}
 	for _, s := range r.Skipped {

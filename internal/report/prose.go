@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +41,21 @@ func (h *Header) signature() string {
 }
 
 func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+// mostForCI is the most findings in JUnit or SARIF; CI systems refuse much larger files.
+const mostForCI = 5000
+
+// findingsForCI returns the worst findings, then suppressed ones, and a remark if that is not all.
+func (r *Report) findingsForCI() (list []rule.Finding, remarks []string) {
+	if r.Result == nil {
+		return nil, nil
+	}
+	list = slices.Concat(r.Findings, r.Suppressed)
+	if len(list) <= mostForCI {
+		return list, nil
+	}
+	return list[:mostForCI], []string{fmt.Sprintf("Only the worst %s of %s are listed; --format json has them all.", count(mostForCI), plural(int64(len(list)), "finding"))}
+}
 
 // findingName identifies a finding in the same words on every run.
 func findingName(f *rule.Finding) string {

@@ -85,12 +85,13 @@ type (
 var sarifLevels = [...]string{rule.Info: "note", rule.Low: "note", rule.Medium: "warning", rule.High: "error", rule.Critical: "error"}
 
 func writeSARIF(w io.Writer, r *Report, _ Terminal) error {
-	run := sarifRun{Invocations: []sarifInvocation{sarifInvocationOf(r)}}
+	listed, remarks := r.findingsForCI()
+	run := sarifRun{Invocations: []sarifInvocation{sarifInvocationOf(r, remarks)}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version, driver.Rules = "redisops", r.Version, []sarifRule{}
 	if r.Result != nil {
 		run.Results = []sarifResult{}
-		for _, f := range slices.Concat(r.Findings, r.Suppressed) {
+		for _, f := range listed {
 			result := sarifResultOf(r, &f)
 			result.RuleIndex = slices.IndexFunc(driver.Rules, func(known sarifRule) bool { return known.ID == f.Rule })
 			if result.RuleIndex < 0 {
@@ -114,7 +115,7 @@ func sarifRuleOf(about rule.Rule) sarifRule {
 	}
 }
 
-func sarifInvocationOf(r *Report) sarifInvocation {
+func sarifInvocationOf(r *Report, remarks []string) sarifInvocation {
 	invocation := sarifInvocation{ExecutionSuccessful: r.Complete, StartTime: r.Started.UTC().Format(time.RFC3339)}
 	notify := func(level, text string) {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifMessage(Printable(text))})
@@ -126,7 +127,7 @@ func sarifInvocationOf(r *Report) sarifInvocation {
 			notify("error", caveat)
 		}
 	}
-	for _, remark := range r.Remarks() {
+	for _, remark := range append(remarks, r.Remarks()...) {
 		notify("note", remark)
 	}
 	if r.Result != nil {
