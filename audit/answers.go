@@ -91,6 +91,9 @@ func whenFull(v *view) string {
 	default:
 		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s, locks and sessions among them. When none are left, writes are refused.", size, first)
 	}
+	if v.surely(func() bool { return v.limitShare() > mostOfRAM }) {
+		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s", percent(v.limitShare()), text)
+	}
 	if v.surely(func() bool { return v.isReplica() && v.setting("replica-ignore-maxmemory") != "no" }) {
 		return "As a replica it ignores its limit and holds whatever its primary does. Once it is promoted: " + text
 	}
@@ -113,11 +116,14 @@ func memoryNow(v *view) string {
 }
 
 func onRestart(v *view) string {
+	text := lostOnRestart(v)
+	if v.Conf == nil && v.node.Origin != serverinfo.OriginConf && v.aof() {
+		return text + " That assumes the AOF is on in its startup settings too, which --conf checks."
+	}
 	if v.Conf == nil || v.node != v.confOwner() {
-		return lostOnRestart(v)
+		return text
 	}
 	file := v.of(v.Conf)
-	text := lostOnRestart(v)
 	drifts := func(setting string) bool { return v.surely(func() bool { return v.drifts(file, setting) }) }
 	switch {
 	case file.cannotStart():
@@ -184,8 +190,6 @@ func unsavedNow(v *view) string {
 	switch {
 	case v.loading():
 		return "still loading its data"
-	case v.aof() && v.Conf == nil && v.field("role") != "":
-		return "this holds if it restarts with appendonly yes; --conf checks the file"
 	case v.aof() || v.surely(func() bool { return !v.rdb() }):
 		all, _ := v.keys()
 		return counted(all, "key") + " in memory"

@@ -22,6 +22,7 @@ func TestTheTwoAnswers(t *testing.T) {
 		{allkeys + "appendonly no", "least recently used first. Any key", "A crash loses every write since"},
 		{"maxmemory-policy volatile-ttl; appendonly no; save", "have a TTL, nearest expiry first", "Everything, even on a clean restart"},
 		{volatile + primary + "+db0:keys=9,expires=0; appendonly no; save", "the little that has a TTL", "replicas copy the empty server"},
+		{"maxmemory 8000000000", "kill it first, since its limit is 200% of RAM", "--conf checks"},
 		{replica, "As a replica it ignores", "Nothing while its primary is up"},
 		{"appendonly no; rdb_last_bgsave_status:err", "OOM", "even a clean shutdown cannot save"},
 		{"aof_base_size:0; aof_rewrite_in_progress:1", "OOM", "first rewrite has not finished"},
@@ -85,6 +86,11 @@ func TestAdviceNeverLosesData(t *testing.T) {
 				}
 			}
 		}
+	}
+	// A full server gets room before it stops evicting.
+	full := worst(judge(of(edited(t, base, allkeys+"maxmemory 100000000; used_memory:99000000"))), "allkeys-policy-on-store").Commands
+	if raise := slices.Index(full, "CONFIG SET maxmemory 256mb"); raise < 0 || raise > slices.Index(full, "CONFIG SET maxmemory-policy noeviction") {
+		t.Errorf("%q", full)
 	}
 	// A file is told to turn the AOF on only after the running server has written one.
 	steps := worst(judge(of(readConf(t, "7.4", "save 60 1"))), "rdb-only-loss-window").Commands

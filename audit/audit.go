@@ -131,7 +131,7 @@ func (d *deployment) apply(c *check, node *serverinfo.Node) *view {
 		default:
 			c.judge(v)
 		}
-		if v.readData && d.Data.partial {
+		if v.readData && (d.Data.partial || d.Data.sampled()) {
 			v.needs("only part of the keys was read")
 		}
 	})

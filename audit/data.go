@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"redisops/internal/keyspace"
@@ -46,8 +45,7 @@ type Data struct {
 // UnreadData stands for keys that a server would not let be read.
 func UnreadData(why error) *Data { return &Data{failure: why.Error()} }
 
-// whole scales a count from a sample to the keyspace.
-func (d *Data) whole(count int64) int64 { return int64(math.Round(float64(count) * d.scale)) }
+func (d *Data) sampled() bool { return d.scale > 1 }
 
 // unread counts keys for which a rule lacks a field.
 type unread struct{ unanswered, beyondBound int64 }

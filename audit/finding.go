@@ -46,8 +46,12 @@ func (v *view) report(f finding) {
 	}
 	found.Evidence = append(found.Evidence, f.evidence...)
 	if f.keys != nil {
-		found.Count, found.Examples = v.Data.whole(f.keys.count), append(found.Examples, f.keys.examples...)
-		found.Evidence = append(found.Evidence, counted(found.Count, "key"))
+		found.Count, found.Examples = f.keys.count, append(found.Examples, f.keys.examples...)
+		line := counted(found.Count, "key")
+		if v.Data.sampled() {
+			line += " in the sample"
+		}
+		found.Evidence = append(found.Evidence, line)
 	}
 	switch {
 	case v.check.scope == wholeDeployment || v.node.Name == "":
@@ -65,7 +69,7 @@ func (v *view) report(f finding) {
 // cite writes a setting or an INFO field with its value; empty if unknown.
 func (v *view) cite(name string) string {
 	if value, ok := v.lookupSetting(name); ok {
-		line := name + " " + showValue(name, value)
+		line := v.nameOf(name) + " " + showValue(name, value)
 		if v.node.Settings[name].Default {
 			line += " (default)"
 		}

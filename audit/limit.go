@@ -67,6 +67,12 @@ func limitChecks() []check {
 	}}
 }
 
+// mostOfRAM is the share above which a limit is unsafe even without forks.
+const mostOfRAM = 0.90
+
+// limitShare is maxmemory as a share of RAM.
+func (v *view) limitShare() float64 { return float64(v.limit()) / float64(max(1, v.ram())) }
+
 // safeLimit is the largest limit that leaves room for a fork, if one can happen.
 func (v *view) safeLimit() int64 {
 	forks := true
@@ -138,7 +144,7 @@ func noHeadroom(v *view) {
 	if v.limit() == 0 {
 		return
 	}
-	share := float64(v.limit()) / float64(max(1, v.ram()))
+	share := v.limitShare()
 	rdbCopied, _ := v.node.Info.Int("rdb_last_cow_size")
 	aofCopied, _ := v.node.Info.Int("aof_last_cow_size")
 	f := finding{
@@ -147,7 +153,7 @@ func noHeadroom(v *view) {
 		evidence: []string{"RAM " + keyspace.FormatSize(v.ram())},
 	}
 	switch {
-	case share > 0.90, share > 0.75 && v.forks():
+	case share > mostOfRAM, share > 0.75 && v.forks():
 	case share >= 0.50 && max(rdbCopied, aofCopied) > v.ram()-v.limit():
 		f.grade, f.cite = grade{low, medium}, append(f.cite, "rdb_last_cow_size", "aof_last_cow_size")
 	default:
@@ -180,9 +186,12 @@ func nearLimit(v *view) {
 }
 
 func writesRejected(v *view) {
-	v.counter("total_error_replies") // a server without it does not count errors at all
+	v.section("errorstats")
 	count, _ := v.node.Info.Items("errorstat_OOM").Int("count")
 	if count == 0 {
+		if v.node.Info["errorstat_ERRORSTATS_DISABLED"] != "" {
+			v.withheld("the server has stopped counting errors, after too many kinds of them: CONFIG RESETSTAT starts it again")
+		}
 		return
 	}
 	f := finding{message: "The server has refused writes because memory was full.", cite: []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"}}

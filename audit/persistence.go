@@ -143,9 +143,10 @@ func volatileDir(v *view) {
 	v.report(finding{
 		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},
 		commands: []string{
-			"# plan a short outage, or fail over first; then stop the server with a final snapshot:",
-			"SHUTDOWN SAVE",
-			"# copy everything in the old directory to the durable one, set dir to it, and only then start the server",
+			"# either fail over to a replica with a durable dir, or stop all writers and:",
+			"BGSAVE", awaitSnapshot,
+			"# copy all of dir while the server still runs: stopping it may erase dir",
+			"# only then set dir to the copy in the startup settings, and restart",
 		},
 	})
 }

@@ -23,7 +23,7 @@ func policyChecks() []check {
 			ID: "volatile-policy-without-ttl", Title: "A volatile policy with little to evict",
 			Trigger: "The policy is volatile-*, there are 100 keys or more, and under 10% of them have a TTL (of the bytes, when the data was read). Critical for a cache that is 90% full.",
 			Why:     "A volatile policy evicts only keys with a TTL. When those are gone it refuses writes, just as noeviction does.",
-			Fix:     "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; on a store, say what you get anyway with noeviction.",
+			Fix:     "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; on a store use noeviction, which fails the same way but drops nothing first.",
 		},
 		grade: grade{high, medium}, hiddenBy: hidden, judge: volatileWithoutTTL,
 	}, {
@@ -102,8 +102,13 @@ func (v *view) letEvict() []string {
 	return append([]string{"# only if every key here can be rebuilt: any of them may be evicted from now on"}, v.set(change{"maxmemory-policy", "allkeys-lru"})...)
 }
 
+// stopEviction makes room first, or a full server would refuse writes at once.
 func (v *view) stopEviction() []string {
-	return append([]string{"# a full server will refuse writes from now on: raise maxmemory too if it is near"}, v.set(change{"maxmemory-policy", "noeviction"})...)
+	var room []string
+	if v.surely(func() bool { return v.fill() >= nearlyFull }) {
+		room = v.moreRoom()
+	}
+	return slices.Concat(room, []string{"# from here on, a full server refuses writes:"}, v.set(change{"maxmemory-policy", "noeviction"}))
 }
 
 func noevictionOnCache(v *view) {

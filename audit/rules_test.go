@@ -49,8 +49,8 @@ func edited(t *testing.T, node *serverinfo.Node, edits string) *serverinfo.Node 
 			continue
 		case name == "user":
 			words := strings.Fields(value)
-			others := slices.DeleteFunc(slices.Clone(changed.Users), func(u serverinfo.User) bool { return u.Name == words[0] })
-			changed.Users, exists = append(others, serverinfo.NewUser(words[0], words[1:])), true
+			changed.Users = slices.DeleteFunc(slices.Clone(changed.Users), func(u serverinfo.User) bool { return u.Name == words[0] })
+			changed.Users, exists = append(changed.Users, serverinfo.NewUser(words[0], words[1:])), true
 		case strings.HasPrefix(edit[cut:], ":"):
 			_, exists = changed.Info[name]
 			changed.Info[name] = value

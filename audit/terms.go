@@ -94,8 +94,8 @@ func (v *view) managed() bool {
 // keys counts all keys, and those with a TTL.
 func (v *view) keys() (all, expiring int64) {
 	databases := v.node.Info.Databases()
-	if len(databases) == 0 && !v.node.Info.HasSection("keyspace") {
-		v.field("keyspace section")
+	if len(databases) == 0 {
+		v.section("keyspace")
 	}
 	for _, db := range databases {
 		all += db.Keys

@@ -180,12 +180,16 @@ func (v *view) ratio(field string) float64 {
 	return n
 }
 
-// calls counts the runs of a command. A command that never ran has no line, so
-// that is 0 only if the section is there at all.
-func (v *view) calls(command string) int64 {
-	if !v.node.Info.HasSection("commandstats") {
-		v.field("commandstats section")
+// section requires a section of INFO in which a missing line means zero.
+func (v *view) section(name string) {
+	if !v.node.Info.HasSection(name) {
+		v.field(name + " section")
 	}
+}
+
+// calls counts the runs of a command.
+func (v *view) calls(command string) int64 {
+	v.section("commandstats")
 	calls, _ := v.node.Info.Items("cmdstat_" + command).Int("calls")
 	return calls
 }

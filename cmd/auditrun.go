@@ -171,7 +171,15 @@ func (run *auditRun) lookAgain(maxLoad int) {
 
 // useKeys takes what the observer saw in the walk.
 func (run *auditRun) useKeys(summary *keyspace.Summary) {
-	run.input.Data = run.observer.Data(summary, len(run.scan.report.Filters) > 0 || run.scan.pass.Filter.DB != nil)
+	narrowed := len(run.scan.report.Filters) > 0
+	// A URL that ends in /0 leaves nothing out of a server that uses no other database.
+	if only := run.scan.pass.Filter.DB; only != nil {
+		for _, node := range run.input.Nodes {
+			isOther := func(db serverinfo.Database) bool { return db.Index != *only }
+			narrowed = narrowed || node.Info == nil || slices.ContainsFunc(node.Info.Databases(), isOther)
+		}
+	}
+	run.input.Data = run.observer.Data(summary, narrowed)
 }
 
 func (run *auditRun) withoutKeys(why error) { run.input.Data = audit.UnreadData(why) }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"redisops/internal/rule"
@@ -89,15 +89,22 @@ func (a *Audit) describeWorkload() string {
 	if !a.WorkloadAssumed {
 		return " as a " + a.Workload + "."
 	}
-	changes := make([]string, len(a.ForCache))
-	for i, change := range a.ForCache {
-		changes[i] = fmt.Sprintf("%s would be %s", change.Rule, change.Cache)
-		if change.Cache == 0 {
-			changes[i] = change.Rule + " would not apply"
+	var rules [rule.Never + 1][]string
+	for _, change := range a.ForCache {
+		rules[change.Cache] = append(rules[change.Cache], change.Rule)
+	}
+	var changes []string
+	for severity, ids := range slices.Backward(rules[:]) {
+		outcome := " would be " + rule.Severity(severity).String()
+		if severity == 0 {
+			outcome = " would not apply"
+		}
+		if len(ids) > 0 {
+			changes = append(changes, strings.Join(ids, ", ")+outcome)
 		}
 	}
 	if len(changes) == 0 {
 		changes = []string{"nothing would change"}
 	}
-	return " as a store, which holds the only copy of its data, since no workload was given. With --workload cache, " + strings.Join(changes, ", ") + "."
+	return " as a store, which holds the only copy of its data, since no workload was given. With --workload cache, " + strings.Join(changes, "; ") + "."
 }
