@@ -40,8 +40,10 @@ func (m *Memory) Needs() keyspace.Needs {
 
 // ObserveName implements [pattern.Analysis].
 func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
-	m.patterns.Current().add(k)
-	m.totals.add(k)
+	var one amount
+	one.add(k)
+	m.patterns.Current().add(k, one)
+	m.totals.add(k, one)
 	if k.Known.Has(keyspace.FieldFrequency) {
 		m.hottest.add(k)
 	}
@@ -86,7 +88,12 @@ func knownBytes(k *keyspace.Key) int64 {
 }
 
 func (a *amount) merge(from amount) {
-	*a = amount{a.keys + from.keys, a.bytes + from.bytes, a.unsized + from.unsized, a.estimated || from.estimated}
+	a.keys += from.keys
+	a.bytes += from.bytes
+	a.unsized += from.unsized
+	if from.estimated {
+		a.estimated = true
+	}
 }
 
 // scaler extrapolates the parts of a sample. It rounds their running sum rather

@@ -3,6 +3,7 @@ package bigkey
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -50,33 +51,39 @@ type patternTally struct {
 	types             [keyspace.TypeCount]int64
 	noTTL, unknownTTL int64
 	largest           int64
-	// example is the largest key with a name short enough to keep, and the first
-	// by name among equals, so that it does not depend on the order of reading.
-	example      []byte
-	exampleBytes int64
+	// example is the largest key with a name short enough to keep; the order of
+	// reading has no part in the choice. Its rank is 0 while there is none.
+	example     []byte
+	exampleRank int64
 }
 
-func (t *patternTally) add(k *keyspace.Key) {
-	t.amount.add(k)
+func (t *patternTally) add(k *keyspace.Key, one amount) {
+	t.amount.merge(one)
 	t.types[knownType(k)]++
 	if !k.Known.Has(keyspace.FieldExpiry) {
 		t.unknownTTL++
 	} else if !k.Expires {
 		t.noTTL++
 	}
-	size := knownBytes(k)
-	t.largest = max(t.largest, size)
-	if size >= t.exampleBytes && len(k.Name) <= maxExample {
-		t.offerExample(k.Name, size)
+	t.largest = max(t.largest, one.bytes)
+	if rank := exampleRank(k.Name, one.bytes); rank >= t.exampleRank && len(k.Name) <= maxExample {
+		t.offerExample(k.Name, rank)
 	}
 }
 
-func (t *patternTally) offerExample(name []byte, size int64) {
-	if t.example == nil || size > t.exampleBytes || size == t.exampleBytes && bytes.Compare(name, t.example) < 0 {
-		if t.example == nil {
-			t.example = []byte{} // the empty name is an example too
-		}
-		t.example, t.exampleBytes = append(t.example[:0], name...), size
+// exampleRank orders keys by size. Many of a pattern's keys have the same, so the
+// end of the name decides most ties without a comparison.
+func exampleRank(name []byte, size int64) int64 {
+	rank := size<<16 + 1
+	if len(name) >= 2 {
+		rank += int64(^binary.BigEndian.Uint16(name[len(name)-2:]))
+	}
+	return rank
+}
+
+func (t *patternTally) offerExample(name []byte, rank int64) {
+	if rank > t.exampleRank || rank == t.exampleRank && bytes.Compare(name, t.example) < 0 {
+		t.example, t.exampleRank = append(t.example[:0], name...), rank
 	}
 }
 
@@ -88,16 +95,14 @@ func (t *patternTally) merge(from *patternTally) {
 	t.noTTL += from.noTTL
 	t.unknownTTL += from.unknownTTL
 	t.largest = max(t.largest, from.largest)
-	if from.example != nil {
-		t.offerExample(from.example, from.exampleBytes)
-	}
+	t.offerExample(from.example, from.exampleRank)
 }
 
 // isNoise reports whether, among names that share no pattern, the row is only one
 // of those that the miner happened to be holding at the end.
 func (t *patternTally) isNoise(total report.Amount, scale float64) bool {
-	const fewKeys, smallShare = 10, 1e-4
-	return t.keys < fewKeys && t.largest < 10<<10 && total.Keys > pattern.MaxRows && float64(t.keys)*scale < smallShare*float64(total.Keys)
+	const fewKeys, smallKey, smallShare = 10, 10 << 10, 1e-4
+	return t.keys < fewKeys && t.largest < smallKey && total.Keys > pattern.MaxRows && float64(t.keys)*scale < smallShare*float64(total.Keys)
 }
 
 // row describes the tally. Scaled is its amount in the whole deployment.
@@ -119,7 +124,7 @@ func (t *patternTally) row(mined *pattern.Row, scaled, total report.Amount) repo
 	if t.unknownTTL == 0 {
 		row.NoTTLKeys, row.NoTTLShare = new(extrapolate(t.noTTL, scale)), new(float64(t.noTTL)/float64(t.keys))
 	}
-	if t.example != nil {
+	if t.exampleRank > 0 {
 		row.Example = keyspace.Spell(t.example)
 	}
 	return row

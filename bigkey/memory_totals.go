@@ -46,11 +46,9 @@ var (
 
 // of has no branch that depends on the value, which would be mispredicted for
 // keys in hash order.
-func (r *ranges) of(value int64) (index int) {
-	for _, bound := range &r.bounds {
-		index += int(uint64(bound-1-value) >> 63)
-	}
-	return index
+func (r *ranges) of(value int64) int {
+	reaches := func(i int) uint64 { return uint64(r.bounds[i]-1-value) >> 63 }
+	return int(reaches(0) + reaches(1) + reaches(2) + reaches(3) + reaches(4) + reaches(5))
 }
 
 func (r *ranges) rows(counts *[rangeCount]amount, scale float64) []report.Range {
@@ -116,6 +114,10 @@ func (a *amounts[K]) of(key K) *amount {
 	if a.last != nil && key == a.lastKey {
 		return a.last
 	}
+	return a.lookUp(key)
+}
+
+func (a *amounts[K]) lookUp(key K) *amount {
 	if a.byKey == nil {
 		a.byKey = map[K]*amount{}
 	}
@@ -128,15 +130,16 @@ func (a *amounts[K]) of(key K) *amount {
 
 func (a *amounts[K]) keys() []K { return slices.Sorted(maps.Keys(a.byKey)) }
 
-func (t *totals) add(k *keyspace.Key) {
-	t.databases.of(k.DB).add(k)
+// add counts a key, whose amount is one.
+func (t *totals) add(k *keyspace.Key, one amount) {
+	t.databases.of(k.DB).merge(one)
 	switch kind := knownType(k); {
 	case kind == keyspace.TypeModule:
-		t.modules.of(k.TypeName()).add(k)
+		t.modules.of(k.TypeName()).merge(one)
 	case k.Known.Has(keyspace.FieldEncoding):
-		t.types[kind][k.Encoding].add(k)
+		t.types[kind][k.Encoding].merge(one)
 	default:
-		t.types[kind][keyspace.EncodingUnknown].add(k)
+		t.types[kind][keyspace.EncodingUnknown].merge(one)
 	}
 	size, idle := rangeUnknown, rangeUnknown
 	if k.Known.Has(keyspace.FieldBytes) {
@@ -145,13 +148,13 @@ func (t *totals) add(k *keyspace.Key) {
 	if k.Known.Has(keyspace.FieldIdle) {
 		idle = timeRanges.of(max(0, k.Idle))
 	}
-	t.size[size].add(k)
-	t.idle[idle].add(k)
-	t.ttl[t.addExpiry(k)].add(k)
+	t.size[size].merge(one)
+	t.idle[idle].merge(one)
+	t.ttl[t.addExpiry(k, one)].merge(one)
 }
 
 // addExpiry puts the key on the timeline, and returns its TTL range.
-func (t *totals) addExpiry(k *keyspace.Key) int {
+func (t *totals) addExpiry(k *keyspace.Key, one amount) int {
 	switch {
 	case !k.Known.Has(keyspace.FieldExpiry):
 		return rangeUnknown
@@ -167,7 +170,7 @@ func (t *totals) addExpiry(k *keyspace.Key) int {
 		return rangeExpired
 	}
 	seconds := (k.ExpiresAt - t.now) / 1000
-	t.expiries[periodOf(seconds)].add(k)
+	t.expiries[periodOf(seconds)].merge(one)
 	return timeRanges.of(seconds)
 }
 

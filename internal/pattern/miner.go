@@ -30,9 +30,10 @@ type Miner struct {
 	freeSlots []int
 	weight    int
 
-	name    Name
-	current *leaf
-	recent  *[recentShapes]recentShape
+	name     Name
+	current  *leaf
+	recent   *[recentShapes]recentShape
+	stencils *stencils
 	// skeleton and words are scratch space for the current name.
 	skeleton []byte
 	words    [][]byte
@@ -46,16 +47,16 @@ const (
 )
 
 type recentShape struct {
-	shape    []byte
-	leaf     *leaf
-	owner    Owner
-	hasOwner bool
+	shape []byte
+	leaf  *leaf
+	owner Owner
+	hits  int
 }
 
 // NewMiner returns a miner in which a name that matches a declared pattern is
 // counted under the first that it matches.
 func NewMiner(declared ...*Pattern) *Miner {
-	m := &Miner{declared: declared, families: map[string]*family{}, recent: new([recentShapes]recentShape)}
+	m := &Miner{declared: declared, families: map[string]*family{}, recent: new([recentShapes]recentShape), stencils: new(stencils)}
 	for range 1 + len(declared) {
 		m.fixedRows = append(m.fixedRows, &leaf{slot: m.newSlot()})
 	}
@@ -65,18 +66,25 @@ func NewMiner(declared ...*Pattern) *Miner {
 // Add counts a name in its row, which becomes the current one of every attached
 // [Tallies]. The result is valid until the next call. Add must not follow [Miner.Rows].
 func (m *Miner) Add(name []byte) *Name {
-	m.name.Read(name)
-	m.add(&m.name)
-	return &m.name
-}
-
-func (m *Miner) add(n *Name) {
-	if i := firstMatch(m.declared, n); i >= 0 {
+	n := &m.name
+	text, isJava := Unwrap(name)
+	s, fits := m.stencils.read(n, text, isJava)
+	if !fits {
+		n.read(text, isJava)
+	}
+	switch i := firstMatch(m.declared, n); {
+	case i >= 0:
 		m.current = m.fixedRows[1+i]
-	} else {
-		m.current = m.mine(n)
+	case fits:
+		m.current = follow(&s.leaf)
+	default:
+		m.current = m.mine(n, s)
 	}
 	m.current.keys++
+	for i, class := range m.current.ids {
+		m.current.ids[i] = class.join(n.IDs[i].Class)
+	}
+	return n
 }
 
 // Declared returns the index of the declared pattern that the latest name
@@ -88,27 +96,34 @@ func (m *Miner) Declared() int {
 	return -1
 }
 
-func (m *Miner) mine(n *Name) *leaf {
-	var row *leaf
+// mine returns the row of a scanned name. If its shape keeps coming, it gets the
+// stencil s, unless that is nil.
+func (m *Miner) mine(n *Name, s *stencil) *leaf {
 	if len(n.shape) > maxRecentShape || len(n.IDs) > maxTokens {
-		row = m.place(n)
-	} else if entry := &m.recent[xxhash.Sum64(n.shape)%recentShapes]; entry.leaf != nil && bytes.Equal(entry.shape, n.shape) {
-		for entry.leaf.mergedInto != nil {
-			entry.leaf = entry.leaf.mergedInto
-		}
-		row = entry.leaf
-		if !entry.hasOwner {
-			entry.owner, entry.hasOwner = shapeOwner(n.shape), true
-		}
-		n.owner, n.hasOwner = entry.owner, true
-	} else {
-		row = m.place(n)
-		entry.shape, entry.leaf, entry.hasOwner = append(entry.shape[:0], n.shape...), row, false
+		return m.place(n)
 	}
-	for i, class := range row.ids {
-		row.ids[i] = class.join(n.IDs[i].Class)
+	entry := &m.recent[xxhash.Sum64(n.shape)%recentShapes]
+	if entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
+		entry.shape, entry.leaf, entry.hits = append(entry.shape[:0], n.shape...), m.place(n), 0
+		return entry.leaf
 	}
-	return row
+	if entry.hits == 0 {
+		entry.owner = shapeOwner(n.shape)
+	}
+	n.owner, n.hasOwner = entry.owner, true
+	// Cutting at every miss would be slow for two shapes that share a stencil.
+	if entry.hits++; s != nil && entry.hits%8 == 1 {
+		s.cut(n, entry.leaf)
+	}
+	return follow(&entry.leaf)
+}
+
+// follow brings a cached leaf up to date with the merges since.
+func follow(cached **leaf) *leaf {
+	for (*cached).mergedInto != nil {
+		*cached = (*cached).mergedInto
+	}
+	return *cached
 }
 
 // Capped reports whether the names had more variety than the miner keeps. Each
@@ -140,12 +155,7 @@ func (o *observer) Needs() (needs keyspace.Needs) {
 }
 
 func (o *observer) Observe(k *keyspace.Key) {
-	o.miner.name.Read(k.Name)
-	o.observeRead(k, &o.miner.name)
-}
-
-func (o *observer) observeRead(k *keyspace.Key, name *Name) {
-	o.miner.add(name)
+	name := o.miner.Add(k.Name)
 	if k.Known.Has(keyspace.FieldBytes) {
 		o.miner.current.bytes += k.Bytes
 	}

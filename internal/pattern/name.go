@@ -23,7 +23,9 @@ type Name struct {
 
 	// shape is Text with each id replaced by a mark and the id's kind. Names of
 	// one shape differ in their ids only.
-	shape    []byte
+	shape []byte
+	// buffer holds the shape, unless a stencil lent its own.
+	buffer   []byte
 	copied   int
 	tokens   []Token
 	isSplit  bool
@@ -71,6 +73,7 @@ func (n *Name) endShape() {
 	if len(n.IDs) <= maxTokens {
 		n.shape = append(n.shape, n.Text[n.copied:min(len(n.Text), n.copied+maxShape)]...)
 	}
+	n.buffer = n.shape
 }
 
 // maxShape bounds each stretch of text in a shape. A name that it cuts has
@@ -78,7 +81,7 @@ func (n *Name) endShape() {
 const maxShape = (maxSegment + 1) * (maxSkeleton + 1)
 
 func (n *Name) restart() {
-	n.IDs, n.shape, n.copied = n.IDs[:0], n.shape[:0], 0
+	n.IDs, n.shape, n.copied = n.IDs[:0], n.buffer[:0], 0
 	if n.Java {
 		n.shape = append(n.shape, mark, javaMark)
 	}

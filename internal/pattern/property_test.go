@@ -16,7 +16,11 @@ func checkRowsSelectTheirNames(t rapid.TB, names []string, declared ...*Pattern)
 	m := NewMiner(declared...)
 	members := Attach(m, func(into, from *[]int) { *into = append(*into, *from...) })
 	for i, name := range names {
-		m.Add([]byte(name))
+		var scanned Name
+		scanned.Read([]byte(name))
+		if got := m.Add([]byte(name)); !slices.Equal(got.Tokens(), scanned.Tokens()) || got.Owner() != scanned.Owner() {
+			t.Fatalf("%q is %v of %v to the miner, but %v of %v to a scan", name, got.Tokens(), got.Owner(), scanned.Tokens(), scanned.Owner())
+		}
 		*members.Current() = append(*members.Current(), i)
 	}
 	rows, total := m.Rows(), 0
@@ -83,6 +87,31 @@ func TestRowsSelectExactlyTheirNames(t *testing.T) {
 	declarations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a:{any}", "a:{rest}", "{any}:{id}", "shop:{int}"}), 0, 2, rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {
 		checkRowsSelectTheirNames(t, drawNames(t), mustParse(t, declarations.Draw(t, "declared")...)...)
+	})
+}
+
+// Names that differ only in their digits are those that share a stencil.
+func TestStencilsAgreeWithTheScan(t *testing.T) {
+	t.Parallel()
+	pieces := rapid.SampledFrom([]string{
+		"shop", "v9", "Ab", "aBcXyQzR", "é", "9", "99", "999", "2999", "2099-09-19", "20990919", "1999999999", "xxxx", "xxxxxxxx",
+		strings.Repeat("x", 18), strings.Repeat("x", 22), strings.Repeat("9", 22), "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx",
+		":", ":", ":", "::", "-", ".", "/", "_", "@", "T", " ",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		layout := strings.Join(rapid.SliceOfN(pieces, 1, 9).Draw(t, "layout"), "")
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		names := make([]string, 200)
+		for i := range names {
+			hex := []string{"01239", "abf", "019af", "019afg:"}[r.IntN(4)]
+			names[i] = strings.Map(func(c rune) rune {
+				if alphabet := map[rune]string{'9': "01239", 'x': hex}[c]; alphabet != "" {
+					return rune(alphabet[r.IntN(len(alphabet))])
+				}
+				return c
+			}, layout)
+		}
+		checkRowsSelectTheirNames(t, names)
 	})
 }
 

@@ -31,7 +31,7 @@ func (m *Miner) Rows() []Row {
 		m.finishFamily(f)
 		f.root.leaves(func(l *leaf) { m.addRow(build(skeleton, l.words, l.ids), -1, l) })
 	}
-	m.families, m.recent = nil, nil
+	m.families, m.recent, m.stencils = nil, nil, nil
 	for i, p := range m.declared {
 		m.addRow(p, i, m.fixedRows[1+i])
 	}
