@@ -33,6 +33,7 @@ type Miner struct {
 	name     Name
 	current  *leaf
 	recent   *[recentShapes]recentShape
+	latest   *recentShape
 	stencils *stencils
 	// skeleton and words are scratch space for the current name.
 	skeleton []byte
@@ -47,10 +48,10 @@ const (
 )
 
 type recentShape struct {
-	shape []byte
-	leaf  *leaf
-	owner Owner
-	hits  int
+	shape    []byte
+	leaf     *leaf
+	owner    Owner
+	hasOwner bool
 }
 
 // NewMiner returns a miner in which a name that matches a declared pattern is
@@ -66,25 +67,21 @@ func NewMiner(declared ...*Pattern) *Miner {
 // Add counts a name in its row, which becomes the current one of every attached
 // [Tallies]. The result is valid until the next call. Add must not follow [Miner.Rows].
 func (m *Miner) Add(name []byte) *Name {
-	n := &m.name
-	text, isJava := Unwrap(name)
-	s, fits := m.stencils.read(n, text, isJava)
-	if !fits {
-		n.read(text, isJava)
-	}
-	switch i := firstMatch(m.declared, n); {
-	case i >= 0:
+	m.stencils.read(&m.name, name)
+	m.add(&m.name)
+	return &m.name
+}
+
+func (m *Miner) add(n *Name) {
+	if i := firstMatch(m.declared, n); i >= 0 {
 		m.current = m.fixedRows[1+i]
-	case fits:
-		m.current = follow(&s.leaf)
-	default:
-		m.current = m.mine(n, s)
+	} else {
+		m.current = m.mine(n)
 	}
 	m.current.keys++
 	for i, class := range m.current.ids {
 		m.current.ids[i] = class.join(n.IDs[i].Class)
 	}
-	return n
 }
 
 // Declared returns the index of the declared pattern that the latest name
@@ -96,34 +93,26 @@ func (m *Miner) Declared() int {
 	return -1
 }
 
-// mine returns the row of a scanned name. If its shape keeps coming, it gets the
-// stencil s, unless that is nil.
-func (m *Miner) mine(n *Name, s *stencil) *leaf {
+func (m *Miner) mine(n *Name) *leaf {
 	if len(n.shape) > maxRecentShape || len(n.IDs) > maxTokens {
 		return m.place(n)
 	}
-	entry := &m.recent[xxhash.Sum64(n.shape)%recentShapes]
-	if entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
-		entry.shape, entry.leaf, entry.hits = append(entry.shape[:0], n.shape...), m.place(n), 0
-		return entry.leaf
+	entry := m.latest
+	if entry == nil || !bytes.Equal(entry.shape, n.shape) {
+		entry = &m.recent[xxhash.Sum64(n.shape)%recentShapes]
+		if m.latest = entry; entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
+			entry.shape, entry.leaf, entry.hasOwner = append(entry.shape[:0], n.shape...), m.place(n), false
+			return entry.leaf
+		}
 	}
-	if entry.hits == 0 {
-		entry.owner = shapeOwner(n.shape)
+	if !entry.hasOwner {
+		entry.owner, entry.hasOwner = shapeOwner(n.shape), true
 	}
 	n.owner, n.hasOwner = entry.owner, true
-	// Cutting at every miss would be slow for two shapes that share a stencil.
-	if entry.hits++; s != nil && entry.hits%8 == 1 {
-		s.cut(n, entry.leaf)
+	for entry.leaf.mergedInto != nil {
+		entry.leaf = entry.leaf.mergedInto
 	}
-	return follow(&entry.leaf)
-}
-
-// follow brings a cached leaf up to date with the merges since.
-func follow(cached **leaf) *leaf {
-	for (*cached).mergedInto != nil {
-		*cached = (*cached).mergedInto
-	}
-	return *cached
+	return entry.leaf
 }
 
 // Capped reports whether the names had more variety than the miner keeps. Each
@@ -140,11 +129,15 @@ type Analysis interface {
 
 // Observer returns the observer that adds each key to the miner, once, and then
 // shows it to the analyses.
-func (m *Miner) Observer(analyses ...Analysis) keyspace.Observer { return &observer{m, analyses} }
+func (m *Miner) Observer(analyses ...Analysis) keyspace.Observer {
+	return &observer{m, analyses, new(stencils)}
+}
 
 type observer struct {
 	miner    *Miner
 	analyses []Analysis
+	// stencils are for the goroutine that prepares.
+	stencils *stencils
 }
 
 func (o *observer) Needs() (needs keyspace.Needs) {
@@ -155,7 +148,12 @@ func (o *observer) Needs() (needs keyspace.Needs) {
 }
 
 func (o *observer) Observe(k *keyspace.Key) {
-	name := o.miner.Add(k.Name)
+	o.miner.stencils.read(&o.miner.name, k.Name)
+	o.observeRead(k, &o.miner.name)
+}
+
+func (o *observer) observeRead(k *keyspace.Key, name *Name) {
+	o.miner.add(name)
 	if k.Known.Has(keyspace.FieldBytes) {
 		o.miner.current.bytes += k.Bytes
 	}

@@ -34,7 +34,7 @@ func (o *observer) Prepare(keys []keyspace.Key) (observe func()) {
 	var n Name
 	read.sortByStart(keys)
 	for _, i := range read.order {
-		n.Read(keys[i].Name)
+		o.stencils.read(&n, keys[i].Name)
 		read.ids, read.shapes = append(read.ids, n.IDs...), append(read.shapes, n.shape...)
 		read.ends = append(read.ends, nameEnds{int32(len(read.ids)), int32(len(read.shapes)), n.Java})
 	}

@@ -8,16 +8,16 @@ import (
 )
 
 // A stencil recognises, eight bytes at a time, the names that differ from an
-// earlier one only in the digits of its ids. They have its shape and its row, so
-// they need no scan, which takes twice as long. Most names of a large keyspace do.
+// earlier one only in the digits of its ids. They have its shape, so they
+// need no scan, which takes twice as long. Most names of a large keyspace do.
 type stencil struct {
 	length int
 	isJava bool
 	chunks []chunk
 	ids    []Token
 	shape  []byte
-	owner  Owner
-	leaf   *leaf
+	// misses counts the names in a row that had missedHash and did not fit.
+	missedHash, misses uint64
 }
 
 // chunk describes eight bytes of a name.
@@ -55,11 +55,12 @@ type stencils struct {
 	seen [maxStencil / 8]chunk
 }
 
-// read does the work of [Name.Read] if text fits a stencil. Whether it does or
-// not, it returns the only one that it could fit, or nil.
-func (all *stencils) read(n *Name, text []byte, isJava bool) (s *stencil, fits bool) {
+// read is [Name.Read], but n is valid only until the next call.
+func (all *stencils) read(n *Name, name []byte) {
+	text, isJava := Unwrap(name)
 	if len(text) < 8 || len(text) > maxStencil {
-		return nil, false
+		n.read(text, isJava)
+		return
 	}
 	seen := all.seen[:(len(text)+7)/8]
 	hash := uint64(len(text))
@@ -70,8 +71,18 @@ func (all *stencils) read(n *Name, text []byte, isJava bool) (s *stencil, fits b
 		seen[i].text, seen[i].digits, seen[i].hex = w, digits, hex
 		hash = bits.RotateLeft64(hash, 11) + w&^(hex-hex>>7) // hex digits have no part in it
 	}
-	s = &all.table[(hash^hash>>32)*0x9e3779b97f4a7c15>>(64-stencilBits)]
-	return s, s.length == len(text) && s.isJava == isJava && s.read(n, text, seen)
+	s := &all.table[(hash^hash>>32)*0x9e3779b97f4a7c15>>(64-stencilBits)]
+	if s.length == len(text) && s.isJava == isJava && s.read(n, text, seen) {
+		return
+	}
+	n.read(text, isJava)
+	// Cutting at every miss would be slow for names that never come again, and
+	// for two shapes that share a place.
+	if s.missedHash != hash {
+		s.missedHash, s.misses = hash, 0
+	} else if s.misses++; s.misses%8 == 1 && hasStableIDs(n) {
+		s.cut(n)
+	}
 }
 
 func (s *stencil) read(n *Name, text []byte, seen []chunk) bool {
@@ -93,16 +104,13 @@ func (s *stencil) read(n *Name, text []byte, seen []chunk) bool {
 		n.IDs = append(n.IDs, id)
 	}
 	n.Text, n.Java, n.isSplit = text, s.isJava, false
-	n.shape, n.owner, n.hasOwner = s.shape, s.owner, true
+	n.shape, n.hasOwner = s.shape, false
 	return true
 }
 
-// cut makes s the stencil of n, if other digits could not make the scan find other ids.
-func (s *stencil) cut(n *Name, row *leaf) {
-	if !hasStableIDs(n) {
-		return
-	}
-	s.length, s.isJava, s.leaf, s.owner = len(n.Text), n.Java, row, n.owner
+// cut makes s the stencil of n.
+func (s *stencil) cut(n *Name) {
+	s.length, s.isJava = len(n.Text), n.Java
 	s.shape, s.ids, s.chunks = append(s.shape[:0], n.shape...), s.ids[:0], s.chunks[:0]
 	var free, digits, hex [maxStencil]byte
 	for _, id := range n.IDs {
