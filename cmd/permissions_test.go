@@ -100,6 +100,10 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 		}
 
 		server.Do("ACL", "SETUSER", "documented", "-@all", "+scan", "+memory|usage", "+type", "+strlen", "+llen", "+scard", "+zcard", "+hlen", "+xlen")
+		if build.AtLeast(7, 0) {
+			server.Do("ACL", "SETUSER", "documented", "resetkeys", "%R~*")
+		}
+		server.Do("SETRANGE", "large", 20_000, "x")
 		runDocumented(t, server.Dir, "bigkeys --db 0 "+server.Addr)
 	}
 	// The oldest and the newest servers are sent every command between them.

@@ -71,6 +71,13 @@ func (n *Node) Owns(slot int) bool {
 	return false
 }
 
+func (n *Node) slotCount() (count int) {
+	for _, r := range n.Slots {
+		count += r.Last - r.First + 1
+	}
+	return count
+}
+
 // Deployment is the topology behind an address at one moment. It never changes,
 // so goroutines may share it.
 type Deployment struct {
@@ -187,9 +194,7 @@ func (d *Deployment) UncoveredSlots() int {
 	}
 	uncovered := keyspace.SlotCount
 	for _, node := range d.Nodes {
-		for _, r := range node.Slots {
-			uncovered -= r.Last - r.First + 1
-		}
+		uncovered -= node.slotCount()
 	}
 	return uncovered
 }

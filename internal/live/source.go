@@ -85,11 +85,14 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 }
 
 func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
+	if slots := n.shard.slotCount(); slots > 0 {
+		err = fmt.Errorf("%d of the cluster's %d slots were not read: %w", slots, keyspace.SlotCount, err)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case n.node.Down:
-		return fmt.Errorf("the node is marked as failed (%w); --replica reads its replica, if it has one", err)
+		return fmt.Errorf("%w (the node is marked as failed; --replica reads its replica, if it has one)", err)
 	case n.deployment.Mode == ModeCluster && errors.Is(err, errUnreachable):
 		return fmt.Errorf("%w (through a tunnel or port-forward, use --single-node)", err)
 	}

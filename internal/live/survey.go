@@ -97,7 +97,7 @@ func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, err
 }
 
 func withGrant(err error, grant string) error {
-	if Refused(err) {
+	if strings.Contains(err.Error(), "NOPERM") {
 		return fmt.Errorf("%w: grant %s", err, grant)
 	}
 	return err

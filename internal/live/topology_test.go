@@ -63,7 +63,7 @@ func TestClusterScan(t *testing.T) {
 
 	cluster.Primaries[1].Kill()
 	got = scan(t, seed, bigkeysNeeds)
-	got.wantGap(t, "cannot connect")
+	got.wantGap(t, "5461 of the cluster's 16384 slots were not read: cannot connect")
 	if dead := got.Shards[1]; *dead.Covered != 0 || got.Shards[0].Covered != nil || got.count == 0 || got.count >= clusterKeys {
 		t.Errorf("%d keys, and the dead shard is %+v", got.count, dead)
 	}
