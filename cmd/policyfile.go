@@ -198,7 +198,7 @@ func explainTOML(err error) error {
 	line, _ := malformed.Position()
 	problem := strings.TrimPrefix(malformed.Error(), "toml: ")
 	if strings.HasPrefix(problem, "cannot decode") || strings.HasPrefix(problem, "cannot store") {
-		problem = "not the kind of value that belongs here; see docs/policy.md"
+		problem = "not the kind of value that belongs here: text goes in quotes, a list in [ ], and numbers, dates, true and false stand bare"
 	}
 	if key := malformed.Key(); len(key) > 0 {
 		problem = strings.Join(key, ".") + ": " + problem

@@ -44,7 +44,7 @@ func (l *Linter) countUnjudged(k *keyspace.Key, contract *Contract) {
 	need(mixedTypes, true, keyspace.FieldType)
 	need(cacheWithoutTTL, true, keyspace.FieldType|keyspace.FieldExpiry)
 	need(lockWithoutTTL, true, keyspace.FieldType|keyspace.FieldExpiry)
-	need(smallStrings, k.Type <= keyspace.TypeString, keyspace.FieldsOfRow)
+	need(smallStrings, k.Type <= keyspace.TypeString, fieldsOfEveryKey)
 	need(heavyHashTag, true, keyspace.FieldBytes)
 	need(wrongType, contract.Type != keyspace.TypeUnknown, keyspace.FieldType)
 	need(missingTTL, contract.requiresTTL(), keyspace.FieldExpiry)
@@ -93,8 +93,14 @@ func timesOver(k *keyspace.Key, field keyspace.Fields, measure, limit int64) flo
 	return float64(measure) / float64(limit)
 }
 
-// longestLockToken is in bytes. A longer value is a record about a lock.
-const longestLockToken = 256
+// isLock tells a lock from a record about one: it holds a token, or one holder's count.
+func isLock(k *keyspace.Key) bool {
+	const mostBytes = 384 // beside the name
+	if k.Type == keyspace.TypeHash {
+		return k.Length <= 1 && k.Known.Has(keyspace.FieldLength)
+	}
+	return k.Type == keyspace.TypeString && k.Bytes <= int64(len(k.Name))+mostBytes
+}
 
 // judgeLastingKey judges a key that has no TTL.
 func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name, contract *Contract) {
@@ -104,7 +110,7 @@ func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name,
 	case contract.requiresTTL():
 		f.note(missingTTL, "", k)
 	case guess && owner.Role == pattern.RoleLock:
-		if k.Type == keyspace.TypeString && k.Length <= longestLockToken || k.Type == keyspace.TypeHash && k.Length <= 1 {
+		if isLock(k) {
 			f.note(lockWithoutTTL, "", k)
 		}
 	case guess && owner.Role == pattern.RoleCache:
@@ -114,7 +120,7 @@ func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name,
 		if k.Type == keyspace.TypeString || k.Type == keyspace.TypeHash || k.Type == keyspace.TypeModule {
 			f.note(cacheWithoutTTL, string(owner.Role), k)
 		}
-	case k.Type == keyspace.TypeString && k.Length <= longestPackedValue && owner.Framework == "" && k.Known.Has(keyspace.FieldsOfRow):
+	case mayBeSmallString(k, len(k.Name)) && owner.Framework == "" && k.Known.Has(fieldsOfEveryKey):
 		if f.small == nil {
 			f.small = new(smallTally)
 		}

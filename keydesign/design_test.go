@@ -82,6 +82,26 @@ func TestDesignRules(t *testing.T) {
 	}
 }
 
+func TestAServerIsAskedForFewLengths(t *testing.T) {
+	t.Parallel()
+	linter, exact := onDump().linter(like(smallString, 10_000, "shop:stock:<n>"))
+	keys, asked := like(smallString, 10_000, "shop:stock:<n>"), 0
+	for i := range keys {
+		keys[i].Known = linter.Needs().Every
+	}
+	if result := onDump().lint(keys); len(result.Findings) > 0 || len(result.Skipped) != 1 || result.Skipped[0].Rule != "small-strings" || result.Refused() {
+		t.Errorf("without any length got %+v", result)
+	}
+	for i := range keys {
+		if keys[i].Known |= linter.Needs().Further(string(keys[i].Name), &keys[i]); keys[i].Known.Has(keyspace.FieldLength) {
+			asked++
+		}
+	}
+	if f := only(t, onDump().lint(keys), "small-strings"); asked > 1000 || f.Count != 10_000 || f.SavingBytes != exact.Findings[0].SavingBytes {
+		t.Errorf("with %d lengths got %+v, want %+v", asked, f, exact.Findings[0])
+	}
+}
+
 func TestBigkeysGetTheirBuckets(t *testing.T) {
 	t.Parallel()
 	f := only(t, onDump().lint(

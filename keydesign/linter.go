@@ -9,6 +9,8 @@ package keydesign
 import (
 	"bytes"
 
+	"github.com/cespare/xxhash/v2"
+
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
@@ -41,10 +43,30 @@ func New(miner *pattern.Miner, config Config) *Linter {
 	return l
 }
 
+const fieldsOfEveryKey = keyspace.FieldsOfRow &^ keyspace.FieldLength
+
+// lengthIfTelling asks a server for few lengths, since one for every key would
+// add a third to the cost of a scan: those of a sample of the small strings, and
+// of the hashes that may be locks.
+func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
+	const sampleOneIn = 16
+	if k.Expires || !k.Known.Has(fieldsOfEveryKey&^keyspace.FieldEncoding) {
+		return 0
+	}
+	if mayBeSmallString(k, len(name)) && xxhash.Sum64String(name)%sampleOneIn == 0 ||
+		k.Type == keyspace.TypeHash && hasWord([]byte(name), "lock", "locks", "mutex", "redlock") {
+		return keyspace.FieldLength
+	}
+	return 0
+}
+
 // Needs implements [pattern.Analysis].
 func (l *Linter) Needs() keyspace.Needs {
-	needs := keyspace.Needs{Every: keyspace.FieldsOfRow, Large: keyspace.FieldsOfRow, Limits: l.config.Limits}
+	needs := keyspace.Needs{Every: fieldsOfEveryKey, Large: keyspace.FieldsOfRow, Limits: l.config.Limits, Further: lengthIfTelling}
 	for _, contract := range l.config.Contracts {
+		if contract.MaxLength > 0 {
+			needs.Every |= keyspace.FieldLength
+		}
 		if contract.MaxBytes > 0 {
 			needs.Limits.CollectionBytes = min(needs.Limits.CollectionBytes, contract.MaxBytes)
 		}

@@ -89,11 +89,11 @@ func like(model keyspace.Key, count int, format string) []keyspace.Key {
 }
 
 func madeUpWord(n int) string {
-	word := "z"
+	word := []byte("z")
 	for ; n > 0; n /= 20 {
-		word += string(rune('g' + n%20))
+		word = append(word, byte('g'+n%20))
 	}
-	return word
+	return string(word)
 }
 
 func javaString(name string) string { return javaHeader + "t\x00" + string(rune(len(name))) + name }

@@ -122,7 +122,7 @@ func TestSuggestions(t *testing.T) {
 	for name, want := range map[string]string{
 		"user:1": "app:user:1", "shop:cart_7": "shop:cart:7", "leaderboard": "app:leaderboard:main", "config:flags": "app:config:flags",
 		"42:user:email": "user:email:42", "user:1:email": "user:email:1", "shop.cart.7": "shop:cart:7", "shop-cart-" + someUUID: "shop:cart:" + someUUID,
-		"shop:cart::7": "shop:cart:7", "shop:cart:": "", "shop:item:it's oak ": "shop:item:its-oak", "shop:item:\xff\xfe": "shop:item:fffe",
+		"shop:cart::7": "shop:cart:7", "shop:cart:": "", "shop:item:it's  oak": "shop:item:its-oak", "shop:item:\xff\xfe": "shop:item:fffe",
 		javaString("shop:user:1"): "shop:user:1", "shop:" + javaString("user"): "shop:user",
 	} {
 		if got := onNames().lint(named(name)).Findings[0].Suggestion; got != want {

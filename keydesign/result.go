@@ -20,6 +20,8 @@ type judge struct {
 	summary  *keyspace.Summary
 	rows     []pattern.Row
 	findings []rule.Finding
+	// lengthsUnknown says that a family of small strings could not be priced.
+	lengthsUnknown bool
 }
 
 // Result ends the mining and judges the keys of the walk that summary describes.
@@ -73,6 +75,8 @@ func (j *judge) whyNot(c check) string {
 		return "a list of names has no types, sizes or TTLs: lint a dump or a server for these"
 	case c == smallStrings && j.summary.Sampled():
 		return "a sample does not show which keys would share a hash"
+	case c == smallStrings && j.lengthsUnknown:
+		return "the server was not asked for, or did not give, the lengths of small strings: lint a dump or a replica"
 	case c == heavyHashTag && j.config.Filtered:
 		return "a share of all data cannot be told from selected keys"
 	}

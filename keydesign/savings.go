@@ -21,6 +21,8 @@ const (
 	leastSavedShare = 0.25
 	largeSavedBytes = 100 << 20
 	largeSavedShare = 0.1
+	// mostSavedPerKey, in bytes, spares families of few keys the pricing.
+	mostSavedPerKey = 256
 )
 
 // pricer works out what small strings would cost as hashes, by building a
@@ -75,7 +77,7 @@ func (p *pricer) build(into *plan, nameBytes int64, fields int, field func(i int
 
 // drawValue makes up a value with the odds of the column's own.
 func (p *pricer) drawValue(from *column) memmodel.Element {
-	place := p.random.Int64N(from.keys)
+	place := p.random.Int64N(from.measured)
 	values := from.values
 	for place >= values[0].count {
 		place, values = place-values[0].count, values[1:]
@@ -183,6 +185,12 @@ func (j *judge) findSavings() {
 		if f.small == nil || row.Pattern == nil || row.Pattern.Java || f.small.keys*10 < row.Keys*9 || j.contract(row.Declared).Type != keyspace.TypeUnknown {
 			continue
 		}
+		if f.small.measured+f.small.tooLong == 0 && f.small.keys*mostSavedPerKey >= leastSavedBytes {
+			j.lengthsUnknown = true
+		}
+		if f.small.measured == 0 || f.small.tooLong*10 > f.small.measured {
+			continue
+		}
 		entity, _ := j.entityOf(row)
 		if siblings[entity] == nil {
 			entities = append(entities, entity)
@@ -190,8 +198,6 @@ func (j *judge) findSavings() {
 		siblings[entity] = append(siblings[entity], column{row, f.small, f.members()})
 		keys += f.small.keys
 	}
-	// No string saves more than some hundred bytes, so few keys need no model.
-	const mostSavedPerKey = 256
 	if keys*mostSavedPerKey < leastSavedBytes {
 		return
 	}
@@ -235,10 +241,11 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 	var keys, now int64
 	for _, c := range plan.columns {
 		members.absorb(&c.members)
-		keys, now = keys+c.keys, now+c.bytes
+		fitting := float64(c.measured) / float64(c.measured+c.tooLong)
+		keys, now = keys+int64(math.Round(float64(c.keys)*fitting)), now+int64(float64(c.bytes)*fitting)
 		for _, values := range c.values {
 			if values.integer {
-				now -= values.count * p.model.SharedIntegerBytes(int64(values.length))
+				now -= values.count * p.model.SharedIntegerBytes(int64(values.length)) * c.keys / (c.measured + c.tooLong)
 			}
 		}
 	}
@@ -255,6 +262,9 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 		fmt.Sprintf("%s would take about %s less as %s", counted(keys, "small string", "small strings"), keyspace.FormatSize(saved), plan.as))
 	f.Pattern, f.SavingBytes = maskPattern(patternText), saved
 	f.Fix = plan.how + " " + f.Fix
+	if slices.ContainsFunc(plan.columns, func(c column) bool { return c.tooLong > 0 || c.keys < c.row.Keys }) {
+		f.Fix = "Leave the few values that are longer than 64 bytes, or expire, as strings. " + f.Fix
+	}
 	f.Evidence = []string{
 		fmt.Sprintf("%s as strings, about %s in %s; the keyspace table shrinks by %s", keyspace.FormatSize(now), keyspace.FormatSize(then), counted(hashes, "hash", "hashes"), keyspace.FormatSize(inTable)),
 		"size model: " + p.model.Name(),

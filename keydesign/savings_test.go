@@ -19,7 +19,7 @@ import (
 // entry is one value, as a string key and as the hash field that the advice makes of it.
 type entry struct{ key, hash, field, value string }
 
-const savingKeys = 10_000
+const savingKeys = 20_000
 
 var layouts = map[string]struct {
 	advice string
@@ -38,9 +38,9 @@ var layouts = map[string]struct {
 		id := i * 3
 		return entry{fmt.Sprintf("catalogue:product:%d:title", id), fmt.Sprintf("catalogue:product:%d:title", id/100), fmt.Sprint(id % 100), strings.Repeat("x", 10+i%50)}
 	}},
-	"hex ids": {"crc32(id) % 100 ", func(i int) entry {
+	"hex ids": {"crc32(id) % 200 ", func(i int) entry {
 		id := fmt.Sprintf("e%015x", uint64(i+1)*0x9e3779b97f4a7c15>>4)
-		return entry{"auth:device:" + id, fmt.Sprint("auth:device:", crc32.ChecksumIEEE([]byte(id))%100), id, fmt.Sprint("user-", i)}
+		return entry{"auth:device:" + id, fmt.Sprint("auth:device:", crc32.ChecksumIEEE([]byte(id))%200), id, fmt.Sprint("user-", i)}
 	}},
 }
 
@@ -49,7 +49,11 @@ var layouts = map[string]struct {
 func TestPredictedSavingIsWithin15PercentOfTheServers(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
-		server := build.Start(t)
+		var settings []string
+		if build.AtLeast(7, 0) {
+			settings = []string{"--latency-tracking", "no"} // each command's first use would take memory
+		}
+		server := build.Start(t, settings...)
 		for name, layout := range layouts {
 			asHashes := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"HSET", e.hash, e.field, e.value} })
 			asStrings := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"SET", e.key, e.value} })

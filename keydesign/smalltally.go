@@ -13,11 +13,20 @@ import (
 // longestPackedValue is the default hash-max-listpack-value, in bytes.
 const longestPackedValue = 64
 
+// mayBeSmallString judges by size alone, which a server gives for every key.
+func mayBeSmallString(k *keyspace.Key, nameBytes int) bool {
+	const mostOverhead = 112 // of any release, with the allocator's rounding
+	return k.Type == keyspace.TypeString && k.Bytes <= int64(nameBytes)+longestPackedValue+mostOverhead
+}
+
 // smallTally holds what it takes to price a family's small strings as hash fields.
 type smallTally struct {
 	keys, bytes, nameBytes int64
 	longestName            int
-	values                 []valueCount
+	// values describes the keys whose length is known to fit a packed hash, and
+	// tooLong counts those whose length is known not to.
+	values            []valueCount
+	measured, tooLong int64
 	// entities groups the keys by all but their last segment, and buckets by all
 	// but the last two digits of their last id.
 	entities, buckets groupSample
@@ -35,7 +44,13 @@ func (t *smallTally) add(k *keyspace.Key, name *pattern.Name, fixedTail int) {
 	t.bytes += k.Bytes
 	t.nameBytes += int64(len(name.Text))
 	t.longestName = max(t.longestName, len(name.Text))
-	t.addValues(valueCount{uint8(k.Length), k.Encoding == keyspace.EncodingInt, 1})
+	switch {
+	case !k.Known.Has(keyspace.FieldLength):
+	case k.Length > longestPackedValue:
+		t.tooLong++
+	default:
+		t.addValues(valueCount{uint8(k.Length), k.Encoding == keyspace.EncodingInt, 1})
+	}
 
 	if fixedTail > 0 {
 		t.entities.add(groupOf(k.DB, name.Text[:len(name.Text)-fixedTail]), 1)
@@ -53,6 +68,7 @@ func groupOf(db int, prefix []byte) uint64 {
 }
 
 func (t *smallTally) addValues(values valueCount) {
+	t.measured += values.count
 	for i := range t.values {
 		if v := &t.values[i]; v.length == values.length && v.integer == values.integer {
 			v.count += values.count
@@ -65,6 +81,7 @@ func (t *smallTally) addValues(values valueCount) {
 func (t *smallTally) absorb(other *smallTally) {
 	t.keys += other.keys
 	t.bytes += other.bytes
+	t.tooLong += other.tooLong
 	t.nameBytes += other.nameBytes
 	t.longestName = max(t.longestName, other.longestName)
 	for _, values := range other.values {

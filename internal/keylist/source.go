@@ -133,6 +133,8 @@ func layoutOf(line []byte) (*layout, error) {
 		return nil, errors.New("the list begins with an error of redis-cli, not with a name: run the command that wrote it again")
 	case matches(`^(\x00[ -~]){4}|^([ -~]\x00){4}`):
 		return nil, errors.New("this looks like UTF-16 without a byte order mark: save the list as UTF-8")
+	case bytes.Count(line, []byte("\r")) > 1:
+		return nil, errors.New("the lines end in a carriage return alone: save the list with LF or CRLF line ends")
 	case matches(`^ *BYTES +LENGTH +TYPE .* KEY *$`):
 		start := regexp.MustCompile(`SOURCE|KEY`).FindIndex(line)[0]
 		return &layout{len(bytes.Fields(line[:start])), bytes.LastIndex(line, []byte("KEY")) - start, true}, nil

@@ -49,6 +49,7 @@ func TestSourceRefusesWhatIsNoList(t *testing.T) {
 	t.Parallel()
 	for list, want := range map[string]string{
 		"\n":                                "no names",
+		"a:1\rb:2\rc:3":                     "carriage return",
 		"REDIS0012\xfa":                     "this is a dump",
 		"NOAUTH Authentication required.\n": "an error of redis-cli",
 		"a\x00:\x00b\x00:\x001\x00":         "UTF-16",

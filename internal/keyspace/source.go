@@ -44,6 +44,9 @@ type Needs struct {
 	Large  Fields
 	Limits Limits
 	Top    int
+	// Further, if set, picks more fields for a key by what is known of it so far,
+	// which does not include k.Name. Shards call it side by side, and more than once a key.
+	Further func(name string, k *Key) Fields
 }
 
 // Union returns needs that satisfy both n and other.
@@ -55,6 +58,11 @@ func (n Needs) Union(other Needs) Needs {
 		n.Limits.StringBytes = min(n.Limits.StringBytes, other.Limits.StringBytes)
 		n.Limits.Elements = min(n.Limits.Elements, other.Limits.Elements)
 		n.Limits.CollectionBytes = min(n.Limits.CollectionBytes, other.Limits.CollectionBytes)
+	}
+	if first, second := n.Further, other.Further; first == nil {
+		n.Further = second
+	} else if second != nil {
+		n.Further = func(name string, k *Key) Fields { return first(name, k) | second(name, k) }
 	}
 	n.Every |= other.Every
 	n.Large |= other.Large

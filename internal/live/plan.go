@@ -89,6 +89,9 @@ func (pl *planner) plan(p *probe) {
 func (pl *planner) ask(p *probe, needs *keyspace.Needs) {
 	k := &p.key
 	want := needs.Every
+	if needs.Further != nil {
+		want |= needs.Further(p.name, k)
+	}
 	if needs.Large != 0 {
 		want |= keyspace.FieldBytes
 		sizeSettled := p.asked.has(askBytes) || pl.unavailable.has(askBytes)

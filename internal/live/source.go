@@ -131,8 +131,8 @@ func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) 
 	} else if policy != "" {
 		pl.unavailable.add(askFrequency)
 	}
-	if pl.needs.Every.Has(keyspace.FieldLength) && !conn.NoTouch && facts.evictsByUse() {
-		pl.needs.Every &^= keyspace.FieldLength
+	if (pl.needs.Every.Has(keyspace.FieldLength) || pl.needs.Further != nil) && !conn.NoTouch && facts.evictsByUse() {
+		pl.needs.Every, pl.needs.Further = pl.needs.Every&^keyspace.FieldLength, nil
 		pl.needs = pl.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
 		sink.Shard.Notef("Only large keys were asked for their length: without CLIENT NO-TOUCH (Redis 7.2) that counts as a use, and would change what this server evicts. A replica or a dump gives all lengths.")
 	}

@@ -160,8 +160,16 @@ func findingItem(f, above *rule.Finding) item {
 	if above == nil || above.Fix != f.Fix {
 		add("Fix", textCell, f.Fix)
 	}
-	add("Run", codeCell, f.Commands...)
+	add("Run", commandCell, f.Commands...)
 	return item{badge: severityBadge(f.Severity), title: f.Rule + ": " + f.Message, facts: list}
+}
+
+// commandCell tones down a step that is done by hand, which is written as a comment.
+func commandCell(line string) cell {
+	if strings.HasPrefix(line, "#") {
+		return codeCell(line).toned(toneFaint)
+	}
+	return codeCell(line)
 }
 
 func annotatedExamples(f *rule.Finding) []string {
