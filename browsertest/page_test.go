@@ -15,7 +15,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-func shopPage(t *testing.T) string { return writeReport(t, "report.html", "check", "examples/shop.rdb") }
+func shopPage(t *testing.T) string {
+	return writeReport(t, "report.html", "check", "examples/shop.rdb")
+}
 
 // writeDump saves string keys of the given sizes as a dump without a checksum.
 func writeDump(t *testing.T, sizes map[string]int) string {
@@ -175,7 +177,7 @@ func TestLightDarkAndPhone(t *testing.T) {
 		if before != (on == night) || isDark(p) == before {
 			t.Errorf("%v: dark is %v, and %v after the switch", on, before, isDark(p))
 		}
-		p.click(".steps a", "Why")
+		p.click(".steps a", "See the fix")
 		_, err := chromedp.Run(p.ctx, chromedp.Poll[bool](`document.querySelector("details:target").open`, chromedp.WithPollingMutation()))
 		p.must(err)
 		p.wantNoSideScroll()

@@ -167,6 +167,9 @@ func (r *Report) digDeeper(f *rule.Finding) string {
 			return line
 		}
 	}
+	if f.Rule == "memory-near-limit" && r.Memory != nil {
+		return "redisops memory " + r.Target
+	}
 	if r.kindOf(f) == aboutServer {
 		words := []string{"redisops audit", r.Target}
 		if len(f.Examples) > 0 && r.serverTarget() != "SERVER" {

@@ -132,7 +132,7 @@ func writeScreen(w io.Writer, r *Report, terminal Terminal) error {
 
 // screenBlocks sum up a check. What they leave out, they count.
 func (r *Report) screenBlocks(shownSteps int) []block {
-	const mostCaveats, mostNotes = 3, 2
+	const mostCaveats, mostNotes = 3, 1
 	blocks := r.caveatBlocks()
 	if hidden := len(blocks) - mostCaveats; hidden > 1 {
 		blocks = append(blocks[:mostCaveats], paragraph{"And " + plural(int64(hidden), "more caveat") + ".", toneWarning})

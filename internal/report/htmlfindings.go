@@ -18,7 +18,7 @@ func (p *htmlPage) firstSteps(list []Step) {
 			if s.Pattern != "" {
 				p.add(`<code class="subject">%s</code>`, s.Pattern)
 			}
-			p.add(`%s<span class="aside">%s</span> <a href="#rule-%s">Why, and the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
+			p.add(`%s<span class="aside">%s</span> <a href="#rule-%s">See the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
 			p.command(s.Command)
 			p.add("</li>")
 		}
