@@ -227,3 +227,15 @@ func TestDatabaseIsNeverGuessed(t *testing.T) {
 	_, err := NewPlan(t.Context(), deployment, named("a"), options)
 	wantError(t, err, "INFO", "--db")
 }
+
+func TestProxyThatHangsUpOnRename(t *testing.T) {
+	t.Parallel()
+	server, proxy, o := site(t)
+	original := digests(server)
+	var hangUp func() redistest.Fault
+	hangUp = func() redistest.Fault { proxy.On("RENAMENX", 1, hangUp); return redistest.DropRequest }
+	proxy.On("RENAMENX", 1, hangUp)
+	_, err := o.try(o.plan(named("hash")))
+	wantError(t, err, "--method unlink", "--in-place")
+	same(t, "keys", original, digests(server))
+}

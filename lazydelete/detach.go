@@ -3,6 +3,7 @@ package lazydelete
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
@@ -92,6 +93,9 @@ func (r *run) detach(ctx context.Context, t *target, tombstone string) (kind str
 }
 
 func (r *run) renameRefusal(rename redis.Cmder) error {
+	if redis.HasErrorPrefix(rename.Err(), "MISCONF") { // no write of any kind is taken
+		return refusal(rename)
+	}
 	choices := `  - use --method unlink, which frees each key in the background without renaming it; or
   - use --in-place, which drains a key under its own name, where readers see it shrink and a writer's changes can be lost`
 	if r.Backup != "" {
@@ -109,7 +113,16 @@ func (r *run) rehearse(ctx context.Context) error {
 	}
 	from, to := r.tombstone(r.renamed, keyspace.Restoring), r.tombstone(r.renamed, keyspace.Deleting)
 	rename, exists, unlink := redis.NewIntCmd(ctx, "RENAMENX", from, to), redis.NewIntCmd(ctx, "EXISTS", from), redis.NewIntCmd(ctx, "UNLINK", from)
-	if err := r.link.repeat(ctx, rename, exists, unlink); err != nil {
+	// Some proxies refuse a command by hanging up, so this one is not repeated for long.
+	for range 3 {
+		if err := r.link.once(nil)(ctx, rename); err != nil {
+			return err
+		}
+		if !errors.Is(rename.Err(), errLost) {
+			break
+		}
+	}
+	if err := r.link.repeat(ctx, exists, unlink); err != nil {
 		return err
 	}
 	if rename.Err() != nil && !isNoSuchKey(rename.Err()) {

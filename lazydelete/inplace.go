@@ -34,7 +34,7 @@ func (r *run) removeInPlace(ctx context.Context, t *target) error {
 func (r *run) inPlace(ctx context.Context, t *target, makePass func() error) error {
 	expected := *t
 	if r.inDoubt(t.index) {
-		if t.action == actInPlace || !r.Pass.Begun {
+		if t.action == actInPlace || !r.Pass.Begun || r.overtaken.has(t.index) {
 			return r.endPass(ctx, t, r.abandon(t, report.LeftUnfinished, ""))
 		}
 		if r.Pass.InFlight {

@@ -19,6 +19,8 @@ type job struct {
 	progress
 	targets targetList
 	left    leftKeys
+	// overtaken are the keys that a later job has set out to delete too.
+	overtaken indexSet
 	// journal is nil before the job starts, and always for a job of orphans.
 	journal *journal
 	// spool, if set, holds the targets.
@@ -113,9 +115,18 @@ func lineageOf(ctx context.Context, conn *live.Conn) ([]string, error) {
 	return slices.DeleteFunc(ids, func(id string) bool { return strings.Trim(id, "0") == "" }), err
 }
 
-// descendsTo reports whether a server with these IDs holds the job's data set.
+// descendsTo reports whether a server with these IDs holds the data set that the job was planned on.
+func (h *header) descendsTo(lineage []string) bool { return shareAny(h.Lineage, lineage) }
+
+// descendsTo also knows the primaries that the job has met since.
 func (j *job) descendsTo(lineage []string) bool {
-	return slices.ContainsFunc(lineage, func(id string) bool {
-		return slices.Contains(j.Lineage, id) || slices.Contains(j.Servers, id)
-	})
+	return j.header.descendsTo(lineage) || shareAny(j.Servers, lineage)
 }
+
+func shareAny(a, b []string) bool {
+	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
+}
+
+// inDoubt reports whether the key at index may have been deleted already, by
+// this job or by a later one, and so may be a new key by now.
+func (j *job) inDoubt(index int64) bool { return j.maybeSent(index) || j.overtaken.has(index) }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ import (
 //	unlink string 56 5 a    the confirmed plan, a target to a line
 //	{"progress":{...}}      appended records; the last progress counts
 //	{"left":{...}}
+//	{"overtaken":"..."}
 //
 // The process that works on the job holds a lock on the file. It is not kept in
 // the server, which may be out of memory.
@@ -57,8 +59,9 @@ type header struct {
 }
 
 type record struct {
-	Progress *progress       `json:"progress,omitempty"`
-	Left     *report.LeftKey `json:"left,omitempty"`
+	Progress  *progress       `json:"progress,omitempty"`
+	Left      *report.LeftKey `json:"left,omitempty"`
+	Overtaken indexSet        `json:"overtaken,omitempty"`
 }
 
 type journal struct {
@@ -134,12 +137,35 @@ func readHeader(file *os.File) (h header, size int64, err error) {
 
 var errDamagedJournal = errors.New("it is damaged: remove it, and --resume will find its tombstones by their names")
 
-// loadJob reads a journal that the caller has locked.
-func loadJob(file *os.File) (*job, error) {
-	h, start, err := readHeader(file)
-	if err != nil {
+// claimJob locks and reads the journal at path. It returns no job, and no error,
+// if the journal is gone or wanted says no to it.
+func claimJob(path string, wanted func(*header) bool) (j *job, err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if j == nil {
+			_ = file.Close()
+		}
+	}()
+	h, start, err := readHeader(file)
+	if err != nil || !wanted(&h) {
+		return nil, err
+	}
+	if err := lock(file); err != nil {
+		return nil, err
+	}
+	// Its process may have finished and removed it just before the lock was free.
+	if _, err := os.Stat(path); err != nil {
+		return nil, nil
+	}
+	return loadJob(file, h, start)
+}
+
+func loadJob(file *os.File, h header, start int64) (*job, error) {
 	j := &job{header: h, targets: targetList{io.NewSectionReader(file, start, h.PlanBytes), h.Keys}, resumed: true}
 	sum := crc32.NewIEEE()
 	if _, err := io.Copy(sum, j.targets.reader()); err != nil {
@@ -169,6 +195,8 @@ func (j *job) replay(records io.Reader) error {
 			j.progress, found, torn = *r.Progress, true, false
 		case r.Left != nil:
 			j.left.add(*r.Left)
+		default:
+			j.overtaken.addAll(r.Overtaken)
 		}
 	}
 	if err := lines.Err(); err != nil {

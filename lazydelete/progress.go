@@ -109,8 +109,8 @@ func (y *tally) add(other tally) {
 	y.Unlisted += other.Unlisted
 }
 
-// inDoubt reports whether a command for the key at index may have reached the server.
-func (p *progress) inDoubt(index int64) bool {
+// maybeSent reports whether a command for the key at index may have reached the server.
+func (p *progress) maybeSent(index int64) bool {
 	_, unsent := slices.BinarySearch(p.Unsent, index)
 	return index < p.Sent && !unsent
 }

@@ -119,7 +119,7 @@ func (s *resumption) readJournals() error {
 			}
 		}
 		if run, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok && isRunID(run) && s.wants(run) {
-			if err := s.readJournal(path); err != nil {
+			if err := s.readJournal(run, path); err != nil {
 				// Its tombstones may be owed things that only it knows of.
 				s.unreadable[run] = true
 				s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", path, err))
@@ -137,46 +137,23 @@ func (s *resumption) noteAlive(run string) {
 
 func (s *resumption) wants(run string) bool { return s.request.Run == "" || s.request.Run == run }
 
-func (s *resumption) readJournal(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
-	if errors.Is(err, fs.ErrNotExist) {
+func (s *resumption) readJournal(run, path string) error {
+	j, err := claimJob(path, func(h *header) bool {
+		related := h.Server == s.servers.name || s.request.Run != "" || h.descendsTo(s.servers.lineage)
+		return related && (s.request.DB == nil || *s.request.DB == h.DB)
+	})
+	if errors.Is(err, errJournalInUse) {
+		s.alive[run] = true
+		s.noteAlive(run)
 		return nil
-	} else if err != nil {
-		return err
 	}
-	j, err := s.claimJournal(file)
 	if j == nil {
-		_ = file.Close()
 		return err
 	}
 	// Without IDs on either side, the address is all there is to go by.
 	unknown := len(j.Lineage) == 0 || len(s.servers.lineage) == 0
 	s.journalled[j.Run], s.unproven[j.Run] = j, !unknown && !j.descendsTo(s.servers.lineage) && s.request.Run == ""
 	return nil
-}
-
-// claimJournal returns no job for a journal that is another server's, or another process's.
-func (s *resumption) claimJournal(file *os.File) (*job, error) {
-	h, _, err := readHeader(file)
-	if err != nil {
-		return nil, err
-	}
-	related := h.Server == s.servers.name || s.request.Run != "" || (&job{header: h}).descendsTo(s.servers.lineage)
-	if !related || s.request.DB != nil && *s.request.DB != h.DB {
-		return nil, nil
-	}
-	if err := lock(file); errors.Is(err, errJournalInUse) {
-		s.alive[h.Run] = true
-		s.noteAlive(h.Run)
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	// Its process may have finished and removed it just before the lock was free.
-	if _, err := os.Stat(file.Name()); err != nil {
-		return nil, nil
-	}
-	return loadJob(file)
 }
 
 // liveRuns lists the runs that have a connection to any primary, from whichever

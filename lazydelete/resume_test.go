@@ -3,8 +3,10 @@ package lazydelete
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -179,4 +181,16 @@ func TestOnlySyncedRecordsCountAfterAReboot(t *testing.T) {
 			t.Errorf("%s gives %+v, %v", record, j.progress, err)
 		}
 	}
+}
+
+func TestResumeSparesKeysThatALaterRunDeleted(t *testing.T) {
+	t.Parallel()
+	server, proxy, o := site(t)
+	server.Do("MSET", "a", 1, "b", 2, "c", 3)
+	o.interrupt(o.plan(named("hash", "set", "a", "b", "c")), proxy, "HDEL", 1)
+	o.delete(named("set", "a", "b"))
+	fillKey(server, "set", "set", 500)
+	server.Do("SET", "a", 9)
+	same(t, "left", []string{"a uncertain", "set uncertain"}, reasons(o.execute(o.resume(ResumeRequest{})).Left))
+	same(t, "keys", []string{"a", "list", "set", "stream", "zset"}, slices.Sorted(maps.Keys(digests(server))))
 }

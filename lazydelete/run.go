@@ -70,7 +70,10 @@ func (r *run) finish(ctx context.Context) error {
 	if err := r.rehearse(ctx); err != nil {
 		return err
 	}
-	var err error
+	err := r.overtakeOthers()
+	if err != nil {
+		return err
+	}
 	if r.Backup != "" {
 		err = r.saveAndRemove(ctx)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -123,7 +124,7 @@ func TestSentinelFailover(t *testing.T) {
 	redistest.Eventually(t, "the sentinel names the replica", func() bool {
 		return strings.Contains(fmt.Sprint(group.Sentinels[0].Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster").Val()), fmt.Sprint(group.Replica.Port))
 	})
-	o.options.IgnoreLag, plan.options.IgnoreLag = true, true
+	plan.options.IgnoreLag = true
 	same(t, "deleted", 2, o.execute(plan).Keys)
 	same(t, "keys", 3, len(digests(group.Replica)))
 }
@@ -178,7 +179,7 @@ func TestCluster(t *testing.T) {
 	_, err := o.try(large)
 	wantError(t, err, "TRYAGAIN")
 
-	// Half a tombstone, whose journal is elsewhere, has moved already.
+	// The move ends. The new node also has a tombstone whose journal is elsewhere.
 	orphan := string(keyspace.Tombstone{Key: []byte("{moving}old"), Run: "0123456789", State: keyspace.Deleting}.AppendName(nil))
 	for name := range maps.Keys(digests(from)) {
 		if strings.HasPrefix(name, "{moving}") {
@@ -222,4 +223,23 @@ func TestTombstoneMovesWhileItIsDrained(t *testing.T) {
 	if len(names) > 0 && calls(to, "asking") == 0 {
 		t.Error("ASK was not followed")
 	}
+}
+
+func TestClusterFailoverDuringDrain(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.Newest(t).StartCluster(t, 1, true)
+	primary, replica := cluster.Primaries[0], cluster.Replicas[0]
+	fill(primary, "", 5000)
+	cluster.AwaitSync()
+	o := newOperator(t, primary.Addr)
+	o.options.MaxLoad = 1
+	plan := o.plan(named("hash", "zset"))
+	finished := make(chan error, 1)
+	go func() { _, err := o.try(plan); finished <- err }()
+
+	redistest.Eventually(t, "the drain begins", func() bool { return calls(primary, "hdel") > 0 })
+	primary.Kill()
+	replica.Do("CLUSTER", "FAILOVER", "TAKEOVER")
+	o.must(<-finished)
+	same(t, "keys", []string{"list", "set", "stream"}, slices.Sorted(maps.Keys(digests(replica))))
 }

@@ -94,7 +94,7 @@ func (r *run) unlinkNames(ctx context.Context, batch []target, names []string, s
 
 // splitDoubtful sets apart the keys for which an earlier run may have sent a command.
 func (r *run) splitDoubtful(batch []target) (fresh, doubtful []target) {
-	if batch[0].index >= r.Sent {
+	if batch[0].index >= r.Sent && r.overtaken == nil {
 		return batch, nil
 	}
 	for _, t := range batch {
