@@ -164,6 +164,9 @@ func lostOnRestart(v *view) string {
 	default:
 		text = "Everything, even on a clean restart: nothing is saved to disk. If an old dump file is there, its outdated keys come back."
 	}
+	if v.node.Info["master_link_status"] == "down" {
+		return "This replica has no link to its primary, so it may have only its own files to start from. " + text
+	}
 	if v.surely(v.isReplica) {
 		return "Nothing while its primary is up, since a replica copies the data again. On its own: " + text
 	}

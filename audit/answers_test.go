@@ -23,6 +23,7 @@ func TestTheTwoAnswers(t *testing.T) {
 		{"maxmemory-policy volatile-ttl; appendonly no; save", "have a TTL, nearest expiry first", "Everything, even on a clean restart"},
 		{volatile + primary + "+db0:keys=9,expires=0; appendonly no; save", "the little that has a TTL", "replicas copy the empty server"},
 		{"maxmemory 8000000000", "kill it first, since its limit is 200% of RAM", "--conf checks"},
+		{replica + "master_link_status:down", "As a replica", "no link to its primary"},
 		{replica, "As a replica it ignores", "Nothing while its primary is up"},
 		{"appendonly no; rdb_last_bgsave_status:err", "OOM", "even a clean shutdown cannot save"},
 		{"aof_base_size:0; aof_rewrite_in_progress:1", "OOM", "first rewrite has not finished"},
