@@ -128,7 +128,7 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
 	}
 	linter := newLinter(command, scan, miner, f.limits)
-	summary, err := scan.walk(top, miner.Observer(memory, linter, audit.observer))
+	summary, err := scan.walk(keyspace.Ahead(top), miner.Observer(memory, linter, audit.observer))
 	if err != nil {
 		return rule.Result{}, err
 	}
