@@ -38,11 +38,11 @@ func (s *streams) writeUsage(verb *cobra.Command) error {
 		}
 		return "\n" + heading + ":\n" + flags.FlagUsagesWrapped(s.terminal.Width)
 	}
-	var shared string
+	var shared strings.Builder
 	for _, group := range sharedFlags {
-		shared += section(group.heading, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) })
+		shared.WriteString(section(group.heading, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) }))
 	}
-	usage.WriteString(section("Flags", func(string) bool { return true }) + shared)
+	usage.WriteString(section("Flags", func(string) bool { return true }) + shared.String())
 	_, err := io.WriteString(verb.OutOrStderr(), usage.String())
 	return err
 }

@@ -69,10 +69,18 @@ func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error
 		return err
 	}
 	for i, writer := range rows.writers {
-		rows.check(i, writer.Close(&scan.report.Header))
+		// On a terminal, the caveats follow on standard error anyway.
+		header := &scan.report.Header
+		if outputs.destinations[i].file == nil && s.outIsTerminal {
+			header = new(report.Header)
+		}
+		rows.check(i, writer.Close(header))
 	}
 	if rows.err != nil {
 		return rows.err
+	}
+	if cost := scan.report.Cost(); cost != "" {
+		defer s.notef("%s", cost)
 	}
 	return outputs.finish(&scan.report.Header, rows.sawBig && bigkeySeverity >= outputs.failOn, false)
 }

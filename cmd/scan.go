@@ -69,7 +69,6 @@ func (f *scanFlags) open(command *cobra.Command, s *streams, args []string) (*sc
 }
 
 func (s *scan) close() {
-	s.sources.close()
 	s.stopClock()
 }
 

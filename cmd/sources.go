@@ -95,8 +95,6 @@ func suggestPort(err error, path string) error {
 	return fmt.Errorf("%w; for a server, add its port, as in %s:6379", err, path)
 }
 
-func (s *sources) close() {}
-
 func (s *sources) names() []string {
 	names := make([]string, len(s.shards))
 	for i, shard := range s.shards {

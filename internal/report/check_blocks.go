@@ -157,7 +157,7 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 		rest += " and " + plural(int64(hidden), "more note")
 	}
 	notes = append(notes, "For "+rest+", add --all or --output report.html.")
-	if cost := describeCost(r.Sources); cost != "" {
+	if cost := r.Cost(); cost != "" {
 		notes = append(notes, cost)
 	}
 	return append(blocks, notes)

@@ -94,7 +94,7 @@ func (h *Header) provenanceBlocks() []block {
 	if h.Policy != "" {
 		lines = append(lines, "Policy: "+h.Policy)
 	}
-	if cost := describeCost(h.Sources); cost != "" {
+	if cost := h.Cost(); cost != "" {
 		lines = append(lines, cost)
 	}
 	if len(lines) == 0 {
@@ -117,10 +117,11 @@ func describeShard(shard *keyspace.Shard) string {
 	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
 }
 
-func describeCost(shards []*keyspace.Shard) string {
+// Cost says what the live scans took from their servers. It is empty if there were none.
+func (h *Header) Cost() string {
 	var total keyspace.ScanCost
 	var busiest float64
-	for _, shard := range shards {
+	for _, shard := range h.Sources {
 		if cost := shard.Cost; cost != nil && cost.Seconds > 0 {
 			total.Commands += cost.Commands
 			total.ServerSeconds += cost.ServerSeconds
