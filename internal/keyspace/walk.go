@@ -28,7 +28,8 @@ type Summary struct {
 }
 
 // Walk reads the sources side by side and shows every selected key to each
-// observer, on the calling goroutine. Keys of one shard keep their order.
+// observer, on the calling goroutine. Keys of one shard keep their order. A
+// [Preparer] does part of its work on another, and may reorder a batch.
 //
 // A source that fails, or is stopped by ctx, leaves a gap in its shard, and the
 // result is partial. Walk returns an error only when there is no result: no
