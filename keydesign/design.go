@@ -70,7 +70,7 @@ func (l *Linter) judgeSize(f *family, k *keyspace.Key, contract *Contract) {
 	if contract.MaxBytes > 0 || contract.MaxLength > 0 {
 		times := max(timesOver(k, keyspace.FieldBytes, k.Bytes, contract.MaxBytes), timesOver(k, keyspace.FieldLength, k.Length, contract.MaxLength))
 		if times > 1 {
-			f.hit(oversized, "").add(k, times)
+			f.noteWeighted(oversized, "", k, times)
 			return
 		}
 	}
@@ -82,7 +82,7 @@ func (l *Linter) judgeSize(f *family, k *keyspace.Key, contract *Contract) {
 	if k.Type != keyspace.TypeString {
 		times = max(timesOver(k, keyspace.FieldBytes, k.Bytes, max(1, limits.CollectionBytes)), timesOver(k, keyspace.FieldLength, k.Length, max(1, limits.Elements)))
 	}
-	f.hit(bigKey, "").add(k, times)
+	f.noteWeighted(bigKey, "", k, times)
 }
 
 // timesOver is a measure as a multiple of its limit, or 0 without one of the two.

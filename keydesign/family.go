@@ -46,7 +46,7 @@ type hit struct {
 func (f *family) addMember(k *keyspace.Key) {
 	t := f.ofType(k.Type, k.Module)
 	t.databases |= 1 << (uint(k.DB) % 64)
-	t.add(k, 0)
+	t.add(k, 0, nil)
 }
 
 func (f *family) ofType(kind keyspace.Type, module string) *typeTally {
@@ -72,8 +72,13 @@ func (f *family) members() (all sample) {
 
 // note counts k as breaking a rule. The result is valid until the next call.
 func (f *family) note(c check, subject string, k *keyspace.Key) *hit {
+	return f.noteWeighted(c, subject, k, 0)
+}
+
+// noteWeighted is note for a rule whose worst keys make the best examples.
+func (f *family) noteWeighted(c check, subject string, k *keyspace.Key, weight float64) *hit {
 	h := f.hit(c, subject)
-	h.add(k, 0)
+	h.add(k, weight, &f.types[0].sample)
 	return h
 }
 
@@ -138,7 +143,8 @@ type example struct {
 	kind          keyspace.Type
 }
 
-func (s *sample) add(k *keyspace.Key, weight float64) {
+// add shares the text of a name that similar, which may be nil, has already.
+func (s *sample) add(k *keyspace.Key, weight float64, similar *sample) {
 	s.count++
 	name := k.Name[:min(len(k.Name), exampleBytes)]
 	if len(s.examples) == examplesKept {
@@ -146,7 +152,7 @@ func (s *sample) add(k *keyspace.Key, weight float64) {
 			return
 		}
 	}
-	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
+	e := example{name: similar.intern(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
 	if k.Known.Has(keyspace.FieldLength) {
 		e.length = k.Length
 	}
@@ -154,6 +160,17 @@ func (s *sample) add(k *keyspace.Key, weight float64) {
 		e.bytes = k.Bytes
 	}
 	s.insert(e)
+}
+
+func (s *sample) intern(name []byte) string {
+	if s != nil {
+		for _, e := range s.examples {
+			if e.name == string(name) {
+				return e.name
+			}
+		}
+	}
+	return string(name)
 }
 
 func (s *sample) insert(e example) {
@@ -164,6 +181,9 @@ func (s *sample) insert(e example) {
 	// The same name may come from several databases.
 	if at == examplesKept || at < len(s.examples) && s.examples[at].name == e.name {
 		return
+	}
+	if s.examples == nil {
+		s.examples = make([]example, 0, examplesKept)
 	}
 	s.examples = slices.Insert(s.examples[:min(len(s.examples), examplesKept-1)], at, e)
 }

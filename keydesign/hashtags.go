@@ -46,7 +46,7 @@ func (v *tagVotes) add(k *keyspace.Key) {
 	case b.tag == tag:
 		b.lead, b.keys, b.bytes = b.lead+k.Bytes, b.keys+1, b.bytes+k.Bytes
 		if b.keys > heavyTagKeys/2 {
-			b.members.add(k, 0)
+			b.members.add(k, 0, nil)
 		}
 	case b.lead >= k.Bytes:
 		b.lead -= k.Bytes

@@ -33,9 +33,7 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 		f.note(forbiddenBytes, "", k).traits |= form.traits
 	}
 	if over := len(name.Text) - l.config.NameBytes; over > 0 {
-		h := f.hit(tooLong, "")
-		h.add(k, float64(over))
-		h.excess += int64(over)
+		f.noteWeighted(tooLong, "", k, float64(over)).excess += int64(over)
 	}
 	if form.brokenTag {
 		f.note(brokenHashTag, "", k)

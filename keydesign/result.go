@@ -27,11 +27,16 @@ type judge struct {
 // Result ends the mining and judges the keys of the walk that summary describes.
 // It may be called once.
 func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
-	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}}
+	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows()}
 	for i := range j.rows {
 		j.noteFoldedWords(&j.rows[i])
 	}
 	j.joinFragments()
+	hits := 0
+	for i := range j.rows {
+		hits += len(j.families.Of(&j.rows[i]).hits)
+	}
+	j.findings = make([]rule.Finding, 0, hits+hits/8) // growing a long list would double the peak
 	for i := range j.rows {
 		j.judgeFamily(&j.rows[i])
 	}
@@ -144,7 +149,7 @@ func (j *judge) add(c check, row *pattern.Row, keys *sample, message string) *ru
 		Message: message, Why: r.Why, Fix: r.Fix, Count: keys.count,
 	}
 	for _, e := range keys.examples {
-		shown := keyspace.Spell(e.masked())
+		shown := spelled(e.masked(), e.name)
 		if e.isCut() {
 			shown += "..."
 		}
@@ -178,7 +183,15 @@ func maskPattern(text string) string {
 	if err != nil {
 		return text
 	}
-	return keyspace.Spell(MaskPersonal(raw))
+	return spelled(MaskPersonal(raw), text)
+}
+
+// spelled is [keyspace.Spell], without a copy if the result is the likely one.
+func spelled(name []byte, likely string) string {
+	if string(name) == likely && keyspace.IsPlain(name) {
+		return likely
+	}
+	return keyspace.Spell(name)
 }
 
 func counted(n int64, one, many string) string {
