@@ -37,12 +37,16 @@ type pricer struct {
 
 func newPricer(shards []*keyspace.Shard) *pricer {
 	shard := slices.MaxFunc(shards, func(a, b *keyspace.Shard) int { return cmp.Compare(a.Keys, b.Keys) })
-	assumed, _, _ := strings.Cut(shard.Model, ",")
+	assumed, allocator, _ := strings.Cut(shard.Model, ",")
 	server, err := memmodel.ParseServer(cmp.Or(assumed, shard.Server))
 	if err != nil {
 		server = memmodel.Server{Version: [3]int{7, 2}} // where the two products agree
 	}
-	model := memmodel.New(server, memmodel.Settings{Cluster: shard.Cluster})
+	settings := memmodel.Settings{Cluster: shard.Cluster}
+	if strings.HasSuffix(allocator, "quantum 16") {
+		settings.Quantum = 16
+	}
+	model := memmodel.New(server, settings)
 	table, _ := model.KeyspaceTables(shard.Scanned, 0)
 	return &pricer{model: model, tableBytes: float64(table) / float64(max(1, shard.Scanned))}
 }

@@ -57,7 +57,7 @@ func TestPredictedSavingIsWithin15PercentOfTheServers(t *testing.T) {
 		for name, layout := range layouts {
 			asHashes := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"HSET", e.hash, e.field, e.value} })
 			asStrings := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"SET", e.key, e.value} })
-			f := only(t, lintDump(t, server.Save()), "small-strings")
+			f := only(t, lintDump(t, server), "small-strings")
 			off := float64(f.SavingBytes)/float64(asStrings-asHashes) - 1
 			t.Logf("%s: predicted %d, saved %d (%+.1f%%)", name, f.SavingBytes, asStrings-asHashes, 100*off)
 			if math.Abs(off) > 0.15 || f.Count != savingKeys || !strings.Contains(f.Message+f.Fix, layout.advice) {
@@ -93,9 +93,13 @@ func memoryAfter(t *testing.T, server *redistest.Server, command func(i int) []a
 	return used
 }
 
-func lintDump(t *testing.T, path string) rule.Result {
+func lintDump(t *testing.T, server *redistest.Server) rule.Result {
 	t.Helper()
-	dumps, err := rdbparse.Open([]string{path}, rdbparse.Options{})
+	var options rdbparse.Options
+	if strings.Contains(server.Do("MEMORY", "MALLOC-STATS").String(), "Quantum size: 16") {
+		options.Settings.Quantum = 16
+	}
+	dumps, err := rdbparse.Open([]string{server.Save()}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
