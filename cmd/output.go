@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -126,7 +125,7 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string) 
 	case path == "-" || path == "/dev/stdout":
 		return destination{Writer: s.out, format: format, terminal: s.terminal, path: "standard output"}, nil
 	case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }):
-		return destination{}, fmt.Errorf("--output %s would replace an input of this run, or its backup: choose another name", path)
+		return destination{}, fmt.Errorf("--output %s would replace an input of this run: choose another name", path)
 	case strings.HasSuffix(strings.ToLower(path), ".rdb"):
 		return destination{}, fmt.Errorf("--output %s is named like a dump, which no verb writes: choose another name", path)
 	}
@@ -134,14 +133,10 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string) 
 	return destination{Writer: file, format: format, file: file, path: path}, err
 }
 
-// sameFile also holds for a file that is yet to be made, such as a backup.
 func sameFile(a, b string) bool {
-	same := func(a, b string) bool {
-		infoA, errA := os.Stat(a)
-		infoB, errB := os.Stat(b)
-		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-	}
-	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // discard removes the files that were not committed.
