@@ -114,6 +114,9 @@ func (o *savedOutput) readLine(line string) error {
 		}
 		o.hasInfo = o.hasInfo || s.telling.MatchString(line)
 		o.info.WriteString(line + "\n")
+	case name == "#":
+		// A heading tells a section without counters from one that was not saved.
+		o.info.WriteString(line + "\n")
 	}
 	return nil
 }

@@ -105,3 +105,15 @@ func TestSavedRefusal(t *testing.T) {
 		t.Errorf("refusal %q, settings %v", got, node.Settings)
 	}
 }
+
+// In these sections a missing line means zero, so the heading is the only sign that they were saved.
+func TestSavedInfoKeepsItsSections(t *testing.T) {
+	t.Parallel()
+	node, err := readText("# Server\r\nredis_version:7.4.7\r\n\r\n# Errorstats\r\n\r\n# Keyspace\r\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if info := node.Info; !info.HasSection("errorstats") || !info.HasSection("keyspace") || info.HasSection("commandstats") {
+		t.Error(info)
+	}
+}
