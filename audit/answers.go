@@ -157,6 +157,8 @@ func lostOnRestart(v *view) string {
 		text = "Every write since the last good snapshot. Snapshots are failing, so even a clean shutdown cannot save."
 	case !v.hasSetting("save"):
 		text = "At least the writes since the last snapshot if it crashes, and perhaps everything: the AOF is off, and the snapshot schedule is unknown."
+	case v.rdb() && strings.Contains(v.node.Settings["shutdown-on-sigterm"].Value, "nosave"):
+		text = "Every write since the last snapshot, in a crash and also when a service manager stops it: shutdown-on-sigterm is nosave. Stop it with SHUTDOWN SAVE."
 	case v.rdb():
 		text = "A clean shutdown saves first and loses nothing. A crash loses every write since the last snapshot."
 	case v.surely(v.emptiesReplicas):

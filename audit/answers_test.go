@@ -26,6 +26,7 @@ func TestTheTwoAnswers(t *testing.T) {
 		{replica + "master_link_status:down", "As a replica", "no link to its primary"},
 		{replica, "As a replica it ignores", "Nothing while its primary is up"},
 		{"appendonly no; rdb_last_bgsave_status:err", "OOM", "even a clean shutdown cannot save"},
+		{"appendonly no; +shutdown-on-sigterm nosave now", "OOM", "also when a service manager stops it"},
 		{"aof_base_size:0; aof_rewrite_in_progress:1", "OOM", "first rewrite has not finished"},
 	} {
 		section, _ := audit.Judge(of(edited(t, base, c.edits)))
