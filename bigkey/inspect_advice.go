@@ -245,7 +245,12 @@ func (a *adviser) aboutRetention() {
 	if !oldest.Time.IsZero() {
 		since = "It keeps entries from " + report.Moment(oldest.Time, a.key.Shard.Now) + " on. "
 	}
-	a.say("trim", "%sCap it with XADD MAXLEN ~ (about %s fit the limits), or by age with MINID ~.", since, a.fitting())
+	// Groups that were not read may exist too.
+	caution := ""
+	if groups := a.found.Stream.GroupCount; groups == nil || *groups > 0 {
+		caution = " What is trimmed is gone, read or not: stay below every group's last delivered and oldest pending ID."
+	}
+	a.say("trim", "%sCap it with XADD MAXLEN ~ (about %s fit the limits), or by age with MINID ~.%s", since, a.fitting(), caution)
 }
 
 // worthwhileShare is the most that compression may leave and still be advised.

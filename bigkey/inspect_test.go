@@ -211,3 +211,22 @@ func TestInspectAdvisesBucketsThatFitTheLimits(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+// With large entries, a cap that fits the limits can be below a lag that is too small to report.
+func TestInspectWarnsBeforeTrimmingAStreamWithGroups(t *testing.T) {
+	t.Parallel()
+	for _, hasGroup := range []bool{false, true} {
+		got := inspected(t, keyspace.Key{Type: keyspace.TypeStream, Length: 100, Bytes: 10 << 20}, false, func(sink value.Sink) {
+			for i := range uint64(100) {
+				_ = sink.Entry(&value.Entry{ID: value.ID{MS: 1 + i}, Fields: [][]byte{{'f'}, make([]byte, 100<<10)}})
+			}
+			_ = sink.Stream(&value.Stream{})
+			if hasGroup {
+				_ = sink.Group(&value.Group{EntriesRead: -1, Lag: -1})
+			}
+		})
+		if first := got.Advice[0]; first.Action != "trim" || strings.Contains(first.Text, "read or not") != hasGroup {
+			t.Errorf("with a group: %t: %+v", hasGroup, first)
+		}
+	}
+}
