@@ -41,7 +41,11 @@ func consistsOf(text, allowed string) bool { return text != "" && strings.Trim(t
 // unless that is the next setting: then the value is empty, and was trimmed or
 // lost its blank line.
 func (o *savedOutput) readRawPair(name string) error {
-	if o.at+1 == len(o.lines) {
+	// In RESP3 no value has a line of its own: what follows may be a prompt or a module's setting.
+	switch resp3, last := o.oneLinePairs > o.twoLinePairs, o.at+1 == len(o.lines); {
+	case resp3 && (!last || o.lastLineWhole):
+		return o.set(name, "")
+	case last:
 		return nil // cut short: unknown
 	}
 	next := o.lines[o.at+1]
@@ -52,6 +56,7 @@ func (o *savedOutput) readRawPair(name string) error {
 		return o.set(name, "")
 	}
 	o.at++
+	o.twoLinePairs++
 	return o.set(name, next)
 }
 

@@ -72,10 +72,14 @@ type savedOutput struct {
 	info     strings.Builder
 	hasInfo  bool
 	refusals []string
+	// oneLinePairs and twoLinePairs count the unquoted settings so far, which tells RESP3 from RESP2.
+	oneLinePairs, twoLinePairs int
+	lastLineWhole              bool
 }
 
 func readSaved(text string, product serverinfo.Product) (*serverinfo.Node, error) {
 	out := &savedOutput{lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), settings: serverinfo.Settings{}, names: map[string]bool{}}
+	out.lastLineWhole = strings.HasSuffix(text, "\n")
 	for i, line := range out.lines {
 		out.lines[i] = strings.TrimSpace(line)
 	}
@@ -93,6 +97,7 @@ func (o *savedOutput) readLine(line string) error {
 	switch {
 	case line == "":
 	case isSetting(strings.ToLower(name)) && hasValue:
+		o.oneLinePairs++
 		return o.set(name, value)
 	case isSetting(strings.ToLower(name)):
 		return o.readRawPair(name)

@@ -117,3 +117,14 @@ func TestSavedInfoKeepsItsSections(t *testing.T) {
 		t.Error(info)
 	}
 }
+
+func TestAnEmptyValueInRESP3TakesNoOtherLine(t *testing.T) {
+	t.Parallel()
+	node, err := readText("hz 10\nsave \nsearch-timeout 500\nreplicaof \n127.0.0.1:6379> info\nused_memory:5\nbind \n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(serverinfo.Settings{"hz": {Value: "10"}, "bind": {}, "save": {}, "replicaof": {}}, node.Settings); diff != "" {
+		t.Error(diff)
+	}
+}
