@@ -114,7 +114,10 @@ func (b *Bigkeys) limitFlags() []string {
 }
 
 func (b *Bigkeys) table(withSource bool) table {
-	t := table{columns: append([]string{""}, keyColumns[:]...)}
+	t := table{columns: append([]string{""}, keyColumns[:]...), spare: []string{"encoding"}, wider: "--format csv"}
+	if !slices.ContainsFunc(b.Keys, func(k KeyRow) bool { return k.DB != 0 }) {
+		t.spare = []string{"db", "encoding"}
+	}
 	if withSource {
 		t.columns = append(t.columns, "source")
 	}

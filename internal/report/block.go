@@ -26,6 +26,8 @@ type (
 		// spare names the columns to leave out, in this order, until the table
 		// fits a terminal.
 		spare []string
+		// wider is the flag that shows them, if that is not --all.
+		wider string
 	}
 
 	// facts are labelled values, one to a line.

@@ -29,7 +29,9 @@ func (r *Report) figures() []figure {
 		list = append(list, figure{label, value, remark, fmt.Sprintf(phrase, value, remark)})
 	}
 	add("Memory", m.Total.size(), "in "+plural(m.Total.Keys, "key"), "%s %s")
-	if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
+	if fullest, share := fullestShard(r.Sources); fullest != nil && len(r.Sources) > 1 {
+		add("Full", percent(share), "of maxmemory on the fullest shard", "%s %s")
+	} else if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
 		add("Full", percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
 	}
 	if g := r.Growth; g != nil && g.Comparable {

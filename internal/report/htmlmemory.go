@@ -40,7 +40,7 @@ func (p *htmlPage) memoryDetails(r *Report) {
 		}
 		if m.Reconciliation != nil {
 			p.add("<div>")
-			p.draw(m.Reconciliation.blocks(m.Total.Estimated)...)
+			p.draw(m.Reconciliation.blocks(m.Total.Estimated, r.Sources)...)
 			p.add("</div>")
 		}
 		p.add("</div>")

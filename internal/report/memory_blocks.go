@@ -44,7 +44,7 @@ func (m *Memory) blocks(r *Report) []block {
 		blocks = append(blocks, m.Balance.blocks(m.Total, m.View)...)
 	}
 	if m.Reconciliation != nil {
-		blocks = append(blocks, m.Reconciliation.blocks(m.Total.Estimated)...)
+		blocks = append(blocks, m.Reconciliation.blocks(m.Total.Estimated, r.Sources)...)
 	}
 	return append(blocks, m.nextSteps(r)...)
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"redisops/internal/keyspace"
 )
 
 // breakdown is one way to divide the keys.
@@ -206,9 +208,14 @@ func (r *Reconciliation) parts() []usedPart {
 	}
 }
 
-func (r *Reconciliation) blocks(estimated bool) []block {
+func (r *Reconciliation) blocks(estimated bool, shards []*keyspace.Shard) []block {
 	title := "The server's used_memory is " + sizeCell(r.Used).text
-	if r.Limit != nil && *r.Limit > 0 {
+	if len(shards) > 1 {
+		title = "The shards' used_memory is " + sizeCell(r.Used).text
+		if fullest, share := fullestShard(shards); fullest != nil {
+			title += fmt.Sprintf("; %s is at %s of its maxmemory", fullest.Name, percent(share))
+		}
+	} else if r.Limit != nil && *r.Limit > 0 {
 		title += fmt.Sprintf(", %s of maxmemory", percent(float64(r.Used)/float64(*r.Limit)))
 	}
 	t := table{columns: []string{"size", "share", "part"}}

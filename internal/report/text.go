@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strconv"
@@ -119,6 +120,7 @@ func (p *textPage) facts(margin string, list facts) {
 
 func (p *textPage) table(t table) {
 	drawn := p.render(t)
+	wider := cmp.Or(t.wider, "--all")
 	var dropped []string
 	for _, column := range t.spare {
 		if p.terminal.Width == 0 || text.LongestLineLen(drawn) <= p.terminal.Width {
@@ -129,7 +131,7 @@ func (p *textPage) table(t table) {
 	}
 	p.WriteString(drawn + "\n")
 	if len(dropped) > 0 {
-		p.line("", 0, textCell("No room for: "+strings.Join(dropped, ", ")+" (--all shows them).").toned(toneFaint))
+		p.line("", 0, textCell("No room for: "+strings.Join(dropped, ", ")+" ("+wider+" shows them).").toned(toneFaint))
 	}
 }
 
