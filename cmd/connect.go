@@ -71,6 +71,10 @@ func isServer(arg string) bool {
 
 // deployment finds the nodes behind a server argument.
 func (c *connection) deployment(ctx context.Context, s *streams, arg string) (*live.Deployment, error) {
+	// A key or a file in the server's place must not be dialled as a host on the usual port.
+	if !live.IsAddress(arg) {
+		return nil, errors.New("the first argument must be a server: host:port, such as localhost:6379, or a URL")
+	}
 	address, options, err := c.resolve(ctx, s, arg)
 	if err != nil {
 		return nil, err

@@ -84,6 +84,9 @@ func (f *deleteFlags) run(command *cobra.Command, s *streams, args []string) err
 	defer plan.Close()
 	r.Deletion = &report.Deletion{Plan: plan.Description}
 	takeRemarks(r, plan)
+	if plan.Empty() {
+		r.Notes = append(r.Notes, f.filters.mixUps()...)
+	}
 	if f.resume && plan.Empty() && len(plan.Description.Resumes) == 0 && r.Complete {
 		plan.Description.Resumes = []string{"Nothing to resume."}
 		return outputs.publish(r, 0)
@@ -122,6 +125,9 @@ func takeRemarks(r *report.Report, plan *lazydelete.Plan) {
 // that is where the table goes, and otherwise for whoever has to answer.
 func (f *deleteFlags) showAndConfirm(ctx context.Context, s *streams, outputs *outputs, r *report.Report, plan *lazydelete.Plan) error {
 	asks := !f.writing.yes && (!plan.Empty() || !f.resume && !s.inIsTerminal)
+	if !asks && plan.Empty() && !f.resume {
+		return nil // nothing will change, so the report says it all once
+	}
 	first := outputs.destinations[0]
 	if r.PlanShown = len(outputs.destinations) == 1 && first.file == nil && first.format == report.Table; r.PlanShown {
 		if err := first.failure(report.WritePlan(first, r, first.terminal)); err != nil {
@@ -160,8 +166,9 @@ func (f *deleteFlags) plan(ctx context.Context, s *streams, args []string, r *re
 		}
 	}
 	options := f.writing.buildOptions(s)
-	if options.JournalDir == "" && (f.resume || !f.writing.dryRun) {
-		if options.JournalDir, err = lazydelete.DefaultJournalDir(); err != nil {
+	if options.JournalDir == "" {
+		// A dry run only looks for unfinished runs, and can do without.
+		if options.JournalDir, err = lazydelete.DefaultJournalDir(); err != nil && (f.resume || !f.writing.dryRun) {
 			return nil, err
 		}
 	}

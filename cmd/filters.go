@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -74,6 +75,18 @@ func (f *filterFlags) build() (filter keyspace.Filter, typed []string, err error
 		filter.Expires, typed = new(false), append(typed, "--without-ttl")
 	}
 	return filter, typed, nil
+}
+
+// mixUps explains why no key was selected, if a glob and a row of `memory` seem
+// to have changed places. Either could be meant literally, so neither is refused.
+func (f *filterFlags) mixUps() (notes []string) {
+	if strings.Contains(f.patterns.selected, "*") {
+		notes = append(notes, "--pattern takes a row of `redisops memory`; for a glob, use --match.")
+	}
+	if strings.Contains(f.match, "{") && !strings.Contains(f.match, "*") {
+		notes = append(notes, "--match takes a glob; for a row of `redisops memory`, use --pattern.")
+	}
+	return notes
 }
 
 // registerLimits adds the flags that say what a bigkey is.

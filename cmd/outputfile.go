@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"redisops/internal/value"
 )
 
 // outputFile is written beside its path and renamed into place when whole, so
@@ -24,6 +26,9 @@ func createOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
 		}
 		return &outputFile{File: file}, nil
 	}
+	if isBackup(path) {
+		return nil, fmt.Errorf("--output %s would replace a backup of deleted keys: choose another name", path)
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -37,6 +42,17 @@ func createOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
 		return nil, err
 	}
 	return output, nil
+}
+
+// isBackup knows the file of a `delete --backup`, which may be the only copy of
+// its keys, by the run that it is labelled with.
+func isBackup(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return value.LabelOf(file) != ""
 }
 
 func (f *outputFile) commit() error {

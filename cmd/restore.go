@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"redisops/lazydelete"
@@ -68,11 +70,8 @@ func (f *restoreFlags) run(command *cobra.Command, s *streams, args []string) er
 		return err
 	}
 	defer restore.Close()
-	if f.request.Replace && !f.writing.yes && !f.writing.dryRun {
-		question := fmt.Sprintf("Overwrite whichever of the file's %d keys exist on %s?", restore.Summary.Keys, restore.Server)
-		if err := s.confirm(ctx, question, false); err != nil {
-			return err
-		}
+	if err := f.confirm(ctx, s, restore); err != nil {
+		return err
 	}
 
 	stop = s.showProgress("Restoring", unitBytes, options.Progress)
@@ -82,10 +81,27 @@ func (f *restoreFlags) run(command *cobra.Command, s *streams, args []string) er
 		return err
 	}
 	if restore.Summary.Partial {
-		r.AddGap("the file is marked as partial: it lacks some of the keys that it was meant to hold")
+		r.AddGap(partialFile)
 	}
 	if r.Restoration.Failed > 0 {
 		r.AddGap(fmt.Sprintf("%d of the keys could not be restored, and are listed in the receipt", r.Restoration.Failed))
 	}
 	return publishOutcome(outputs, r, err)
+}
+
+const partialFile = "the file is marked as partial: keys are missing from it or, if its dump failed the checksum, may be wrong"
+
+// confirm asks before keys are overwritten, or written from a file that may be wrong.
+func (f *restoreFlags) confirm(ctx context.Context, s *streams, restore *lazydelete.Restore) error {
+	if f.writing.yes || f.writing.dryRun || !f.request.Replace && !restore.Summary.Partial {
+		return nil
+	}
+	if restore.Summary.Partial {
+		s.warnf("Warning: %s.", partialFile)
+	}
+	question := fmt.Sprintf("Restore the file's %s on %s", english.Plural(int(restore.Summary.Keys), "key", ""), restore.Server)
+	if f.request.Replace {
+		question += ", overwriting those that exist"
+	}
+	return s.confirm(ctx, question+"?", false)
 }

@@ -92,6 +92,9 @@ func suggestPort(err error, path string) error {
 	if _, statErr := os.Stat(path); statErr == nil || path == "-" || strings.Contains(path, ".rdb") || !live.IsAddress(path+":6379") {
 		return err
 	}
+	if live.IsAddress("localhost:" + path) {
+		return fmt.Errorf("%w; for a server, add its host, as in localhost:%s", err, path)
+	}
 	return fmt.Errorf("%w; for a server, add its port, as in %s:6379", err, path)
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -22,16 +23,32 @@ type backupFile struct {
 	sum  *xxhash.Digest
 }
 
-func (h *header) partialBackup() string { return h.Backup + ".partial-" + h.Run }
+const partialInfix = ".partial-"
+
+func (h *header) partialBackup() string { return h.Backup + partialInfix + h.Run }
 
 func errBackupExists(path string) error {
 	return fmt.Errorf("%s exists, and a backup never overwrites a file: choose another name", path)
 }
 
+// checkNotReserved explains the empty file that holds the name of an unfinished backup.
+func checkNotReserved(path string) error {
+	if !isEmptyFile(path) {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path)) // without a listing, the caller's own error stands
+	for _, entry := range entries {
+		if run, ok := strings.CutPrefix(entry.Name(), filepath.Base(path)+partialInfix); ok {
+			return fmt.Errorf("%s is the unfinished backup of run %s: finish the deletion with `redisops delete SERVER --resume`, or add --abandon to put the keys back", path, run)
+		}
+	}
+	return nil
+}
+
 // checkBackupPath finds at planning what would stop a backup later.
 func checkBackupPath(path string) error {
 	if _, err := os.Lstat(path); err == nil {
-		return errBackupExists(path)
+		return cmp.Or(checkNotReserved(path), errBackupExists(path))
 	}
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no folder %s for the backup: create it first", filepath.Dir(path))

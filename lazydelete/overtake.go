@@ -26,9 +26,7 @@ func (r *run) overtakeOthers() error {
 
 // overtake passes over a journal that --resume could not use either, or that is in use.
 func (r *run) overtake(path string) error {
-	other, _ := claimJob(path, func(h *header) bool {
-		return h.DB == r.DB && (h.Server == r.Server || h.descendsTo(r.Lineage))
-	})
+	other, _ := claimJob(path, r.sharesDataWith)
 	if other == nil {
 		return nil
 	}

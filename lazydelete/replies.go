@@ -38,7 +38,11 @@ func intOf(cmd redis.Cmder) int64 { return cmd.(*redis.IntCmd).Val() }
 var errRefused = errors.New("the server refused")
 
 func refusal(cmd redis.Cmder) error {
-	return fmt.Errorf("%w %s: %v", errRefused, cmd.Args()[0], cmd.Err()) //nolint:errorlint // it must not pass for a reply
+	advice := ""
+	if redis.HasErrorPrefix(cmd.Err(), "NOPERM") {
+		advice = "; have it granted, or log in with another --user"
+	}
+	return fmt.Errorf("%w %s: %v%s", errRefused, cmd.Args()[0], cmd.Err(), advice) //nolint:errorlint // it must not pass for a reply
 }
 
 func firstRefusal(cmds ...redis.Cmder) error {

@@ -65,6 +65,9 @@ func OpenRestore(ctx context.Context, deployment *live.Deployment, request Resto
 	if info, err := os.Stat(request.File); request.File == "-" || err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file: restore checks all of a file before it writes, so save a stream to a file first", request.File)
 	}
+	if err := checkNotReserved(request.File); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(request.File)
 	if err != nil {
 		return nil, err

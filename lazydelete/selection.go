@@ -30,9 +30,12 @@ type selection struct {
 	servers *servers
 	job     *job
 
+	// unfinished are the other runs whose tombstones may hold listed keys.
+	unfinished []string
+
 	notFound int64
 	// These were left out of the plan.
-	missing, tombstones, unmeasured, memberless examples
+	missing, held, tombstones, unmeasured, memberless examples
 	// refusal is why the last of the unmeasured keys was.
 	refusal error
 }
@@ -73,6 +76,10 @@ func (s *selection) collect(ctx context.Context) error {
 	}
 	s.notFound = s.missing.count
 	s.missing.remark(&s.plan.Notes, "Not found")
+	if slices.ContainsFunc(s.missing.names, func(name string) bool { return strings.Contains(name, "*") }) {
+		s.plan.Notes = append(s.plan.Notes, "A key's name is never a glob; for that, use --match.")
+	}
+	s.held.remark(&s.plan.Gaps, "still in memory, renamed by an unfinished deletion that --resume finishes")
 	s.tombstones.remark(&s.plan.Notes, "Left out, as tombstones are for --resume")
 	s.memberless.remark(&s.plan.Notes, "Left out, as only hashes, sets and sorted sets have members")
 	s.unmeasured.remark(&s.plan.Gaps, fmt.Sprintf("left out of the plan, because %v", cmp.Or(s.refusal, errors.New("their type could not be read (grant +type and their key pattern)"))))
@@ -191,6 +198,7 @@ func (s *selection) measureList(ctx context.Context, names targetList) error {
 	link := newLink(s.plan.deployment, s.job.DB, s.job.Run, &options)
 	defer link.close()
 	options.startPhase(names.count)
+	s.unfinished = s.job.unfinishedRuns(options.JournalDir)
 	var round []string
 	for t, err := range names.from(0) {
 		if err != nil {
@@ -226,13 +234,14 @@ func (s *selection) measure(ctx context.Context, link *link, names []string) err
 		if err != nil && (ctx.Err() != nil || link.deployment.Mode != live.ModeCluster) {
 			return err
 		}
+		var missing []string
 		for i, name := range byPeer[p] {
 			switch {
 			case err != nil:
 				s.unmeasured.add([]byte(name))
 				s.refusal = err
 			case errors.Is(failures[i], live.ErrNoKey):
-				s.missing.add([]byte(name))
+				missing = append(missing, name)
 			case failures[i] != nil:
 				s.unmeasured.add([]byte(name))
 				s.refusal = fmt.Errorf("the server answered %w", failures[i])
@@ -240,6 +249,7 @@ func (s *selection) measure(ctx context.Context, link *link, names []string) err
 				s.Observe(&keys[i])
 			}
 		}
+		s.explainMissing(ctx, link, p, missing)
 	}
 	return nil
 }

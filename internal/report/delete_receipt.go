@@ -106,16 +106,25 @@ func timingFacts(longestMS, seconds float64) facts {
 	}
 }
 
+// shownExisting keeps a second restore of a file from scrolling its receipt away.
+// Keys left for any other reason each need a decision, and are all shown.
+const shownExisting = 10
+
 // leftBlocks lists keys under the reason for which they were left.
 func leftBlocks(left []LeftKey, total int64) []block {
 	var blocks []block
 	var reasons []LeftReason
 	tables := map[LeftReason]*table{}
+	unlisted := total
 	for _, k := range left {
 		if tables[k.Reason] == nil {
 			reasons, tables[k.Reason] = append(reasons, k.Reason), &table{columns: []string{"db", "key"}}
 		}
 		t := tables[k.Reason]
+		if k.Reason == LeftExists && len(t.rows) == shownExisting {
+			continue
+		}
+		unlisted--
 		t.rows = append(t.rows, []cell{countCell(int64(k.DB)), codeCell(k.Key)})
 		if k.Tombstone != "" {
 			t.rows = append(t.rows, []cell{textCell(""), codeCell("  tombstone: " + k.Tombstone)})
@@ -127,7 +136,7 @@ func leftBlocks(left []LeftKey, total int64) []block {
 	for _, reason := range reasons {
 		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone (%s): %s", reason, leftAdvice[reason]), toneWarning}, *tables[reason])
 	}
-	if unlisted := total - int64(len(left)); unlisted > 0 {
+	if unlisted > 0 {
 		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone and not listed: %s.", plural(unlisted, "more key")), toneWarning})
 	}
 	return blocks

@@ -27,15 +27,15 @@ type Restoration struct {
 }
 
 func (s *Restoration) blocks(*Report) []block {
-	title := heading("Receipt")
+	title, restored := heading("Receipt"), "Keys restored"
 	if s.DryRun {
-		title = "Dry run: nothing was written"
+		title, restored = "Dry run: nothing was written", "Keys to restore"
 	}
 	list := facts{{"Server", codeCell(s.Server)}, {"File", codeCell(s.File)}}
 	if len(s.Databases) > 0 {
 		list = append(list, fact{"Database", textCell(numbers(s.Databases))})
 	}
-	list = append(list, fact{"Keys restored", countCell(s.Restored).toned(toneStrong)})
+	list = append(list, fact{restored, countCell(s.Restored).toned(toneStrong)})
 	list = list.withCount("Of them replaced", s.Replaced).withCount("Keys merged into", s.Merged).
 		withCount("Already there", s.Existing).withCount("Failed", s.Failed).
 		withCount("Expired keys", s.Expired).withCount("Expired fields", s.ExpiredFields)
