@@ -71,7 +71,7 @@ func (f *deleteFlags) run(command *cobra.Command, s *streams, args []string) err
 	if err := f.check(command, args[1:]); err != nil {
 		return err
 	}
-	outputs, err := f.writing.output.open(s, []string{f.from, f.backup})
+	outputs, err := f.writing.output.open(s, []string{f.from})
 	if err != nil {
 		return err
 	}

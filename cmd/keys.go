@@ -58,7 +58,7 @@ func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error
 	defer rows.stop()
 	for _, d := range outputs.destinations {
 		writer := report.NewKeyWriter(d, d.format, scan.sources.names())
-		writer.Redacted = f.output.redact
+		writer.Redacted, writer.Terminal = f.output.redact, d.terminal
 		rows.writers = append(rows.writers, writer)
 	}
 	if f.big {

@@ -41,6 +41,8 @@ func refusal(cmd redis.Cmder) error {
 	advice := ""
 	if redis.HasErrorPrefix(cmd.Err(), "NOPERM") {
 		advice = "; have it granted, or log in with another --user"
+	} else if redis.HasErrorPrefix(cmd.Err(), "OOM") {
+		advice = " Free some memory or raise maxmemory, and run this again."
 	}
 	return fmt.Errorf("%w %s: %v%s", errRefused, cmd.Args()[0], cmd.Err(), advice) //nolint:errorlint // it must not pass for a reply
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -30,7 +31,26 @@ func TestBigkeysOfAClusterFitEightyColumns(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantAll(t, drawn.String(), "10.20.30.40:6379  shop:reviews:rendered", "--format csv shows them")
-	for line := range strings.SplitSeq(drawn.String(), "\n") {
+	wantEightyColumns(t, drawn.String())
+}
+
+func TestStreamedKeysOfAClusterFitEightyColumns(t *testing.T) {
+	t.Parallel()
+	var drawn strings.Builder
+	shard := &keyspace.Shard{Name: "10.20.30.40:6379"}
+	writer := NewKeyWriter(&drawn, Table, []string{shard.Name, "10.20.30.41:6379"})
+	writer.Terminal.Width = 80
+	key := &keyspace.Key{Name: []byte("shop:orders:by-time"), Shard: shard, Known: keyspace.FieldsOfRow | keyspace.FieldIdle, Type: keyspace.TypeHash}
+	if err := errors.Join(writer.Write(key, true), writer.Close(new(Header))); err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, drawn.String(), "10.20.30.40:6379  shop:orders:by-time")
+	wantEightyColumns(t, drawn.String())
+}
+
+func wantEightyColumns(t *testing.T, text string) {
+	t.Helper()
+	for line := range strings.SplitSeq(text, "\n") {
 		if len(line) > 80 {
 			t.Errorf("too wide: %s", line)
 		}

@@ -19,11 +19,18 @@ const (
 	dbWidth       = 2
 )
 
+// roomyTerminal is the width from which all columns leave room for a usual name.
+const roomyTerminal = 100
+
+func (w *KeyWriter) narrow() bool { return w.Terminal.Width > 0 && w.Terminal.Width < roomyTerminal }
+
 func (w *KeyWriter) appendTableHeader() {
 	w.appendWord("BYTES", bytesWidth)
 	w.appendWord("LENGTH", lengthWidth)
 	w.appendWord("TYPE", typeWidth)
-	w.appendWord("ENCODING", encodingWidth)
+	if !w.narrow() {
+		w.appendWord("ENCODING", encodingWidth)
+	}
 	w.appendWord("TTL", timeWidth)
 	w.appendWord("DB", dbWidth)
 	if w.usage.Has(keyspace.FieldFrequency) {
@@ -51,7 +58,9 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 		encoding = k.Encoding.String()
 	}
 	w.appendField(append(w.field, w.encoder.spellText(typeName)...), typeWidth)
-	w.appendWord(encoding, encodingWidth)
+	if !w.narrow() {
+		w.appendWord(encoding, encodingWidth)
+	}
 	w.appendField(appendTTL(w.field, k), timeWidth)
 	w.appendField(strconv.AppendInt(w.field, int64(k.DB), 10), dbWidth)
 	switch {

@@ -13,6 +13,8 @@ const keyBufferBytes = 128 << 10
 type KeyWriter struct {
 	// Redacted marks each row as having a pattern for its name. Set it before the first.
 	Redacted bool
+	// Terminal, if it is narrow, costs the table its encoding and usage columns.
+	Terminal Terminal
 
 	w      io.Writer
 	format Format
@@ -43,7 +45,9 @@ func NewKeyWriter(w io.Writer, format Format, sources []string) *KeyWriter {
 // Write adds a row. After an error, which it returns, it writes nothing more.
 func (w *KeyWriter) Write(k *keyspace.Key, big bool) error {
 	if !w.started {
-		w.usage = k.Known & (keyspace.FieldIdle | keyspace.FieldFrequency)
+		if !w.narrow() {
+			w.usage = k.Known & (keyspace.FieldIdle | keyspace.FieldFrequency)
+		}
 		w.start()
 	}
 	switch w.format {
