@@ -53,6 +53,10 @@ func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
 	if g.baseline.Result == nil {
 		return nil, fmt.Errorf("baseline %s has no findings section: save it with lint, audit or check", f.baseline)
 	}
+	// Masked patterns would hide new findings that look alike, and miss old ones.
+	if g.baseline.Redacted {
+		return nil, fmt.Errorf("baseline %s is redacted, so its findings cannot be recognised: save one without --redact; later runs may still use --redact", f.baseline)
+	}
 	return g, nil
 }
 
@@ -88,6 +92,5 @@ func baselineLimits(h *report.Header) (limits []string) {
 	add(!h.Complete, "partial")
 	add(h.Sampled, "sampled")
 	add(len(h.Filters) > 0, "filtered")
-	add(h.Redacted, "redacted")
 	return limits
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/live"
 	"redisops/internal/pattern"
 	"redisops/internal/report"
 )
@@ -101,8 +102,14 @@ func newReport(command *cobra.Command, targets []string) *report.Report {
 	for i, target := range words {
 		words[i] = keyspace.ShellWord(hidePasswords(target, targets))
 	}
-	if slices.ContainsFunc(targets, isServer) {
-		words = append(words, typedFlags(command, "user", "askpass", "tls", "cacert", "cert", "key", "sni", "insecure", "sentinel-user", "sentinel-askpass", "single-node")...)
+	if i := slices.IndexFunc(targets, isServer); i >= 0 {
+		// A URL's user went with its password, and wins over --user.
+		if address, err := live.ParseAddress(targets[i]); err == nil && address.User() != "" {
+			words = append(words, "--user", keyspace.ShellWord(address.User()))
+		} else {
+			words = append(words, typedFlags(command, "user")...)
+		}
+		words = append(words, typedFlags(command, "askpass", "tls", "cacert", "cert", "key", "sni", "insecure", "sentinel-user", "sentinel-askpass", "single-node")...)
 	}
 	r.Target = strings.Join(words, " ")
 	return r

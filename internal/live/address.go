@@ -32,6 +32,9 @@ type Address struct {
 // Credentials are an ACL user, empty for the default one, and a password.
 type Credentials struct{ User, Password string }
 
+// User returns the ACL user that the address names, if any.
+func (a *Address) User() string { return a.credentials.User }
+
 // IsAddress reports whether arg is meant as a server: it has a URL's scheme, or
 // the form host:port. A file of the same name is for the caller to prefer.
 func IsAddress(arg string) bool {

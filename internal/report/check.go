@@ -150,7 +150,8 @@ func (r *Report) firstSteps() []Step {
 }
 
 func (r *Report) shareOf(text string) *float64 {
-	if r.Memory == nil {
+	// Redaction sums the rows that look alike, so such a row's share is not one finding's.
+	if r.Memory == nil || r.Redacted && strings.Contains(text, "{word}") {
 		return nil
 	}
 	if i := slices.IndexFunc(r.Patterns, func(row PatternRow) bool { return row.Pattern == text }); i >= 0 {
