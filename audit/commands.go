@@ -66,7 +66,7 @@ func dangerousCommands(v *view) {
 	if others != nil {
 		v.report(finding{
 			subject: "named users", grade: always(info), message: "Named users may run KEYS, FLUSHALL or FLUSHDB, which is right only for administrators.",
-			evidence: others, commands: []string{"# for each one that an application uses: ACL SETUSER <name> -keys -flushall -flushdb"},
+			evidence: others, commands: []string{"# for each one that an application uses:", "ACL SETUSER <name> -keys -flushall -flushdb"},
 		})
 	}
 }

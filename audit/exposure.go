@@ -15,8 +15,8 @@ const overridden = "requirepass-overridden"
 func exposureChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
-			ID: "no-auth", Title: "No password is needed",
-			Trigger: "An enabled user has nopass. Low if only this machine can connect (bind, or protected mode) or the user may only PING; medium if the settings that decide it cannot be read.",
+			ID: "no-auth", Title: "No password is needed, or an obvious one",
+			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. Low if only this machine can connect (bind, or protected mode) or the user may only PING; medium if the settings that decide it cannot be read.",
 			Why:     "Whoever reaches the port has all of that user's rights.",
 			Fix:     "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. Bind only the addresses that need to be served.",
 		},
@@ -107,10 +107,10 @@ func (v *view) passwordIgnored() bool { return v.setting("requirepass") != "" &&
 func noAuth(v *view) {
 	users := v.node.Users
 	if users == nil && v.node.Open != nil && *v.node.Open {
-		users = []serverinfo.User{serverinfo.DefaultUser(false)}
+		users = []serverinfo.User{serverinfo.DefaultUser(serverinfo.Setting{})}
 	}
 	for _, user := range users {
-		if user.Enabled && user.NoPass && (user.Name != "default" || !v.surely(v.passwordIgnored)) {
+		if user.Enabled && (user.Guessable() || user.NoPass && (user.Name != "default" || !v.surely(v.passwordIgnored))) {
 			v.report(v.openUser(&user))
 		}
 	}
@@ -122,6 +122,13 @@ func (v *view) openUser(user *serverinfo.User) finding {
 		subject: spell(user.Name), cite: []string{"bind", "protected-mode"}, place: user.Place,
 		evidence: []string{fmt.Sprintf("user %s on nopass", word(user.Name))}, commands: v.requirePassword(user.Name),
 	}
+	weakness := "needs no password"
+	if user.Guessable() {
+		weakness, f.evidence = "has a password that attackers try first", nil
+		if user.Implicit {
+			f.place, f.commands = v.node.Settings["requirepass"].Place, append(f.commands[:1], v.set(change{"requirepass", "<password>"})...)
+		}
+	}
 	var reachable bool
 	reach := "and other machines can connect"
 	switch {
@@ -132,7 +139,7 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	case !reachable:
 		f.grade, reach = always(low), "but only this machine can connect"
 	}
-	f.message = fmt.Sprintf("The user %s needs no password, %s.", spell(user.Name), reach)
+	f.message = fmt.Sprintf("The user %s %s, %s.", spell(user.Name), weakness, reach)
 	return f
 }
 

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"redisops/internal/serverinfo"
@@ -25,6 +26,9 @@ func (v *view) setNow(changes ...change) []string {
 		steps = []string{"# CONFIG is not available: set these in the provider's parameters, or use CONFIG's new name"}
 	case v.node.Origin == serverinfo.OriginConf:
 		steps = []string{"# on each server that already runs with this file:"}
+		if len(changes) > 0 && slices.ContainsFunc(v.node.Renames, func(r serverinfo.Rename) bool { return r.Command == "config" }) {
+			steps = append(steps, "# (by CONFIG's new name, since this file renames or removes it)")
+		}
 	}
 	for _, c := range changes {
 		steps = append(steps, fmt.Sprintf("CONFIG SET %s %s", v.nameOf(c.setting), word(c.value)))

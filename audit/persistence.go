@@ -32,7 +32,7 @@ func persistenceChecks() []check {
 		Rule: rule.Rule{
 			ID: "aof-fsync-weak", Title: "The AOF is not flushed to disk",
 			Trigger: "The AOF is on, with appendfsync no or no-appendfsync-on-rewrite yes.",
-			Why:     "A power cut loses what the kernel had not written yet, typically 30 seconds. The second setting suspends flushing during every rewrite and snapshot, even under appendfsync always.",
+			Why:     "A power cut loses what the kernel had not written yet, typically 30 seconds. no-appendfsync-on-rewrite yes suspends flushing during every rewrite and snapshot, even under appendfsync always.",
 			Fix:     "Flush every second, at all times.",
 		},
 		grade: grade{silent, medium}, judge: weakFsync,

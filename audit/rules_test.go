@@ -151,6 +151,8 @@ var nodeCases = []struct {
 	{"shard-without-replica", "cluster-enabled yes", primary, low, high},
 
 	{"no-auth", open + exposed, "user default off nopass +@all", critical, critical},
+	{"no-auth", exposed + "user app on >foobared +get", "user app on >foobared <foobared >Foobared +get", critical, critical},
+	{"no-auth", exposed + "user app on #5e884898da28047151d0e56f8dc6292773603d0d6aabbdd62a11ef721d1542d8 +get", "user app on >redis resetpass >x +get", critical, critical},
 	{"no-auth", open + "bind * -::*", "user default on >x +@all", low, low},
 	{"no-auth", open + exposed + "bind 127.0.0.2 -::1", "user default on nopass >x", low, low},
 	{"no-auth", open + exposed + "port 0", "user default off", low, low},

@@ -34,7 +34,7 @@ func TestSingleNames(t *testing.T) {
 		"low name-singleton":      {"config:flags", "config:feature_flags", "api:v2"},
 		"high name-separator":     {"shop.cart.7", "shop/cart/7", "shop|cart|7", "shop_cart_7", "user-7", "site_config_flags", "shop.cart:7"},
 		"high name-forbidden-bytes": {
-			"shop:item:oak desk", "shop:item:7 ", `shop:item:"7"`, "shop:item:it's", "shop:item:7\n", "shop:item:\x1b[0m", "shop:item:\xff\xfe",
+			"shop:item:oak desk", "shop:item:7 ", `shop:item:"7"`, "shop:item:it's", "shop:item:bob's'", "shop:item:b'nai", "shop:item:7\n", "shop:item:\x1b[0m", "shop:item:\xff\xfe",
 			"shop:item:a\u00a0b", "shop:item:a\u200bb", "shop:item:“a”", "shop:item:\x00{\x01null",
 		},
 		"high name-java-serialised": {
@@ -47,7 +47,7 @@ func TestSingleNames(t *testing.T) {
 			"shop:cart:%s", "shop:cart:%d:items", "shop:cart:%(id)s", "shop:cart:%!s(int=7)", "shop:cart:${id}", "shop:cart:#{user.name}", "shop:cart:$userId",
 			"shop:cart:{user_id}", "shop:cart:{{id}}", "shop:cart:Optional[7]", "shop:cart:com.shop.User@1b6d3586", "shop:cart:[Ljava.lang.String;",
 		},
-		"high name-bug-trace":                       {"shop:cart:[object Object]", "shop:cart:<User object at 0x7f3a>"},
+		"high name-bug-trace":                       {"shop:cart:b'7'", "b'shop':cart:7", "shop:cart:[object Object]", "shop:cart:<User object at 0x7f3a>"},
 		"high name-segments, medium name-bug-trace": {"user:undefined"},
 		"medium name-hash-tag":                      {"shop:cart:{}", "shop:cart:{7", "shop:{}:{7}"},
 	} {
@@ -91,8 +91,10 @@ func TestFrameworksAreNotBlamedForTheirShape(t *testing.T) {
 		"BullMQ": {"bull:mail:wait", "bull:mail:42", "bull:mail:42:lock", "bull:{mail}:wait", "{app}:mail:wait", "bull:mail:stalled-check"},
 		"Celery": {"celery", "celery\x06\x163", "_kombu.binding.celery", "unacked", "unacked_index", "unacked_mutex", "celery-task-meta-" + someUUID,
 			someUUID + ".reply.celery.pidbox", "_kombu.binding.emails", "emails"},
-		"RQ":    {"rq:job:" + someUUID, "rq:queues", "rq:workers", "rq:queue:default"},
-		"asynq": {"asynq:queues", "asynq:{default}:t:" + someUUID, "asynq:{default}:processed:2026-08-17", "asynq:servers:{host:123:" + someUUID + "}"},
+		"PHP":          {"PHPREDIS_SESSION:" + someMD5, "PHPREDIS_SESSION:" + someMD5 + "_LOCK"},
+		"Rack::Attack": {"rack::attack:5996268:req/ip:10.0.0.1"},
+		"RQ":           {"rq:job:" + someUUID, "rq:queues", "rq:workers", "rq:queue:default"},
+		"asynq":        {"asynq:queues", "asynq:{default}:t:" + someUUID, "asynq:{default}:processed:2026-08-17", "asynq:servers:{host:123:" + someUUID + "}"},
 		"Spring Session": {"spring:session:sessions:expires:" + someUUID, "spring:session:expirations:1619189220000",
 			"spring:session:index:org.springframework.session.FindByIndexNameSessionRepository.PRINCIPAL_NAME_INDEX_NAME:alice.longname@example.com"},
 		"Spring Cache": {"employee::1", "products::SimpleKey []", "app::categories::SimpleKey []"},
@@ -158,6 +160,7 @@ func TestPersonalDataIsFoundAndMaskedEverywhere(t *testing.T) {
 		{"reset:", "ann.lee@corp.example.org", emailAddress},
 		{"reset:", "ann.lee%40corp.example.org", emailAddress},
 		{"reset:", "13812345678@qq.com", emailAddress},
+		{"pool:postgres://app:", "Hunter2-pw-xyzzy@db", urlPassword},
 		{"otp:+", "14155550123", phoneNumber},
 		{"otp:%2B", "14155550123", phoneNumber},
 		{"phone:", "4155550123", phoneNumber},

@@ -10,6 +10,7 @@ import (
 // The kinds of personal data, as findings name them.
 const (
 	emailAddress   = "e-mail address"
+	urlPassword    = "password in a URL"
 	phoneNumber    = "phone number"
 	cardNumber     = "card number"
 	socialSecurity = "social security number"
@@ -59,6 +60,10 @@ func (s *splitter) endsInCheckLetter() bool {
 func findPersonal(name []byte, from int) (kind string, start, end int) {
 	for i := from; i < len(name); i++ {
 		switch c := name[i]; {
+		case c == '/' && i > 0 && name[i-1] == ':':
+			if start, end, found := passwordAfter(name, i); found {
+				return urlPassword, start, end
+			}
 		case c == '@' || c == '%' && bytes.HasPrefix(name[i:], []byte("%40")):
 			if start, end, found := emailAround(name, from, i); found {
 				return emailAddress, start, end
@@ -86,6 +91,18 @@ func MaskPersonal(name []byte) []byte {
 		}
 		from = end
 	}
+}
+
+// longestUserinfo bounds a URL's user and password, to keep the search linear.
+const longestUserinfo = 256
+
+// passwordAfter looks for //user:password@ at name[at].
+func passwordAfter(name []byte, at int) (start, end int, found bool) {
+	rest, isURL := bytes.CutPrefix(name[at:min(len(name), at+longestUserinfo)], []byte("//"))
+	authority := leading(rest, func(c byte) bool { return c != '/' && c != '?' && c != '#' })
+	colon, sign := bytes.IndexByte(authority, ':'), bytes.LastIndexByte(authority, '@')
+	at += len("//")
+	return at + colon + 1, at + sign, isURL && colon >= 0 && colon+1 < sign
 }
 
 // The longest parts of an address, by RFC 5321. They also keep the search linear.

@@ -125,7 +125,7 @@ var rules = [checkCount]rule.Rule{
 	personalData: {
 		ID: "name-personal-data", Group: groupNaming, Severity: rule.Medium,
 		Title:   "Personal data in a name",
-		Trigger: "A name holds an e-mail address, an international phone number, a Chinese resident id, or a phone, card or social security number after a word that says so. Such data is masked in all findings.",
+		Trigger: "A name holds an e-mail address, a URL with a password, an international phone number, a Chinese resident id, or a phone, card or social security number after a word that says so. Such data is masked in all findings.",
 		Why:     "Names end up in SLOWLOG, MONITOR, traces, metrics and tickets, where no retention or erasure rule reaches them.",
 		Fix:     "Use an internal id, or a keyed hash (HMAC) of the value.",
 	},

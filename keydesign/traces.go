@@ -27,7 +27,7 @@ func describeTrace(kind string) string {
 
 // trace returns the kind of the first trace of a bug in the name, or "".
 func (s *splitter) trace() string {
-	if s.traits&(hasSign|hasBrace|hasSpace) != 0 {
+	if s.traits&(hasSign|hasBrace|hasSpace|hasQuote) != 0 {
 		if trace := leftover(s.text); trace != "" {
 			return trace
 		}
@@ -110,6 +110,7 @@ func leftover(name []byte) string {
 			return "nil"
 		case c == ' ' && bytes.HasPrefix(rest, []byte("object at 0x")),
 			c == '[' && (bytes.HasPrefix(rest, []byte("Ljava.")) || bytes.HasSuffix(name[:i], []byte("Optional"))),
+			c == '\'' && isPythonBytes(name[:i], rest),
 			c == '@' && isJavaIdentity(name[:i], rest):
 			return defaultText
 		}
@@ -146,6 +147,12 @@ func namesAnID(word []byte) bool {
 		}
 	}
 	return isAnyOf(word, "id", "uid", "uuid", "userid")
+}
+
+// isPythonBytes recognises bytes that were formatted without being decoded: b'7'.
+func isPythonBytes(before, after []byte) bool {
+	before, found := bytes.CutSuffix(before, []byte("b"))
+	return found && (len(before) == 0 || !isAlphanumeric(before[len(before)-1])) && bytes.IndexByte(after, '\'') >= 0
 }
 
 // isJavaIdentity recognises what Object.toString gives: com.shop.User@1b6d3586.

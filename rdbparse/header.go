@@ -68,7 +68,8 @@ func explainStart(start []byte) error {
 	case begins("*") || begins("#TS:"):
 		return errors.New("it holds commands and no snapshot, like an append-only file without a preamble: " + snapshotAdvice)
 	default:
-		return errors.New("it does not begin with REDIS or VALKEY and a version, so it is not an RDB dump: if it is an archive, unpack it first")
+		return errors.New("it does not begin with REDIS or VALKEY and a version, so it is not an RDB dump: " +
+			"unpack an archive first; give a redis.conf to `audit`, and a list of names to `lint --names`")
 	}
 }
 

@@ -152,13 +152,13 @@ func (p *parser) checkCommandRule(rule string) string {
 // even without one, take the place of requirepass.
 func (p *parser) finishUsers(substitute string) {
 	named := p.node.Settings["aclfile"]
-	hasPassword := p.node.Settings["requirepass"].Value != ""
+	requirepass := p.node.Settings["requirepass"]
 	switch {
 	case named.Value != "" && len(p.acl.users) > 0:
 		p.reportAt(named.Place, serverinfo.ProblemFatal, "aclfile is not allowed together with user lines.", "Move the user lines into the ACL file.")
 		return
 	case named.Value != "":
-		if hasPassword = false; !p.readACLFile(named.Value, substitute) {
+		if requirepass = (serverinfo.Setting{}); !p.readACLFile(named.Value, substitute) {
 			return
 		}
 	case substitute != "":
@@ -168,7 +168,7 @@ func (p *parser) finishUsers(substitute string) {
 		if slices.ContainsFunc([]string{"requirepass", "user", "aclfile"}, func(name string) bool { return slices.Contains(p.spoiled, name) }) {
 			return
 		}
-		p.acl.users = append(p.acl.users, serverinfo.DefaultUser(hasPassword))
+		p.acl.users = append(p.acl.users, serverinfo.DefaultUser(requirepass))
 	}
 	p.node.Users = p.acl.users
 }

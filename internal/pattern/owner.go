@@ -58,6 +58,9 @@ var frameworkShapes = []struct {
 	{Owner{"Django", RoleCache}, ":{int}:* *:{int}:views.decorators.cache.*"},
 	{Owner{"Rails", RoleCache}, "views/*/* *:views/*/*{hex}* *:views/*:{hex}*"},
 	{Owner{"Rails", RoleSession}, "*_session_id:{int}::{hex}"},
+	{Owner{"Rack::Attack", RoleCache}, "rack::attack:*"},
+	{Owner{"PHP", RoleLock}, "PHPREDIS_SESSION:*_LOCK"},
+	{Owner{"PHP", RoleSession}, "PHPREDIS_SESSION:*"},
 }
 
 // shapeRule is one shape, cut at its stars.

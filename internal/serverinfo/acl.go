@@ -18,11 +18,17 @@ type User struct {
 	Implicit bool
 	// grants holds the command rules of the user, then those of each selector.
 	grants [][]string
+	// guessable has a bit for each of guessablePasswords that the user has.
+	guessable uint8
 }
 
 // DefaultUser is the user that a server has when no line defines "default".
-func DefaultUser(hasPassword bool) User {
-	return User{Name: "default", Enabled: true, NoPass: !hasPassword, Implicit: true, grants: [][]string{{"+@all"}}}
+func DefaultUser(requirepass Setting) User {
+	user := User{Name: "default", Enabled: true, NoPass: requirepass.Value == "", Implicit: true, grants: [][]string{{"+@all"}}}
+	if requirepass.Guessable {
+		user.guessable = 1 // which one does not matter, as no rule follows
+	}
+	return user
 }
 
 // NewUser applies rules from left to right to a blank user, as a "user" line and
@@ -31,6 +37,7 @@ func NewUser(name string, rules []string) User {
 	user := User{Name: name, grants: make([][]string, 1)}
 	for i := 0; i < len(rules); i++ {
 		if !strings.HasPrefix(rules[i], "(") {
+			user.notePassword(rules[i])
 			user.apply(strings.ToLower(rules[i]))
 			continue
 		}
@@ -52,8 +59,10 @@ func (u *User) apply(rule string) {
 	case rule == "on" || rule == "off":
 		u.Enabled = rule == "on"
 	case rule == "nopass":
-		u.NoPass = true
-	case rule == "resetpass" || strings.HasPrefix(rule, ">") || strings.HasPrefix(rule, "#"):
+		u.NoPass, u.guessable = true, 0
+	case rule == "resetpass":
+		u.NoPass, u.guessable = false, 0
+	case strings.HasPrefix(rule, ">") || strings.HasPrefix(rule, "#"):
 		u.NoPass = false
 	case rule == "reset":
 		*u = User{Name: u.Name, grants: make([][]string, 1)}

@@ -1,6 +1,7 @@
 package serverinfo
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,8 @@ type Setting struct {
 	Place Place
 	// Default says that a configuration file leaves the setting alone.
 	Default bool
+	// Guessable says that a secret is one that attackers try first.
+	Guessable bool
 }
 
 // Place is a line of a file. Line is 0 for the file as a whole.
@@ -34,7 +37,7 @@ const SecretSet = "(set)"
 func (s Settings) Set(name string, setting Setting) {
 	name = Canonical(name)
 	if setting.Value != "" && IsSecret(name) {
-		setting.Value = SecretSet
+		setting.Value, setting.Guessable = SecretSet, slices.Contains(guessablePasswords, setting.Value)
 	}
 	s[name] = setting
 }
