@@ -1,5 +1,7 @@
 package keyspace
 
+import "slices"
+
 // Filter selects keys. The zero value selects all of them.
 //
 // [Sink.Emit] applies it, so a source never has to; but a source may use
@@ -49,18 +51,9 @@ func (f *Filter) KeepsName(db int, name []byte) bool {
 // Keeps reports whether k is selected. A key that lacks a field the filter
 // tests is not.
 func (f *Filter) Keeps(k *Key) bool {
-	return f.keepsType(k.Type) &&
+	return (len(f.Types) == 0 || slices.Contains(f.Types, k.Type)) &&
 		(f.MinBytes == 0 || k.Bytes >= f.MinBytes && k.Known.Has(FieldBytes)) &&
 		(f.Expires == nil || *f.Expires == k.Expires && k.Known.Has(FieldExpiry)) &&
 		(f.Big == nil || f.Big.Over(k)) &&
 		f.KeepsName(k.DB, k.Name)
-}
-
-func (f *Filter) keepsType(t Type) bool {
-	for _, wanted := range f.Types {
-		if wanted == t {
-			return true
-		}
-	}
-	return len(f.Types) == 0
 }
