@@ -11,6 +11,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/report"
+	"redisops/internal/serverinfo"
 )
 
 // packing holds the limits of a type's compact encoding, and the elements that break them.
@@ -93,12 +94,12 @@ func (a *adviser) advise() []report.Advice {
 
 // canPack reports whether this server has a compact encoding for such a key.
 func (a *adviser) canPack() bool {
-	server, err := memmodel.ParseServer(a.key.Shard.Server)
+	server, err := serverinfo.ParseProduct(a.key.Shard.Server)
 	switch {
 	case a.packing.entries == 0:
 		return false
 	case a.kind == keyspace.TypeSet:
-		return err == nil && (server.Version[0] > 7 || server.Version[0] == 7 && server.Version[1] >= 2)
+		return err == nil && server.AtLeast(7, 2)
 	}
 	return !server.Valkey || a.expiring == 0
 }

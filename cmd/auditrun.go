@@ -62,7 +62,7 @@ func (f *factFlags) gather(scan *scan, sources *sourceFlags, targets []string) (
 	run := &auditRun{scan: scan, input: audit.Input{Workload: workload, RAM: int64(f.ram), Cores: int(f.cores)}}
 	options := conf.Options{Dir: f.startDir, ACLFile: f.aclFile, Stdin: scan.streams.in}
 	if server := sources.dumps.options.Server; server != nil {
-		options.Product = serverinfo.Product{Valkey: server.Valkey, Version: server.Version}
+		options.Product = *server
 	}
 
 	var failures []error

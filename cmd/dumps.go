@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redisops/internal/memmodel"
+	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
 )
 
@@ -64,7 +65,7 @@ func (v serverVersionValue) String() string {
 }
 
 func (v serverVersionValue) Set(text string) error {
-	server, err := memmodel.ParseServer(text)
+	server, err := serverinfo.ParseProduct(text)
 	v.options.Server = &server
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"redisops/internal/memmodel"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 )
 
 const (
@@ -38,9 +39,9 @@ type pricer struct {
 func newPricer(shards []*keyspace.Shard) *pricer {
 	shard := slices.MaxFunc(shards, func(a, b *keyspace.Shard) int { return cmp.Compare(a.Keys, b.Keys) })
 	assumed, allocator, _ := strings.Cut(shard.Model, ",")
-	server, err := memmodel.ParseServer(cmp.Or(assumed, shard.Server))
+	server, err := serverinfo.ParseProduct(cmp.Or(assumed, shard.Server))
 	if err != nil {
-		server = memmodel.Server{Version: [3]int{7, 2}} // where the two products agree
+		server = serverinfo.Product{Version: [3]int{7, 2}} // where the two products agree
 	}
 	settings := memmodel.Settings{Cluster: shard.Cluster}
 	if strings.HasSuffix(allocator, "quantum 16") {

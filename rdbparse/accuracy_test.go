@@ -12,6 +12,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/redistest"
+	"redisops/internal/serverinfo"
 )
 
 var lengthCommands = map[string]string{
@@ -30,8 +31,8 @@ func quantumOf(server *redistest.Server) int64 {
 	return quantum
 }
 
-func serverOf(build redistest.Build) memmodel.Server {
-	return memmodel.Server{Valkey: build.Valkey, Version: build.Version}
+func serverOf(build redistest.Build) serverinfo.Product {
+	return serverinfo.Product{Valkey: build.Valkey, Version: build.Version}
 }
 
 // accuracy compares predicted sizes with a server's own.

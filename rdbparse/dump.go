@@ -17,6 +17,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
+	"redisops/internal/serverinfo"
 )
 
 // StandardInput is the path that stands for [Options.Stdin].
@@ -26,7 +27,7 @@ const StandardInput = "-"
 // coming from a default server of the version that it names.
 type Options struct {
 	// Server, if not nil, chooses the memory model in place of the dump's own version.
-	Server   *memmodel.Server
+	Server   *serverinfo.Product
 	Settings memmodel.Settings
 	// Stdin is read for the path [StandardInput].
 	Stdin io.Reader

@@ -8,11 +8,12 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
+	"redisops/internal/serverinfo"
 )
 
 // facts is what a dump has told so far about the server that wrote it.
 type facts struct {
-	server *memmodel.Server
+	server *serverinfo.Product
 	// product names a server that writes the format but keeps its data in another way.
 	product         string
 	created         time.Time
@@ -54,7 +55,7 @@ func (d *decoder) readAux() {
 func (d *decoder) learn(name, value []byte) {
 	switch f := &d.facts; string(name) {
 	case "redis-ver", "valkey-ver":
-		server, err := memmodel.ParseServer(string(value))
+		server, err := serverinfo.ParseProduct(string(value))
 		server.Valkey = string(name) == "valkey-ver"
 		// Builds from a development branch call themselves 255.255.255 or 999.999.999.
 		if err == nil && server.Version[0] < 255 && (f.server == nil || server.Valkey) {
@@ -104,13 +105,13 @@ func (d *decoder) endTable() {
 }
 
 // likelyServer is the first measured release that writes the header's format.
-func (h header) likelyServer() memmodel.Server {
+func (h header) likelyServer() serverinfo.Product {
 	if h.valkey {
-		return memmodel.Server{Valkey: true, Version: [3]int{9, 1}}
+		return serverinfo.Product{Valkey: true, Version: [3]int{9, 1}}
 	}
 	const firstVersion = 9
 	releases := [][3]int{{6, 2}, {7, 0}, {7, 2}, {7, 4}, {8, 6}, {8, 8}}
-	return memmodel.Server{Version: releases[min(max(h.version-firstVersion, 0), len(releases)-1)]}
+	return serverinfo.Product{Version: releases[min(max(h.version-firstVersion, 0), len(releases)-1)]}
 }
 
 // chooseModel also fixes the facts of the shard that observers may read.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/memmodel"
+	"redisops/internal/serverinfo"
 )
 
 // reJSON is the module ID of ReJSON-RL, version 3.
@@ -95,10 +95,10 @@ func TestBothFormsOfAListpackEntrysSize(t *testing.T) {
 
 func TestTheModelFollowsTheDumpsVersion(t *testing.T) {
 	t.Parallel()
-	valkey91 := &memmodel.Server{Valkey: true, Version: [3]int{9, 1}}
+	valkey91 := &serverinfo.Product{Valkey: true, Version: [3]int{9, 1}}
 	for _, test := range []struct {
 		header, aux         string
-		chosen              *memmodel.Server
+		chosen              *serverinfo.Product
 		server, model, note string
 		estimated           bool
 	}{

@@ -82,7 +82,7 @@ func TestChoiceOfRelease(t *testing.T) {
 		{"", "hz 5\n", "no", "as Redis 8."},
 		{"", "primaryuser sync\n", "yes", "as Valkey 9."},
 		{"valkey-7.2", "hz 5\n", "no", "of Redis 7.2"},
-		{"valkey-8", "hz 5\n", "yes", "of Valkey 9.1"},
+		{"valkey-8.0", "hz 5\n", "yes", "of Valkey 9.1"},
 		{"5.0", "hz 5\n", "no", "of Redis 6.2"},
 	} {
 		node, err := readText(c.text, Options{Product: mustProduct(t, c.version)})

@@ -14,6 +14,7 @@ import (
 	"math/bits"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/serverinfo"
 )
 
 // tabulated is the length below which string costs are looked up, not computed.
@@ -46,7 +47,7 @@ type Size struct {
 
 // New returns the model of the newest known release that is not newer than
 // server, or else of the oldest. See [Model.Covers].
-func New(server Server, settings Settings) *Model {
+func New(server serverinfo.Product, settings Settings) *Model {
 	m := &Model{settings: settings, quantum: cmp.Or(settings.Quantum, defaultQuantum)}
 	m.release, m.traits = releaseFor(server)
 	for n := range int64(tabulated) {
@@ -64,7 +65,7 @@ func (m *Model) Name() string {
 
 // Covers reports whether the model was measured on server's release series. If
 // not, it is only the nearest one.
-func (m *Model) Covers(server Server) bool {
+func (m *Model) Covers(server serverinfo.Product) bool {
 	return m.release.evidence == measured && m.release.server.Series() == server.Series()
 }
 

@@ -1,5 +1,11 @@
 package memmodel
 
+import (
+	"slices"
+
+	"redisops/internal/serverinfo"
+)
+
 // traits are all that differs between releases. No other file of the package
 // knows a version number. Sizes are in bytes.
 type traits struct {
@@ -90,7 +96,7 @@ const (
 
 // release is a release series and what it changed from the one before it.
 type release struct {
-	server   Server
+	server   serverinfo.Product
 	evidence evidence
 	change   func(*traits)
 }
@@ -105,8 +111,13 @@ const (
 	inferred evidence = false
 )
 
-func redis(major, minor int) Server  { return Server{Version: [3]int{major, minor}} }
-func valkey(major, minor int) Server { return Server{Valkey: true, Version: [3]int{major, minor}} }
+func redis(major, minor int) serverinfo.Product {
+	return serverinfo.Product{Version: [3]int{major, minor}}
+}
+
+func valkey(major, minor int) serverinfo.Product {
+	return serverinfo.Product{Valkey: true, Version: [3]int{major, minor}}
+}
 
 // commonReleases are the history that both products share.
 var commonReleases = []release{
@@ -174,7 +185,7 @@ var valkeyReleases = []release{
 }
 
 // releaseFor replays the product's history up to server.
-func releaseFor(server Server) (release, traits) {
+func releaseFor(server serverinfo.Product) (release, traits) {
 	own := redisReleases
 	if server.Valkey {
 		own = valkeyReleases
@@ -184,7 +195,7 @@ func releaseFor(server Server) (release, traits) {
 	last.change(&t)
 	for _, history := range [][]release{commonReleases[1:], own} {
 		for _, next := range history {
-			if !server.olderThan(next.server) {
+			if slices.Compare(server.Version[:], next.server.Version[:]) >= 0 {
 				next.change(&t)
 				last = next
 			}

@@ -55,9 +55,6 @@ var limitDefaults = [limitCount]int64{512, 64, 512, 128, 64, 128, 64, -2, 0}
 // String is the limit's name in redis.conf.
 func (l Limit) String() string { return limitNames[l] }
 
-// Default is the limit's value on a server that does not set it.
-func (l Limit) Default() int64 { return limitDefaults[l] }
-
 // Set states a setting as redis.conf would: an encoding limit, under its
 // listpack or its ziplist name, or cluster-enabled.
 func (s *Settings) Set(name, value string) error {

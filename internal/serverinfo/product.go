@@ -14,18 +14,17 @@ type Product struct {
 	Version [3]int
 }
 
-// ParseProduct reads "7.2", "redis-7.4.7" or "Valkey 9". A bare version is Redis.
+// ParseProduct reads a version such as "7.2", "redis-8.6.2" or "Valkey 9.1.0",
+// and so also what [Product.String] writes. A bare version is Redis.
 func ParseProduct(text string) (Product, error) {
-	var product Product
 	version, valkey := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "valkey")
-	if product.Valkey = valkey; !valkey {
-		version = strings.TrimPrefix(version, "redis")
-	}
-	parts := strings.SplitN(strings.TrimLeft(version, " -:v"), ".", len(product.Version))
+	version = strings.TrimLeft(strings.TrimPrefix(version, "redis"), " -:v")
+	version, _, _ = strings.Cut(version, "-") // as in 8.0.0-rc1
+	product, parts := Product{Valkey: valkey}, strings.Split(version, ".")
 	for i, part := range parts {
 		n, err := strconv.ParseUint(part, 10, 16)
-		if err != nil || i == 0 && n == 0 {
-			return Product{}, fmt.Errorf("%q is not a server version: write it like 7.2, redis-8.0 or valkey-9.1", text)
+		if err != nil || i == 0 && n == 0 || len(parts) < 2 || len(parts) > len(product.Version) {
+			return Product{}, fmt.Errorf("%q is not a server version: write it like 7.2, redis-8.6.2 or valkey-9.1", text)
 		}
 		product.Version[i] = int(n)
 	}
@@ -50,9 +49,14 @@ func (p Product) String() string {
 	if !p.Known() {
 		return ""
 	}
+	return fmt.Sprintf("%s.%d", p.Series(), p.Version[2])
+}
+
+// Series leaves out the patch number, as in "Redis 7.4".
+func (p Product) Series() string {
 	name := "Redis"
 	if p.Valkey {
 		name = "Valkey"
 	}
-	return fmt.Sprintf("%s %d.%d.%d", name, p.Version[0], p.Version[1], p.Version[2])
+	return fmt.Sprintf("%s %d.%d", name, p.Version[0], p.Version[1])
 }

@@ -112,3 +112,17 @@ func FuzzInfoAndUsers(f *testing.F) {
 		}
 	})
 }
+
+func TestParseProduct(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"7.2": "Redis 7.2.0", "Redis 7.4.7": "Redis 7.4.7", " redis-8.10.1": "Redis 8.10.1", "v6.2": "Redis 6.2.0",
+		"VALKEY-9.1": "Valkey 9.1.0", "valkey 8.0.0-rc1": "Valkey 8.0.0",
+		"": "", "7": "", "valkey": "", "7.x": "", "1.2.3.4": "", "keydb-6.3": "",
+	} {
+		server, err := serverinfo.ParseProduct(text)
+		if (err != nil) != (want == "") || err == nil && server.String() != want {
+			t.Errorf("%q: %v, %v; want %q", text, server, err, want)
+		}
+	}
+}
