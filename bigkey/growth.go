@@ -8,6 +8,7 @@ import (
 
 	"redisops/internal/pattern"
 	"redisops/internal/report"
+	"redisops/internal/serverinfo"
 )
 
 // Growth compares two reports, both of which must have a memory section.
@@ -47,8 +48,8 @@ func servers(r *report.Report) string {
 	var names []string
 	for _, shard := range r.Sources {
 		// Patch releases size keys alike.
-		if patch := strings.LastIndexByte(shard.Server, '.'); patch > 0 {
-			names = append(names, shard.Server[:patch])
+		if server, err := serverinfo.ParseProduct(shard.Server); err == nil {
+			names = append(names, server.Series())
 		}
 	}
 	slices.Sort(names)

@@ -115,8 +115,7 @@ func (s *scaler) next(part amount) report.Amount {
 }
 
 // reconcile explains used_memory, if every shard told it and was read in all databases.
-// A part counts as known
-// only if it is known for every shard.
+// A part counts as known only if it is known for every shard.
 func reconcile(shards []*keyspace.Shard, keyBytes int64) *report.Reconciliation {
 	r := &report.Reconciliation{Keys: keyBytes}
 	sums := overheads(&r.MemoryUsage)

@@ -266,3 +266,17 @@ func TestOldBigkeysBeyondTheListAreNotNew(t *testing.T) {
 		t.Errorf("%d keys became big, %d listed", *g.BecameBigCount, len(g.BecameBig))
 	}
 }
+
+func TestGrowthRemarksOnlyOnAnotherSeries(t *testing.T) {
+	t.Parallel()
+	from := func(server string) *report.Report {
+		shards := testShards(1)
+		shards[0].Server = server
+		return memoryReport(shards, hashes(shards[0], "a:<int>", 2, 100))
+	}
+	for server, want := range map[string]int{"Redis 7.4": 0, "Redis 7.4.1": 0, "Redis 7.2": 1, "": 0} {
+		if remarks := Growth(from(server), from("Redis 7.4.7")).Remarks; len(remarks) != want {
+			t.Errorf("%q: %q", server, remarks)
+		}
+	}
+}
