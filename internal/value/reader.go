@@ -86,13 +86,11 @@ func Verify(file io.Reader) (Summary, error) {
 type Reader struct {
 	resp respReader
 	// unread says that the last command from resp has yet to be handled.
-	unread bool
-	ended  bool
-	key    SavedKey
-	inKey  bool
-	db     int
-	// durable is where the last checkpoint ends or the end record begins.
-	durable   position
+	unread    bool
+	ended     bool
+	key       SavedKey
+	inKey     bool
+	db        int
 	summary   Summary
 	databases map[int]bool
 }
@@ -165,8 +163,8 @@ func (r *Reader) readFormat() error {
 	if !ours || err != nil || version < 1 {
 		return errForeign
 	}
-	if version > FormatVersion {
-		return fmt.Errorf("the file has format version %d, and this redisops reads up to %d: use a newer redisops", version, FormatVersion)
+	if version > formatVersion {
+		return fmt.Errorf("the file has format version %d, and this redisops reads up to %d: use a newer redisops", version, formatVersion)
 	}
 	return nil
 }
@@ -190,8 +188,8 @@ func (r *Reader) readFraming() error {
 	switch word, rest, _ := bytes.Cut(text, []byte(" ")); string(word) {
 	case markKey, markMerge:
 		return r.openKey(string(word) == markMerge, rest)
-	case markSync, markEnd:
-		return r.checkTally(string(word), string(text))
+	case markEnd:
+		return r.checkEnd(string(text))
 	}
 	return r.unexpected()
 }
@@ -200,15 +198,10 @@ func (r *Reader) unexpected() error {
 	return r.resp.damaged("a command that redisops does not write there (%.20q)", r.resp.args[0])
 }
 
-func (r *Reader) checkTally(word, text string) error {
+func (r *Reader) checkEnd(text string) error {
 	text, partial := strings.CutSuffix(text, markPartial)
-	if text != tallyMark(word, r.summary.Keys, r.resp.crc) || partial && word != markEnd {
+	if text != endMark(r.summary.Keys, r.resp.crc) {
 		return r.resp.damaged("a checksum mismatch")
-	}
-	r.durable = position{offset: r.resp.offset, keys: r.summary.Keys, crc: r.resp.crc}
-	if word == markSync {
-		r.durable.offset, r.durable.crc = r.resp.after()
-		return nil
 	}
 	if _, err := r.resp.in.ReadByte(); err == nil {
 		return r.resp.damaged("more data after the end record")

@@ -112,11 +112,11 @@ type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
 
-func TestAWriteErrorReachesTheCheckpoint(t *testing.T) {
+func TestAWriteErrorReachesClose(t *testing.T) {
 	t.Parallel()
 	w := value.NewCommandWriter(fullDisk{}, value.CommandOptions{})
 	writeString(t, w, "s", "small enough to be buffered")
-	if w.Checkpoint() == nil || w.Close() == nil {
+	if w.Close() == nil {
 		t.Error("the error was lost")
 	}
 }

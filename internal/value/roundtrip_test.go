@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -120,39 +118,5 @@ func TestEveryTruncationAndEveryFlippedBitIsRefused(t *testing.T) {
 		if _, err := value.Verify(bytes.NewReader(damaged)); err == nil {
 			t.Fatalf("damage at %d went unnoticed", i)
 		}
-	}
-}
-
-func TestReopenKeepsWhatWasCheckpointed(t *testing.T) {
-	t.Parallel()
-	var whole bytes.Buffer
-	w := value.NewCommandWriter(&whole, value.CommandOptions{})
-	writeString(t, w, "a", "1")
-	must(t, w.Checkpoint())
-	synced := whole.Len()
-	writeString(t, w, "b", "2")
-	must(t, w.Close())
-
-	path := filepath.Join(t.TempDir(), "backup")
-	for cut := range whole.Len() + 1 {
-		must(t, os.WriteFile(path, whole.Bytes()[:cut], 0o600))
-		file, err := os.OpenFile(path, os.O_RDWR, 0)
-		must(t, err)
-		w, err := value.Reopen(file, value.CommandOptions{})
-		must(t, err)
-		writeString(t, w, "c", "3")
-		must(t, w.Close())
-
-		var want []string
-		if cut >= synced {
-			want = append(want, "a", "  SET T 1")
-		}
-		if cut == whole.Len() {
-			want = append(want, "b", "  SET T 2")
-		}
-		if diff := cmp.Diff(append(want, "c", "  SET T 3"), transcript(t, io.NewSectionReader(file, 0, 1<<20))); diff != "" {
-			t.Fatalf("cut at %d: %s", cut, diff)
-		}
-		must(t, file.Close())
 	}
 }
