@@ -1,7 +1,7 @@
 // Package keylist reads lists of key names.
 //
-// Start at [Read] for any list that redisops or a person writes, or at
-// [NewNames] for one known to hold a name on each line.
+// Start at [Read] for keys that are to be deleted, or at [Source] for names that
+// are only to be analysed.
 package keylist
 
 import (
@@ -12,7 +12,6 @@ import (
 	"io"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/textfile"
 )
 
 const (
@@ -26,49 +25,44 @@ func tooLong(what string, limit int64) error {
 	return fmt.Errorf("%s is longer than the limit of %s: give a list with one key on each line", what, keyspace.FormatSize(limit))
 }
 
-// Names reads a list with one name on each line, as [keyspace.Spell] or
-// `redis-cli --scan` writes it. Blank lines are passed over.
-type Names struct {
-	lines *bufio.Scanner
-	line  int
-	text  []byte
+// nameLines reads the lines of a list that has one name on each.
+type nameLines struct {
+	scanner *bufio.Scanner
+	// number is that of the last line read, counted from 1.
+	number int
 }
 
-// NewNames reads from r, in any encoding that [textfile.NewReader] knows.
-func NewNames(r io.Reader) *Names { return newNames(textfile.NewReader(r)) }
-
-func newNames(text io.Reader) *Names {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
-	return &Names{lines: lines}
+func newNameLines(text io.Reader) *nameLines {
+	scanner := bufio.NewScanner(text)
+	scanner.Buffer(make([]byte, bufferBytes), maxLineBytes)
+	return &nameLines{scanner: scanner}
 }
 
-// Next returns a name that is valid until the next call, or [io.EOF]. Only a
+// next returns the next line that is not blank, which is valid until the next
+// call. It returns nil at the end, or when [nameLines.err] has an error.
+func (l *nameLines) next() []byte {
+	// After a failed read the last line may be cut short.
+	for l.scanner.Scan() && l.scanner.Err() == nil {
+		l.number++
+		if line := l.scanner.Bytes(); len(line) > 0 && (line[0] > ' ' || len(bytes.Trim(line, " \t")) > 0) {
+			return line
+		}
+	}
+	return nil
+}
+
+func (l *nameLines) err() error {
+	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
+		return tooLong(fmt.Sprint("line ", l.number+1), maxLineBytes)
+	}
+	return l.scanner.Err()
+}
+
+// nameOn takes a line as [keyspace.Spell] or `redis-cli --scan` writes it. Only a
 // quoted name costs an allocation.
-func (n *Names) Next() ([]byte, error) {
-	for n.lines.Scan() {
-		n.line++
-		n.text = n.lines.Bytes()
-		if len(n.text) == 0 || n.text[0] <= ' ' && len(bytes.Trim(n.text, " \t")) == 0 {
-			continue
-		}
-		if n.text[0] != '"' {
-			return n.text, nil
-		}
-		name, err := keyspace.ParseName(string(bytes.TrimRight(n.text, " \t")))
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", n.line, err)
-		}
-		return name, nil
+func nameOn(line []byte) ([]byte, error) {
+	if line[0] != '"' {
+		return line, nil
 	}
-	switch err := n.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, tooLong(fmt.Sprint("line ", n.line+1), maxLineBytes)
-	case err != nil:
-		return nil, err
-	}
-	return nil, io.EOF
+	return keyspace.ParseName(string(bytes.TrimRight(line, " \t")))
 }
-
-// Line is the number of the line that [Names.Next] read last.
-func (n *Names) Line() int { return n.line }

@@ -33,7 +33,7 @@ var errRedacted = errors.New("this report was written with --redact, so its name
 func Read(r io.Reader, take func(Row) error) error { return read(r, take, readNames) }
 
 // read leaves a list that is neither CSV nor JSON to readPlain.
-func read(r io.Reader, take func(Row) error, readPlain func(*Names, func(Row) error) error) error {
+func read(r io.Reader, take func(Row) error, readPlain func(*nameLines, func(Row) error) error) error {
 	text := bufio.NewReaderSize(textfile.NewReader(r), bufferBytes)
 	start, err := text.Peek(bufferBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -46,25 +46,23 @@ func read(r io.Reader, take func(Row) error, readPlain func(*Names, func(Row) er
 	if header, found := findHeader(start); found {
 		return readCSV(text, header, take)
 	}
-	return readPlain(newNames(text), take)
+	return readPlain(newNameLines(text), take)
 }
 
-func readNames(names *Names, take func(Row) error) error {
-	for first := true; ; first = false {
-		name, err := names.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
+func readNames(lines *nameLines, take func(Row) error) error {
+	for line, first := lines.next(), true; line != nil; line, first = lines.next(), false {
+		name, err := nameOn(line)
 		if err != nil {
-			return err
+			return fmt.Errorf("line %d: %w", lines.number, err)
 		}
-		if problem := ambiguity(names.text, first); problem != "" {
-			return fmt.Errorf("line %d %s", names.line, problem)
+		if problem := ambiguity(line, first); problem != "" {
+			return fmt.Errorf("line %d %s", lines.number, problem)
 		}
 		if err := take(Row{Name: name}); err != nil {
 			return err
 		}
 	}
+	return lines.err()
 }
 
 // ambiguity says why a line of a plain list cannot be taken for a name, if it cannot.

@@ -127,8 +127,8 @@ func FuzzRead(f *testing.F) {
 func BenchmarkNames(b *testing.B) {
 	list := bytes.Repeat([]byte("shop:session:1234567\n"), 1_000_000)
 	for b.Loop() {
-		names := NewNames(bytes.NewReader(list))
-		for _, err := names.Next(); err == nil; _, err = names.Next() {
+		if err := Read(bytes.NewReader(list), func(Row) error { return nil }); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

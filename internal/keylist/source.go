@@ -1,7 +1,6 @@
 package keylist
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -74,16 +73,9 @@ const javaLength10 = "\xac\xed\x00\x05t\x00"
 
 // readAnyNames reads a name from each line, or from the last column if the first
 // line shows the table of `keys` or redis-cli's numbered reply.
-func readAnyNames(names *Names, take func(Row) error) error {
-	lines := names.lines
+func readAnyNames(lines *nameLines, take func(Row) error) error {
 	var before *layout
-	// After a failed read the last line may be cut short.
-	for lines.Scan() && lines.Err() == nil {
-		names.line++
-		line := lines.Bytes()
-		if len(line) == 0 || line[0] <= ' ' && len(bytes.Trim(line, " \t")) == 0 {
-			continue
-		}
+	for line := lines.next(); line != nil; line = lines.next() {
 		if before == nil {
 			var err error
 			if before, err = layoutOf(line); err != nil {
@@ -94,25 +86,20 @@ func readAnyNames(names *Names, take func(Row) error) error {
 		}
 		if before.columns > 0 {
 			if line = before.skip(line); len(line) == 0 {
-				return fmt.Errorf("line %d does not have the columns of the first: give one list, as it was printed", names.line)
+				return fmt.Errorf("line %d does not have the columns of the first: give one list, as it was printed", lines.number)
 			}
 		}
-		if line[0] == '"' {
-			if name, err := keyspace.ParseName(string(bytes.TrimRight(line, " \t"))); err == nil {
-				line = name
-			}
-		} else if string(line) == javaLength10 && lines.Scan() {
-			names.line++
-			line = append([]byte(javaLength10+"\n"), lines.Bytes()...)
+		if string(line) == javaLength10 && lines.scanner.Scan() {
+			lines.number++
+			line = append([]byte(javaLength10+"\n"), lines.scanner.Bytes()...)
+		} else if name, err := nameOn(line); err == nil {
+			line = name
 		}
 		if err := take(Row{Name: line}); err != nil {
 			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return tooLong(fmt.Sprint("line ", names.line+1), maxLineBytes)
-	}
-	return lines.Err()
+	return lines.err()
 }
 
 // layout is what precedes the name on each line.
