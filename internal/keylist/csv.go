@@ -52,6 +52,11 @@ func readCSV(text *bufio.Reader, h header, take func(Row) error) error {
 	if h.has("redacted") {
 		return errRedacted
 	}
+	for _, column := range []string{"key", "db", "big"} {
+		if i := slices.Index(h.columns, column); i >= 0 && slices.Contains(h.columns[i+1:], column) {
+			return fmt.Errorf("line %d has two columns named %s: remove or rename the one that is not meant", h.line, column)
+		}
+	}
 	if _, err := text.Discard(h.end); err != nil {
 		return err
 	}
