@@ -99,9 +99,8 @@ func (t *Top) admit(k *keyspace.Key) bool {
 	}
 	last := &t.ranked.keys[0]
 	delete(t.listed, keyIdentity{last.DB, string(last.Name)})
-	name := append(last.Name[:0], k.Name...)
-	*last = *k
-	last.Name = name
+	*last, last.Name = *k, last.Name[:0]
+	last.Name = append(last.Name, k.Name...)
 	heap.Fix(&t.ranked, 0)
 	return true
 }

@@ -92,8 +92,8 @@ func checkIsConf(text string) error {
 func (p *parser) chooseRelease(path, text string) {
 	if product := p.node.Product; product.Known() {
 		p.release = releaseFor(product)
-		if p.exact = p.release.String() == shortName(product); !p.exact {
-			p.note("%s was read with the settings and defaults of %s, the nearest known release to %s.", path, p.release, shortName(product))
+		if p.exact = p.release.String() == product.Series(); !p.exact {
+			p.note("%s was read with the settings and defaults of %s, the nearest known release to %s.", path, p.release, product.Series())
 		}
 	} else {
 		valkey := strings.Contains(strings.ToLower(filepath.Base(path)), "valkey")

@@ -2,7 +2,6 @@ package conf
 
 import (
 	_ "embed"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -78,11 +77,7 @@ var releases = sync.OnceValue(func() []*release {
 	return all
 })
 
-func (r *release) String() string { return shortName(r.product) }
-
-func shortName(product serverinfo.Product) string {
-	return strings.TrimSuffix(product.String(), fmt.Sprintf(".%d", product.Version[2]))
-}
+func (r *release) String() string { return r.product.Series() }
 
 // releaseFor returns the release of product, or else the next newer one, which
 // has all of its settings, or else the newest.

@@ -165,7 +165,7 @@ func compareWithServer(t *testing.T, build redistest.Build, files string) {
 		ofThisRun := slices.Contains([]string{"port", "bind", "dir", "maxclients"}, name)
 		if got, known := node.Settings[name]; known && !ofThisRun && got.Value != setting.Value {
 			t.Errorf("%q: %s is %q, and %q on the server", files, name, got.Value, setting.Value)
-		} else if !known && releaseFor(node.Product).String() == shortName(node.Product) {
+		} else if !known && releaseFor(node.Product).String() == node.Product.Series() {
 			t.Errorf("%q: %s is missing", files, name)
 		}
 	}
