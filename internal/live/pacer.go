@@ -59,10 +59,13 @@ func (p *Pacer) Exec(ctx context.Context, conn *Conn, cmds ...redis.Cmder) (time
 	return took[0], nil
 }
 
-// batchesInFlight is how many batches one round trip must carry for a distant
+// batchesInFlight is how many batches one round trip must carry for the
 // server to be given its share of work.
 func (p *Pacer) batchesInFlight(conn *Conn) int {
 	if conn.roundTrip < distantRoundTrip {
+		if p.share > 0.5 {
+			return 2 // no pause hides the turn from one round to the next, so take it less often
+		}
 		return 1
 	}
 	share := min(p.share, 0.5)
