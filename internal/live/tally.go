@@ -42,7 +42,7 @@ func (t *tally) countFailure(p *probe, shard *keyspace.Shard, slotsKnown bool) b
 		t.failures = map[string]int64{}
 	}
 	t.failures[code]++
-	return code != "MOVED"
+	return code != "MOVED" || p.ranked // a ranked key was sized before it moved
 }
 
 // account writes the coverage, gaps and notes of a scan that has ended.
