@@ -21,6 +21,7 @@ func TestSingleNames(t *testing.T) {
 		"": {
 			"login:user:10", "user:userid:1:email", "user:username:ann:uid", "u:{42}:fr:m:9", "{shop}:cart:7", "{user:1}:cart", "api:v2:users",
 			"2fa:code:7", "s3:bucket:logs", "cafe24:order:1", "shop:cafe24:menu", "oauth2:token:" + someUUID, "my-shop:line_item:7.json", "商店:购物车:7", "shop:café:1",
+			"rate:ip:fc00::1", "rate:ip:fc00::", "rate:ip:FC00::1", "rate:ip:fe80::", "rate:net:fd00::/8", "rate:ip:ff02::1:hits", "rate:ip:64:ff9b::a00:1",
 			"rate:ip:2001:db8::1", "rate:ip:::1", "rate:ip:::ffff:10.0.0.1", "log:at:2026-08-17T10:00:00Z", "web:page:https://example.com/a?b=%d0%9f&c=%20",
 			`shop:model:App\Models\User:7`, "shop:filter:is_null", "shop:nullable:7", "shop:colour:none", "shop:product:vanilla", "shop:file:/dev/null",
 			"geo:city:Manila", "shop:sale:50%", "shop:price:$5", "cdn:img:logo@2x.png", "npm:pkg:react@18.2.0", "jobs:worker:celery@web1.example.com",
@@ -28,7 +29,7 @@ func TestSingleNames(t *testing.T) {
 			"shop:long:" + strings.Repeat("a-", 59),
 		},
 		"high name-segments":      {"leaderboard", "site_config", "user:1", "session:" + someMD5, someUUID, "42", "", "shop:cart_7", "{shop}:7", "ip:2001:db8::1"},
-		"high name-empty-segment": {"shop:cart:", ":shop:cart:7", "shop:cart::7", "user:", ":"},
+		"high name-empty-segment": {"shop:cart:", ":shop:cart:7", "shop:cart::7", "shop:feed::7", "shop:sales:2024::", "rate:ip:fc00::1:", "user:", ":"},
 		"high name-id-first":      {"42:user:email", someUUID + ":cart:items", "{42}:cart:items", "2026-08-17:stats:views", "10.0.0.1:rate:login", "a1b2c3d4:cart:items"},
 		"low name-id-second":      {"user:1:email", "stats:2026-08-17:views", "cart:" + someUUID + ":items"},
 		"low name-singleton":      {"config:flags", "config:feature_flags", "api:v2"},

@@ -5,7 +5,7 @@ import "bytes"
 // structuredID recognises the ids that hold separators, given their first
 // piece. It returns Literal if none begins at start.
 func structuredID(text []byte, start, pieceEnd int, seen traits) (end int, class Class) {
-	if !seen.only(hexDigit) || len(text)-start < len("1.1.1.1") || pieceEnd == len(text) {
+	if !seen.only(hexDigit) || len(text)-start < len("fc00::") || pieceEnd == len(text) {
 		return 0, Literal
 	}
 	size, next := pieceEnd-start, text[pieceEnd]
@@ -115,11 +115,25 @@ func ipv6End(text []byte, start int) int {
 			end = at + 1
 		}
 	}
-	routable := layoutEnd(text, start, "2xxx:") > 0 || layoutEnd(text, start, "fe80:") > 0 || layoutEnd(text, start, "fdxx:") > 0
-	if compressed && routable && groups > 1 || groups == 8 && (routable || all != digit) {
+	if !compressed && groups < 8 {
+		return 0
+	}
+	// A global prefix alone, as in 2024::, is more likely a year.
+	global, special := layoutEnd(text, start, "2xxx:") > 0, hasSpecialIPv6Prefix(text, start)
+	if special || global && groups > 1 || groups == 8 && all != digit {
 		return end
 	}
 	return 0
+}
+
+// hasSpecialIPv6Prefix knows link-local, unique local, multicast and NAT64 addresses.
+func hasSpecialIPv6Prefix(text []byte, start int) bool {
+	for _, layout := range [...]string{"fe80:", "fcxx:", "fdxx:", "ff0x:", "64:ff9b:", "FE80:", "FCxx:", "FDxx:", "FF0x:", "64:FF9B:"} {
+		if layoutEnd(text, start, layout) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func macEnd(text []byte, start int) int { return layoutEnd(text, start, "xx:xx:xx:xx:xx:xx") }
