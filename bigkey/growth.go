@@ -112,13 +112,15 @@ func filterNames(r *report.Report) string {
 // words on one side and many on the other is one family.
 func patternChanges(before, after *report.Memory) []report.PatternChange {
 	var mined []string
-	for _, row := range slices.Concat(before.Patterns, after.Patterns) {
-		if !row.Declared {
-			mined = append(mined, row.Pattern)
+	for _, side := range []*report.Memory{before, after} {
+		for _, row := range side.Patterns {
+			if !row.Declared {
+				mined = append(mined, row.Pattern)
+			}
 		}
 	}
 	common := pattern.Common(mined)
-	rows := []report.PatternChange{}
+	rows := make([]report.PatternChange, 0, len(common))
 	index := map[string]int{}
 	rowOf := func(p *report.PatternRow) *report.PatternChange {
 		text := p.Pattern

@@ -59,6 +59,7 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 }
 
 func (f *checkFlags) run(command *cobra.Command, s *streams, args []string) error {
+	holdMemoryDown()
 	outputs, err := f.output.open(s, slices.Concat(args, f.facts.files(), []string{command.Flag("policy").Value.String(), defaultPolicyPath}))
 	if err != nil {
 		return err
@@ -105,6 +106,9 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 		}
 	} else if err != nil {
 		return nil, err
+	} else if gate.baseline != nil && gate.baseline.Memory != nil {
+		// Only now that the tallies of the pass can be freed.
+		r.Growth = bigkey.Growth(gate.baseline.Report, r)
 	}
 	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version", "policy")}
 	r.Result = report.Combine(lint, audit.judge())
@@ -113,7 +117,7 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 }
 
 // readKeys makes the one pass. It fills the sections on keys, and returns lint's result.
-func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline *report.Report) (rule.Result, error) {
+func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline *report.Baseline) (rule.Result, error) {
 	scan, r, patterns := audit.scan, audit.scan.report, &f.scan.filters.patterns
 	miner, err := patterns.newMiner()
 	if err != nil {
@@ -121,8 +125,7 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 	}
 	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
 	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
-	canCompare := baseline != nil && baseline.Memory != nil
-	if canCompare {
+	if baseline != nil && baseline.Memory != nil {
 		memory.Since(baseline.Memory)
 	} else if baseline != nil {
 		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
@@ -136,12 +139,9 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 		audit.lookAgain(f.scan.sources.servers.maxLoad)
 	}
 	audit.useKeys(summary)
+	lint := linter.Result(summary)
 	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
 	r.View.Declarations = append(patterns.typedDeclarations(), typedFlags(command, "policy")...)
-	if canCompare {
-		r.Growth = bigkey.Growth(baseline, r)
-	}
-	lint := linter.Result(summary)
 	r.Notes = append(r.Notes, linter.Notes(summary)...)
 	return lint, nil
 }

@@ -28,7 +28,7 @@ func (f *gateFlags) register(command *cobra.Command) {
 type gate struct {
 	policy rule.Policy
 	// baseline is nil without --baseline.
-	baseline     *report.Report
+	baseline     *report.Baseline
 	path         string
 	allowSkipped bool
 }
@@ -47,7 +47,7 @@ func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
 		return nil, fmt.Errorf("cannot read the baseline: %w; save one with `%s ... --output %s`", err, command.CommandPath(), "baseline.json")
 	}
 	defer file.Close()
-	if g.baseline, err = report.Load(file); err != nil {
+	if g.baseline, err = report.LoadBaseline(file); err != nil {
 		return nil, fmt.Errorf("baseline %s: %w", f.baseline, err)
 	}
 	if g.baseline.Result == nil {
@@ -75,7 +75,7 @@ func (g *gate) judge(r *report.Report) {
 	if g.baseline == nil {
 		return
 	}
-	r.MarkBaselined(g.baseline.Findings)
+	r.MarkBaselined(g.baseline.Known)
 	note := "Compared with the baseline " + g.path
 	if limits := baselineLimits(&g.baseline.Header); len(limits) > 0 {
 		note += ", which is " + strings.Join(limits, " and ") + ": findings that it missed count as new"

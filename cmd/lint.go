@@ -75,6 +75,7 @@ func (f *lintFlags) checkArgs(command *cobra.Command, args []string) error {
 }
 
 func (f *lintFlags) run(command *cobra.Command, s *streams, args []string) error {
+	holdMemoryDown()
 	if f.draft {
 		return f.runDraft(command, s, args)
 	}

@@ -39,6 +39,7 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	j.findings = make([]rule.Finding, 0, hits+hits/8) // growing a long list would double the peak
 	for i := range j.rows {
 		j.judgeFamily(&j.rows[i])
+		j.families.Of(&j.rows[i]).dropExamplesOfHits()
 	}
 	j.findCaseClashes()
 	if j.whyNot(smallStrings) == "" {
@@ -63,6 +64,13 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	}
 	result.Sort()
 	return result
+}
+
+// dropExamplesOfHits frees what the family's findings have taken over.
+func (f *family) dropExamplesOfHits() {
+	for i := range f.hits {
+		f.hits[i].examples = nil
+	}
 }
 
 func (j *judge) reads(kind keyspace.Kind) bool {
@@ -183,7 +191,10 @@ func maskPattern(text string) string {
 	if err != nil {
 		return text
 	}
-	return spelled(MaskPersonal(raw), text)
+	if masked := spelled(MaskPersonal(raw), text); masked != text {
+		return masked
+	}
+	return text // which all findings of the row share
 }
 
 // spelled is [keyspace.Spell], without a copy if the result is the likely one.

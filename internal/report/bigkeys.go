@@ -138,12 +138,15 @@ func (b *Bigkeys) table(withSource bool) table {
 	return t
 }
 
-func (b *Bigkeys) csvLines(*Report) (header string, rows [][]byte) {
-	var encoder keyEncoder
-	for i := range b.Keys {
-		rows = append(rows, encoder.appendCSV(nil, &b.Keys[i].Key, b.Keys[i].Big))
+func (b *Bigkeys) csvLines(*Report) (header string, rows csvRows) {
+	return keyCSVHeader, func(yield func([]byte) bool) {
+		var encoder keyEncoder
+		for i := range b.Keys {
+			if !yield(encoder.appendCSV(nil, &b.Keys[i].Key, b.Keys[i].Big)) {
+				return
+			}
+		}
 	}
-	return keyCSVHeader, rows
 }
 
 // serverTarget names the server that was read, or holds a place for it.

@@ -27,7 +27,7 @@ func (c *Catalogue) blocks(*Report) []block {
 	return []block{list, command{"Explain one", "redisops rules " + c.Rules[0].ID}}
 }
 
-func (c *Catalogue) csvLines(*Report) (header string, rows [][]byte) {
+func (c *Catalogue) csvLines(*Report) (header string, rows csvRows) {
 	t := table{columns: []string{"id", "group", "severity", "title", "trigger", "why", "fix"}}
 	for _, r := range c.Rules {
 		t.rows = append(t.rows, []cell{

@@ -107,7 +107,7 @@ func (h *Header) kindOf(f *rule.Finding) findingKind {
 }
 
 // rankedFindings returns the findings outside the baseline by rule, the most urgent first.
-func (r *Report) rankedFindings() [][]rule.Finding {
+func (r *Report) rankedFindings() [][]*rule.Finding {
 	if r.Result == nil {
 		return nil
 	}
@@ -120,10 +120,10 @@ func (r *Report) rankedFindings() [][]rule.Finding {
 		}
 	}
 	for _, group := range groups {
-		slices.SortStableFunc(group, func(a, b rule.Finding) int { return cmp.Compare(bytesOf[b.Pattern], bytesOf[a.Pattern]) })
+		slices.SortStableFunc(group, func(a, b *rule.Finding) int { return cmp.Compare(bytesOf[b.Pattern], bytesOf[a.Pattern]) })
 	}
-	slices.SortStableFunc(groups, func(a, b []rule.Finding) int {
-		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), cmp.Compare(r.kindOf(&a[0]), r.kindOf(&b[0])),
+	slices.SortStableFunc(groups, func(a, b []*rule.Finding) int {
+		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), cmp.Compare(r.kindOf(a[0]), r.kindOf(b[0])),
 			cmp.Compare(bytesOf[b[0].Pattern], bytesOf[a[0].Pattern]))
 	})
 	return groups
@@ -132,7 +132,7 @@ func (r *Report) rankedFindings() [][]rule.Finding {
 func (r *Report) firstSteps() []Step {
 	steps, ofKind := []Step{}, [len(mostStepsOf)]int{}
 	for _, group := range r.rankedFindings() {
-		f := &group[0]
+		f := group[0]
 		if i := slices.IndexFunc(steps, func(s Step) bool { return s.Rule == f.Rule }); i >= 0 {
 			steps[i].Alike += len(group)
 			continue
@@ -222,8 +222,8 @@ func (r *Report) headline() (word cell, reason string) {
 	}
 	fresh, baselined := findings{r.Result}.split()
 	failing := int64(0)
-	for i := range fresh {
-		if r.failsOn(&fresh[i]) {
+	for _, f := range fresh {
+		if r.failsOn(f) {
 			failing++
 		}
 	}

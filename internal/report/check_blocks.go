@@ -184,7 +184,7 @@ func (r *Report) commonestSkipReason() string {
 }
 
 // csvLines gives the findings, which are what the other sections come down to.
-func (c *Check) csvLines(r *Report) (header string, rows [][]byte) {
+func (c *Check) csvLines(r *Report) (header string, rows csvRows) {
 	if r.Result == nil {
 		return table{columns: []string{"rule", "status", "reason"}, rows: [][]cell{{{}, textCell("error"), textCell(r.Gaps[0])}}}.csvLines()
 	}

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"strings"
 
 	"redisops/internal/keyspace"
@@ -12,8 +14,11 @@ import (
 // A csvSection has one table that holds all of its rows, with the columns
 // named as in JSON. Most build a [table] and return its csvLines.
 type csvSection interface {
-	csvLines(r *Report) (header string, rows [][]byte)
+	csvLines(r *Report) (header string, rows csvRows)
 }
+
+// csvRows makes each row when it is asked for, so that a long table is never held whole.
+type csvRows = iter.Seq[[]byte]
 
 // writeCSV writes the first section that has a CSV form.
 func writeCSV(w io.Writer, r *Report, _ Terminal) error {
@@ -21,12 +26,12 @@ func writeCSV(w io.Writer, r *Report, _ Terminal) error {
 		if s, ok := s.(csvSection); ok {
 			header, rows := s.csvLines(r)
 			moreColumns, moreValues := r.csvMarks()
-			out := []byte(header + moreColumns + "\n")
-			for _, row := range rows {
-				out = append(append(append(out, row...), moreValues...), '\n')
+			out := bufio.NewWriterSize(w, writeBufferBytes) // it keeps the first error for Flush
+			_, _ = out.WriteString(header + moreColumns + "\n")
+			for row := range rows {
+				_, _ = out.Write(append(append(row, moreValues...), '\n'))
 			}
-			_, err := w.Write(out)
-			return err
+			return out.Flush()
 		}
 	}
 	return errors.New("this report has no CSV form: use --format json")
@@ -46,20 +51,27 @@ func (h *Header) csvMarks() (columns, values string) {
 	return columns, values
 }
 
-func (t table) csvLines() (header string, rows [][]byte) {
-	for _, cells := range t.rows {
-		var row []byte
-		for _, c := range cells {
-			if c.kind == kindNumber || c.kind == kindShare {
-				row = append(row, c.raw...)
-			} else {
-				row = appendCSVText(row, []byte(Printable(c.raw)))
+func (t table) csvLines() (header string, rows csvRows) {
+	return strings.Join(t.columns, ","), func(yield func([]byte) bool) {
+		for _, cells := range t.rows {
+			if !yield(csvRow(cells)) {
+				return
 			}
-			row = append(row, ',')
 		}
-		rows = append(rows, row[:len(row)-1])
 	}
-	return strings.Join(t.columns, ","), rows
+}
+
+func csvRow(cells []cell) []byte {
+	var row []byte
+	for _, c := range cells {
+		if c.kind == kindNumber || c.kind == kindShare {
+			row = append(row, c.raw...)
+		} else {
+			row = appendCSVText(row, []byte(Printable(c.raw)))
+		}
+		row = append(row, ',')
+	}
+	return row[:len(row)-1]
 }
 
 // appendCSVText appends printable text as one field. Text that a spreadsheet

@@ -29,13 +29,13 @@ func (f findings) blocks(r *Report) []block {
 		blocks = append(blocks, groupBlocks(group)...)
 	}
 	blocks = append(blocks, acceptedBlocks("In the baseline, so not failing", baselined)...)
-	blocks = append(blocks, acceptedBlocks("Suppressed by the policy", f.Suppressed)...)
+	blocks = append(blocks, acceptedBlocks("Suppressed by the policy", pointersTo(f.Suppressed))...)
 	return append(blocks, f.skippedBlocks()...)
 }
 
 // split parts the findings that can fail the run from those in the baseline.
-func (f findings) split() (fresh, baselined []rule.Finding) {
-	for _, finding := range f.Findings {
+func (f findings) split() (fresh, baselined []*rule.Finding) {
+	for _, finding := range pointersTo(f.Findings) {
 		if finding.Baselined {
 			baselined = append(baselined, finding)
 		} else {
@@ -43,6 +43,19 @@ func (f findings) split() (fresh, baselined []rule.Finding) {
 		}
 	}
 	return fresh, baselined
+}
+
+// pointersTo lets findings be regrouped without copies, which would be most of
+// the memory of a large report.
+func pointersTo(lists ...[]rule.Finding) []*rule.Finding {
+	var pointers []*rule.Finding
+	for _, list := range lists {
+		pointers = slices.Grow(pointers, len(list))
+		for i := range list {
+			pointers = append(pointers, &list[i])
+		}
+	}
+	return pointers
 }
 
 // tally is the result in one line.
@@ -75,7 +88,7 @@ func (f findings) tally(r *Report) paragraph {
 	return line
 }
 
-func countBySeverity(list []rule.Finding) string {
+func countBySeverity(list []*rule.Finding) string {
 	var counts [rule.Never + 1]int64
 	for _, f := range list {
 		counts[f.Severity]++
@@ -90,12 +103,12 @@ func countBySeverity(list []rule.Finding) string {
 }
 
 // groupByRule gathers the findings of one rule and severity at the place of the first.
-func groupByRule(list []rule.Finding) [][]rule.Finding {
+func groupByRule(list []*rule.Finding) [][]*rule.Finding {
 	type kind struct {
 		rule     string
 		severity rule.Severity
 	}
-	var groups [][]rule.Finding
+	var groups [][]*rule.Finding
 	places := map[kind]int{}
 	for _, f := range list {
 		place, seen := places[kind{f.Rule, f.Severity}]
@@ -110,11 +123,11 @@ func groupByRule(list []rule.Finding) [][]rule.Finding {
 
 // groupBlocks explains a rule once. Further findings that differ only in their
 // keys take a table row each.
-func groupBlocks(group []rule.Finding) []block {
-	blocks := []block{findingItem(&group[0], nil)}
+func groupBlocks(group []*rule.Finding) []block {
+	blocks := []block{findingItem(group[0], nil)}
 	shown := 1
-	for ; shown < min(len(group), detailedPerRule) && hasOwnDetail(&group[shown]); shown++ {
-		blocks = append(blocks, findingItem(&group[shown], &group[shown-1]))
+	for ; shown < min(len(group), detailedPerRule) && hasOwnDetail(group[shown]); shown++ {
+		blocks = append(blocks, findingItem(group[shown], group[shown-1]))
 	}
 	if rest := group[shown:]; len(rest) > 0 {
 		blocks = append(blocks, heading("Also "+group[0].Rule), furtherTable(rest[:min(len(rest), listedPerRule)]))
@@ -203,16 +216,16 @@ func nodesText(nodes []string) string {
 }
 
 // furtherTable gives each finding the one thing that tells most beside its place.
-func furtherTable(list []rule.Finding) table {
+func furtherTable(list []*rule.Finding) table {
 	var t table
 	for _, f := range list {
 		switch {
-		case hasOwnDetail(&list[0]):
-			t.columns, t.rows = []string{"where", "finding"}, append(t.rows, []cell{codeCell(place(&f)), textCell(f.Message)})
+		case hasOwnDetail(list[0]):
+			t.columns, t.rows = []string{"where", "finding"}, append(t.rows, []cell{codeCell(place(f)), textCell(f.Message)})
 		case list[0].Suggestion != "":
 			t.columns, t.rows = []string{"keys", "pattern", "better name"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(f.Suggestion)})
 		default:
-			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(&f))})
+			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(f))})
 		}
 	}
 	return t
@@ -231,7 +244,7 @@ func place(f *rule.Finding) string {
 }
 
 // acceptedBlocks list findings that do not fail the run, a line each.
-func acceptedBlocks(title string, list []rule.Finding) []block {
+func acceptedBlocks(title string, list []*rule.Finding) []block {
 	if len(list) == 0 {
 		return nil
 	}
@@ -240,7 +253,7 @@ func acceptedBlocks(title string, list []rule.Finding) []block {
 		t.columns = append(t.columns, "reason")
 	}
 	for _, f := range list[:min(len(list), listedAccepted)] {
-		row := []cell{textCell(f.Severity.String()), textCell(f.Rule), countCell(f.Count), codeCell(place(&f)), textCell(f.SuppressedBecause)}
+		row := []cell{textCell(f.Severity.String()), textCell(f.Rule), countCell(f.Count), codeCell(place(f)), textCell(f.SuppressedBecause)}
 		t.rows = append(t.rows, row[:len(t.columns)])
 	}
 	return append([]block{heading(title), t}, omitted(len(list)-listedAccepted)...)

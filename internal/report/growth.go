@@ -209,7 +209,7 @@ func (g *Growth) patternTable() table {
 	return t
 }
 
-func (g *Growth) csvLines(*Report) (header string, rows [][]byte) {
+func (g *Growth) csvLines(*Report) (header string, rows csvRows) {
 	t := table{columns: strings.Split("pattern,keys_delta,bytes_delta,status,old_keys,old_bytes,new_keys,new_bytes,estimated,comparable", ",")}
 	for _, p := range g.Patterns {
 		t.rows = append(t.rows, []cell{

@@ -48,7 +48,7 @@ func (p *htmlPage) findings(r *Report) {
 		// Every rule keeps its place when a page has no room for all findings.
 		groups := r.rankedFindings()
 		perRule := max(1, p.rows/4/max(1, len(groups)))
-		var shown []rule.Finding
+		var shown []*rule.Finding
 		hidden := 0
 		for _, group := range groups {
 			shown = append(shown, group[:min(len(group), perRule)]...)
@@ -58,11 +58,11 @@ func (p *htmlPage) findings(r *Report) {
 		p.leftOut(hidden)
 		_, baselined := all.split()
 		p.acceptedFindings("In the baseline, so not failing", baselined)
-		p.acceptedFindings("Suppressed by the policy", r.Suppressed)
+		p.acceptedFindings("Suppressed by the policy", pointersTo(r.Suppressed))
 	})
 }
 
-func (p *htmlPage) acceptedFindings(title string, list []rule.Finding) {
+func (p *htmlPage) acceptedFindings(title string, list []*rule.Finding) {
 	if most := 1 + p.rows/10; len(list) > 0 {
 		p.draw(heading(title))
 		p.findingList(list[:min(len(list), most)], false)
@@ -71,7 +71,7 @@ func (p *htmlPage) acceptedFindings(title string, list []rule.Finding) {
 }
 
 // findingList makes the first finding of each rule the target of links, if asked to.
-func (p *htmlPage) findingList(list []rule.Finding, linked bool) {
+func (p *htmlPage) findingList(list []*rule.Finding, linked bool) {
 	p.add(`<div class="findings">`)
 	anchored := map[string]bool{}
 	for _, f := range list {
@@ -86,9 +86,9 @@ func (p *htmlPage) findingList(list []rule.Finding, linked bool) {
 			p.add(`<code class="subject">%s</code>`, where)
 		}
 		p.add(`%s</span><small>%s</small></summary><dl class="facts">`, p.prose(f.Message), f.Rule)
-		commands := f.Commands
-		f.Pattern, f.Commands = "", nil
-		p.factRows(findingDetails(&f))
+		commands, rest := f.Commands, *f
+		rest.Pattern, rest.Commands = "", nil
+		p.factRows(findingDetails(&rest))
 		if len(commands) > 0 {
 			p.add("<dt>Run</dt><dd>")
 			p.command(commands...)

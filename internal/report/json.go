@@ -14,13 +14,24 @@ import (
 const maxSavedBytes = 256 << 20
 
 func writeJSON(w io.Writer, r *Report, _ Terminal) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	if r.Verb == verbDiff {
-		return encoder.Encode(diffForm{&r.Header, r.Growth})
+		return streamJSON(w, diffForm{&r.Header, r.Growth})
 	}
-	return encoder.Encode(r)
+	outline := *r
+	var lists []longList
+	if r.Memory != nil {
+		outline.Memory = new(*r.Memory)
+		lists = append(lists, detach(&outline.Patterns, "patterns"))
+	}
+	if r.Growth != nil {
+		outline.Growth = new(*r.Growth)
+		lists = append(lists, detach(&outline.Growth.Patterns, "growth", "patterns"))
+	}
+	if r.Result != nil {
+		outline.Result = new(*r.Result)
+		lists = append(lists, detach(&outline.Findings, "findings"), detach(&outline.Suppressed, "suppressed"))
+	}
+	return streamJSON(w, &outline, lists...)
 }
 
 const verbDiff = "diff"
@@ -31,6 +42,16 @@ type diffForm struct {
 	*Growth
 }
 
+var errSavedTooLarge = errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
+
+func notWhole(err error) error {
+	return fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("a damaged report (%w): save it again with --format json", err)
+}
+
 // Load reads a report that was saved with --format json.
 func Load(saved io.Reader) (*Report, error) {
 	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
@@ -38,7 +59,7 @@ func Load(saved io.Reader) (*Report, error) {
 		return nil, err
 	}
 	if len(data) > maxSavedBytes {
-		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
+		return nil, errSavedTooLarge
 	}
 	// The version is read alone first: a later schema may not fit the struct.
 	var version struct {
@@ -47,7 +68,7 @@ func Load(saved io.Reader) (*Report, error) {
 		Failed bool
 	}
 	if err := json.Unmarshal(data, &version); err != nil {
-		return nil, fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
+		return nil, notWhole(err)
 	}
 	switch {
 	case version.Schema == 0:
@@ -68,7 +89,7 @@ func Load(saved io.Reader) (*Report, error) {
 		err = errors.New("a source is null")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
+		return nil, damaged(err)
 	}
 	return r, nil
 }

@@ -65,10 +65,15 @@ func writeJUnit(w io.Writer, r *Report, _ Terminal) error {
 		c.Class = "redisops." + r.Verb
 		suite.add(c)
 	}
-	out, err := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
+	if _, err := io.WriteString(w, xml.Header); err != nil {
+		return err
 	}
+	encoder := xml.NewEncoder(w)
+	encoder.Indent("", "  ")
+	if err := encoder.Encode(junitSuites{junitCounts: suite.junitCounts, Suite: suite}); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
 	return err
 }
 
@@ -84,7 +89,7 @@ func (s *junitSuite) add(c junitCase) {
 	}
 }
 
-func junitCases(r *Report, listed []rule.Finding) []junitCase {
+func junitCases(r *Report, listed []*rule.Finding) []junitCase {
 	cases := []junitCase{{Name: "the run is complete"}}
 	if !r.Complete {
 		cases[0].Error = &junitOutcome{Message: Printable(r.Gaps[0]), Type: "incomplete", Text: printableLines(r.Gaps)}
@@ -92,8 +97,7 @@ func junitCases(r *Report, listed []rule.Finding) []junitCase {
 	if r.Result == nil {
 		return cases
 	}
-	for i := range listed {
-		f := &listed[i]
+	for _, f := range listed {
 		c := junitCaseOf(f)
 		switch {
 		case f.SuppressedBecause != "":

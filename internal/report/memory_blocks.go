@@ -208,7 +208,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 
 // csvLines writes every pattern. The other tables follow only on request, since
 // a column would then no longer add up to the total.
-func (m *Memory) csvLines(*Report) (header string, rows [][]byte) {
+func (m *Memory) csvLines(*Report) (header string, rows csvRows) {
 	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
 	line := func(name string, a Amount, more ...cell) []cell {
 		cells := append([]cell{

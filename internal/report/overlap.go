@@ -14,22 +14,24 @@ var explainsBigkeys = []string{"queue-backlog", "stream-untrimmed", "bigkey-bloc
 
 // Combine joins the results of lint and audit on the same keys, so that no
 // problem is in both. Where the audit explains lint's bigkeys, its finding stands
-// for the two, with the higher severity.
+// for the two, with the higher severity. It reuses the arguments' lists, which may
+// be long.
 func Combine(lint, audit rule.Result) *rule.Result {
-	combined := &rule.Result{
-		Findings: append([]rule.Finding{}, audit.Findings...),
+	unexplained := slices.DeleteFunc(lint.Findings, func(f rule.Finding) bool {
+		i := slices.IndexFunc(audit.Findings, func(other rule.Finding) bool { return f.Rule == ruleBigkey && explains(&other, &f) })
+		if i >= 0 {
+			audit.Findings[i].Severity = max(audit.Findings[i].Severity, f.Severity)
+		}
+		return i >= 0
+	})
+	if unexplained == nil {
+		unexplained = []rule.Finding{} // not null in JSON
+	}
+	return &rule.Result{
+		Findings: slices.Insert(unexplained, 0, audit.Findings...),
 		Skipped:  append(append([]rule.Skipped{}, audit.Skipped...), lint.Skipped...),
 		Passed:   slices.Concat(audit.Passed, lint.Passed),
 	}
-	for _, f := range lint.Findings {
-		i := slices.IndexFunc(audit.Findings, func(other rule.Finding) bool { return f.Rule == ruleBigkey && explains(&other, &f) })
-		if i < 0 {
-			combined.Findings = append(combined.Findings, f)
-		} else {
-			combined.Findings[i].Severity = max(combined.Findings[i].Severity, f.Severity)
-		}
-	}
-	return combined
 }
 
 // explains goes by the examples. A finding with any key that the audit does not

@@ -116,7 +116,7 @@ func (m *metrics) findings(r *Report) {
 	bySeverity(m.gauge("findings", "Findings that the policy does not suppress."), all)
 	bySeverity(m.gauge("new_findings", "Findings that the baseline does not have; all of them without one."), fresh)
 	m.gauge("rule_findings", "Findings of each rule that has any.")
-	for _, group := range groupByRule(r.Findings) {
+	for _, group := range groupByRule(pointersTo(r.Findings)) {
 		m.set(float64(len(group)), "rule", group[0].Rule, "severity", group[0].Severity.String())
 	}
 	m.gauge("rules_skipped", "Rules that were not judged.").set(float64(len(r.Skipped)))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,11 +45,11 @@ func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC")
 const mostForCI = 5000
 
 // findingsForCI returns the worst findings, then suppressed ones, and a remark if that is not all.
-func (r *Report) findingsForCI() (list []rule.Finding, remarks []string) {
+func (r *Report) findingsForCI() (list []*rule.Finding, remarks []string) {
 	if r.Result == nil {
 		return nil, nil
 	}
-	list = slices.Concat(r.Findings, r.Suppressed)
+	list = pointersTo(r.Findings, r.Suppressed)
 	if len(list) <= mostForCI {
 		return list, nil
 	}

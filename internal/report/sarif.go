@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
@@ -92,18 +91,16 @@ func writeSARIF(w io.Writer, r *Report, _ Terminal) error {
 	if r.Result != nil {
 		run.Results = []sarifResult{}
 		for _, f := range listed {
-			result := sarifResultOf(r, &f)
+			result := sarifResultOf(r, f)
 			result.RuleIndex = slices.IndexFunc(driver.Rules, func(known sarifRule) bool { return known.ID == f.Rule })
 			if result.RuleIndex < 0 {
-				result.RuleIndex, driver.Rules = len(driver.Rules), append(driver.Rules, sarifRuleOf(r.ruleOf(&f)))
+				result.RuleIndex, driver.Rules = len(driver.Rules), append(driver.Rules, sarifRuleOf(r.ruleOf(f)))
 			}
 			run.Results = append(run.Results, result)
 		}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	results := detach(&run.Results, "runs", "", "results")
+	return streamJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, results)
 }
 
 func sarifRuleOf(about rule.Rule) sarifRule {
