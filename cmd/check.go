@@ -97,16 +97,17 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 
 	r := scan.report
 	lint, err := f.readKeys(command, audit, gate.baseline)
-	if err != nil && len(args) == 1 && len(servers) == 1 && scan.ctx.Err() == nil {
+	switch {
+	case err != nil && len(args) == 1 && len(servers) == 1 && scan.ctx.Err() == nil:
 		// A server that is loading, or denies SCAN, can still be judged by its settings.
 		r.AddGap("the keys were not read: " + hidePasswords(err.Error(), args))
 		audit.withoutKeys(err)
 		for _, unjudged := range keydesign.Rules() {
 			lint.Skipped = append(lint.Skipped, rule.Skipped{Rule: unjudged.ID, Reason: "the keys were not read"})
 		}
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if gate.baseline != nil && gate.baseline.Memory != nil {
+	case gate.baseline != nil && gate.baseline.Memory != nil:
 		// Only now that the tallies of the pass can be freed.
 		r.Growth = bigkey.Growth(gate.baseline.Report, r)
 	}

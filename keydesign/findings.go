@@ -40,7 +40,7 @@ func (j *judge) reportName(row *pattern.Row, h *hit) {
 		return
 	}
 	f := j.add(h.check, row, &h.sample, j.describeName(h))
-	f.Subject, f.Suggestion = h.subject, j.suggest(h)
+	f.Subject, f.Suggestion = h.subject, j.shared(j.suggest(h))
 	switch {
 	case h.check == bugTrace && h.traits&forbidden != 0 && j.frameworkOf(row) == "":
 		f.Severity = rule.High

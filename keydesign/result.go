@@ -22,12 +22,14 @@ type judge struct {
 	findings []rule.Finding
 	// lengthsUnknown says that a family of small strings could not be priced.
 	lengthsUnknown bool
+	// texts holds recent names and messages, which findings tend to have in common.
+	texts map[string]string
 }
 
 // Result ends the mining and judges the keys of the walk that summary describes.
 // It may be called once.
 func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
-	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows()}
+	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), texts: map[string]string{}}
 	for i := range j.rows {
 		j.noteFoldedWords(&j.rows[i])
 	}
@@ -39,7 +41,7 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	j.findings = make([]rule.Finding, 0, hits+hits/8) // growing a long list would double the peak
 	for i := range j.rows {
 		j.judgeFamily(&j.rows[i])
-		j.families.Of(&j.rows[i]).dropExamplesOfHits()
+		j.families.Of(&j.rows[i]).dropHits()
 	}
 	j.findCaseClashes()
 	if j.whyNot(smallStrings) == "" {
@@ -66,11 +68,15 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	return result
 }
 
-// dropExamplesOfHits frees what the family's findings have taken over.
-func (f *family) dropExamplesOfHits() {
-	for i := range f.hits {
-		f.hits[i].examples = nil
+// dropHits frees what findings have taken over. A survey still counts other separators.
+func (f *family) dropHits() {
+	var kept []hit
+	for _, h := range f.hits {
+		if h.check == otherSeparator {
+			kept = append(kept, h)
+		}
 	}
+	f.hits = kept
 }
 
 func (j *judge) reads(kind keyspace.Kind) bool {
@@ -153,8 +159,8 @@ func (l *Linter) frameworkOf(row *pattern.Row) string { return l.trusted(row.Own
 func (j *judge) add(c check, row *pattern.Row, keys *sample, message string) *rule.Finding {
 	r := &rules[c]
 	f := rule.Finding{
-		Rule: r.ID, Severity: r.Severity, Pattern: maskPattern(row.Text), Owner: j.contract(row.Declared).Owner,
-		Message: message, Why: r.Why, Fix: r.Fix, Count: keys.count,
+		Rule: r.ID, Severity: r.Severity, Pattern: j.shared(maskPattern(j.shared(row.Text))), Owner: j.contract(row.Declared).Owner,
+		Message: j.shared(message), Why: r.Why, Fix: r.Fix, Count: keys.count,
 	}
 	for _, e := range keys.examples {
 		shown := spelled(e.masked(), e.name)
@@ -163,11 +169,24 @@ func (j *judge) add(c check, row *pattern.Row, keys *sample, message string) *ru
 		}
 		// Masking makes different names alike, but each note needs its example.
 		if c == bigKey || c == oversized || c == tooLong || !slices.Contains(f.Examples, shown) {
-			f.Examples = append(f.Examples, shown)
+			f.Examples = append(f.Examples, j.shared(shown))
 		}
 	}
 	j.findings = append(j.findings, f)
 	return &j.findings[len(j.findings)-1]
+}
+
+// shared returns an earlier copy of text if there is a recent one.
+func (j *judge) shared(text string) string {
+	const mostTexts = 1000
+	if known, seen := j.texts[text]; seen {
+		return known
+	}
+	if len(j.texts) == mostTexts {
+		clear(j.texts)
+	}
+	j.texts[text] = text
+	return text
 }
 
 func (e *example) isCut() bool { return e.nameBytes > len(e.name) }
@@ -191,10 +210,7 @@ func maskPattern(text string) string {
 	if err != nil {
 		return text
 	}
-	if masked := spelled(MaskPersonal(raw), text); masked != text {
-		return masked
-	}
-	return text // which all findings of the row share
+	return spelled(MaskPersonal(raw), text)
 }
 
 // spelled is [keyspace.Spell], without a copy if the result is the likely one.
