@@ -87,6 +87,9 @@ func differences(before, after *report.Report) (reasons []string) {
 			reasons = append(reasons, "the "+side+" side is redacted, so its masked patterns match nothing.")
 		}
 	}
+	if a, b := len(before.Sources), len(after.Sources); a != b && min(a, b) > 0 {
+		reasons = append(reasons, fmt.Sprintf("the sides differ in their number of shards (old: %d; new: %d), so unless the data was resharded they cover different parts of it.", a, b))
+	}
 	// The filters are not quoted: they may hold key names, and a report may be redacted.
 	if !SameSelection(before, after) {
 		reasons = append(reasons, fmt.Sprintf("the sides were read with other filters (old: %s; new: %s).", filterNames(before), filterNames(after)))
