@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -175,6 +176,9 @@ func (f *deleteFlags) plan(ctx context.Context, s *streams, args []string, r *re
 	deployment, err := f.writing.connection.deployment(ctx, s, args[0])
 	if err != nil {
 		return nil, err
+	}
+	if err := deployment.CheckDatabase(ctx, cmp.Or(deployment.Address.DB, filter.DB)); err != nil {
+		return nil, fmt.Errorf("%s: %w", deployment.Address, err)
 	}
 	if f.from != "-" || !s.inIsTerminal {
 		defer s.showProgress("Planning", "keys", options.Progress)()

@@ -1,11 +1,13 @@
 package cmd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ import (
 	"redisops/internal/live"
 	"redisops/internal/report"
 	"redisops/internal/rule"
+	"redisops/lazydelete"
 	"redisops/rdbparse"
 )
 
@@ -119,6 +122,26 @@ func (k *keySearch) notFound() error {
 	return fmt.Errorf("there is no key %s%s: KEY is an exact name, which `redisops keys %s --match GLOB` can find", keyspace.Spell(k.name), where, k.report.Target)
 }
 
+// renamed explains a key that is missing because it is being deleted.
+func (k *keySearch) renamed(tombstone []byte, server string) error {
+	return fmt.Errorf("an unfinished delete has renamed %s to %s: inspect that name, or finish with `redisops delete %s --resume`", keyspace.Spell(k.name), keyspace.Spell(tombstone), server)
+}
+
+// notOnServer looks for the tombstones that local journals could have made of the key.
+func (k *keySearch) notOnServer(ctx context.Context, deployment *live.Deployment, options live.ScanOptions) error {
+	journalDir, err := lazydelete.DefaultJournalDir()
+	if err != nil {
+		return k.notFound()
+	}
+	for _, name := range lazydelete.PossibleTombstones(journalDir, k.name) {
+		if located, err := deployment.LocateKey(ctx, []byte(name), k.onlyDB, options); err == nil {
+			located.Close()
+			return k.renamed([]byte(name), k.report.Target)
+		}
+	}
+	return k.notFound()
+}
+
 func (k *keySearch) noteOthers(places []string) {
 	if len(places) > 0 {
 		k.report.Notes = append(k.report.Notes, "There is also a key of this name in "+strings.Join(places, ", ")+".")
@@ -142,7 +165,13 @@ func (k *keySearch) inDumps(ctx context.Context, path string) error {
 	k.options.Settings = k.dumps.options.Settings
 	inspector := bigkey.NewInspector(k.options)
 	extraction := &rdbparse.Extraction{Sink: inspector, WithoutOwners: true, Choose: func(*keyspace.Key) bool { return !inspector.Done() }}
-	pass := extractionPass(extraction, dumps, keyspace.Filter{DB: k.onlyDB, Name: func(name []byte) bool { return string(name) == string(k.name) }})
+	var tombstone atomic.Pointer[[]byte] // dumps may be read side by side
+	pass := extractionPass(extraction, dumps, keyspace.Filter{DB: k.onlyDB, Name: func(name []byte) bool {
+		if t, ok := keyspace.ParseTombstone(name); ok && t.State != keyspace.Restoring && bytes.Equal(t.Key, k.name) {
+			tombstone.Store(new(bytes.Clone(name)))
+		}
+		return bytes.Equal(name, k.name)
+	}})
 	pass.AllowCopies = true // nothing is summed
 
 	var found namesakes
@@ -152,6 +181,8 @@ func (k *keySearch) inDumps(ctx context.Context, path string) error {
 		return err
 	case len(found) == 0 && !k.report.Complete:
 		return cmp.Or(ctx.Err(), fmt.Errorf("the key is not whole in the part that could be read: %s", k.report.Gaps[0]))
+	case len(found) == 0 && tombstone.Load() != nil:
+		return k.renamed(*tombstone.Load(), "SERVER")
 	case len(found) == 0:
 		return k.notFound()
 	}
@@ -177,9 +208,10 @@ func (k *keySearch) onServer(ctx context.Context, arg string) error {
 		return fmt.Errorf("%s names database %d, but --db names %d: keep one", deployment.Address, *named, *k.onlyDB)
 	}
 	k.onlyDB = cmp.Or(k.onlyDB, deployment.Address.DB)
-	located, err := deployment.LocateKey(ctx, k.name, k.onlyDB, live.ScanOptions{MaxLoad: k.servers.maxLoad, Replica: k.servers.replica})
+	options := live.ScanOptions{MaxLoad: k.servers.maxLoad, Replica: k.servers.replica}
+	located, err := deployment.LocateKey(ctx, k.name, k.onlyDB, options)
 	if errors.Is(err, live.ErrNoKey) {
-		return k.notFound()
+		return k.notOnServer(ctx, deployment, options)
 	} else if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,6 +77,9 @@ func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filte
 		deployment, err := discover(ctx, address, options)
 		switch {
 		case err == nil:
+			if err := deployment.CheckDatabase(ctx, cmp.Or(address.DB, filter.DB)); err != nil {
+				return nil, fmt.Errorf("%s: %w", address, err)
+			}
 			opened.shards = append(opened.shards, f.servers.sources(ctx, deployment)...)
 		case len(args) == 1:
 			return nil, err

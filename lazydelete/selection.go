@@ -198,7 +198,7 @@ func (s *selection) measureList(ctx context.Context, names targetList) error {
 	link := newLink(s.plan.deployment, s.job.DB, s.job.Run, &options)
 	defer link.close()
 	options.startPhase(names.count)
-	s.unfinished = s.job.unfinishedRuns(options.JournalDir)
+	s.unfinished = unfinishedRuns(options.JournalDir, s.job.sharesDataWith)
 	var round []string
 	for t, err := range names.from(0) {
 		if err != nil {

@@ -9,14 +9,29 @@ import (
 	"redisops/internal/keyspace"
 )
 
-// unfinishedRuns lists the runs on this job's data set that have a journal. One
-// that cannot be read is left for --resume to report.
-func (j *job) unfinishedRuns(journalDir string) (runs []string) {
+// PossibleTombstones lists the names that a run with a journal in journalDir, on
+// any server, would have given to key. Looking those up needs no scan.
+func PossibleTombstones(journalDir string, key []byte) []string {
+	return tombstonesOf(key, unfinishedRuns(journalDir, func(*header) bool { return true }))
+}
+
+func tombstonesOf(key []byte, runs []string) (names []string) {
+	for _, run := range runs {
+		for _, state := range []keyspace.TombstoneState{keyspace.Deleting, keyspace.Unsaved} {
+			names = append(names, string(keyspace.Tombstone{Key: key, Run: run, State: state}.AppendName(nil)))
+		}
+	}
+	return names
+}
+
+// unfinishedRuns lists the wanted runs that have a journal. One that cannot be
+// read is left for --resume to report.
+func unfinishedRuns(journalDir string, wanted func(*header) bool) (runs []string) {
 	entries, _ := os.ReadDir(journalDir)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), journalSuffix) {
 			_, _ = claimJob(filepath.Join(journalDir, entry.Name()), func(other *header) bool {
-				if j.sharesDataWith(other) {
+				if wanted(other) {
 					runs = append(runs, other.Run)
 				}
 				return false // the header is enough, and takes no lock
@@ -36,11 +51,7 @@ func (h *header) sharesDataWith(other *header) bool {
 func (s *selection) explainMissing(ctx context.Context, link *link, p *peer, names []string) {
 	var tombstones []string
 	for _, name := range names {
-		for _, run := range s.unfinished {
-			for _, state := range []keyspace.TombstoneState{keyspace.Deleting, keyspace.Unsaved} {
-				tombstones = append(tombstones, string(keyspace.Tombstone{Key: []byte(name), Run: run, State: state}.AppendName(nil)))
-			}
-		}
+		tombstones = append(tombstones, tombstonesOf([]byte(name), s.unfinished)...)
 	}
 	held := map[string]bool{}
 	if len(tombstones) > 0 {

@@ -159,6 +159,9 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 		return nil
 	}
 	if err := c.Do(ctx, "SELECT", db).Err(); err != nil {
+		if c.Server.Mode == ModeCluster && lacksDatabase(err) {
+			return &noDatabaseError{db, err}
+		}
 		return fmt.Errorf("cannot select database %d: %w", db, err)
 	}
 	c.db = db
