@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/report"
 	"redisops/internal/rule"
 )
@@ -31,11 +33,13 @@ type gate struct {
 	baseline     *report.Baseline
 	path         string
 	allowSkipped bool
+	// lintsKeys says that the verb runs the rules whose findings have patterns.
+	lintsKeys bool
 }
 
 // open reads the baseline before the work starts, so that a bad one costs no scan.
 func (f *gateFlags) open(command *cobra.Command) (*gate, error) {
-	g := &gate{policy: policyOf(command).rules, path: f.baseline, allowSkipped: f.allowSkipped}
+	g := &gate{policy: policyOf(command).rules, path: f.baseline, allowSkipped: f.allowSkipped, lintsKeys: command.Name() != "audit"}
 	if !command.Flags().Changed("baseline") {
 		return g, nil
 	}
@@ -67,9 +71,12 @@ func (g *gate) judge(r *report.Report) {
 		r.AddGap("a server withheld what some rules need: grant it, or accept that with --allow-skipped")
 	}
 	r.Apply(g.policy, r.Started)
-	for _, s := range g.policy.Suppressions {
+	for i, s := range g.policy.Suppressions {
 		if s.Expired(r.Started) {
 			r.Notes = append(r.Notes, fmt.Sprintf("A suppression of %s ended on %s: renew or remove it.", s.Rule, s.Expires.AddDate(0, 0, -1).Format(time.DateOnly)))
+		} else if g.judged(r, s.Rule) && readEverything(&r.Header) && !r.Matched(s) {
+			// Its pattern is not quoted: it may hold a key name, and the report may be redacted.
+			r.Notes = append(r.Notes, fmt.Sprintf("Suppression %d of the policy (rule %s) matched nothing: correct or remove it.", i+1, s.Rule))
 		}
 	}
 	if g.baseline == nil {
@@ -81,6 +88,18 @@ func (g *gate) judge(r *report.Report) {
 		note += ", which is " + strings.Join(limits, " and ") + ": findings that it missed count as new"
 	}
 	r.Notes = append(r.Notes, note+".")
+}
+
+func (g *gate) judged(r *report.Report, id string) bool {
+	return id == rule.AnyRule && g.lintsKeys || r.Judged(id)
+}
+
+// readEverything reports whether nothing shows that the run left keys out.
+func readEverything(h *report.Header) bool {
+	return len(baselineLimits(h)) == 0 && !slices.ContainsFunc(h.Sources, func(shard *keyspace.Shard) bool {
+		isList := shard.Kind != keyspace.KindDump && shard.Kind != keyspace.KindServer
+		return isList || shard.OnlyDB != nil || shard.Cluster && len(h.Sources) == 1
+	})
 }
 
 func baselineLimits(h *report.Header) (limits []string) {

@@ -50,12 +50,32 @@ func (s *Suppression) Expired(now time.Time) bool {
 	return !s.Expires.IsZero() && !now.Before(s.Expires)
 }
 
-func (r *Result) suppress(s Suppression) {
+// Matched reports whether, after [Result.Apply], the suppression covers a finding,
+// even one that an earlier suppression took.
+func (r *Result) Matched(s Suppression) bool {
+	return slices.ContainsFunc(r.Suppressed, s.matcher())
+}
+
+// Judged reports whether a rule was run, and on all that it applies to.
+func (r *Result) Judged(id string) bool {
+	ofRule := func(f Finding) bool { return f.Rule == id }
+	ran := slices.Contains(r.Passed, id) || slices.ContainsFunc(r.Findings, ofRule) || slices.ContainsFunc(r.Suppressed, ofRule)
+	return ran && !slices.ContainsFunc(r.Skipped, func(s Skipped) bool { return s.Rule == id })
+}
+
+func (s *Suppression) matcher() func(Finding) bool {
 	covers := coverTest(s.Pattern)
-	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
-		accepted := (s.Rule == AnyRule || s.Rule == f.Rule) &&
+	return func(f Finding) bool {
+		return (s.Rule == AnyRule || s.Rule == f.Rule) &&
 			(s.Subject == "" || s.Subject == f.Subject) &&
 			(s.Pattern == "" || f.Pattern != "" && covers(f.Pattern))
+	}
+}
+
+func (r *Result) suppress(s Suppression) {
+	matches := s.matcher()
+	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
+		accepted := matches(f)
 		if accepted {
 			f.SuppressedBecause = s.Reason
 			r.Suppressed = append(r.Suppressed, f)
