@@ -140,16 +140,24 @@ func TestRandomTokensAndFreeTextAreOneFindingEach(t *testing.T) {
 		_, _ = random.Read(token) // it never fails
 		query := []string{madeUpWord(i), madeUpWord(i + 1), madeUpWord(i + 2)}
 		query[i%3] = []string{"7", "oak", "desk"}[i/3%3]
-		names = append(names, "sess:"+base64.RawURLEncoding.EncodeToString(token), "shop:search:"+strings.Join(query, " "))
+		names = append(names, "auth:"+base64.RawURLEncoding.EncodeToString(token), "shop:search:"+strings.Join(query, " "))
 	}
 	var failing []string
-	for _, f := range onNames().lint(named(names...), named("sess:1:a:", "cart:7")).Findings {
+	for _, f := range onNames().lint(named(names...), named("auth:1:a:", "cart:7")).Findings {
 		if f.Severity >= rule.High {
 			failing = append(failing, f.Pattern)
 		}
 	}
-	if want := []string{"shop:search:{word}", "sess:{token}", "sess:{int}:a:", "cart:{int}"}; !slices.Equal(failing, want) {
+	if want := []string{"shop:search:{word}", "auth:{token}", "auth:{int}:a:", "cart:{int}"}; !slices.Equal(failing, want) {
 		t.Errorf("got %q, want %q", failing, want)
+	}
+}
+
+func TestExpressSessionNamesAreNotBlamed(t *testing.T) {
+	t.Parallel()
+	names := named("sess:Zk3-9fQx_LmA07bTqW2uYc8RvN1eHs5D", "sess:ysEbAboOHyeGndEmJaispdQwErTyUi-7")
+	if findings := onNames().lint(names).Findings; len(findings) > 0 {
+		t.Errorf("got %+v", findings)
 	}
 }
 

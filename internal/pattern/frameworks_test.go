@@ -70,17 +70,18 @@ func TestEachFrameworkIsAHandfulOfItsOwnRows(t *testing.T) {
 func TestOwner(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]Owner{
-		"queue:mailers":                {"Sidekiq", RoleQueue},
-		"bull:mail:42:lock":            {"BullMQ", RoleLock},
-		java("spring:session:x:1"):     {"Spring Session", RoleSession},
-		"web:session:7":                {Role: RoleSession},
-		"Cache:page:7:LOCK":            {Role: RoleLock},
-		"shop:blocklist:7":             {},
-		"shop:cart::7":                 {},
-		"order:7:ab12cd":               {},
-		"bulletin:board:7":             {},
-		"views:today:7":                {},
-		"shop:unlocked:obsessions:731": {},
+		"queue:mailers":                         {"Sidekiq", RoleQueue},
+		"bull:mail:42:lock":                     {"BullMQ", RoleLock},
+		java("spring:session:x:1"):              {"Spring Session", RoleSession},
+		"sess:Zk3-9fQx_LmA07bTqW2uYc8RvN1eHs5D": {"express-session", RoleSession},
+		"web:session:7":                         {Role: RoleSession},
+		"Cache:page:7:LOCK":                     {Role: RoleLock},
+		"shop:blocklist:7":                      {},
+		"shop:cart::7":                          {},
+		"order:7:ab12cd":                        {},
+		"bulletin:board:7":                      {},
+		"views:today:7":                         {},
+		"shop:unlocked:obsessions:731":          {},
 	} {
 		var n Name
 		n.Read([]byte(name))

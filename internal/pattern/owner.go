@@ -59,6 +59,7 @@ var frameworkShapes = []struct {
 	{Owner{"Rails", RoleCache}, "views/*/* *:views/*/*{hex}* *:views/*:{hex}*"},
 	{Owner{"Rails", RoleSession}, "*_session_id:{int}::{hex}"},
 	{Owner{"Rack::Attack", RoleCache}, "rack::attack:*"},
+	{Owner{"express-session", RoleSession}, "sess:*"},
 	{Owner{"PHP", RoleLock}, "PHPREDIS_SESSION:*_LOCK"},
 	{Owner{"PHP", RoleSession}, "PHPREDIS_SESSION:*"},
 }
