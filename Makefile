@@ -2,6 +2,8 @@ PREFIX ?= $(HOME)/.local
 # ONLY narrows `make bench` to the benchmarks whose name it matches.
 ONLY ?= .
 FUZZTIME ?= 1m
+# Property tests draw the same cases on every run; RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 LINTER := $(CURDIR)/.tools/lint/bin/golangci-lint
 
 .PHONY: build install test test-race test-browser test-release servers lint fuzz bench dist
