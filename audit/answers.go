@@ -9,6 +9,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/report"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func (d *deployment) answers() *report.Audit {
@@ -92,7 +93,7 @@ func whenFull(v *view) string {
 		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s, locks and sessions among them. When none are left, writes are refused.", size, first)
 	}
 	if v.surely(func() bool { return v.limitShare() > mostOfRAM }) {
-		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s", percent(v.limitShare()), text)
+		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s", wording.Percent(v.limitShare()), text)
 	}
 	if v.surely(func() bool { return v.isReplica() && v.setting("replica-ignore-maxmemory") != "no" }) {
 		return "As a replica it ignores its limit and holds whatever its primary does. Once it is promoted: " + text
@@ -103,7 +104,7 @@ func whenFull(v *view) string {
 func memoryNow(v *view) string {
 	state := keyspace.FormatSize(v.used()) + " in use"
 	if v.limit() > 0 {
-		state += ", " + percent(v.fill()) + " of the limit"
+		state += ", " + wording.Percent(v.fill()) + " of the limit"
 	}
 	if v.evictsTTLKeys() {
 		_, share := v.evictable()
@@ -197,7 +198,7 @@ func unsavedNow(v *view) string {
 		return "still loading its data"
 	case v.aof() || v.surely(func() bool { return !v.rdb() }):
 		all, _ := v.keys()
-		return counted(all, "key") + " in memory"
+		return wording.Plural(all, "key") + " in memory"
 	}
-	return fmt.Sprintf("%s in the %s since the last snapshot or the start", counted(v.counter("rdb_changes_since_last_save"), "unsaved change"), span(v.snapshotAge()))
+	return fmt.Sprintf("%s in the %s since the last snapshot or the start", wording.Plural(v.counter("rdb_changes_since_last_save"), "unsaved change"), wording.Seconds(v.snapshotAge()))
 }

@@ -10,6 +10,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func blockingChecks() []check {
@@ -113,7 +114,7 @@ func blockingFree(v *view) {
 		f := finding{
 			subject: kind.subject, message: fmt.Sprintf("Large %s will stall all clients when they %s.", kind.subject, event),
 			grade: always(kind.usual), cite: names, keys: keys, commands: v.set(fix...),
-			evidence: []string{"the longest has " + counted(keys.heaviest(), "element")},
+			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "element")},
 		}
 		if keys.heaviest() >= 500_000 {
 			f.grade = always(kind.worst)
@@ -153,7 +154,7 @@ func slowCommands(v *view) {
 		}
 		f := finding{
 			subject: spell(name), message: shown + " has blocked the server for 100 ms or more.",
-			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", counted(int64(len(durations[name])), "slow call"), longest.Round(time.Millisecond))},
+			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", wording.Plural(int64(len(durations[name])), "slow call"), longest.Round(time.Millisecond))},
 			commands: []string{"# shows the keys and the callers:", "SLOWLOG GET 128"},
 		}
 		if longest >= time.Second {

@@ -7,6 +7,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func cacheChecks() []check {
@@ -57,7 +58,7 @@ func expirySpike(v *view) {
 	if p.keys.count >= fewKeys/10 && float64(p.keys.count)*data.scale >= fewKeys && share >= 0.10 && !data.expiries.steady(p) {
 		v.report(finding{
 			message: "Many keys expire within the same minute.", keys: &p.keys,
-			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", percent(share), spanOf(time.Duration(p.first)*slotLength))},
+			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", wording.Percent(share), wording.Duration(time.Duration(p.first)*slotLength))},
 		})
 	}
 	if data.timeless {
@@ -70,7 +71,7 @@ func hitRatio(v *view) {
 	if hits+misses >= 1000 && hits < misses {
 		v.report(finding{
 			message: "Most reads do not find their key.", cite: []string{"keyspace_hits", "keyspace_misses", "evicted_keys", "uptime_in_seconds"},
-			evidence: []string{"hit ratio " + percent(hits/(hits+misses))},
+			evidence: []string{"hit ratio " + wording.Percent(hits/(hits+misses))},
 		})
 	}
 }
@@ -79,7 +80,7 @@ func hotKeys(v *view) {
 	data := v.data(keyspace.FieldExpiry)
 	if data.hot.count > 0 {
 		v.report(finding{
-			message: fmt.Sprintf("Heavily read keys expire within %s.", spanOf(expiresSoon)), keys: &data.hot,
+			message: fmt.Sprintf("Heavily read keys expire within %s.", wording.Duration(expiresSoon)), keys: &data.hot,
 			evidence: []string{fmt.Sprintf("the highest access counter is %d of 255", data.hot.heaviest())},
 		})
 	}
@@ -100,7 +101,7 @@ func expiredKeys(v *view) {
 	// A live scan never sees an expired key, so only a dump can show them.
 	if v.hasData() && v.Data.expired.count > 0 && v.Data.expiring >= fewKeys && v.Data.expired.count*10 > v.Data.expiring {
 		if v.node == v.servers[0] {
-			f.keys, f.evidence = &v.Data.expired, []string{percent(float64(v.Data.expired.count)/float64(v.Data.expiring)) + " of the keys with a TTL in the dump"}
+			f.keys, f.evidence = &v.Data.expired, []string{wording.Percent(float64(v.Data.expired.count)/float64(v.Data.expiring)) + " of the keys with a TTL in the dump"}
 			v.report(f)
 		}
 		return

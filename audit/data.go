@@ -8,6 +8,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 const mostExamples = 3
@@ -204,6 +205,6 @@ func (v *view) needsNone(left unread, what, grant string) {
 	case left.unanswered > 0:
 		v.withheld(fmt.Sprintf("the server did not tell %s: grant %s", what, grant))
 	case left.beyondBound > 0:
-		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what, counted(left.beyondBound, "key")))
+		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what, wording.Plural(left.beyondBound, "key")))
 	}
 }

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 // finding is what a rule says about a node. The message holds no counters, so
@@ -47,7 +45,7 @@ func (v *view) report(f finding) {
 	found.Evidence = append(found.Evidence, f.evidence...)
 	if f.keys != nil {
 		found.Count, found.Examples = f.keys.count, append(found.Examples, f.keys.examples...)
-		line := counted(found.Count, "key")
+		line := wording.Plural(found.Count, "key")
 		if v.Data.sampled() {
 			line += " in the sample"
 		}
@@ -94,7 +92,7 @@ func showValue(name, value string) string {
 	case err == nil && n >= 1024 && isBytes:
 		return fmt.Sprintf("%s (%s)", value, keyspace.FormatSize(n))
 	case err == nil && n >= 120 && name == "uptime_in_seconds":
-		return fmt.Sprintf("%s (%s)", value, span(n))
+		return fmt.Sprintf("%s (%s)", value, wording.Seconds(n))
 	}
 	return spell(value)
 }
@@ -107,29 +105,4 @@ func word(text string) string {
 		return text
 	}
 	return string(keyspace.AppendQuoted(nil, []byte(text)))
-}
-
-// span writes a number of seconds in its largest fitting unit.
-func span(seconds int64) string {
-	switch {
-	case seconds >= 2*86400:
-		return fmt.Sprintf("%d days", seconds/86400)
-	case seconds >= 2*3600 || seconds == 3600:
-		return fmt.Sprintf("%d h", seconds/3600)
-	case seconds >= 120 || seconds == 60:
-		return fmt.Sprintf("%d min", seconds/60)
-	}
-	return fmt.Sprintf("%d s", seconds)
-}
-
-func spanOf(d time.Duration) string { return span(int64(d / time.Second)) }
-
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
-// counted writes "1 key" or "1,200 keys".
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
 }

@@ -5,6 +5,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // Shares of maxmemory.
@@ -133,7 +134,7 @@ func (v *view) limitTooSmall() bool {
 func maxmemoryTooSmall(v *view) {
 	if v.limitTooSmall() {
 		v.report(finding{
-			message:  fmt.Sprintf("maxmemory is only %s, which leaves no room for data.", counted(v.limit(), "byte")),
+			message:  fmt.Sprintf("maxmemory is only %s, which leaves no room for data.", wording.Plural(v.limit(), "byte")),
 			cite:     []string{"maxmemory", "used_memory_startup"},
 			commands: v.limitStep(),
 		})
@@ -148,7 +149,7 @@ func noHeadroom(v *view) {
 	rdbCopied, _ := v.node.Info.Int("rdb_last_cow_size")
 	aofCopied, _ := v.node.Info.Int("aof_last_cow_size")
 	f := finding{
-		message:  fmt.Sprintf("maxmemory is %s of RAM, which leaves too little for forks and buffers.", percent(share)),
+		message:  fmt.Sprintf("maxmemory is %s of RAM, which leaves too little for forks and buffers.", wording.Percent(share)),
 		cite:     []string{"maxmemory"},
 		evidence: []string{"RAM " + keyspace.FormatSize(v.ram())},
 	}
@@ -177,7 +178,7 @@ func nearLimit(v *view) {
 	}
 	f := finding{
 		message: message, cite: []string{"maxmemory", "maxmemory-policy", "used_memory"},
-		evidence: []string{percent(v.fill()) + " full"}, commands: v.moreRoom(),
+		evidence: []string{wording.Percent(v.fill()) + " full"}, commands: v.moreRoom(),
 	}
 	if v.fill() >= almostFull {
 		f.grade = always(critical)
@@ -197,7 +198,7 @@ func writesRejected(v *view) {
 	f := finding{message: "The server has refused writes because memory was full.", cite: []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"}}
 	later, _ := v.node.Later.Items("errorstat_OOM").Int("count")
 	if later > count {
-		f.evidence = []string{counted(later-count, "more error") + " by the second sample"}
+		f.evidence = []string{wording.Plural(later-count, "more error") + " by the second sample"}
 	}
 	if v.fill() < nearlyFull && later <= count {
 		f.grade, f.message = always(medium), "The server refused writes earlier because memory was full; it has room now."

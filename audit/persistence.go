@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite before anything restarts. Never turn it on by a restart: the server would ignore its snapshot and come up empty."
@@ -83,7 +84,7 @@ func noPersistence(v *view) {
 func (v *view) lossWindow() string {
 	var windows []string
 	for _, point := range v.savePoints() {
-		windows = append(windows, fmt.Sprintf("%s given %s", span(point.seconds), counted(point.changes, "change")))
+		windows = append(windows, fmt.Sprintf("%s given %s", wording.Seconds(point.seconds), wording.Plural(point.changes, "change")))
 	}
 	return strings.Join(windows, ", ")
 }

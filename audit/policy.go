@@ -6,6 +6,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 func policyChecks() []check {
@@ -74,11 +75,11 @@ func (v *view) holdsQueues() bool {
 func (v *view) evictable() (float64, string) {
 	if totals := v.sizedTotals(); totals != nil {
 		share := float64(totals.expiringBytes) / float64(totals.bytes)
-		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes), keyspace.FormatSize(totals.bytes), percent(share))
+		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes), keyspace.FormatSize(totals.bytes), wording.Percent(share))
 	}
 	all, expiring := v.keys()
 	share := float64(expiring) / float64(max(1, all))
-	return share, fmt.Sprintf("%d of %s have a TTL (%s)", expiring, counted(all, "key"), percent(share))
+	return share, fmt.Sprintf("%d of %s have a TTL (%s)", expiring, wording.Plural(all, "key"), wording.Percent(share))
 }
 
 // littleToEvict reports whether a volatile policy will soon run out of candidates.

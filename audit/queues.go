@@ -8,6 +8,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func queueChecks() []check {
@@ -52,7 +53,7 @@ func queueBacklog(v *view) {
 		keys := queues[framework]
 		f := finding{
 			subject: framework, message: fmt.Sprintf("Jobs are piling up in %s queues.", framework), keys: keys,
-			evidence: []string{"the longest has " + counted(keys.heaviest(), "job")},
+			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "job")},
 			commands: []string{"# run twice, a minute apart, to see whether it grows:", "LLEN " + keys.first()},
 		}
 		if keys.heaviest() >= 10*longCollection {
@@ -66,7 +67,7 @@ func untrimmedStreams(v *view) {
 	if keys := &v.data(keyspace.FieldType | keyspace.FieldLength).longStreams; keys.count > 0 {
 		v.report(finding{
 			message: "Streams are so long that they seem never to be trimmed.", keys: keys,
-			evidence: []string{"the longest has " + counted(keys.heaviest(), "element")},
+			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "element")},
 			commands: []string{"# shows how far each group has read:", "XINFO GROUPS " + keys.first()},
 		})
 	}
@@ -77,7 +78,7 @@ func oldPending(v *view) {
 	if keys := &data.stalePending; keys.count > 0 {
 		v.report(finding{
 			message: "Streams have old entries that were delivered and never acknowledged.", keys: keys,
-			evidence: []string{"the oldest was added " + span(keys.heaviest()) + " earlier"},
+			evidence: []string{"the oldest was added " + wording.Seconds(keys.heaviest()) + " earlier"},
 			commands: []string{"# shows which groups have pending entries:", "XINFO GROUPS " + keys.first()},
 		})
 	}
@@ -105,7 +106,7 @@ func slowSubscribers(v *view) {
 	if behind > 0 {
 		v.report(finding{
 			message: "Subscribers are not keeping up with their messages.", cite: []string{"client-output-buffer-limit"},
-			evidence: []string{fmt.Sprintf("%s behind, by up to %s", counted(behind, "subscriber"), keyspace.FormatSize(most))},
+			evidence: []string{fmt.Sprintf("%s behind, by up to %s", wording.Plural(behind, "subscriber"), keyspace.FormatSize(most))},
 			commands: []string{"# omem is what each has not read:", "CLIENT LIST TYPE pubsub"},
 		})
 	}

@@ -5,6 +5,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 const backlogSize = "repl-backlog-size"
@@ -75,7 +76,7 @@ func backlogCrowds(v *view) {
 	}
 	share := float64(v.number(backlogSize)) / float64(v.limit())
 	f := finding{
-		message: fmt.Sprintf("The replication backlog can take %s of maxmemory.", percent(share)),
+		message: fmt.Sprintf("The replication backlog can take %s of maxmemory.", wording.Percent(share)),
 		cite:    []string{backlogSize, "maxmemory"}, commands: v.set(change{backlogSize, fmt.Sprintf("%dkb", v.limit()/10/1024)}),
 	}
 	if share >= 1 {

@@ -9,6 +9,7 @@ import (
 
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 const (
@@ -62,7 +63,7 @@ func enableByRestart(v *view) {
 	if file := v.file(); file != nil && v.restartsEmpty(file) {
 		v.report(finding{
 			message:  "The file turns the AOF on but the running server has none, so a restart would come up empty.",
-			evidence: []string{"file: appendonly yes", "running: appendonly no", counted(v.keyCount(), "key")},
+			evidence: []string{"file: appendonly yes", "running: appendonly no", wording.Plural(v.keyCount(), "key")},
 			place:    v.Conf.Settings["appendonly"].Place,
 			commands: slices.Concat([]string{"# do not restart yet"}, v.setNow(change{"appendonly", "yes"}), []string{awaitRewrite}),
 		})

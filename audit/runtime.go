@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 func runtimeChecks() []check {
@@ -90,7 +91,7 @@ func ioThreads(v *view) {
 		v.needs("needs the number of cores: give --cores")
 	case threads >= int64(v.Cores):
 		v.report(finding{
-			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, counted(int64(v.Cores), "core")), cite: []string{"io-threads"},
+			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")), cite: []string{"io-threads"},
 			commands: v.edit(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 const (
@@ -108,7 +109,7 @@ func snapshotOverdue(v *view) {
 	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && float64(age) > 2*float64(p.seconds)+300 }) {
 		v.report(finding{
 			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
-			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", span(age))}, commands: []string{"BGSAVE", awaitSnapshot},
+			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))}, commands: []string{"BGSAVE", awaitSnapshot},
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func topologyChecks() []check {
@@ -95,7 +96,7 @@ func sentinelQuorum(v *view) {
 		needed := max(watch.Quorum, watch.Known/2+1)
 		f := finding{
 			subject: spell(watch.Primary), message: fmt.Sprintf("Too few Sentinels answer to fail over %s.", spell(watch.Primary)),
-			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum), fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, counted(watch.Known, "Sentinel"), needed)},
+			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum), fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed)},
 			commands: []string{"# start the missing Sentinels, then check:", "SENTINEL CKQUORUM " + word(watch.Primary)},
 		}
 		if majority := watch.Known/2 + 1; watch.Quorum > majority && watch.Usable >= majority {

@@ -12,6 +12,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // judgeFamily reports what is wrong with the keys of one row.
@@ -27,7 +28,7 @@ func (j *judge) judgeFamily(row *pattern.Row) {
 			j.reportName(row, h)
 		}
 		if h.fragments > 0 && len(j.findings) > before {
-			j.findings[before].Message += " (with " + counted(h.fragments, "similar pattern", "similar patterns") + ")"
+			j.findings[before].Message += " (with " + wording.Counted(h.fragments, "similar pattern", "similar patterns") + ")"
 		}
 	}
 	if row.Pattern != nil && j.frameworkOf(row) == "" && j.contract(row.Declared).Type == keyspace.TypeUnknown {
@@ -48,13 +49,13 @@ func (j *judge) reportName(row *pattern.Row, h *hit) {
 		f.Severity = rule.Medium // very many businesses would look the same
 	case h.check == tooLong:
 		for _, e := range h.examples {
-			f.ExampleNotes = append(f.ExampleNotes, counted(int64(e.nameBytes), "byte", "bytes"))
+			f.ExampleNotes = append(f.ExampleNotes, wording.Counted(int64(e.nameBytes), "byte", "bytes"))
 		}
 	}
 }
 
 func (j *judge) describeName(h *hit) string {
-	have, are := counted(h.count, "name has", "names have"), counted(h.count, "name is", "names are")
+	have, are := wording.Counted(h.count, "name has", "names have"), wording.Counted(h.count, "name is", "names are")
 	switch h.check {
 	case fewSegments:
 		return have + " fewer than the three segments of " + strings.Join([]string{"business", "data", "id"}, j.config.Separator)
@@ -108,7 +109,7 @@ const farOver = 100
 
 func (j *judge) reportDesign(row *pattern.Row, family *family, h *hit) {
 	contract := j.contract(row.Declared)
-	have, are := counted(h.count, "key has", "keys have"), counted(h.count, "key is", "keys are")
+	have, are := wording.Counted(h.count, "key has", "keys have"), wording.Counted(h.count, "key is", "keys are")
 	switch h.check {
 	case bigKey:
 		j.reportBigKeys(row, h)
@@ -117,15 +118,15 @@ func (j *judge) reportDesign(row *pattern.Row, family *family, h *hit) {
 			return
 		}
 		noun := cmp.Or(h.subject, "lock") + " key"
-		message := counted(h.count, noun+" has", noun+"s have") + " no TTL"
+		message := wording.Counted(h.count, noun+" has", noun+"s have") + " no TTL"
 		if family.expiring > 0 {
-			message += ", while " + counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
+			message += ", while " + wording.Counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
 		}
 		if f := j.add(h.check, row, &h.sample, message); j.frameworkOf(row) == "Spring Cache" {
 			f.Fix = "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."
 		}
 	case unknownBusiness:
-		f := j.add(h.check, row, &h.sample, counted(h.count, "name begins", "names begin")+" with a business that the policy does not list")
+		f := j.add(h.check, row, &h.sample, wording.Counted(h.count, "name begins", "names begin")+" with a business that the policy does not list")
 		f.Suggestion = j.suggest(h)
 	case wrongType:
 		j.add(h.check, row, &h.sample, are+" not of the declared type, "+contract.Type.String()).Evidence = []string{describeTypes(family)}
@@ -158,7 +159,7 @@ func isBookkeeping(row *pattern.Row) bool {
 
 func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	worst := h.examples[0]
-	message := fmt.Sprintf("%s over the limits; %s would bring the largest under them", counted(h.count, "key is", "keys are"), worst.buckets())
+	message := fmt.Sprintf("%s over the limits; %s would bring the largest under them", wording.Counted(h.count, "key is", "keys are"), worst.buckets())
 	if h.count == 1 {
 		message = fmt.Sprintf("1 key is over the limits; %s would bring it under them", worst.buckets())
 	}
@@ -174,7 +175,9 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	}
 }
 
-func (e *example) buckets() string { return counted(int64(math.Ceil(e.weight)), "bucket", "buckets") }
+func (e *example) buckets() string {
+	return wording.Counted(int64(math.Ceil(e.weight)), "bucket", "buckets")
+}
 
 func (e *example) size() string {
 	parts := []string{e.kind.String()}
@@ -182,7 +185,7 @@ func (e *example) size() string {
 	case e.length >= 0 && e.kind == keyspace.TypeString:
 		return "string of " + keyspace.FormatSize(e.length)
 	case e.length >= 0:
-		parts[0] += " of " + counted(e.length, "element", "elements")
+		parts[0] += " of " + wording.Counted(e.length, "element", "elements")
 	}
 	if e.bytes >= 0 {
 		parts = append(parts, keyspace.FormatSize(e.bytes))
@@ -208,7 +211,7 @@ func (j *judge) judgeTypes(row *pattern.Row, f *family) {
 	if odd.count == 0 || hasPart(row.Pattern, pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
 		return
 	}
-	message := fmt.Sprintf("%s not of the pattern's usual type, %s", counted(odd.count, "key is", "keys are"), usual.name())
+	message := fmt.Sprintf("%s not of the pattern's usual type, %s", wording.Counted(odd.count, "key is", "keys are"), usual.name())
 	j.add(mixedTypes, row, &odd, message).Evidence = []string{describeTypes(f)}
 }
 

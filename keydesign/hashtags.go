@@ -8,6 +8,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // When a tag is heavy.
@@ -70,7 +71,7 @@ func (j *judge) findHeavyTags() {
 		}
 		b.members.count = b.keys
 		f := j.add(heavyHashTag, row, &b.members, fmt.Sprintf("one hash tag pins %s, %.0f%% of the data, to slot %d",
-			counted(b.keys, "key", "keys"), 100*share, keyspace.Slot(name)))
+			wording.Counted(b.keys, "key", "keys"), 100*share, keyspace.Slot(name)))
 		f.Evidence = []string{fmt.Sprintf("%s of %s", keyspace.FormatSize(b.bytes), keyspace.FormatSize(j.bytes))}
 		if !sharded {
 			f.Severity, f.Evidence = rule.Low, append(f.Evidence, "the source is not known to be a cluster; this matters once it is one")

@@ -7,6 +7,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
+	"redisops/internal/wording"
 )
 
 // manySingletons is how many two-word names of one prefix are a family, whose
@@ -120,7 +121,7 @@ func (j *judge) reportClash(row *pattern.Row, own, usual string) {
 	if members.count == 0 {
 		return
 	}
-	f := j.add(caseClash, row, &members, counted(members.count, "name has", "names have")+" a prefix that most keys spell in another case")
+	f := j.add(caseClash, row, &members, wording.Counted(members.count, "name has", "names have")+" a prefix that most keys spell in another case")
 	if rest, found := strings.CutPrefix(string(members.examples[0].inner()), own); found && !members.examples[0].isCut() {
 		f.Suggestion = keyspace.Spell(MaskPersonal([]byte(usual + rest)))
 	}

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // judge turns what a linter noted into findings.
@@ -119,7 +118,7 @@ func (j *judge) demands(c check) bool {
 }
 
 func (j *judge) withheld(c check) rule.Skipped {
-	keys := counted(j.unjudged[c], "key", "keys")
+	keys := wording.Counted(j.unjudged[c], "key", "keys")
 	if !j.reads(keyspace.KindServer) {
 		return rule.Skipped{Rule: rules[c].ID, Reason: "the dump does not give the size of " + keys}
 	}
@@ -139,12 +138,12 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 	if len(owned) > 0 {
 		frameworks := slices.SortedFunc(maps.Keys(owned), func(a, b string) int { return cmp.Or(cmp.Compare(owned[b], owned[a]), cmp.Compare(a, b)) })
 		for i, framework := range frameworks {
-			frameworks[i] = fmt.Sprintf("%s (%s)", framework, counted(owned[framework], "key", "keys"))
+			frameworks[i] = fmt.Sprintf("%s (%s)", framework, wording.Counted(owned[framework], "key", "keys"))
 		}
 		notes = append(notes, "Recognised, and not blamed for their shape: "+strings.Join(frameworks, ", ")+".")
 	}
 	if l.tombstones > 0 {
-		notes = append(notes, "Not linted: "+counted(l.tombstones, "key", "keys")+" that `redisops delete` or `restore` has not finished with.")
+		notes = append(notes, "Not linted: "+wording.Counted(l.tombstones, "key", "keys")+" that `redisops delete` or `restore` has not finished with.")
 	}
 	if summary.Sampled() {
 		notes = append(notes, "Findings count the keys of the sample only.")
@@ -219,11 +218,4 @@ func spelled(name []byte, likely string) string {
 		return likely
 	}
 	return keyspace.Spell(name)
-}
-
-func counted(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return humanize.Comma(n) + " " + many
 }

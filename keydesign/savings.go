@@ -13,6 +13,7 @@ import (
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 const (
@@ -264,14 +265,14 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 
 	members.count = keys
 	f := j.add(smallStrings, plan.columns[0].row, &members,
-		fmt.Sprintf("%s would take about %s less as %s", counted(keys, "small string", "small strings"), keyspace.FormatSize(saved), plan.as))
+		fmt.Sprintf("%s would take about %s less as %s", wording.Counted(keys, "small string", "small strings"), keyspace.FormatSize(saved), plan.as))
 	f.Pattern, f.SavingBytes = maskPattern(patternText), saved
 	f.Fix = plan.how + " " + f.Fix
 	if slices.ContainsFunc(plan.columns, func(c column) bool { return c.tooLong > 0 || c.keys < c.row.Keys }) {
 		f.Fix = "Leave the few values that are longer than 64 bytes, or expire, as strings. " + f.Fix
 	}
 	f.Evidence = []string{
-		fmt.Sprintf("%s as strings, about %s in %s; the keyspace table shrinks by %s", keyspace.FormatSize(now), keyspace.FormatSize(then), counted(hashes, "hash", "hashes"), keyspace.FormatSize(inTable)),
+		fmt.Sprintf("%s as strings, about %s in %s; the keyspace table shrinks by %s", keyspace.FormatSize(now), keyspace.FormatSize(then), wording.Counted(hashes, "hash", "hashes"), keyspace.FormatSize(inTable)),
 		"size model: " + p.model.Name(),
 	}
 	if saved >= largeSavedBytes && float64(saved) >= largeSavedShare*float64(j.bytes) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // Bigkeys is the list of the largest keys, and the count of all that are over
@@ -49,7 +50,7 @@ func (b *Bigkeys) blocks(r *Report) []block {
 	}
 	if b.Tombstones.Keys > 0 {
 		blocks = append(blocks, command{
-			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", plural(b.Tombstones.Keys, "tombstone"), b.Tombstones.size()),
+			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(b.Tombstones.Keys, "tombstone"), b.Tombstones.size()),
 			"redisops delete " + r.serverTarget() + " --resume",
 		})
 	}
@@ -61,7 +62,7 @@ func (b *Bigkeys) blocks(r *Report) []block {
 	}
 	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
 		words := slices.Concat([]string{"redisops keys --big"}, r.Filters, b.limitFlags(), []string{r.Target})
-		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", plural(hidden, "more bigkey")), strings.Join(words, " ")})
+		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", wording.Plural(hidden, "more bigkey")), strings.Join(words, " ")})
 	}
 	return blocks
 }
@@ -75,18 +76,18 @@ func (b *Bigkeys) sortWord() string {
 
 func (b *Bigkeys) verdict() []block {
 	over := b.OverLimits
-	lead := paragraph{fmt.Sprintf("No bigkeys among %s", plural(b.Selected.Keys, "key")), toneGood}
+	lead := paragraph{fmt.Sprintf("No bigkeys among %s", wording.Plural(b.Selected.Keys, "key")), toneGood}
 	if over.Keys > 0 {
-		lead = paragraph{fmt.Sprintf("%s among %s", plural(over.Keys, "bigkey"), plural(b.Selected.Keys, "key")), toneStrong}
+		lead = paragraph{fmt.Sprintf("%s among %s", wording.Plural(over.Keys, "bigkey"), wording.Plural(b.Selected.Keys, "key")), toneStrong}
 	}
 	switch {
 	case over.Keys > 0 && over.Bytes != nil && b.Selected.Bytes != nil && *b.Selected.Bytes > 0:
-		lead.text += fmt.Sprintf(": %s of %s (%s)", over.size(), b.Selected.size(), percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
+		lead.text += fmt.Sprintf(": %s of %s (%s)", over.size(), b.Selected.size(), wording.Percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
 	case b.Selected.Bytes != nil:
 		lead.text += " (" + b.Selected.size() + ")"
 	}
 	if over.Unjudged > 0 {
-		lead.text += fmt.Sprintf(", but %s could not be measured against every limit", plural(over.Unjudged, "key"))
+		lead.text += fmt.Sprintf(", but %s could not be measured against every limit", wording.Plural(over.Unjudged, "key"))
 		lead.tone = toneWarning
 	}
 	lead.text += "."

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // A block is a piece of a report for people, in no particular format. Blocks
@@ -110,7 +111,7 @@ func countCell(n int64) cell { return numberCell(n, count(n)) }
 func sizeCell(bytes int64) cell { return numberCell(bytes, keyspace.FormatSize(bytes)) }
 
 func shareCell(share float64) cell {
-	return cell{kind: kindShare, text: percent(share), raw: strconv.FormatFloat(share, 'f', 6, 64), number: share}
+	return cell{kind: kindShare, text: wording.Percent(share), raw: strconv.FormatFloat(share, 'f', 6, 64), number: share}
 }
 
 // optionalCell is unknown for nil.

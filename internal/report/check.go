@@ -11,6 +11,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // Check sums up the other sections of a report. [Report.Conclude] fills it.
@@ -233,9 +234,9 @@ func (r *Report) headline() (word cell, reason string) {
 	}
 	switch {
 	case r.FailOn == rule.Never:
-		reason = plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
+		reason = wording.Plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
 	case failing > 0:
-		reason = plural(failing, noun) + level
+		reason = wording.Plural(failing, noun) + level
 	default:
 		reason = "No " + noun + "s" + level
 	}
@@ -243,7 +244,7 @@ func (r *Report) headline() (word cell, reason string) {
 		reason += ", in what could be checked"
 	}
 	if len(r.Skipped) > 0 {
-		reason += fmt.Sprintf("; %s not checked", plural(int64(len(r.Skipped)), "rule"))
+		reason += fmt.Sprintf("; %s not checked", wording.Plural(int64(len(r.Skipped)), "rule"))
 	}
 	return word, reason + "."
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // figure is one of the few numbers that sum up a keyspace.
@@ -28,11 +29,11 @@ func (r *Report) figures() []figure {
 	add := func(label, value, remark, phrase string) {
 		list = append(list, figure{label, value, remark, fmt.Sprintf(phrase, value, remark)})
 	}
-	add("Memory", m.Total.size(), "in "+plural(m.Total.Keys, "key"), "%s %s")
+	add("Memory", m.Total.size(), "in "+wording.Plural(m.Total.Keys, "key"), "%s %s")
 	if fullest, share := fullestShard(r.Sources); fullest != nil && len(r.Sources) > 1 {
-		add("Full", percent(share), "of maxmemory on the fullest shard", "%s %s")
+		add("Full", wording.Percent(share), "of maxmemory on the fullest shard", "%s %s")
 	} else if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
-		add("Full", percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
+		add("Full", wording.Percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
 	}
 	if g := r.Growth; g != nil && g.Comparable {
 		add("Growth", g.Total.bytesCell().text, "since the baseline", "%s %s")
@@ -42,14 +43,14 @@ func (r *Report) figures() []figure {
 	}
 	remark := "over the limits"
 	if m.Big.Unjudged > 0 {
-		remark = "and " + plural(m.Big.Unjudged, "key") + " not measured"
+		remark = "and " + wording.Plural(m.Big.Unjudged, "key") + " not measured"
 	} else if r.Bigkeys != nil && m.Big.Count > 0 && r.OverLimits.ShareOf(m.Total) != nil {
-		remark = "with " + percent(*r.OverLimits.ShareOf(m.Total)) + " of memory"
+		remark = "with " + wording.Percent(*r.OverLimits.ShareOf(m.Total)) + " of memory"
 	}
 	add("Bigkeys", count(m.Big.Count), remark, "%s big %s")
 	if i := slices.IndexFunc(m.TTLRanges, func(row Range) bool { return row.Range == noTTLRange }); i >= 0 {
 		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
-			add("No TTL", percent(*share), "of memory", "%s %s has no TTL")
+			add("No TTL", wording.Percent(*share), "of memory", "%s %s has no TTL")
 		}
 	}
 	if m.Balance != nil && m.Balance.Skew != nil {
@@ -92,7 +93,7 @@ func (s *Step) further() string {
 	const notableShare = 0.05
 	var remarks []string
 	if s.Share != nil && *s.Share >= notableShare {
-		remarks = append(remarks, percent(*s.Share)+" of memory")
+		remarks = append(remarks, wording.Percent(*s.Share)+" of memory")
 	}
 	if s.Alike > 0 {
 		remarks = append(remarks, count(int64(s.Alike))+" more like it")
@@ -137,7 +138,7 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	const mostCaveats, mostNotes = 3, 1
 	blocks := r.caveatBlocks()
 	if hidden := len(blocks) - mostCaveats; hidden > 1 {
-		blocks = append(blocks[:mostCaveats], paragraph{"And " + plural(int64(hidden), "more caveat") + ".", toneWarning})
+		blocks = append(blocks[:mostCaveats], paragraph{"And " + wording.Plural(int64(hidden), "more caveat") + ".", toneWarning})
 	}
 	blocks = append(blocks, (&Check{FirstSteps: r.FirstSteps[:shownSteps]}).blocks(r)...)
 	var notes footnotes
@@ -149,14 +150,14 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	}
 	remarks := r.Remarks()
 	if a := r.Audit; a != nil && a.WorkloadAssumed && len(a.ForCache) > 0 {
-		remarks = slices.Insert(remarks, 0, "Judged as a store; --workload cache would change "+plural(int64(len(a.ForCache)), "finding")+".")
+		remarks = slices.Insert(remarks, 0, "Judged as a store; --workload cache would change "+wording.Plural(int64(len(a.ForCache)), "finding")+".")
 	}
 	for _, remark := range remarks[:min(len(remarks), mostNotes)] {
 		notes = append(notes, "Note: "+remark)
 	}
 	rest := "every finding"
 	if hidden := len(remarks) - mostNotes; hidden > 0 {
-		rest += " and " + plural(int64(hidden), "more note")
+		rest += " and " + wording.Plural(int64(hidden), "more note")
 	}
 	notes = append(notes, "For "+rest+", add --all or --output report.html.")
 	if cost := r.Cost(); cost != "" {
@@ -169,14 +170,8 @@ func (r *Report) commonestSkipReason() string {
 	if r.Audit != nil && len(r.Audit.Nodes) == 0 {
 		return "settings and counters, which a dump lacks; add --conf FILE."
 	}
-	rules := map[string]int{}
-	commonest := r.Skipped[0].Reason
-	for _, s := range r.Skipped {
-		if rules[s.Reason]++; rules[s.Reason] > rules[commonest] {
-			commonest = s.Reason
-		}
-	}
-	text := fmt.Sprintf("%s (%s)", strings.TrimSuffix(commonest, "."), plural(int64(rules[commonest]), "rule"))
+	rules, commonest := countReasons(r.Skipped)
+	text := fmt.Sprintf("%s (%s)", strings.TrimSuffix(commonest, "."), wording.Plural(int64(rules[commonest]), "rule"))
 	if others := len(r.Skipped) - rules[commonest]; others > 0 {
 		text += fmt.Sprintf(", and %d more for other reasons", others)
 	}

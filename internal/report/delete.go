@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // Deletion is what `delete` means to do and, unless it stopped there, what it did.
@@ -102,9 +103,9 @@ func (p *DeletePlan) Question() string {
 	case len(p.Resumes) > 0:
 		return fmt.Sprintf("Go on with this on %s?", p.Server)
 	case p.Members != "":
-		return fmt.Sprintf("Remove the matching members of %s on %s?", plural(p.Keys, "key"), p.Server)
+		return fmt.Sprintf("Remove the matching members of %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 	}
-	return fmt.Sprintf("Delete %s on %s?", plural(p.Keys, "key"), p.Server)
+	return fmt.Sprintf("Delete %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 }
 
 func (p *DeletePlan) blocks() []block {
@@ -133,7 +134,7 @@ func (p *DeletePlan) blocks() []block {
 		})
 	}
 	if listed := int64(len(p.Largest)); listed < p.Keys {
-		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), plural(p.Keys, "key"))))
+		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(p.Keys, "key"))))
 	}
 	return append(blocks, keys)
 }
@@ -145,7 +146,7 @@ func (p *DeletePlan) facts() facts {
 	}
 	keys := p.describe()
 	if p.NotFound > 0 {
-		keys += fmt.Sprintf("; %s not found", plural(p.NotFound, "listed name"))
+		keys += fmt.Sprintf("; %s not found", wording.Plural(p.NotFound, "listed name"))
 	}
 	list = append(list, fact{"Keys", textCell(keys).toned(toneStrong)})
 	if p.Keys == 0 {
@@ -190,9 +191,9 @@ func numbers(list []int) string {
 
 // describe leaves out what is unknown.
 func (l KeyLoad) describe() string {
-	text := plural(l.Keys, "key")
+	text := wording.Plural(l.Keys, "key")
 	if l.Elements != nil && *l.Elements > 0 {
-		text += ", " + plural(*l.Elements, "element")
+		text += ", " + wording.Plural(*l.Elements, "element")
 	}
 	if l.Bytes != nil && l.Keys > 0 {
 		text += ", " + l.size()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // DeleteReceipt tells what a deletion has done, over all the runs it took.
@@ -102,7 +103,7 @@ func (f facts) withCount(label string, n int64) facts {
 func timingFacts(longestMS, seconds float64) facts {
 	return facts{
 		{"Longest command", textCell(fmt.Sprintf("at most %.1f ms", max(0.1, longestMS)))},
-		{"Time", textCell(span(time.Duration(seconds * float64(time.Second))))},
+		{"Time", textCell(wording.Duration(time.Duration(seconds * float64(time.Second))))},
 	}
 }
 
@@ -137,7 +138,7 @@ func leftBlocks(left []LeftKey, total int64) []block {
 		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone (%s): %s", reason, leftAdvice[reason]), toneWarning}, *tables[reason])
 	}
 	if unlisted > 0 {
-		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone and not listed: %s.", plural(unlisted, "more key")), toneWarning})
+		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone and not listed: %s.", wording.Plural(unlisted, "more key")), toneWarning})
 	}
 	return blocks
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // How much of a long result people are shown. JSON and CSV hold all of it.
@@ -30,7 +31,10 @@ func (f findings) blocks(r *Report) []block {
 	}
 	blocks = append(blocks, acceptedBlocks("In the baseline, so not failing", baselined)...)
 	blocks = append(blocks, acceptedBlocks("Suppressed by the policy", pointersTo(f.Suppressed))...)
-	return append(blocks, f.skippedBlocks()...)
+	if r.Check != nil && r.Detailed {
+		return append(blocks, f.skippedBlocks()...)
+	}
+	return append(blocks, f.briefSkippedBlocks()...)
 }
 
 // split parts the findings that can fail the run from those in the baseline.
@@ -70,7 +74,7 @@ func (f findings) tally(r *Report) paragraph {
 		line = paragraph{line.text + " in what could be checked", toneWarning}
 	}
 	if len(fresh) > 0 {
-		line = paragraph{plural(int64(len(fresh)), noun) + ": " + countBySeverity(fresh), toneStrong}
+		line = paragraph{wording.Plural(int64(len(fresh)), noun) + ": " + countBySeverity(fresh), toneStrong}
 	}
 	var rest []string
 	add := func(n int, text string) {
@@ -80,8 +84,8 @@ func (f findings) tally(r *Report) paragraph {
 	}
 	add(len(baselined), count(int64(len(baselined)))+" in the baseline")
 	add(len(f.Suppressed), count(int64(len(f.Suppressed)))+" suppressed")
-	add(len(f.Passed), plural(int64(len(f.Passed)), "rule")+" passed")
-	add(len(f.Skipped), plural(int64(len(f.Skipped)), "rule")+" not checked")
+	add(len(f.Passed), wording.Plural(int64(len(f.Passed)), "rule")+" passed")
+	add(len(f.Skipped), wording.Plural(int64(len(f.Skipped)), "rule")+" not checked")
 	if len(rest) > 0 {
 		line.text += " (" + strings.Join(rest, ", ") + ")"
 	}

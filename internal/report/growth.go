@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // Growth compares two readings of a keyspace. In the JSON of `diff` its fields
@@ -112,7 +113,7 @@ func (c *Change) relative() cell {
 	share := float64(*c.BytesDelta) / float64(*c.Old.Bytes)
 	relative := shareCell(share).withoutBar()
 	if share < 0 {
-		relative.text = "-" + percent(-share)
+		relative.text = "-" + wording.Percent(-share)
 	}
 	return signed(relative)
 }
@@ -128,7 +129,7 @@ func (g *Growth) blocks(*Report) []block {
 	}
 	if g.BecameBigCount != nil && *g.BecameBigCount > 0 {
 		list := Bigkeys{Keys: g.BecameBig[:g.View.shown(len(g.BecameBig))]}
-		title := plural(*g.BecameBigCount, "key") + " became big"
+		title := wording.Plural(*g.BecameBigCount, "key") + " became big"
 		if int64(len(list.Keys)) < *g.BecameBigCount {
 			title += fmt.Sprintf(", %d of them shown", len(list.Keys))
 		}
@@ -142,14 +143,14 @@ func (g *Growth) blocks(*Report) []block {
 }
 
 func (s *GrowthSide) describe() string {
-	text := plural(int64(len(s.Sources)), "source")
+	text := wording.Plural(int64(len(s.Sources)), "source")
 	if len(s.Sources) <= listedSources {
 		text = strings.Join(s.Sources, ", ")
 	}
 	if !s.Time.IsZero() {
 		text += " as of " + s.Time.UTC().Format("2006-01-02 15:04 UTC")
 	}
-	return text + ", " + plural(s.Bigkeys, "bigkey")
+	return text + ", " + wording.Plural(s.Bigkeys, "bigkey")
 }
 
 func (g *Growth) verdict() []block {
@@ -161,7 +162,7 @@ func (g *Growth) verdict() []block {
 	lead += fmt.Sprintf(", from %s to %s; keys %s, from %s to %s", total.Old.size(), total.New.size(),
 		signed(countCell(total.KeysDelta)).text, count(total.Old.Keys), count(total.New.Keys))
 	if elapsed := g.New.Time.Sub(g.Old.Time); elapsed >= time.Second && !g.Old.Time.IsZero() {
-		lead += "; in " + span(elapsed)
+		lead += "; in " + wording.Duration(elapsed)
 	}
 	states := map[string]int64{}
 	for _, p := range g.Patterns {
@@ -204,7 +205,7 @@ func (g *Growth) patternTable() table {
 		}
 	}
 	if hidden > 0 {
-		t.rows = append(t.rows, append(make([]cell, len(t.columns)-1), textCell(plural(hidden, "smaller change")).toned(toneFaint)))
+		t.rows = append(t.rows, append(make([]cell, len(t.columns)-1), textCell(wording.Plural(hidden, "smaller change")).toned(toneFaint)))
 	}
 	return t
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // listedSources is the most sources that are described one by one.
@@ -24,7 +25,7 @@ func (h *Header) Caveats() []string {
 	}
 	for _, shard := range h.Sources {
 		if shard.Covered != nil && !shard.Sampled && len(shard.Gaps) > 0 {
-			caveats = append(caveats, fmt.Sprintf("About %s of %s was read.", percent(*shard.Covered), shard.Name))
+			caveats = append(caveats, fmt.Sprintf("About %s of %s was read.", wording.Percent(*shard.Covered), shard.Name))
 		}
 	}
 	if h.Sampled {
@@ -67,10 +68,10 @@ func (h *Header) Remarks() []string {
 func shardNotes(shard *keyspace.Shard) []string {
 	notes := slices.Clone(shard.Notes)
 	if shard.Vanished > 0 {
-		notes = append(notes, plural(shard.Vanished, "key")+" vanished during the scan.")
+		notes = append(notes, wording.Plural(shard.Vanished, "key")+" vanished during the scan.")
 	}
 	if shard.Stray > 0 {
-		notes = append(notes, "Left out: "+plural(shard.Stray, "stray key")+", in slots that the node does not own.")
+		notes = append(notes, "Left out: "+wording.Plural(shard.Stray, "stray key")+", in slots that the node does not own.")
 	}
 	return notes
 }
@@ -104,7 +105,7 @@ func (h *Header) provenanceBlocks() []block {
 }
 
 func describeShard(shard *keyspace.Shard) string {
-	parts := []string{plural(shard.Scanned, "key")}
+	parts := []string{wording.Plural(shard.Scanned, "key")}
 	if shard.Server != "" {
 		parts = append(parts, shard.Server)
 	}
@@ -133,7 +134,7 @@ func (h *Header) Cost() string {
 	if total.Commands == 0 {
 		return ""
 	}
-	seconds := func(s float64) string { return span(time.Duration(s * float64(time.Second))) }
+	seconds := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",
-		plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), percent(min(1, busiest)), total.LongestBatchMS)
+		wording.Plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), wording.Percent(min(1, busiest)), total.LongestBatchMS)
 }

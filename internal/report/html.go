@@ -12,6 +12,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 var (
@@ -134,7 +135,7 @@ func (p *htmlPage) opening(r *Report) {
 func (h *Header) describeSources() string {
 	var parts []string
 	if len(h.Sources) > 1 {
-		parts = append(parts, plural(int64(len(h.Sources)), "source"))
+		parts = append(parts, wording.Plural(int64(len(h.Sources)), "source"))
 	}
 	for _, shard := range h.Sources {
 		if shard.Server != "" && !slices.Contains(parts, shard.Server) {

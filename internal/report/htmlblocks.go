@@ -5,6 +5,8 @@ import (
 	"html"
 	"strings"
 	"unicode/utf8"
+
+	"redisops/internal/wording"
 )
 
 // markup is HTML in which all text from a report has been escaped. Only text,
@@ -56,7 +58,7 @@ func shorten(text string, most int) string {
 	for most > 0 && !utf8.RuneStart(text[most]) {
 		most--
 	}
-	return fmt.Sprintf("%s… (cut from %s)", text[:most], plural(int64(len(text)), "byte"))
+	return fmt.Sprintf("%s… (cut from %s)", text[:most], wording.Plural(int64(len(text)), "byte"))
 }
 
 var toneClasses = [...]markup{toneStrong: "strong", toneFaint: "faint", toneGood: "good", toneWarning: "warning", toneBad: "bad"}

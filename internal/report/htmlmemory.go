@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"redisops/internal/wording"
 )
 
 func (p *htmlPage) memoryMap(r *Report) {
@@ -103,7 +105,7 @@ func (p *htmlPage) bars(title string, rows []Range, total Amount) {
 	for _, row := range rows[:min(len(rows), p.rows)] {
 		share := cmp.Or(row.ShareOf(total), new(float64(row.Keys)/float64(total.Keys)))
 		p.add(`<span>%s</span><i %s title="%s"></i><span class="number">%s</span><span class="number faint">%s</span>`,
-			row.Range, shareStyle(*share), percent(*share), row.size(), plural(row.Keys, "key"))
+			row.Range, shareStyle(*share), wording.Percent(*share), row.size(), wording.Plural(row.Keys, "key"))
 	}
 	p.add("</div>")
 	p.leftOut(len(rows) - p.rows)
@@ -141,11 +143,11 @@ func (p *htmlPage) timeline(periods []ExpiryPeriod) {
 func (p *htmlPage) expiryChart(h horizon, within Amount, columns []Amount) {
 	tallest := slices.MaxFunc(columns, func(a, b Amount) int { return cmp.Compare(a.Keys, b.Keys) }).Keys
 	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
-	at := func(column int) string { return span(time.Duration(column) * h.step) }
-	summary := plural(within.Keys, "key") + " (" + within.size() + "), at most " + count(tallest) + " in one " + unit
+	at := func(column int) string { return wording.Duration(time.Duration(column) * h.step) }
+	summary := wording.Plural(within.Keys, "key") + " (" + within.size() + "), at most " + count(tallest) + " in one " + unit
 	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
 	for i, column := range columns {
-		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, plural(column.Keys, "key"), column.size())
+		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, wording.Plural(column.Keys, "key"), column.size())
 	}
 	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p></div>`, at(h.steps/2), at(h.steps))
 }

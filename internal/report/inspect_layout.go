@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 func (n *Inspection) blocks(*Report) []block {
@@ -131,7 +132,7 @@ func (n *Inspection) details(now time.Time) facts {
 		if n.Content == nil {
 			what = " of their size, for the longer elements one by one"
 		}
-		add("gzipped", "about "+percent(*n.Compressed)+what)
+		add("gzipped", "about "+wording.Percent(*n.Compressed)+what)
 	}
 	if n.ExpiringFields > 0 {
 		add("with a TTL", Elements(n.ExpiringFields, keyspace.TypeHash))
@@ -167,9 +168,9 @@ func distance(t, now time.Time) string {
 	case t.Sub(now).Abs() < time.Second: // a dump's clock has whole seconds
 		return " (just now)"
 	case t.After(now):
-		return " (in " + span(t.Sub(now)) + ")"
+		return " (in " + wording.Duration(t.Sub(now)) + ")"
 	}
-	return " (" + span(now.Sub(t)) + " ago)"
+	return " (" + wording.Duration(now.Sub(t)) + " ago)"
 }
 
 func (p *StreamPlace) describe(now time.Time) string {

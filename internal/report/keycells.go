@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // keyColumns are the columns that every table of keys has.
@@ -55,5 +56,5 @@ func appendTTL(dst []byte, k *keyspace.Key) []byte {
 	case k.ExpiresAt-now > (100 * 365 * day).Milliseconds():
 		return append(dst, ">100y"...)
 	}
-	return appendSpan(dst, max(time.Second, time.Duration(k.ExpiresAt-now)*time.Millisecond))
+	return wording.AppendSeconds(dst, max(1, (k.ExpiresAt-now)/1000))
 }

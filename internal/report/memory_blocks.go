@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // UsualPatterns is the number of patterns that leaves room on a screen for the rest.
@@ -58,7 +59,7 @@ func (m *Memory) PatternNotes() (notes []string) {
 		}
 	}
 	if unused > 0 {
-		notes = append(notes, "No key is in "+plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
+		notes = append(notes, "No key is in "+wording.Plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
 	}
 	if m.Capped {
 		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact, but a small family may be in {other}; --match narrows the reading, and --declare adds a row.")
@@ -68,18 +69,18 @@ func (m *Memory) PatternNotes() (notes []string) {
 
 func (m *Memory) verdict() []block {
 	first := slices.MaxFunc(m.Patterns, func(a, b PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
-	whole := fmt.Sprintf("%s in %s and %s.", m.Total.size(), plural(m.Total.Keys, "key"), plural(int64(len(m.Patterns)), "pattern"))
+	whole := fmt.Sprintf("%s in %s and %s.", m.Total.size(), wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
 	if m.Total.Bytes == nil {
-		whole = fmt.Sprintf("%s in %s; not every key could be sized.", plural(m.Total.Keys, "key"), plural(int64(len(m.Patterns)), "pattern"))
+		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
 		return []block{paragraph{whole, toneWarning}}
 	}
-	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, first.size(), optionalShare(first.Share).text, plural(first.Keys, "key"))
+	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, first.size(), optionalShare(first.Share).text, wording.Plural(first.Keys, "key"))
 	switch share := first.NoTTLShare; {
 	case share == nil || *share == 0:
 	case *share == 1:
 		largest += ", with no TTL"
 	default:
-		largest += ", " + percent(*share) + " of them with no TTL"
+		largest += ", " + wording.Percent(*share) + " of them with no TTL"
 	}
 	return []block{paragraph{whole, toneStrong}, paragraph{largest + ".", toneStrong}}
 }
@@ -134,7 +135,7 @@ func (m *Memory) patternTable() table {
 	}
 	if hidden > 0 {
 		blank := textCell("")
-		t.rows = append(t.rows, rest.cells(m.Total, blank, blank, blank, blank, textCell(plural(hidden, "more pattern")).toned(toneFaint), blank))
+		t.rows = append(t.rows, rest.cells(m.Total, blank, blank, blank, blank, textCell(wording.Plural(hidden, "more pattern")).toned(toneFaint), blank))
 	}
 	return t
 }
@@ -194,7 +195,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 	var steps []block
 	if left := m.Big.Tombstones; left.Keys > 0 {
 		steps = append(steps, command{
-			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", plural(left.Keys, "tombstone"), left.size()),
+			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(left.Keys, "tombstone"), left.size()),
 			"redisops delete " + r.serverTarget() + " --resume",
 		})
 	}

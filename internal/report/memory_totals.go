@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // breakdown is one way to divide the keys.
@@ -74,9 +75,9 @@ func (b *breakdown) line(total Amount) string {
 	var parts []string
 	for _, row := range rows[:min(len(rows), most)] {
 		if share := row.ShareOf(total); share != nil {
-			parts = append(parts, row.Range+" "+percent(*share))
+			parts = append(parts, row.Range+" "+wording.Percent(*share))
 		} else {
-			parts = append(parts, row.Range+" "+plural(row.Keys, "key"))
+			parts = append(parts, row.Range+" "+wording.Plural(row.Keys, "key"))
 		}
 	}
 	if len(rows) > most {
@@ -86,14 +87,14 @@ func (b *breakdown) line(total Amount) string {
 }
 
 func (p ExpiryPeriod) label() string {
-	from := span(time.Duration(p.From) * time.Second)
+	from := wording.Duration(time.Duration(p.From) * time.Second)
 	switch {
 	case p.To == nil:
 		return ">" + from
 	case p.From == 0:
-		return "<" + span(time.Duration(*p.To)*time.Second)
+		return "<" + wording.Duration(time.Duration(*p.To)*time.Second)
 	}
-	return from + "-" + span(time.Duration(*p.To)*time.Second)
+	return from + "-" + wording.Duration(time.Duration(*p.To)*time.Second)
 }
 
 // expiryLine draws the shortest of three horizons that holds most of what will
@@ -116,7 +117,7 @@ func (m *Memory) expiryLine() string {
 			}
 		}
 		if within.Keys*2 > expiring || i == len(horizons)-1 && within.Keys > 0 {
-			return fmt.Sprintf("%s (%s) in the next %s: %s", plural(within.Keys, "key"), within.size(), h.name, sparkline(bars))
+			return fmt.Sprintf("%s (%s) in the next %s: %s", wording.Plural(within.Keys, "key"), within.size(), h.name, sparkline(bars))
 		}
 	}
 	return "nothing in the next 30 days"
@@ -148,7 +149,7 @@ func (b *Balance) blocks(total Amount, view MemoryView) []block {
 	for i, shard := range shards {
 		name := shard.Shard
 		if shard.Slots > 0 {
-			name += " (" + plural(int64(shard.Slots), "slot") + " in use)"
+			name += " (" + wording.Plural(int64(shard.Slots), "slot") + " in use)"
 		}
 		if shard.Partial {
 			name += " (partial)"
@@ -160,7 +161,7 @@ func (b *Balance) blocks(total Amount, view MemoryView) []block {
 		}
 	}
 	if hidden := len(shards) - len(t.rows); hidden > 0 {
-		t.rows = append(t.rows, rest.cells(total, textCell(plural(int64(hidden), "more shard")).toned(toneFaint)))
+		t.rows = append(t.rows, rest.cells(total, textCell(wording.Plural(int64(hidden), "more shard")).toned(toneFaint)))
 	}
 	blocks := []block{heading(title), t}
 	switch {
@@ -213,10 +214,10 @@ func (r *Reconciliation) blocks(estimated bool, shards []*keyspace.Shard) []bloc
 	if len(shards) > 1 {
 		title = "The shards' used_memory is " + sizeCell(r.Used).text
 		if fullest, share := fullestShard(shards); fullest != nil {
-			title += fmt.Sprintf("; %s is at %s of its maxmemory", fullest.Name, percent(share))
+			title += fmt.Sprintf("; %s is at %s of its maxmemory", fullest.Name, wording.Percent(share))
 		}
 	} else if r.Limit != nil && *r.Limit > 0 {
-		title += fmt.Sprintf(", %s of maxmemory", percent(float64(r.Used)/float64(*r.Limit)))
+		title += fmt.Sprintf(", %s of maxmemory", wording.Percent(float64(r.Used)/float64(*r.Limit)))
 	}
 	t := table{columns: []string{"size", "share", "part"}}
 	var unknown []string

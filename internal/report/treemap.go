@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // treemapNode is the data of page/treemap.js.
@@ -57,7 +58,7 @@ func (p *htmlPage) treemap(r *Report) {
 		for _, row := range hidden {
 			rest = rest.Plus(row.Amount)
 		}
-		root.Children = append(root.Children, convert(&Prefix{Prefix: plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
+		root.Children = append(root.Children, convert(&Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
 	}
 	// Marshal escapes "<", so no name can end the element. It cannot fail on these types.
 	data, _ := json.Marshal(root)
@@ -66,9 +67,9 @@ func (p *htmlPage) treemap(r *Report) {
 }
 
 func newTreemapNode(a, total Amount) *treemapNode {
-	node := &treemapNode{Keys: a.Keys, Size: a.size(), Detail: plural(a.Keys, "key")}
+	node := &treemapNode{Keys: a.Keys, Size: a.size(), Detail: wording.Plural(a.Keys, "key")}
 	if share := a.ShareOf(total); share != nil {
-		node.Bytes, node.Detail = *a.Bytes, a.size()+" · "+percent(*share)+" of memory · "+node.Detail
+		node.Bytes, node.Detail = *a.Bytes, a.size()+" · "+wording.Percent(*share)+" of memory · "+node.Detail
 	}
 	return node
 }
@@ -78,7 +79,7 @@ func (n *treemapNode) describePattern(row *PatternRow, r *Report, chars int) {
 		n.Type, n.Detail = Printable(types[0]), n.Detail+" · "+Printable(strings.Join(types, ", "))
 	}
 	if row.NoTTLShare != nil {
-		n.Detail += " · " + percent(*row.NoTTLShare) + " without a TTL"
+		n.Detail += " · " + wording.Percent(*row.NoTTLShare) + " without a TTL"
 	}
 	if line := r.patternCommand("bigkeys", row.Pattern); !row.Other && !r.Redacted && len(line) <= 2*chars {
 		n.Command = Printable(line)

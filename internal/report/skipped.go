@@ -1,0 +1,53 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// listedReasons is the most reasons that are given one by one for rules that do
+// not apply to the target.
+const listedReasons = 2
+
+// briefSkippedBlocks sum up the rules that do not apply to the target. What a
+// server refused makes the result partial, and is always given in full.
+func (f findings) briefSkippedBlocks() []block {
+	var refused, inapplicable []rule.Skipped
+	var flags []string
+	for _, skipped := range f.Skipped {
+		if skipped.Refused {
+			refused = append(refused, skipped)
+			continue
+		}
+		inapplicable = append(inapplicable, skipped)
+		if _, flag, found := strings.Cut(skipped.Reason, ": give --"); found && !slices.Contains(flags, "--"+flag) {
+			flags = append(flags, "--"+flag)
+		}
+	}
+	rules, commonest := countReasons(inapplicable)
+	if len(rules) <= listedReasons {
+		return f.skippedBlocks()
+	}
+	summary := item{
+		badge: textCell("NOT CHECKED").toned(toneFaint),
+		title: wording.Plural(int64(len(inapplicable)), "rule") + " need other input; --format json lists them",
+		facts: facts{{"Mainly", textCell(commonest)}},
+	}
+	if len(flags) > 0 {
+		summary.facts = append(summary.facts, fact{"Also", textCell("give " + strings.Join(flags, ", "))})
+	}
+	return append(findings{&rule.Result{Skipped: refused}}.skippedBlocks(), summary)
+}
+
+func countReasons(list []rule.Skipped) (rules map[string]int, commonest string) {
+	rules = map[string]int{}
+	for _, skipped := range list {
+		if rules[skipped.Reason]++; rules[skipped.Reason] > rules[commonest] {
+			commonest = skipped.Reason
+		}
+	}
+	return rules, commonest
+}
