@@ -70,7 +70,7 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 	case w.usage.Has(keyspace.FieldFrequency):
 		w.appendField(strconv.AppendInt(w.field, int64(k.Frequency), 10), timeWidth)
 	default:
-		w.appendField(wording.AppendSeconds(w.field, int64(k.Idle)), timeWidth)
+		w.appendField(wording.AppendSeconds(w.field, k.Idle), timeWidth)
 	}
 	if w.sourceWidth > 0 {
 		w.appendField(append(w.field, w.encoder.spellSource(k.Shard)...), -w.sourceWidth)
