@@ -1,6 +1,9 @@
 package bench
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 // peerBigkeys is the run that several verbs are compared with.
 func peerBigkeys(b *testing.B, s shape) timing {
@@ -20,7 +23,7 @@ func BenchmarkDumpKeys(b *testing.B) {
 	table := newResults(b, "keys on dumps", "Dump", "redisops keys --format csv", "rdb -c memory", "Speed-up")
 	for _, s := range mainShapes {
 		ours := redisops(b, "keys", "--format", "csv", s.dump(b)).best(b)
-		theirs := peer(b, "-c", "memory", s.dump(b)).best(b)
+		theirs := peer(b, "-c", "memory", "-o", os.DevNull, s.dump(b)).best(b)
 		table.add(s.name, ours.within(64), theirs.String(), speedup(ours.Wall, theirs.Wall, 5))
 	}
 }

@@ -85,14 +85,18 @@ func textbookLoop(b *testing.B, client *redis.Client, kind string) {
 	must(b, client.Del(ctx, doomedKey).Err())
 }
 
-// copyGiant gives a function that makes the doomed key anew, once the last has been freed.
-func copyGiant(b *testing.B, server *redistest.Server, kind string) func() {
+// refiller gives a function that writes the doomed key anew, once the last has
+// been freed. A key from COPY or from a dump would lie in memory in the order of
+// its table, which makes any deletion faster than that of a key an application wrote.
+func refiller(b *testing.B, server *redistest.Server, kind string) func() {
 	return func() {
 		if server.Do("EXISTS", doomedKey).Val() != int64(0) {
 			b.Fatalf("the %s is still there", kind)
 		}
 		awaitFreed(b, server)
-		server.Do("COPY", "big:"+kind+":1", doomedKey)
+		f := newFiller(b, server)
+		f.giantKey(kind, doomedKey)
+		f.flush()
 	}
 }
 
@@ -100,16 +104,14 @@ func awaitFreed(b *testing.B, server *redistest.Server) {
 	redistest.Eventually(b, "the key is freed", func() bool { return server.InfoField("lazyfree_pending_objects") == "0" })
 }
 
-var giantKinds = []string{"hash", "set", "zset", "list", "stream"}
-
 func BenchmarkDeleteStalls(b *testing.B) {
-	server := giant.serve(b, benchBuild(b))
+	server := benchBuild(b).Start(b)
 	idle := watch(b, server, func() { time.Sleep(2 * time.Second) })
 	table := newResults(b, "delete: a second client's waits while 2M elements go (idle: longest "+seconds(idle.longest)+", p99 "+seconds(idle.p99)+")",
 		"Type", "DEL: longest", "redisops delete: longest", "Shorter by", "p99", "Time", "UNLINK: longest", "Freed in")
 	for _, kind := range giantKinds {
 		b.Run(kind, func(b *testing.B) {
-			refill, ours := copyGiant(b, server, kind), deleteCommand(b, server, doomedKey)
+			refill, ours := refiller(b, server, kind), deleteCommand(b, server, doomedKey)
 			refill()
 			del := watch(b, server, func() { server.Do("DEL", doomedKey) })
 			refill()
@@ -133,11 +135,11 @@ func BenchmarkDeleteStalls(b *testing.B) {
 }
 
 func BenchmarkDeleteSpeed(b *testing.B) {
-	server := giant.serve(b, benchBuild(b))
+	server := benchBuild(b).Start(b)
 	table := newResults(b, "delete: time for 2M elements at --max-load 100", "Type", "redisops delete", "Textbook loop", "Speed-up", "--method unlink")
 	for _, kind := range giantKinds {
 		b.Run(kind, func(b *testing.B) {
-			refill := copyGiant(b, server, kind)
+			refill := refiller(b, server, kind)
 			refill()
 			ours := deleteCommand(b, server, doomedKey, "--max-load", "100").once(b)
 			refill()

@@ -57,7 +57,7 @@ func (s shape) dump(b *testing.B) string {
 	}
 	server := benchBuild(b).Start(b, "--dir", dataDir(b), "--dbfilename", s.name+".rdb")
 	defer server.Kill()
-	f := &filler{random: random{rand.New(rand.NewPCG(1, 2))}, b: b, pipeline: server.Client.Pipeline()}
+	f := newFiller(b, server)
 	s.fill(f)
 	f.flush()
 	server.Do("SAVE")
@@ -110,6 +110,10 @@ type filler struct {
 	random
 	b        *testing.B
 	pipeline redis.Pipeliner
+}
+
+func newFiller(b *testing.B, server *redistest.Server) *filler {
+	return &filler{random: random{rand.New(rand.NewPCG(1, 2))}, b: b, pipeline: server.Client.Pipeline()}
 }
 
 func (f *filler) send(args ...any) {

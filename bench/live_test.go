@@ -83,6 +83,29 @@ func BenchmarkLiveBigkeys(b *testing.B) {
 	ours = loadOf(b, server, redisops(b, "bigkeys", server.Addr, "--max-load", "100"))
 	row("redis-cli --memkeys --count 1000", theirs, "", "")
 	row("redisops bigkeys --max-load 100", ours, speedup(ours.Wall, theirs.Wall, 1.7), speedup(ours.mainThread, theirs.mainThread, 0))
+
+	before, start := mainThreadTime(b, server), time.Now()
+	barePipeline(b, server)
+	wall, used := time.Since(start), mainThreadTime(b, server)-before
+	table.add("a bare pipeline of SCAN and MEMORY USAGE", seconds(wall), seconds(used), speedup(wall, theirs.Wall, 0), speedup(used, theirs.mainThread, 0))
+}
+
+// barePipeline sends the least that can size every key, and uses none of the answers.
+func barePipeline(b *testing.B, server *redistest.Server) {
+	var names []string
+	for cursor, listing := uint64(0), true; listing || len(names) > 0; {
+		pipeline := server.Client.Pipeline()
+		for _, name := range names {
+			pipeline.MemoryUsage(b.Context(), name)
+		}
+		page := pipeline.Scan(b.Context(), cursor, "", 1000)
+		_, err := pipeline.Exec(b.Context())
+		must(b, err)
+		if names = nil; listing {
+			names, cursor = page.Val()
+			listing = cursor != 0
+		}
+	}
 }
 
 // The second client has runs of its own, since it takes server time too.

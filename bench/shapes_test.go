@@ -82,12 +82,27 @@ const giantLength = 2_000_000
 
 // fillGiant makes big:hash:1, big:set:1, big:zset:1, big:list:1 and big:stream:1.
 func fillGiant(f *filler) {
-	f.collection("HSET", "big:hash:1", giantLength, func(int) []any { return []any{f.hex(16), f.hex(32)} })
-	f.collection("SADD", "big:set:1", giantLength, func(int) []any { return []any{f.hex(16)} })
-	f.collection("ZADD", "big:zset:1", giantLength, func(int) []any { return []any{f.IntN(1e9), f.hex(16)} })
-	f.collection("RPUSH", "big:list:1", giantLength, func(int) []any { return []any{f.hex(32)} })
-	for i := range giantLength {
-		f.send("XADD", "big:stream:1", strconv.Itoa(1_700_000_000_000+7*i)+"-0", "event", f.word(), "user", f.hex(16))
+	for _, kind := range giantKinds {
+		f.giantKey(kind, "big:"+kind+":1")
+	}
+}
+
+var giantKinds = []string{"hash", "set", "zset", "list", "stream"}
+
+func (f *filler) giantKey(kind, key string) {
+	switch kind {
+	case "hash":
+		f.collection("HSET", key, giantLength, func(int) []any { return []any{f.hex(16), f.hex(32)} })
+	case "set":
+		f.collection("SADD", key, giantLength, func(int) []any { return []any{f.hex(16)} })
+	case "zset":
+		f.collection("ZADD", key, giantLength, func(int) []any { return []any{f.IntN(1e9), f.hex(16)} })
+	case "list":
+		f.collection("RPUSH", key, giantLength, func(int) []any { return []any{f.hex(32)} })
+	case "stream":
+		for i := range giantLength {
+			f.send("XADD", key, strconv.Itoa(1_700_000_000_000+7*i)+"-0", "event", f.word(), "user", f.hex(16))
+		}
 	}
 }
 
