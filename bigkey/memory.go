@@ -9,6 +9,10 @@ import (
 // Memory breaks the memory down by pattern, type, TTL, size and shard. It is a
 // [pattern.Analysis]: walk with the miner's Observer.
 type Memory struct {
+	// AlwaysIdle asks for idle times under any eviction policy, which costs a
+	// live server one more command for each key.
+	AlwaysIdle bool
+
 	miner    *pattern.Miner
 	patterns *pattern.Tallies[patternTally]
 	totals   totals
@@ -34,8 +38,15 @@ func NewMemory(miner *pattern.Miner, limits keyspace.Limits, shards int) *Memory
 
 // Needs implements [pattern.Analysis].
 func (m *Memory) Needs() keyspace.Needs {
-	const every = keyspace.FieldType | keyspace.FieldEncoding | keyspace.FieldBytes | keyspace.FieldExpiry | keyspace.FieldIdle | keyspace.FieldFrequency
-	return keyspace.Needs{Every: every, Large: keyspace.FieldLength, Limits: m.big.limits}
+	needs := keyspace.Needs{
+		Every:      keyspace.FieldType | keyspace.FieldEncoding | keyspace.FieldBytes | keyspace.FieldExpiry,
+		IfEvicting: keyspace.FieldIdle | keyspace.FieldFrequency,
+		Large:      keyspace.FieldLength, Limits: m.big.limits,
+	}
+	if m.AlwaysIdle {
+		needs.Every |= needs.IfEvicting
+	}
+	return needs
 }
 
 // ObserveName implements [pattern.Analysis].

@@ -114,7 +114,7 @@ func (f *diffFlags) readSides(command *cobra.Command, s *streams, args []string)
 	var earlier *report.Memory
 	for i := range sides {
 		if sides[i] == nil {
-			if sides[i], err = f.scan.readMemory(command, s, args[i:i+1], f.limits, earlier); err != nil {
+			if sides[i], err = f.scan.readMemory(command, s, args[i:i+1], f.limits, earlier, false); err != nil {
 				return nil, nil, err
 			}
 		}

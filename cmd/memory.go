@@ -38,7 +38,7 @@ selects exactly the keys of one row on any verb.
 		Args: wantSources,
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, s, args) },
 	}
-	f.view.register(command, "show every pattern and every table in full; in CSV, add the other tables to the patterns")
+	f.view.register(command, "show every pattern and every table in full, idle times under any policy too; in CSV, add the other tables to the patterns")
 	command.Flags().BoolVar(&f.tree, "tree", false, "show prefixes, as du shows directories, instead of patterns")
 	command.Flags().Var(&f.depth, "depth", "levels of --tree")
 	registerLimits(command, &f.limits)
@@ -62,7 +62,7 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 		return err
 	}
 	defer outputs.discard()
-	r, err := f.scan.readMemory(command, s, args, f.limits, nil)
+	r, err := f.scan.readMemory(command, s, args, f.limits, nil, f.view.all)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 
 // readMemory makes the memory report of one deployment. Earlier is nil, or the
 // reading that it will be compared with.
-func (f *scanFlags) readMemory(command *cobra.Command, s *streams, args []string, limits keyspace.Limits, earlier *report.Memory) (*report.Report, error) {
+func (f *scanFlags) readMemory(command *cobra.Command, s *streams, args []string, limits keyspace.Limits, earlier *report.Memory, alwaysIdle bool) (*report.Report, error) {
 	miner, err := f.filters.patterns.newMiner()
 	if err != nil {
 		return nil, err
@@ -94,6 +94,7 @@ func (f *scanFlags) readMemory(command *cobra.Command, s *streams, args []string
 	}
 	defer scan.close()
 	memory := bigkey.NewMemory(miner, limits, len(scan.pass.Sources))
+	memory.AlwaysIdle = alwaysIdle
 	if earlier != nil {
 		memory.Since(earlier)
 	}

@@ -39,6 +39,9 @@ type Pauser interface {
 type Needs struct {
 	// Every lists the fields wanted for all keys.
 	Every Fields
+	// IfEvicting lists more, which are worth their cost only on a server whose
+	// policy is LRU or LFU. Only such a server's dump has them, too.
+	IfEvicting Fields
 	// Large lists the fields wanted for each key that may be over Limits or
 	// among the Top largest by memory.
 	Large  Fields
@@ -65,6 +68,7 @@ func (n Needs) Union(other Needs) Needs {
 		n.Further = func(name string, k *Key) Fields { return first(name, k) | second(name, k) }
 	}
 	n.Every |= other.Every
+	n.IfEvicting |= other.IfEvicting
 	n.Large |= other.Large
 	n.Top = max(n.Top, other.Top)
 	return n

@@ -126,7 +126,11 @@ func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) 
 	if facts.compressesLists {
 		pl.suspectBytes = compressedListBytes
 	}
-	if policy := facts.info["maxmemory_policy"]; strings.HasSuffix(policy, "lfu") {
+	policy := facts.info["maxmemory_policy"]
+	if strings.HasSuffix(policy, "lru") || strings.HasSuffix(policy, "lfu") {
+		pl.needs.Every |= pl.needs.IfEvicting
+	}
+	if strings.HasSuffix(policy, "lfu") {
 		pl.unavailable.add(askIdle)
 	} else if policy != "" {
 		pl.unavailable.add(askFrequency)
