@@ -16,7 +16,7 @@ type preparedBatch struct {
 
 // prepare is the stage between the sources and the observers.
 func prepare(filled <-chan batch, observers []Observer) <-chan preparedBatch {
-	prepared := make(chan preparedBatch, batchesPerShard)
+	prepared := make(chan preparedBatch, cap(filled))
 	go func() {
 		defer close(prepared)
 		for b := range filled {

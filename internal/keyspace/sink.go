@@ -11,6 +11,8 @@ const (
 	batchKeys       = 4096
 	batchNameBytes  = 256 << 10
 	batchesPerShard = 4
+	// A lone shard has more, so that no stage waits while another is descheduled.
+	batchesOfLoneShard = 8
 )
 
 // Progress counts work for a display on another goroutine to draw. The unit is
@@ -122,12 +124,12 @@ func (s *Sink) Flush() {
 	}
 }
 
-func (s *Sink) open(filled chan<- batch) {
+func (s *Sink) open(filled chan<- batch, batches int) {
 	s.filled = filled
 	s.selective = s.names != nil || !reflect.ValueOf(*s.Filter).IsZero()
-	s.free = make(chan batch, batchesPerShard)
+	s.free = make(chan batch, batches)
 	s.batch = batch{home: s.free}
-	for range batchesPerShard - 1 {
+	for range batches - 1 {
 		s.free <- batch{home: s.free}
 	}
 }

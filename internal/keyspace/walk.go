@@ -46,7 +46,11 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 	summary := &Summary{Shards: make([]*Shard, len(pass.Sources))}
 	sketches := make([]*nameSketch, len(pass.Sources))
 	failures := make([]error, len(pass.Sources))
-	filled := make(chan batch, batchesPerShard)
+	batches := batchesPerShard
+	if len(pass.Sources) == 1 {
+		batches = batchesOfLoneShard
+	}
+	filled := make(chan batch, batches)
 	go func() {
 		defer close(filled)
 		var scans errgroup.Group
@@ -60,7 +64,7 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 			}
 			scans.Go(func() error {
 				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress, names: sketches[i]}
-				sink.open(filled)
+				sink.open(filled, batches)
 				failures[i] = source.Scan(ctx, sink)
 				sink.Flush()
 				return nil
