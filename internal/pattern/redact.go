@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,7 +24,10 @@ type Redactor struct {
 	rows []Row
 	// rowOf remembers the masked row for each masked name.
 	rowOf map[string]string
-	name  Name
+	// byOutline remembers results, so that most names need no pattern built.
+	byOutline map[string]string
+	outline   []byte
+	name      Name
 }
 
 // Learn makes rows the patterns that names are replaced by, and adds to the
@@ -34,7 +38,7 @@ func (r *Redactor) Learn(rows []Row) {
 	}
 	r.rows = slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Pattern == nil })
 	slices.SortStableFunc(r.rows, func(a, b Row) int { return rank(a) - rank(b) })
-	r.rowOf = map[string]string{}
+	r.rowOf, r.byOutline = map[string]string{}, map[string]string{}
 	keysWith := map[string]int64{}
 	for _, row := range r.rows {
 		var words []string
@@ -64,6 +68,23 @@ func isPunctuation(r rune) bool {
 // Name returns the spelled and masked pattern of a name.
 func (r *Redactor) Name(name []byte) string {
 	r.name.Read(name)
+	// The shape has the kind of each id, and the pattern its class.
+	r.outline = append(r.outline[:0], r.name.shape...)
+	for _, id := range r.name.IDs {
+		r.outline = append(r.outline, mark, byte(id.Class))
+	}
+	isWhole := len(r.name.Text) < maxShape && len(r.name.IDs) <= maxTokens && bytes.IndexByte(name, mark) < 0
+	if known, ok := r.byOutline[string(r.outline)]; ok && isWhole {
+		return known
+	}
+	masked := r.maskedRow()
+	if isWhole && r.byOutline != nil && len(r.byOutline) < maxSearches {
+		r.byOutline[string(r.outline)] = masked
+	}
+	return masked
+}
+
+func (r *Redactor) maskedRow() string {
 	own := r.mask(r.name.Pattern())
 	if row, known := r.rowOf[own]; known {
 		return row
