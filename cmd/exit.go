@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -62,15 +63,26 @@ func closedOutput(err error) error {
 // the last guard: the flag parser and the file system quote what they are given.
 func hidePasswords(text string, args []string) string {
 	for _, arg := range args {
-		if at := strings.LastIndexByte(arg, '@'); at > 0 {
-			credentials := arg[:at]
-			if _, rest, isURL := strings.Cut(credentials, "://"); isURL {
-				credentials = rest
-			} else if !strings.Contains(credentials, ":") || !strings.Contains(arg[at:], ":") {
-				continue
-			}
-			text = strings.ReplaceAll(text, credentials+"@", "")
-		}
+		quoted := strconv.Quote(arg)
+		text = hidePassword(hidePassword(text, quoted[1:len(quoted)-1]), arg)
 	}
 	return text
+}
+
+func hidePassword(text, arg string) string {
+	// Some clients take the password as a parameter, so a pasted URL may have one.
+	if before, password, found := strings.Cut(arg, "password="); found && strings.Contains(before, "://") && strings.Contains(before, "?") {
+		text, arg = strings.ReplaceAll(text, "password="+password, "password=***"), before
+	}
+	at := strings.LastIndexByte(arg, '@')
+	if at <= 0 {
+		return text
+	}
+	credentials := arg[:at]
+	if _, rest, isURL := strings.Cut(credentials, "://"); isURL {
+		credentials = rest
+	} else if !strings.Contains(credentials, ":") || !strings.Contains(arg[at:], ":") {
+		return text
+	}
+	return strings.ReplaceAll(text, credentials+"@", "")
 }
