@@ -104,6 +104,26 @@ func TestEveryVerbWithAClosedPipe(t *testing.T) {
 	})
 }
 
+func TestKeysFinishesItsFileBesideAClosedPipe(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	shop, path := filepath.Join(examplesDir(), "shop.rdb"), filepath.Join(t.TempDir(), "keys.csv")
+	process := exec.CommandContext(t.Context(), "redisops", "keys", shop, "-o", "-", "-o", path)
+	process.Stdout = writer
+	if err := process.Run(); err != nil {
+		t.Fatal(err)
+	}
+	const shopKeys = 4647
+	if rows, err := os.ReadFile(path); err != nil || bytes.Count(rows, []byte("\n")) != 1+shopKeys {
+		t.Errorf("the file has %d lines: %v", bytes.Count(rows, []byte("\n")), err)
+	}
+}
+
 func TestEveryVerbWithAFullDisk(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has /dev/full")

@@ -2,6 +2,8 @@ package cmd
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -136,9 +138,17 @@ func (r *keyRows) Pause() {
 	}
 }
 
-func (r *keyRows) check(destination int, err error) {
-	if err != nil && r.err == nil {
-		r.err = r.destinations[destination].failure(err)
-		r.stop()
+func (r *keyRows) check(index int, err error) {
+	if err == nil || r.err != nil {
+		return
 	}
+	err = r.destinations[index].failure(err)
+	// A reader that has had enough does not cost the run its files.
+	if errors.Is(err, errOutputClosed) && slices.ContainsFunc(r.destinations, destination.isRegularFile) {
+		return
+	}
+	r.err = err
+	r.stop()
 }
+
+func (d destination) isRegularFile() bool { return d.file != nil && d.file.path != "" }
