@@ -73,7 +73,7 @@ func writePrometheus(w io.Writer, r *Report, _ Terminal) error {
 	if r.Bigkeys != nil {
 		m.bigkeys(r.Bigkeys)
 	} else if r.Memory != nil {
-		m.gauge("bigkeys", bigkeysHelp).set(float64(r.Big.Count))
+		m.bigkeyCounts(r.Big.Count, r.Big.Unjudged)
 	}
 	if r.Memory != nil {
 		m.memory(r.Memory)
@@ -122,10 +122,13 @@ func (m *metrics) findings(r *Report) {
 	m.gauge("rules_skipped", "Rules that were not judged.").set(float64(len(r.Skipped)))
 }
 
-const bigkeysHelp = "Keys over the limits."
+func (m *metrics) bigkeyCounts(over, unjudged int64) {
+	m.gauge("bigkeys", "Keys over the limits.").set(float64(over))
+	m.gauge("bigkeys_unjudged", "Keys that could not be measured against every limit.").set(float64(unjudged))
+}
 
 func (m *metrics) bigkeys(b *Bigkeys) {
-	m.gauge("bigkeys", bigkeysHelp).set(float64(b.OverLimits.Keys))
+	m.bigkeyCounts(b.OverLimits.Keys, b.OverLimits.Unjudged)
 	m.gauge("bigkeys_bytes", "Memory of the keys over the limits.").setKnown(b.OverLimits.Bytes)
 	if len(b.Keys) > 0 && b.SortedBy == "bytes" && b.Selected.Bytes != nil {
 		m.gauge("largest_key_bytes", "Memory of the largest key.").set(float64(b.Keys[0].Bytes))
