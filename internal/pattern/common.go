@@ -76,18 +76,6 @@ func (f *form) absorb(other *form) {
 	}
 }
 
-// Overlaps reports whether two patterns describe the same family, perhaps folded
-// to different degrees, as user:ann:cart and user:{word}:cart do. To compare many
-// patterns, use [Common].
-func (p *Pattern) Overlaps(other *Pattern) bool {
-	a, aMined := p.form()
-	b, bMined := other.form()
-	if aMined && bMined {
-		return a.skeleton == b.skeleton && a.overlaps(&b)
-	}
-	return p.equal(other) || p.Matches(other.sample()) || other.Matches(p.sample())
-}
-
 // Covers reports whether every name of other is also a name of p. Where one of
 // them has {any}, {id}, {rest} or a literal id, it judges by a typical name.
 func (p *Pattern) Covers(other *Pattern) bool {

@@ -86,7 +86,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil || !again.equal(p) {
 			t.Fatalf("%q is written %s, which reads back as %v, %v", text, p, again, err)
 		}
-		if !p.Covers(again) || !p.Overlaps(again) {
+		if !p.Covers(again) {
 			t.Fatalf("%s does not cover itself", p)
 		}
 		Selector(p, nil)([]byte(name))

@@ -216,25 +216,25 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
-func TestCoversAndOverlaps(t *testing.T) {
+func TestCovers(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		a, b             string
-		covers, overlaps bool
+		a, b   string
+		covers bool
 	}{
-		{"user:{word}:cart", "user:ann:cart", true, true},
-		{"user:ann:cart", "user:{word}:cart", false, true},
-		{"user:{word}:cart", "user:ann:{word}", false, true},
-		{"user{int}:cart", "user7:cart", true, true},
-		{"t:{timestamp}", "t:{int}", false, true},
-		{"user:{rest}", "user:{uuid}:cart", true, true},
-		{"user:{word}:cart", "user:{int}:cart", false, false},
-		{"api:v1:{int}", "api:v2:{int}", false, false},
-		{"{java}a:{int}", "a:{int}", false, false},
+		{"user:{word}:cart", "user:ann:cart", true},
+		{"user:ann:cart", "user:{word}:cart", false},
+		{"user:{word}:cart", "user:ann:{word}", false},
+		{"user{int}:cart", "user7:cart", true},
+		{"t:{timestamp}", "t:{int}", false},
+		{"user:{rest}", "user:{uuid}:cart", true},
+		{"user:{word}:cart", "user:{int}:cart", false},
+		{"api:v1:{int}", "api:v2:{int}", false},
+		{"{java}a:{int}", "a:{int}", false},
 	} {
 		p := mustParse(t, c.a, c.b)
-		if covers, overlaps := p[0].Covers(p[1]), p[0].Overlaps(p[1]); covers != c.covers || overlaps != c.overlaps {
-			t.Errorf("%s and %s: covers %t, overlaps %t", c.a, c.b, covers, overlaps)
+		if covers := p[0].Covers(p[1]); covers != c.covers {
+			t.Errorf("%s and %s: covers %t", c.a, c.b, covers)
 		}
 	}
 }

@@ -49,10 +49,7 @@ func (b *Bigkeys) blocks(r *Report) []block {
 		blocks = append(blocks, heading(fmt.Sprintf("Top %d by %s (* is over a limit)", len(b.Keys), b.sortWord())), b.table(len(r.Sources) > 1))
 	}
 	if b.Tombstones.Keys > 0 {
-		blocks = append(blocks, command{
-			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(b.Tombstones.Keys, "tombstone"), b.Tombstones.size()),
-			"redisops delete " + r.serverTarget() + " --resume",
-		})
+		blocks = append(blocks, r.resumeCommand(b.Tombstones))
 	}
 	listed := int64(0)
 	for _, row := range b.Keys {
@@ -147,6 +144,13 @@ func (b *Bigkeys) csvLines(*Report) (header string, rows csvRows) {
 				return
 			}
 		}
+	}
+}
+
+func (h *Header) resumeCommand(tombstones Amount) command {
+	return command{
+		fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(tombstones.Keys, "tombstone"), tombstones.size()),
+		"redisops delete " + h.serverTarget() + " --resume",
 	}
 }
 

@@ -148,7 +148,7 @@ func (s *GrowthSide) describe() string {
 		text = strings.Join(s.Sources, ", ")
 	}
 	if !s.Time.IsZero() {
-		text += " as of " + s.Time.UTC().Format("2006-01-02 15:04 UTC")
+		text += " as of " + instant(s.Time)
 	}
 	return text + ", " + wording.Plural(s.Bigkeys, "bigkey")
 }

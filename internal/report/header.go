@@ -110,7 +110,7 @@ func describeShard(shard *keyspace.Shard) string {
 		parts = append(parts, shard.Server)
 	}
 	if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
-		parts = append(parts, "saved "+shard.Now.UTC().Format("2006-01-02 15:04 UTC"))
+		parts = append(parts, "saved "+instant(shard.Now))
 	}
 	if shard.Model != "" {
 		parts = append(parts, "size model: "+shard.Model)

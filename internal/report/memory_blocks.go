@@ -194,10 +194,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 	}
 	var steps []block
 	if left := m.Big.Tombstones; left.Keys > 0 {
-		steps = append(steps, command{
-			fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(left.Keys, "tombstone"), left.size()),
-			"redisops delete " + r.serverTarget() + " --resume",
-		})
+		steps = append(steps, r.resumeCommand(left))
 	}
 	isSelected := slices.ContainsFunc(r.Filters, func(flag string) bool { return strings.HasPrefix(flag, "--pattern") })
 	if first := m.Patterns[0]; !first.Other && !r.Redacted && !isSelected {
