@@ -81,7 +81,10 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	if err != nil {
 		return err
 	}
-	return n.confirmUnchanged(ctx, s, shard)
+	if err := n.confirmUnchanged(ctx, s, shard); err != nil || n.deployment.Mode != ModeSentinel {
+		return err
+	}
+	return n.confirmWithSentinels(ctx, shard)
 }
 
 func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
@@ -165,4 +168,19 @@ func (n *nodeSource) confirmUnchanged(ctx context.Context, s *session, shard *ke
 		}
 		return nil
 	})
+}
+
+// confirmWithSentinels catches a failover that the old primary has not heard of:
+// it keeps its role for some seconds, or for as long as it is cut off from them.
+func (n *nodeSource) confirmWithSentinels(ctx context.Context, shard *keyspace.Shard) error {
+	now, err := n.deployment.Refresh(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		shard.Notef("No sentinel answered after the scan, so it was not checked that the primary is still the same.")
+	case now.Shards()[0].Addr != n.shard.Addr:
+		shard.Gapf("A failover made %s the primary during the scan: run again.", now.Shards()[0].Addr)
+	}
+	return nil
 }

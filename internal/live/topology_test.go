@@ -200,6 +200,43 @@ func TestSentinelScan(t *testing.T) {
 	collect(t, d.Sources(t.Context(), ScanOptions{}), bigkeysNeeds, keyspace.Filter{}).wantWhole(t, 100)
 }
 
+func TestSentinelFailoverDuringAScan(t *testing.T) {
+	t.Parallel()
+	group := redistest.Newest(t).StartSentinelGroup(t, 1)
+	loop(group.Primary, 300, `redis.call('SET', i, 1)`)
+	group.Replica.AwaitSync(group.Primary)
+	sentinel, listed := group.Sentinels[0], 0
+	// The filter runs on the scan's own goroutine, which therefore waits for the failover.
+	failOver := func([]byte) bool {
+		if listed++; listed == 150 {
+			redistest.Eventually(t, "a failover starts", func() bool {
+				return sentinel.Client.Do(t.Context(), "SENTINEL", "FAILOVER", "mymaster").Err() == nil
+			})
+			redistest.Eventually(t, "the sentinel names the replica", func() bool {
+				address, _ := sentinel.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster").StringSlice()
+				return strings.Join(address, ":") == group.Replica.Addr
+			})
+		}
+		return true
+	}
+	// On a slow machine the old primary may have been demoted by then; either gap names the cause.
+	got := collect(t, sourcesAt(t, group.URL), bigkeysNeeds, keyspace.Filter{Name: failOver})
+	if got.wantGap(t, "failover"); got.Complete() || got.count == 0 {
+		t.Errorf("%d keys, complete: %v", got.count, got.Complete())
+	}
+}
+
+func TestScanOutlivesItsSentinels(t *testing.T) {
+	t.Parallel()
+	group := redistest.Newest(t).StartSentinelGroup(t, 1)
+	group.Primary.Do("SET", "key", 1)
+	sources := sourcesAt(t, group.URL)
+	group.Sentinels[0].Kill()
+	got := collect(t, sources, bigkeysNeeds, keyspace.Filter{})
+	got.wantWhole(t, 1)
+	got.wantNote(t, "No sentinel answered")
+}
+
 func TestUnixSocket(t *testing.T) {
 	t.Parallel()
 	server := populated(t, 10, "--unixsocket", "r.sock")
