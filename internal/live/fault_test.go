@@ -163,6 +163,32 @@ func TestScanWaitsOutABlockingScript(t *testing.T) {
 	scan(t, proxy.Addr, everyField).wantWhole(t, 500)
 }
 
+func TestBlockingScriptHidesNoDatabase(t *testing.T) {
+	t.Parallel()
+	for rule, at := range map[string]struct{ block, unblock string }{"+info": {"keyspace", "keyspace"}, "-info": {"DBSIZE", scanCommand}} {
+		server := populated(t, 10, "--lua-time-limit", "1")
+		loop(server, 1, `redis.call('SELECT', 5) redis.call('SET', 'other', 1)`)
+		server.Do("ACL", "SETUSER", "u", "on", ">p", "~*", "+@all", rule)
+		proxy := redistest.StartProxy(t, server.Addr)
+		proxy.On(at.block, 1, func() redistest.Fault {
+			blocked := func() bool { return server.Client.Ping(t.Context()).Err() != nil }
+			go server.Client.Eval(t.Context(), "while true do end", nil)
+			redistest.Eventually(t, "the script blocks", blocked)
+			proxy.On(at.unblock, 1, func() redistest.Fault {
+				server.Do("SCRIPT", "KILL")
+				redistest.Eventually(t, "the script has ended", func() bool { return !blocked() })
+				return redistest.Pass
+			})
+			return redistest.Pass
+		})
+		if got := scan(t, "u:p@"+proxy.Addr, bigkeysNeeds); rule == "+info" {
+			got.wantWhole(t, 11)
+		} else {
+			got.wantGap(t, "Other databases may hold keys")
+		}
+	}
+}
+
 var scanReply = regexp.MustCompile(`\*2\r\n\$\d+\r\n\d+\r\n(\*\d+\r\n)`)
 
 // replaceCursor gives the nth SCAN another cursor in its reply.

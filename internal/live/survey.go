@@ -51,6 +51,9 @@ func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, erro
 	if err != nil && !isReply(err) {
 		return nil, err
 	}
+	if redis.HasErrorPrefix(err, "BUSY") {
+		return nil, errBlocked
+	}
 	if !strings.Contains(text, "# Keyspace") {
 		return probeDatabases(ctx, conn, only)
 	}
@@ -88,7 +91,7 @@ func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, err
 		err = conn.Select(ctx, conn.db+1)
 		switch {
 		case isReply(err) || conn.db == mostProbedDatabases:
-			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM")
+			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM") || redis.HasErrorPrefix(err, "BUSY")
 			return v, nil
 		case err != nil:
 			return nil, err
