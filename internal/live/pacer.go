@@ -36,9 +36,6 @@ func NewPacer(maxLoad int) *Pacer {
 	return &Pacer{share: float64(min(max(maxLoad, 1), 100)) / 100}
 }
 
-// Busy is the server time that all batches so far have taken.
-func (p *Pacer) Busy() time.Duration { return p.busy }
-
 // Wait returns when the server has rested enough, or with ctx's error.
 // [Pacer.Exec] calls it; call it first to stop between batches, never inside one.
 func (p *Pacer) Wait(ctx context.Context) error {
