@@ -60,7 +60,9 @@ func (l *link) peerAt(node *live.Node) *peer {
 func (l *link) ready(ctx context.Context, p *peer) error {
 	err := p.pacer.Wait(ctx)
 	if err == nil {
-		err = l.connect(ctx, p)
+		if err = l.connect(ctx, p); err != nil {
+			p.drop() // after Ctrl-C too: it may not have selected its database yet
+		}
 	}
 	for waits := 0; err == nil && time.Since(p.checked) > checkEvery; waits++ {
 		var lagging bool
