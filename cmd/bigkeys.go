@@ -69,6 +69,7 @@ func (f *bigkeysFlags) run(command *cobra.Command, s *streams, args []string) er
 		return err
 	}
 	scan.report.Bigkeys = top.Result(summary.Scale())
+	outputs.requireJudged(scan.report, scan.report.OverLimits.Unjudged)
 	var worst rule.Severity
 	if scan.report.OverLimits.Keys > 0 {
 		worst = bigkeySeverity

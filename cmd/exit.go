@@ -70,6 +70,10 @@ func hidePasswords(text string, args []string) string {
 }
 
 func hidePassword(text, arg string) string {
+	// redis-cli takes a password so, and the flag parser quotes the unknown flag whole.
+	if strings.HasPrefix(arg, "-a") && len(arg) > len("-a") {
+		return strings.ReplaceAll(text, " in "+arg, " in -a***")
+	}
 	// Some clients take the password as a parameter, so a pasted URL may have one.
 	if before, password, found := strings.Cut(arg, "password="); found && strings.Contains(before, "://") && strings.Contains(before, "?") {
 		text, arg = strings.ReplaceAll(text, "password="+password, "password=***"), before

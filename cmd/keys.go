@@ -70,6 +70,7 @@ func (f *keysFlags) run(command *cobra.Command, s *streams, args []string) error
 	if err := f.walk(scan, rows); err != nil {
 		return err
 	}
+	outputs.requireJudged(scan.report, rows.unjudged)
 	for i, writer := range rows.writers {
 		// On a terminal, the caveats follow on standard error anyway.
 		header := &scan.report.Header
@@ -112,6 +113,7 @@ type keyRows struct {
 	writers      []*report.KeyWriter
 	stop         context.CancelFunc
 	sawBig       bool
+	unjudged     int64
 	err          error
 }
 
@@ -126,6 +128,9 @@ func (r *keyRows) Needs() keyspace.Needs {
 func (r *keyRows) Observe(k *keyspace.Key) {
 	big := r.limits.Over(k)
 	r.sawBig = r.sawBig || big
+	if !big && !k.Known.Has(keyspace.FieldsOfRow) && !r.limits.Within(k) {
+		r.unjudged++
+	}
 	for i, writer := range r.writers {
 		r.check(i, writer.Write(k, big))
 	}

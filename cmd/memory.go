@@ -74,6 +74,7 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 	if f.tree || command.Flags().Changed("depth") {
 		r.Tree = report.PrefixTree(r.Patterns, int(f.depth))
 	}
+	outputs.requireJudged(r, r.Big.Unjudged)
 	var worst rule.Severity
 	if r.Big.Count > 0 {
 		worst = bigkeySeverity

@@ -7,6 +7,7 @@ import (
 
 	"redisops/internal/report"
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 // publish writes the report everywhere and returns the run's outcome. Worst is
@@ -32,6 +33,14 @@ func (o *outputs) publish(r *report.Report, worst rule.Severity) error {
 	}
 	// Under --quiet, a run that went well has nothing to add, not even that it was sampled.
 	return o.finish(&r.Header, fails, shown || o.streams.quiet && allWell)
+}
+
+// requireJudged keeps a run that is to fail on bigkeys from passing keys that
+// could not be measured.
+func (o *outputs) requireJudged(r *report.Report, unjudged int64) {
+	if unjudged > 0 && bigkeySeverity >= o.failOn {
+		r.AddGap("--fail-on cannot judge " + wording.Plural(unjudged, "key") + " that could not be measured against every limit")
+	}
 }
 
 // failure explains an error in writing to the destination.

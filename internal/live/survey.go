@@ -91,7 +91,8 @@ func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, err
 		err = conn.Select(ctx, conn.db+1)
 		switch {
 		case isReply(err) || conn.db == mostProbedDatabases:
-			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM") || redis.HasErrorPrefix(err, "BUSY")
+			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM") || redis.HasErrorPrefix(err, "BUSY") ||
+				redis.HasErrorPrefix(err, "unknown command")
 			return v, nil
 		case err != nil:
 			return nil, err

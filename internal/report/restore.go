@@ -43,7 +43,7 @@ func (s *Restoration) blocks(*Report) []block {
 	switch {
 	case s.Expired+s.ExpiredFields == 0:
 	case s.KeptExpired:
-		blocks = append(blocks, paragraph{text: "What had expired was restored without a TTL."})
+		blocks = append(blocks, paragraph{text: "What had expired comes back without a TTL."})
 	default:
 		blocks = append(blocks, paragraph{"What had expired was not restored; --keep-expired restores it without a TTL.", toneWarning})
 	}
