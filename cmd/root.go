@@ -33,8 +33,10 @@ func Main() int {
 // Root returns the tree of commands, for generating manual pages.
 func Root() *cobra.Command { return newRoot(processStreams()) }
 
+// Verbs are listed in the order of their use, which cobra can only be told process-wide.
+func init() { cobra.EnableCommandSorting = false }
+
 func newRoot(s *streams) *cobra.Command {
-	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "redisops",
 		Short: "Find bigkeys, explain memory, delete safely, lint names and audit Redis and Valkey",

@@ -88,7 +88,15 @@ func FreePort(t testing.TB) int {
 	t.Helper()
 	for range 1000 {
 		port := 12000 + rand.IntN(10000)
-		if listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port))); err == nil {
+		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+		// Holding the UDP port keeps other tests, in any process, off the TCP port
+		// while its server is down for a restart.
+		claim, err := net.ListenPacket("udp", addr)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", addr); err == nil {
 			_ = listener.Close()
 			return port
 		}
