@@ -1,9 +1,6 @@
 package cmd
 
-import (
-	"runtime/debug"
-	"strings"
-)
+import "runtime/debug"
 
 // release is the newest version in CHANGELOG.md.
 const release = "0.1.0"
@@ -23,5 +20,5 @@ func version() string {
 			changed = ".modified"
 		}
 	}
-	return strings.Join([]string{release, commit, changed}, "")
+	return release + commit + changed
 }
