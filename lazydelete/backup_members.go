@@ -41,7 +41,7 @@ func (r *run) saveMembers(ctx context.Context, t *target, reader *live.ValueRead
 		})
 	}
 	if err != nil {
-		if backup.AbandonKey(); !isReply(err) {
+		if backup.AbandonKey(); !live.IsReply(err) {
 			return err
 		}
 		r.leave(t, report.LeftNotSaved, err.Error(), "")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -181,7 +182,7 @@ func commandsOf(kind keyspace.Type, act action) string {
 	case kind == keyspace.TypeZSet && act == actDrain:
 		return "ZREMRANGEBYRANK"
 	}
-	return scanCommands[kind] + " + " + removeCommands[kind]
+	return live.ScanCommand(kind) + " + " + removeCommands[kind]
 }
 
 func (y *tally) load() report.KeyLoad {

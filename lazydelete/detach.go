@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -75,7 +76,7 @@ func (r *run) detach(ctx context.Context, t *target, tombstone string) (kind str
 	}
 
 	current := r.link.ask(ctx, "TYPE", t.name)
-	if isReply(current.Err()) {
+	if live.IsReply(current.Err()) {
 		return "", refusal(current)
 	}
 	if kind, err = current.Text(); err != nil || kind != planned {

@@ -134,10 +134,7 @@ func leadingNames(names []string, most int) []string {
 	return names
 }
 
-var (
-	scanCommands   = [keyspace.TypeCount]string{keyspace.TypeHash: "HSCAN", keyspace.TypeSet: "SSCAN", keyspace.TypeZSet: "ZSCAN"}
-	removeCommands = [keyspace.TypeCount]string{keyspace.TypeHash: "HDEL", keyspace.TypeSet: "SREM", keyspace.TypeZSet: "ZREM"}
-)
+var removeCommands = [keyspace.TypeCount]string{keyspace.TypeHash: "HDEL", keyspace.TypeSet: "SREM", keyspace.TypeZSet: "ZREM"}
 
 func removeMembers(ctx context.Context, kind keyspace.Type, name string, members []string) *redis.IntCmd {
 	args := append(make([]any, 0, 2+len(members)), removeCommands[kind], name)
@@ -149,7 +146,7 @@ func removeMembers(ctx context.Context, kind keyspace.Type, name string, members
 
 // scanMembers asks for a page, of the members that match glob unless that is empty.
 func (r *run) scanMembers(ctx context.Context, kind keyspace.Type, name string, cursor uint64, count int, glob string) *redis.ScanCmd {
-	args := []any{scanCommands[kind], name, cursor}
+	args := []any{live.ScanCommand(kind), name, cursor}
 	if glob != "" {
 		args = append(args, "MATCH", glob)
 	}
@@ -162,7 +159,7 @@ func (r *run) scanMembers(ctx context.Context, kind keyspace.Type, name string, 
 // lacksNoValues reports whether scan failed for an option that came with Redis
 // 7.4. Later scans then do without it.
 func (r *run) lacksNoValues(kind keyspace.Type, scan *redis.ScanCmd) bool {
-	lacks := kind == keyspace.TypeHash && !r.noNoValues && isReply(scan.Err())
+	lacks := kind == keyspace.TypeHash && !r.noNoValues && live.IsReply(scan.Err())
 	r.noNoValues = r.noNoValues || lacks
 	return lacks
 }

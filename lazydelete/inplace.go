@@ -122,7 +122,7 @@ func (r *run) stepped(removed int64) error {
 // passRefusal turns a command's refusal, if there was one, into the end of the key or of the run.
 func (r *run) passRefusal(t *target, cmd redis.Cmder) error {
 	switch err := cmd.Err(); {
-	case !isReply(err) || errors.Is(err, redis.Nil):
+	case !live.IsReply(err) || errors.Is(err, redis.Nil):
 		return nil
 	case strings.Contains(err.Error(), "WRONGTYPE"):
 		return r.abandon(t, report.LeftChanged, "")

@@ -126,7 +126,7 @@ func (l *link) deliver(ctx context.Context, d *delivery, cmds []redis.Cmder) (er
 		if pause > 100*time.Millisecond {
 			l.options.notify("Trying again: %v", d.trouble)
 		}
-		if err = sleep(ctx, pause); err != nil {
+		if err = live.Sleep(ctx, pause); err != nil {
 			break
 		}
 		if d.staleMap {
@@ -160,7 +160,7 @@ func (l *link) round(ctx context.Context, d *delivery) error {
 			return ctx.Err()
 		case errors.Is(err, errStranger):
 			return err
-		case isReply(err) && !isTransient(err):
+		case live.IsReply(err) && !isTransient(err):
 			return fmt.Errorf("%v", err) //nolint:errorlint // it must not pass for a command's reply
 		case err != nil:
 			d.trouble, d.staleMap = err, true
@@ -227,7 +227,7 @@ func (l *link) exchange(ctx context.Context, d *delivery, p *peer, parcels []par
 // resend queues a command for the next round if the server turned it away.
 func (l *link) resend(d *delivery, from *peer, cmd redis.Cmder) bool {
 	err := cmd.Err()
-	if !isReply(err) {
+	if !live.IsReply(err) {
 		return false
 	}
 	again := parcel{cmd: cmd}
@@ -256,12 +256,4 @@ func (l *link) refresh(ctx context.Context) {
 		l.deployment = fresh
 	}
 	l.nextRefresh = time.Now().Add(max(time.Second, 20*time.Since(start)))
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return ctx.Err()
 }

@@ -72,7 +72,7 @@ func (l *link) ready(ctx context.Context, p *peer) error {
 			if waits > 2 {
 				l.options.notify("Waiting for the replicas of %s to catch up; --ignore-lag would go on without them.", p.node.Addr)
 			}
-			err = sleep(ctx, replicaWait/4)
+			err = live.Sleep(ctx, replicaWait/4)
 		}
 	}
 	if err != nil && !errors.Is(err, ctx.Err()) {
@@ -103,7 +103,7 @@ func (l *link) connect(ctx context.Context, p *peer) error {
 	if err := conn.Prepare(ctx); err != nil {
 		return err
 	}
-	if err := conn.Do(ctx, "CLIENT", "SETNAME", l.clientName).Err(); err != nil && !isReply(err) {
+	if err := conn.Do(ctx, "CLIENT", "SETNAME", l.clientName).Err(); err != nil && !live.IsReply(err) {
 		return err
 	}
 	return conn.Select(ctx, l.db)
@@ -127,7 +127,7 @@ func (l *link) check(ctx context.Context, p *peer) (lagging bool, err error) {
 		return false, nil
 	}
 	confirmed, err := p.conn.Do(ctx, "WAIT", len(replicas), replicaWait.Milliseconds()).Int()
-	if isReply(err) && !isTransient(err) {
+	if live.IsReply(err) && !isTransient(err) {
 		// Replicas report once a second, so a lag of one is none.
 		return slices.ContainsFunc(replicas, func(r serverinfo.Replica) bool { return r.State != "online" || r.Lag > 1 }), nil
 	}
@@ -137,7 +137,7 @@ func (l *link) check(ctx context.Context, p *peer) (lagging bool, err error) {
 // readInfo is empty if the server refuses to tell.
 func readInfo(ctx context.Context, conn *live.Conn, section string) (serverinfo.Info, error) {
 	text, err := conn.Do(ctx, "INFO", section).Text()
-	if isReply(err) {
+	if live.IsReply(err) {
 		return nil, nil
 	}
 	return serverinfo.ParseInfo(text), err

@@ -9,15 +9,6 @@ import (
 	"redisops/internal/live"
 )
 
-// isReply reports whether err is the server's own answer to a command.
-func isReply(err error) bool {
-	if err == nil {
-		return false
-	}
-	_, ok := errors.AsType[redis.Error](err)
-	return ok
-}
-
 // isTransient reports whether a reply turns a command away for the time being.
 func isTransient(err error) bool {
 	for _, prefix := range []string{"TRYAGAIN ", "CLUSTERDOWN ", "LOADING ", "READONLY ", "MASTERDOWN ", "BUSY ", "NOREPLICAS ", "UNBLOCKED ", "REDIRECT "} {
@@ -29,7 +20,9 @@ func isTransient(err error) bool {
 }
 
 // didNotRun reports whether a command is known to have changed nothing.
-func didNotRun(cmd redis.Cmder) bool { return errors.Is(cmd.Err(), errUnsent) || isReply(cmd.Err()) }
+func didNotRun(cmd redis.Cmder) bool {
+	return errors.Is(cmd.Err(), errUnsent) || live.IsReply(cmd.Err())
+}
 
 // intOf is the reply of a command that was made with [redis.NewIntCmd].
 func intOf(cmd redis.Cmder) int64 { return cmd.(*redis.IntCmd).Val() }
@@ -49,7 +42,7 @@ func refusal(cmd redis.Cmder) error {
 
 func firstRefusal(cmds ...redis.Cmder) error {
 	for _, cmd := range cmds {
-		if isReply(cmd.Err()) && !errors.Is(cmd.Err(), redis.Nil) {
+		if live.IsReply(cmd.Err()) && !errors.Is(cmd.Err(), redis.Nil) {
 			return refusal(cmd)
 		}
 	}

@@ -33,7 +33,7 @@ func (r *run) unlinkStream(ctx context.Context, name string, send sender) (redis
 	group := r.paddingPrefix()
 	if !r.noScripts {
 		script := redis.NewIntCmd(ctx, "EVAL", unlinkStreamScript, 1, name, group, paddingGroups)
-		if err := send(ctx, script); err != nil || !isReply(script.Err()) {
+		if err := send(ctx, script); err != nil || !live.IsReply(script.Err()) {
 			return script, err
 		}
 	}

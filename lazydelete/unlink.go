@@ -43,7 +43,7 @@ func (r *run) unlink(ctx context.Context, batch []target) error {
 	for _, u := range unlinks {
 		if err := u.cmd.Err(); err == nil {
 			r.Tally.countSome(u.keys, intOf(u.cmd))
-		} else if isReply(err) {
+		} else if live.IsReply(err) {
 			for i := range u.keys {
 				r.leave(&u.keys[i], report.LeftRefused, err.Error(), "")
 			}

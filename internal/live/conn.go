@@ -112,7 +112,7 @@ func (c *Conn) exchange(ctx context.Context, cmds []redis.Cmder) error {
 
 	var netErr net.Error
 	switch {
-	case err == nil || isReply(err):
+	case err == nil || IsReply(err):
 		if c.roundTrip == 0 || elapsed < c.roundTrip {
 			c.roundTrip = elapsed
 		}
@@ -171,16 +171,16 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 // now is the server's time, as far as it is known, and otherwise ours.
 func (c *Conn) now() time.Time { return time.Now().Add(c.clockOffset) }
 
-// isReply reports whether err is the server's answer, a nil reply included.
-func isReply(err error) bool {
-	var reply redis.Error
-	return errors.As(err, &reply)
+// IsReply reports whether err is the server's answer, a nil reply included.
+func IsReply(err error) bool {
+	_, ok := errors.AsType[redis.Error](err)
+	return ok
 }
 
 // Refused reports whether err says that the server does not offer a command, or
 // not to this user.
 func Refused(err error) bool {
-	if !isReply(err) {
+	if !IsReply(err) {
 		return false
 	}
 	text := strings.ToLower(err.Error())
@@ -194,7 +194,7 @@ func Refused(err error) bool {
 
 // KeyDenied reports whether err says that a key lies outside the user's ACL patterns.
 func KeyDenied(err error) bool {
-	return isReply(err) && strings.HasPrefix(err.Error(), "NOPERM") && strings.Contains(err.Error(), "permissions to access")
+	return IsReply(err) && strings.HasPrefix(err.Error(), "NOPERM") && strings.Contains(err.Error(), "permissions to access")
 }
 
 // rootCause drops the layers that repeat addresses and system call names.

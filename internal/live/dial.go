@@ -180,7 +180,7 @@ func (d *Deployment) explainGreeting(err error, node *Node, credentials Credenti
 		return errors.New("the server has reached maxclients: free a connection, or read a replica or a dump")
 	case redis.HasErrorPrefix(err, "BUSY"):
 		return fmt.Errorf("the server is blocked by a script or module: %w", err)
-	case isReply(err) && credentials != Credentials{}:
+	case IsReply(err) && credentials != Credentials{}:
 		return fmt.Errorf("the server rejected the user name or password: %s", how)
 	case errors.Is(err, ErrBroken) && d.options.TLS == nil:
 		return fmt.Errorf("%w; check that this is a Redis or Valkey port, and whether it needs --tls", err)

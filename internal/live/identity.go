@@ -86,7 +86,7 @@ func (c *Conn) confirmNode(ctx context.Context) error {
 	}
 	if c.Server.Mode == ModeCluster {
 		id, err := c.Do(ctx, "CLUSTER", "MYID").Text()
-		if id == c.Node.ID || isReply(err) {
+		if id == c.Node.ID || IsReply(err) {
 			return nil
 		}
 		if err != nil {
@@ -99,7 +99,7 @@ func (c *Conn) confirmNode(ctx context.Context) error {
 // info reads one section of INFO. It is nil if the server refuses.
 func (c *Conn) info(ctx context.Context, section string) (serverinfo.Info, error) {
 	text, err := c.Do(ctx, "INFO", section).Text()
-	if isReply(err) {
+	if IsReply(err) {
 		return nil, nil
 	}
 	return serverinfo.ParseInfo(text), err

@@ -39,7 +39,7 @@ func NewPacer(maxLoad int) *Pacer {
 // Wait returns when the server has rested enough, or with ctx's error.
 // [Pacer.Exec] calls it; call it first to stop between batches, never inside one.
 func (p *Pacer) Wait(ctx context.Context) error {
-	return sleep(ctx, time.Until(p.due))
+	return Sleep(ctx, time.Until(p.due))
 }
 
 // Exec waits for its turn, runs the commands like [Conn.Exec], and returns how
@@ -155,7 +155,8 @@ func (p *Pacer) charge(start time.Time, took, queued time.Duration) {
 	}
 }
 
-func sleep(ctx context.Context, pause time.Duration) error {
+// Sleep waits for pause or until ctx ends, and returns ctx's error.
+func Sleep(ctx context.Context, pause time.Duration) error {
 	if pause > 0 {
 		timer := time.NewTimer(pause)
 		defer timer.Stop()

@@ -66,7 +66,7 @@ func (s *session) close(start time.Time) *keyspace.ScanCost {
 func (s *session) retry(ctx context.Context, reads func(*Conn) error) error {
 	err := reads(s.conn)
 	for attempt := 1; attempt < mostAttempts && (errors.Is(err, ErrBroken) || errors.Is(err, errBlocked)); attempt++ {
-		if err := sleep(ctx, firstRetry<<(attempt-1)); err != nil {
+		if err := Sleep(ctx, firstRetry<<(attempt-1)); err != nil {
 			return err
 		}
 		if errors.Is(err, ErrBroken) {

@@ -48,7 +48,7 @@ func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, erro
 		}
 	}
 	text, err := conn.Do(ctx, "INFO", "keyspace").Text()
-	if err != nil && !isReply(err) {
+	if err != nil && !IsReply(err) {
 		return nil, err
 	}
 	if redis.HasErrorPrefix(err, "BUSY") {
@@ -77,7 +77,7 @@ func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, err
 	v := new(inventory)
 	for {
 		keys, err := conn.Do(ctx, "DBSIZE").Int64()
-		if isReply(err) {
+		if IsReply(err) {
 			keys = unknownKeys
 		} else if err != nil {
 			return nil, err
@@ -90,7 +90,7 @@ func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, err
 		}
 		err = conn.Select(ctx, conn.db+1)
 		switch {
-		case isReply(err) || conn.db == mostProbedDatabases:
+		case IsReply(err) || conn.db == mostProbedDatabases:
 			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM") || redis.HasErrorPrefix(err, "BUSY") ||
 				redis.HasErrorPrefix(err, "unknown command")
 			return v, nil

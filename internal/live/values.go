@@ -84,7 +84,7 @@ func (r *ValueReader) ReadWhole(ctx context.Context, keys []StoredKey, sink valu
 }
 
 func concernsOneKey(err error) bool {
-	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || isReply(err)
+	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || IsReply(err)
 }
 
 // SampleLimit bounds a look at a key. The zero value reads all of it.
@@ -143,7 +143,7 @@ func (r *ValueReader) send(ctx context.Context, cmds ...*redis.Cmd) error {
 	if len(cmds) == 0 {
 		return nil
 	}
-	if err := r.Send(ctx, cmds); err != nil && !isReply(err) {
+	if err := r.Send(ctx, cmds); err != nil && !IsReply(err) {
 		return err
 	}
 	return nil

@@ -120,7 +120,7 @@ var errOtherDatabasesHidden = errors.New("the key is not in database 0, and the 
 
 // explainKeyError adds the next step to a server's answer about one key.
 func explainKeyError(err error) error {
-	if _, isPlain := errors.AsType[*noDatabaseError](err); isPlain || !isReply(err) {
+	if _, isPlain := errors.AsType[*noDatabaseError](err); isPlain || !IsReply(err) {
 		return err
 	}
 	switch code := errorCode(err); {

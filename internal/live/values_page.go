@@ -197,7 +197,7 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 	case redis.HasErrorPrefix(err, "unknown command"):
 		k.noFieldExpiry = true
 		return nil
-	case isReply(err) && !k.strict:
+	case IsReply(err) && !k.strict:
 		k.noFieldExpiry = true
 		k.leftOut = append(k.leftOut, "field TTLs (grant +hpexpiretime)")
 		return nil
