@@ -1,7 +1,8 @@
 // Package redistest starts real servers on loopback for tests and benchmarks.
 //
 // Start at [Start] for one server of the newest build, or at [EachBuild] for a
-// test whose outcome depends on the server's version.
+// test whose outcome depends on the server's version. [MakeFull] turns a server
+// into the usual one of production: full, and being written to.
 package redistest
 
 import (
@@ -128,7 +129,28 @@ func Newest(t testing.TB) Build {
 // EachBuild runs test as a parallel subtest for every build.
 func EachBuild(t *testing.T, test func(t *testing.T, build Build)) {
 	t.Helper()
-	for _, build := range mustBuilds(t) {
+	runOn(t, mustBuilds(t), test)
+}
+
+// EachMainBuild is [EachBuild] for the newest Redis, the oldest, and the newest
+// Valkey: for a test that is too costly for all.
+func EachMainBuild(t *testing.T, test func(t *testing.T, build Build)) {
+	t.Helper()
+	all := mustBuilds(t)
+	var chosen []Build
+	for i, build := range all {
+		newest := i == 0 || all[i-1].Valkey != build.Valkey
+		oldestRedis := !build.Valkey && (i == len(all)-1 || all[i+1].Valkey)
+		if newest || oldestRedis {
+			chosen = append(chosen, build)
+		}
+	}
+	runOn(t, chosen, test)
+}
+
+func runOn(t *testing.T, builds []Build, test func(t *testing.T, build Build)) {
+	t.Helper()
+	for _, build := range builds {
 		t.Run(build.String(), func(t *testing.T) {
 			t.Parallel()
 			test(t, build)

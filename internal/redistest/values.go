@@ -121,14 +121,20 @@ func (s *Server) Undigested() (lines []string) {
 		}
 		switch kind := s.Client.Type(ctx, name).Val(); {
 		case kind == "hash" && s.Build.HasFieldExpiry():
-			fields := s.Client.HKeys(ctx, name).Val()
-			slices.Sort(fields)
-			note(s.Client.HPExpireTime(ctx, name, fields...).Val())
+			s.describeFieldTTLs(name, note)
 		case kind == "stream":
 			s.describeStream(name, note)
 		}
 	}
 	return lines
+}
+
+func (s *Server) describeFieldTTLs(name string, note func(facts ...any)) {
+	fields := s.Client.HKeys(context.Background(), name).Val()
+	slices.Sort(fields)
+	if times := s.Client.HPExpireTime(context.Background(), name, fields...).Val(); slices.Max(times) > 0 {
+		note(times)
+	}
 }
 
 func (s *Server) describeStream(name string, note func(facts ...any)) {
