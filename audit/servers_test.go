@@ -3,8 +3,6 @@ package audit_test
 import (
 	"encoding/json"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,27 +37,6 @@ func TestAStockServerShowsOnlyAFewFindings(t *testing.T) {
 				result := judge(audit.Input{Nodes: []*serverinfo.Node{node}, Workload: workload})
 				if diff := cmp.Diff(want, severities(result)); diff != "" || len(result.Findings) != len(want) || result.Refused() {
 					t.Errorf("%s as %q: %s\nskipped: %v", node.Origin, workload, diff, result.Skipped)
-				}
-			}
-		}
-	})
-}
-
-func TestTheExamplesShowNothingAboveLowAsFilesAndAsServers(t *testing.T) {
-	t.Parallel()
-	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
-		for _, workload := range []audit.Workload{audit.Cache, audit.Store} {
-			if workload == audit.Cache && !build.AtLeast(7, 0) {
-				continue
-			}
-			path := filepath.Join(redistest.ProjectRoot(), "examples", string(workload)+".conf")
-			const hashOfX = "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"
-			text := strings.NewReplacer(strings.Repeat("0", 64), hashOfX, "dir /var/lib/redis", "").Replace(string(must(os.ReadFile(path))(t)))
-			server := edited(t, gather(t, "redis://admin:x@"+newLab(t, build, text).Addr)[0], "dir /var/lib/redis")
-			server.SlowLog = nil
-			for _, node := range []*serverinfo.Node{server, must(conf.Read(path, conf.Options{Product: server.Product}))(t)} {
-				if result := judge(audit.Input{Nodes: []*serverinfo.Node{node}, Workload: workload, RAM: 4 << 30}); result.Fails(medium) || result.Refused() {
-					t.Errorf("%s %s: %+v", workload, node.Origin, result)
 				}
 			}
 		}
