@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"redisops/internal/keyspace"
 )
 
 func java(name string) string {
@@ -70,10 +72,17 @@ func TestEachFrameworkIsAHandfulOfItsOwnRows(t *testing.T) {
 func TestOwner(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]Owner{
-		"queue:mailers":                         {"Sidekiq", RoleQueue},
-		"bull:mail:42:lock":                     {"BullMQ", RoleLock},
-		java("spring:session:x:1"):              {"Spring Session", RoleSession},
-		"sess:Zk3-9fQx_LmA07bTqW2uYc8RvN1eHs5D": {"express-session", RoleSession},
+		"queue:mailers":                         {Framework: "Sidekiq", Role: RoleQueue},
+		"bull:mail:42:lock":                     {Framework: "BullMQ", Role: RoleLock},
+		java("spring:session:x:1"):              {Framework: "Spring Session", Role: RoleSession},
+		"sess:Zk3-9fQx_LmA07bTqW2uYc8RvN1eHs5D": {Framework: "express-session", Role: RoleSession},
+		"SyncJob-17-09:06":                      {Framework: "Sidekiq"},
+		"Billing::SyncJob-17-09:6":              {Framework: "Sidekiq"},
+		"slot-17-09:06":                         {},
+		"asgi::group:room":                      {Framework: "Django Channels"},
+		"x7Gh2+Lq0a:\x00tags\x00product-7":      {Framework: "Symfony"},
+		"app:product\x01tags\x01":               {Framework: "Symfony"},
+		"rlflx:10.0.0.1":                        {Framework: "rate-limiter-flexible"},
 		"web:session:7":                         {Role: RoleSession},
 		"Cache:page:7:LOCK":                     {Role: RoleLock},
 		"shop:blocklist:7":                      {},
@@ -85,8 +94,56 @@ func TestOwner(t *testing.T) {
 	} {
 		var n Name
 		n.Read([]byte(name))
-		if got := n.Owner(); got != want {
+		if got := n.Owner(); got.Framework != want.Framework || got.Role != want.Role {
 			t.Errorf("%q: got %+v, want %+v", name, got, want)
 		}
+	}
+}
+
+func TestWhatKeysHaveToDoWithJobs(t *testing.T) {
+	t.Parallel()
+	const id = "6f1c2d3e-0000-4000-8000-ab12cd34ab12"
+	for want, names := range map[Jobs][]string{
+		WaitingJobs: {
+			"bull:mail:wait", "bull:{mail}:delayed", "{bull}:mail:active", "app:bull:mail:prioritized", "bull:mail:priority", "{app}:mail:wait",
+			"queue:default", "schedule", "retry", "sidekiq:queue:low", "cron_job:default:report", "celery", "mail\x06\x163", "unacked",
+			"rq:queue:high", "rq:scheduled:high", "rq:deferred:high", "asynq:{low}:pending", "asynq:{low}:g:mail", "queues:default",
+			"shop_database_queues:{mail}:delayed", "resque:queue:mail", "resque:shop:queue:mail", "resque:delayed:1700000000",
+			"redisson_delay_queue_timeout:{mail}", "{jobs:org.redisson.executor.RemoteExecutorService}:tasks",
+		},
+		AnyJobs: {
+			"bull:mail:42", "bull:mail:order-7", "bull:mail:42:logs", "bull:mail:42:failed", "bull:mail:repeat:daily:1700000000000",
+			"rq:job:" + id, "asynq:{low}:t:" + id, "shop_horizon:" + id,
+		},
+		FinishedJobs: {
+			"bull:mail:completed", "bull:mail:failed", "dead", "rq:finished:high", "rq:failed:high", "asynq:{low}:archived",
+			"asynq:{low}:completed", "resque:failed", "laravel_horizon:completed_jobs",
+		},
+		JobResults: {"celery-task-meta-" + id, "rq:results:" + id},
+		QueueState: {"bull:mail:id", "bull:mail:42:lock", "queues", "_kombu.binding.celery", "rq:queues", "asynq:{low}:lease", "resque:queues"},
+		NoJobs: {
+			"bull:mail:events", "bull:mail:metrics:completed", "stat:failed", "resque:stat:failed", "asynq:{low}:failed", "sess:x",
+			"shop:queue:7", "bulletin:board:7", "jobs:completed", "horizon:7", "redisson__timeout__set:{orders}",
+		},
+	} {
+		for _, name := range names {
+			owner := OwnerOf([]byte(name), keyspace.TypeUnknown)
+			if owner.Jobs() != want {
+				t.Errorf("%q is of kind %d, want %d", name, owner.Jobs(), want)
+			}
+			if owner.HoldsJobs() && (!owner.Managed() || owner.CleanUp()+owner.Retention() == "") {
+				t.Errorf("%q holds jobs, and the advice is %q", name, owner.Advice())
+			}
+		}
+	}
+}
+
+func TestATypeCanRefuteAPlainName(t *testing.T) {
+	t.Parallel()
+	if owner := OwnerOf([]byte("schedule"), keyspace.TypeHash); owner.Framework != "" || owner.Managed() || owner.Advice() != "" {
+		t.Errorf("a hash named schedule belongs to %+v", owner)
+	}
+	if owner := OwnerOf([]byte("schedule"), keyspace.TypeZSet); !strings.Contains(owner.Advice(), "Sidekiq::ScheduledSet") {
+		t.Errorf("the advice on Sidekiq's schedule is %q", owner.Advice())
 	}
 }
