@@ -22,6 +22,7 @@ linters:
           deny:
             - {pkg: redisops/rdbparse, desc: an analysis never imports a source}
             - {pkg: redisops/internal/live, desc: an analysis never imports a source}
+            - {pkg: redisops/internal/conn, desc: an analysis never imports a source}
             - {pkg: redisops/lazydelete, desc: an analysis never writes to a server}
             - {pkg: redisops/bigkey, desc: an analysis never imports another}
             - {pkg: redisops/keydesign, desc: an analysis never imports another}
@@ -36,15 +37,16 @@ linters:
           files: ["${base-path}/internal/**", "!$test"]
           deny: *analyses
         internal-and-sources:
-          files: ["${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/internal/**", "!$test", "!**/internal/live/**"]
           deny:
+            - {pkg: redisops/internal/conn, desc: the vocabulary never imports a source}
             - {pkg: redisops/rdbparse, desc: the vocabulary never imports a source}
             - {pkg: redisops/internal/live, desc: the vocabulary never imports a source}
             - {pkg: redisops/lazydelete, desc: only cmd starts a deletion}
         client:
-          files: ["$all", "!$test", "!**/internal/live/**", "!**/lazydelete/**", "!**/internal/redistest/**", "!**/bench/**", "!**/examples/**"]
+          files: ["$all", "!$test", "!**/internal/conn/**", "!**/internal/live/**", "!**/lazydelete/**", "!**/internal/redistest/**", "!**/bench/**", "!**/examples/**"]
           deny:
-            - {pkg: github.com/redis/go-redis, desc: go-redis stays in live and lazydelete}
+            - {pkg: github.com/redis/go-redis, desc: go-redis stays in conn, live and lazydelete}
         peer:
           deny:
             - {pkg: github.com/hdt3213/rdb/helper, desc: it pulls in a JIT; use core and model}

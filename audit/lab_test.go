@@ -13,8 +13,10 @@ import (
 
 	"redisops/audit"
 	"redisops/audit/conf"
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/live/facts"
 	"redisops/internal/pattern"
 	"redisops/internal/redistest"
 	"redisops/internal/rule"
@@ -31,16 +33,16 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func discover(t testing.TB, target string) *live.Deployment {
+func discover(t testing.TB, target string) *conn.Deployment {
 	t.Helper()
-	return must(live.Discover(t.Context(), must(live.ParseAddress(target))(t), live.Options{}))(t)
+	return must(conn.Discover(t.Context(), must(conn.ParseAddress(target))(t), conn.Options{}))(t)
 }
 
 // gather fails the test if any node does not answer.
 func gather(t testing.TB, targets ...string) (nodes []*serverinfo.Node) {
 	t.Helper()
 	for _, target := range targets {
-		facts, failures := discover(t, target).Facts(t.Context())
+		facts, failures := facts.Read(t.Context(), discover(t, target))
 		if len(failures) > 0 {
 			t.Fatal(failures)
 		}
@@ -54,9 +56,9 @@ func scanned(t testing.TB, target string) audit.Input {
 	t.Helper()
 	deployment, nodes := discover(t, target), gather(t, target)
 	observer := audit.NewObserver(nodes)
-	summary := walk(t, observer, deployment.Sources(t.Context(), live.ScanOptions{MaxLoad: 100})...)
+	summary := walk(t, observer, live.Sources(t.Context(), deployment, live.ScanOptions{MaxLoad: 100})...)
 	observer.LookAgain(func(keys []keyspace.Key, field keyspace.Fields) []keyspace.Key {
-		return deployment.Remeasure(t.Context(), keys, field, 100)
+		return live.Remeasure(t.Context(), deployment, keys, field, 100)
 	})
 	return audit.Input{Nodes: nodes, Data: observer.Data(summary, false)}
 }

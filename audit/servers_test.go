@@ -13,6 +13,7 @@ import (
 
 	"redisops/audit"
 	"redisops/audit/conf"
+	"redisops/internal/live/facts"
 	"redisops/internal/redistest"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
@@ -171,7 +172,7 @@ func TestAClusterGivesEachFindingOnce(t *testing.T) {
 
 	cluster.Replicas[2].Kill()
 	redistest.Eventually(t, "the primary misses its replica", func() bool { return cluster.Primaries[2].InfoField("connected_slaves") == "0" })
-	nodes, failures := discover(t, cluster.Primaries[0].Addr).Facts(t.Context())
+	nodes, failures := facts.Read(t.Context(), discover(t, cluster.Primaries[0].Addr))
 	if f := worst(judge(of(nodes...)), "shard-without-replica"); len(failures) != 1 || f == nil || !slices.Equal(f.Nodes, []string{cluster.Primaries[2].Addr}) {
 		t.Errorf("%v %+v", failures, f)
 	}

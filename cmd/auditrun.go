@@ -13,8 +13,10 @@ import (
 
 	"redisops/audit"
 	"redisops/audit/conf"
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/live/facts"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
@@ -49,7 +51,7 @@ type auditRun struct {
 	scan        *scan
 	input       audit.Input
 	observer    *audit.Observer
-	deployments []*live.Deployment
+	deployments []*conn.Deployment
 }
 
 // gather reads the facts of servers and files. It must come before the walk,
@@ -92,7 +94,7 @@ func (run *auditRun) addServer(servers *connection, target string) []error {
 	if err != nil {
 		return []error{err}
 	}
-	nodes, failures := deployment.Facts(run.scan.ctx)
+	nodes, failures := facts.Read(run.scan.ctx, deployment)
 	run.deployments = append(run.deployments, deployment)
 	for _, node := range nodes {
 		// Each node of a cluster leads to all the others.
@@ -152,7 +154,7 @@ func (run *auditRun) resample(after time.Duration) (failures []error) {
 	case <-run.scan.ctx.Done(): // each node then gives that as its failure
 	}
 	for _, deployment := range run.deployments {
-		for _, failure := range deployment.Resample(run.scan.ctx, run.input.Nodes) {
+		for _, failure := range facts.Resample(run.scan.ctx, deployment, run.input.Nodes) {
 			failures = append(failures, fmt.Errorf("the second sample of %w", failure))
 		}
 	}
@@ -163,7 +165,7 @@ func (run *auditRun) resample(after time.Duration) (failures []error) {
 func (run *auditRun) lookAgain(maxLoad int) {
 	run.observer.LookAgain(func(keys []keyspace.Key, field keyspace.Fields) []keyspace.Key {
 		for _, deployment := range run.deployments {
-			keys = deployment.Remeasure(run.scan.ctx, keys, field, maxLoad)
+			keys = live.Remeasure(run.scan.ctx, deployment, keys, field, maxLoad)
 		}
 		return keys
 	})

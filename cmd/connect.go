@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 )
@@ -31,7 +32,7 @@ type connection struct {
 	sample  countValue
 
 	// options and keySample are made once and shared by all server arguments.
-	options   *live.Options
+	options   *conn.Options
 	keySample *live.KeySample
 }
 
@@ -44,12 +45,12 @@ func (c *connection) register(command *cobra.Command) {
 	flags.StringVar(&c.sentinelUser, "sentinel-user", "", "log in to sentinels as this ACL user `name`; the password comes from REDISOPS_SENTINEL_AUTH")
 	flags.BoolVar(&c.sentinelAskpass, "sentinel-askpass", false, "ask for the sentinels' password")
 	flags.BoolVar(&c.singleNode, "single-node", false, "stay on the cluster node that was named, as through a port-forward")
-	flags.DurationVar(&c.timeout, "timeout", live.DefaultTimeout, "how long to wait for a connection or a reply")
+	flags.DurationVar(&c.timeout, "timeout", conn.DefaultTimeout, "how long to wait for a connection or a reply")
 }
 
 // registerLoad adds --max-load.
 func (c *connection) registerLoad(command *cobra.Command) {
-	c.maxLoad = live.DefaultMaxLoad
+	c.maxLoad = conn.DefaultMaxLoad
 	command.Flags().Var((*percentValue)(&c.maxLoad), "max-load", "the most of each server's main thread to take")
 }
 
@@ -66,13 +67,13 @@ func isServer(arg string) bool {
 	if _, err := os.Stat(arg); err == nil {
 		return false
 	}
-	return live.IsAddress(arg)
+	return conn.IsAddress(arg)
 }
 
 // deployment finds the nodes behind a server argument.
-func (c *connection) deployment(ctx context.Context, s *streams, arg string) (*live.Deployment, error) {
+func (c *connection) deployment(ctx context.Context, s *streams, arg string) (*conn.Deployment, error) {
 	// A key or a file in the server's place must not be dialled as a host on the usual port.
-	if !live.IsAddress(arg) {
+	if !conn.IsAddress(arg) {
 		return nil, errors.New("the first argument must be a server: host:port, such as localhost:6379, or a URL")
 	}
 	address, options, err := c.resolve(ctx, s, arg)
@@ -83,16 +84,16 @@ func (c *connection) deployment(ctx context.Context, s *streams, arg string) (*l
 }
 
 // resolve reads a server argument and the flags, without connecting.
-func (c *connection) resolve(ctx context.Context, s *streams, arg string) (live.Address, *live.Options, error) {
-	address, err := live.ParseAddress(arg)
+func (c *connection) resolve(ctx context.Context, s *streams, arg string) (conn.Address, *conn.Options, error) {
+	address, err := conn.ParseAddress(arg)
 	if err == nil && c.options == nil {
 		c.options, err = c.buildOptions(ctx, s)
 	}
 	return address, c.options, err
 }
 
-func discover(ctx context.Context, address live.Address, options *live.Options) (*live.Deployment, error) {
-	deployment, err := live.Discover(ctx, address, *options)
+func discover(ctx context.Context, address conn.Address, options *conn.Options) (*conn.Deployment, error) {
+	deployment, err := conn.Discover(ctx, address, *options)
 	if err != nil && ctx.Err() != nil {
 		return nil, fmt.Errorf("%s had not answered yet: %w", address, context.Cause(ctx))
 	}
@@ -100,20 +101,20 @@ func discover(ctx context.Context, address live.Address, options *live.Options) 
 }
 
 // sources returns a source for each shard of a deployment.
-func (c *connection) sources(ctx context.Context, deployment *live.Deployment) []keyspace.Source {
+func (c *connection) sources(ctx context.Context, deployment *conn.Deployment) []keyspace.Source {
 	if c.sample > 0 && c.keySample == nil {
 		c.keySample = live.NewKeySample(int64(c.sample))
 	}
-	return deployment.Sources(ctx, live.ScanOptions{MaxLoad: c.maxLoad, Replica: c.replica, Sample: c.keySample})
+	return live.Sources(ctx, deployment, live.ScanOptions{MaxLoad: c.maxLoad, Replica: c.replica, Sample: c.keySample})
 }
 
-func (c *connection) buildOptions(ctx context.Context, s *streams) (*live.Options, error) {
+func (c *connection) buildOptions(ctx context.Context, s *streams) (*conn.Options, error) {
 	if c.timeout <= 0 {
 		return nil, errors.New("--timeout must be above zero, such as 10s")
 	}
-	options := &live.Options{
-		Credentials: live.Credentials{User: c.user, Password: os.Getenv("REDISCLI_AUTH")},
-		Sentinel:    live.Credentials{User: c.sentinelUser, Password: os.Getenv("REDISOPS_SENTINEL_AUTH")},
+	options := &conn.Options{
+		Credentials: conn.Credentials{User: c.user, Password: os.Getenv("REDISCLI_AUTH")},
+		Sentinel:    conn.Credentials{User: c.sentinelUser, Password: os.Getenv("REDISOPS_SENTINEL_AUTH")},
 		SingleNode:  c.singleNode,
 		Timeout:     c.timeout,
 	}

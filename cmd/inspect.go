@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"redisops/bigkey"
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/report"
 	"redisops/internal/rule"
 	"redisops/lazydelete"
@@ -22,7 +24,7 @@ import (
 
 // inspectSample is what a live key may cost unless --all is given: a fraction
 // of a second of the server's time, and of a network's.
-var inspectSample = live.SampleLimit{Elements: 100_000, Bytes: 32 << 20}
+var inspectSample = values.SampleLimit{Elements: 100_000, Bytes: 32 << 20}
 
 type inspectFlags struct {
 	top, db countValue
@@ -128,13 +130,13 @@ func (k *keySearch) renamed(tombstone []byte, server string) error {
 }
 
 // notOnServer looks for the tombstones that local journals could have made of the key.
-func (k *keySearch) notOnServer(ctx context.Context, deployment *live.Deployment, options live.ScanOptions) error {
+func (k *keySearch) notOnServer(ctx context.Context, deployment *conn.Deployment, options live.ScanOptions) error {
 	journalDir, err := lazydelete.DefaultJournalDir()
 	if err != nil {
 		return k.notFound()
 	}
 	for _, name := range lazydelete.PossibleTombstones(journalDir, k.name) {
-		if located, err := deployment.LocateKey(ctx, []byte(name), k.onlyDB, options); err == nil {
+		if located, err := live.LocateKey(ctx, deployment, []byte(name), k.onlyDB, options); err == nil {
 			located.Close()
 			return k.renamed([]byte(name), k.report.Target)
 		}
@@ -209,7 +211,7 @@ func (k *keySearch) onServer(ctx context.Context, arg string) error {
 	}
 	k.onlyDB = cmp.Or(k.onlyDB, deployment.Address.DB)
 	options := live.ScanOptions{MaxLoad: k.servers.maxLoad, Replica: k.servers.replica}
-	located, err := deployment.LocateKey(ctx, k.name, k.onlyDB, options)
+	located, err := live.LocateKey(ctx, deployment, k.name, k.onlyDB, options)
 	if errors.Is(err, live.ErrNoKey) {
 		return k.notOnServer(ctx, deployment, options)
 	} else if err != nil {
@@ -219,7 +221,7 @@ func (k *keySearch) onServer(ctx context.Context, arg string) error {
 	k.options.Settings = located.Settings
 	inspector, limit, progress := bigkey.NewInspector(k.options), inspectSample, new(keyspace.Progress)
 	if k.all {
-		limit = live.SampleLimit{}
+		limit = values.SampleLimit{}
 	}
 	stopProgress := k.streams.showProgress("Reading", "elements", progress)
 	sample, err := located.Read(ctx, limit, inspector, progress)

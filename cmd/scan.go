@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/pattern"
 	"redisops/internal/report"
 )
@@ -104,7 +104,7 @@ func newReport(command *cobra.Command, targets []string) *report.Report {
 	}
 	if i := slices.IndexFunc(targets, isServer); i >= 0 {
 		// A URL's user went with its password, and wins over --user.
-		if address, err := live.ParseAddress(targets[i]); err == nil && address.User() != "" {
+		if address, err := conn.ParseAddress(targets[i]); err == nil && address.User() != "" {
 			words = append(words, "--user", keyspace.ShellWord(address.User()))
 		} else {
 			words = append(words, typedFlags(command, "user")...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 )
@@ -93,10 +94,10 @@ func (f *sourceFlags) open(ctx context.Context, s *streams, args []string, filte
 
 // suggestPort helps with a host name that was given without its port, and so taken for a file.
 func suggestPort(err error, path string) error {
-	if _, statErr := os.Stat(path); statErr == nil || path == "-" || strings.Contains(path, ".rdb") || !live.IsAddress(path+":6379") {
+	if _, statErr := os.Stat(path); statErr == nil || path == "-" || strings.Contains(path, ".rdb") || !conn.IsAddress(path+":6379") {
 		return err
 	}
-	if live.IsAddress("localhost:" + path) {
+	if conn.IsAddress("localhost:" + path) {
 		return fmt.Errorf("%w; for a server, add its host, as in localhost:%s", err, path)
 	}
 	return fmt.Errorf("%w; for a server, add its port, as in %s:6379", err, path)

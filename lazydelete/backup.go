@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/value"
 )
 
@@ -59,7 +59,7 @@ func (r *run) save(ctx context.Context) error {
 	}
 	defer backup.file.Close()
 	r.Tally = tally{} // the keys are gone over again from the start
-	reader := &live.ValueReader{Send: func(ctx context.Context, reads []*redis.Cmd) error {
+	reader := &values.Reader{Send: func(ctx context.Context, reads []*redis.Cmd) error {
 		cmds := make([]redis.Cmder, len(reads))
 		for i, read := range reads {
 			cmds[i] = read

@@ -10,12 +10,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/report"
 )
 
-func (r *run) saveKeys(ctx context.Context, batch []target, reader *live.ValueReader, backup *backupFile) error {
+func (r *run) saveKeys(ctx context.Context, batch []target, reader *values.Reader, backup *backupFile) error {
 	batch, err := r.hide(ctx, batch)
 	if err != nil {
 		return err
@@ -25,12 +26,12 @@ func (r *run) saveKeys(ctx context.Context, batch []target, reader *live.ValueRe
 	if err != nil {
 		return err
 	}
-	var stored []live.StoredKey
+	var stored []values.StoredKey
 	var found, absent []target
 	for i, t := range batch {
 		switch keys[i].Type {
 		case t.kind:
-			stored, found = append(stored, live.StoredKey{Name: []byte(names[i]), As: keys[i]}), append(found, t)
+			stored, found = append(stored, values.StoredKey{Name: []byte(names[i]), As: keys[i]}), append(found, t)
 		case keyspace.TypeUnknown:
 			absent = append(absent, t)
 		default:
@@ -44,7 +45,7 @@ func (r *run) saveKeys(ctx context.Context, batch []target, reader *live.ValueRe
 	outcomes, err := reader.ReadWhole(ctx, stored, meteredSink{backup, r, &found[0]})
 	for i, outcome := range outcomes {
 		switch {
-		case errors.Is(outcome.Err, live.ErrKeyGone):
+		case errors.Is(outcome.Err, values.ErrKeyGone):
 			err = cmp.Or(err, r.settleAbsent(ctx, found[i:i+1]))
 		case outcome.Err != nil:
 			err = cmp.Or(err, r.spare(ctx, &found[i], report.LeftNotSaved, outcome.Err.Error()))
@@ -129,7 +130,7 @@ func (r *run) expiries(ctx context.Context, names []string) ([]int64, error) {
 	if err := r.link.repeat(ctx, cmds...); err != nil {
 		return nil, err
 	}
-	if !r.noExpireTime && live.Refused(cmds[0].Err()) {
+	if !r.noExpireTime && conn.Refused(cmds[0].Err()) {
 		r.noExpireTime = true // it came with Redis 7.0
 		return r.expiries(ctx, names)
 	}

@@ -8,15 +8,16 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
 // saveMembers writes the matching members of one key to the backup. It changes
 // nothing on the server.
-func (r *run) saveMembers(ctx context.Context, t *target, reader *live.ValueReader, backup *backupFile) error {
+func (r *run) saveMembers(ctx context.Context, t *target, reader *values.Reader, backup *backupFile) error {
 	keys, err := r.describe(ctx, []target{*t}, []string{t.name})
 	switch {
 	case err != nil:
@@ -41,7 +42,7 @@ func (r *run) saveMembers(ctx context.Context, t *target, reader *live.ValueRead
 		})
 	}
 	if err != nil {
-		if backup.AbandonKey(); !live.IsReply(err) {
+		if backup.AbandonKey(); !conn.IsReply(err) {
 			return err
 		}
 		r.leave(t, report.LeftNotSaved, err.Error(), "")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 	"redisops/internal/value"
 )
@@ -28,7 +28,7 @@ type builder struct {
 	*run
 	request *RestoreRequest
 	done    *report.Restoration
-	size    *live.BatchSize
+	size    *conn.BatchSize
 	// clockAhead is how far the server's clock is ahead of ours, in milliseconds.
 	clockAhead int64
 
@@ -66,7 +66,7 @@ type queued struct {
 func newBuilder(r *Restore, db int, done *report.Restoration) *builder {
 	return &builder{
 		run:     newRun(&job{header: header{Run: r.run, DB: db}}, r.deployment, r.options),
-		request: &r.request, done: done, size: live.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{},
+		request: &r.request, done: done, size: conn.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{},
 	}
 }
 
@@ -241,7 +241,7 @@ func (b *builder) fail(ctx context.Context, k *building, cmd redis.Cmder) error 
 	switch err := cmd.Err(); {
 	case errors.Is(err, errLost):
 		return fmt.Errorf("%w; run the restore again", err)
-	case redis.HasErrorPrefix(err, "OOM"), redis.HasErrorPrefix(err, "MISCONF"), cmd.Name() == "type" && live.Refused(err):
+	case redis.HasErrorPrefix(err, "OOM"), redis.HasErrorPrefix(err, "MISCONF"), cmd.Name() == "type" && conn.Refused(err):
 		return refusal(cmd)
 	}
 	return b.giveUp(ctx, k, fmt.Sprintf("%s: %v", cmd.Args()[0], cmd.Err()))

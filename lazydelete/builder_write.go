@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 	"redisops/internal/value"
@@ -188,7 +189,7 @@ return redis.call('RENAMENX', KEYS[2], KEYS[1])`
 func (b *builder) overwrite(ctx context.Context, k *building) (redis.Cmder, error) {
 	send := b.link.once(nil)
 	script := redis.NewIntCmd(ctx, "EVAL", replaceScript, 2, k.name, k.temporary, b.paddingPrefix(), paddingGroups)
-	if err := send(ctx, script); err != nil || !live.IsReply(script.Err()) || isNoSuchKey(script.Err()) {
+	if err := send(ctx, script); err != nil || !conn.IsReply(script.Err()) || isNoSuchKey(script.Err()) {
 		return script, err
 	}
 	rename := redis.NewIntCmd(ctx, "RENAMENX", k.temporary, k.name)

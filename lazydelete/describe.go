@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/report"
 )
 
@@ -182,7 +182,7 @@ func commandsOf(kind keyspace.Type, act action) string {
 	case kind == keyspace.TypeZSet && act == actDrain:
 		return "ZREMRANGEBYRANK"
 	}
-	return live.ScanCommand(kind) + " + " + removeCommands[kind]
+	return values.ScanCommand(kind) + " + " + removeCommands[kind]
 }
 
 func (y *tally) load() report.KeyLoad {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -76,7 +76,7 @@ func (r *run) detach(ctx context.Context, t *target, tombstone string) (kind str
 	}
 
 	current := r.link.ask(ctx, "TYPE", t.name)
-	if live.IsReply(current.Err()) {
+	if conn.IsReply(current.Err()) {
 		return "", refusal(current)
 	}
 	if kind, err = current.Text(); err != nil || kind != planned {

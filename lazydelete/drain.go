@@ -6,8 +6,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/live/values"
 )
 
 const (
@@ -23,12 +25,12 @@ const (
 
 // elementBatches sizes the batches for one key: by time as they are measured, and
 // from the start by the average size of its elements.
-func elementBatches(t *target) *live.BatchSize {
+func elementBatches(t *target) *conn.BatchSize {
 	most := int64(mostBatchElements)
 	if t.bytes > 0 && t.length > 0 {
 		most = min(most, max(1, mostBatchBytes/max(1, t.bytes/t.length)))
 	}
-	return live.NewBatchSize(firstBatchElements, int(most))
+	return conn.NewBatchSize(firstBatchElements, int(most))
 }
 
 // drain empties a tombstone in short commands, all of them safe to repeat.
@@ -84,7 +86,7 @@ func (r *run) sendAll(ctx context.Context, cmds ...redis.Cmder) error {
 // drainPass follows one cursor to its end. Each round trip removes the members
 // of the page before and fetches the next. COUNT is only a hint, so what a page
 // has beyond one batch waits for the next.
-func (r *run) drainPass(ctx context.Context, t *target, name string, size *live.BatchSize) error {
+func (r *run) drainPass(ctx context.Context, t *target, name string, size *conn.BatchSize) error {
 	var queue []string
 	for cursor, more := uint64(0), true; more || len(queue) > 0; {
 		n := size.Next()
@@ -146,7 +148,7 @@ func removeMembers(ctx context.Context, kind keyspace.Type, name string, members
 
 // scanMembers asks for a page, of the members that match glob unless that is empty.
 func (r *run) scanMembers(ctx context.Context, kind keyspace.Type, name string, cursor uint64, count int, glob string) *redis.ScanCmd {
-	args := []any{live.ScanCommand(kind), name, cursor}
+	args := []any{values.ScanCommand(kind), name, cursor}
 	if glob != "" {
 		args = append(args, "MATCH", glob)
 	}
@@ -159,7 +161,7 @@ func (r *run) scanMembers(ctx context.Context, kind keyspace.Type, name string, 
 // lacksNoValues reports whether scan failed for an option that came with Redis
 // 7.4. Later scans then do without it.
 func (r *run) lacksNoValues(kind keyspace.Type, scan *redis.ScanCmd) bool {
-	lacks := kind == keyspace.TypeHash && !r.noNoValues && live.IsReply(scan.Err())
+	lacks := kind == keyspace.TypeHash && !r.noNoValues && conn.IsReply(scan.Err())
 	r.noNoValues = r.noNoValues || lacks
 	return lacks
 }

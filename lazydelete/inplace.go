@@ -8,8 +8,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -122,7 +122,7 @@ func (r *run) stepped(removed int64) error {
 // passRefusal turns a command's refusal, if there was one, into the end of the key or of the run.
 func (r *run) passRefusal(t *target, cmd redis.Cmder) error {
 	switch err := cmd.Err(); {
-	case !live.IsReply(err) || errors.Is(err, redis.Nil):
+	case !conn.IsReply(err) || errors.Is(err, redis.Nil):
 		return nil
 	case strings.Contains(err.Error(), "WRONGTYPE"):
 		return r.abandon(t, report.LeftChanged, "")
@@ -235,7 +235,7 @@ func (r *run) trimStream(ctx context.Context, t *target) error {
 }
 
 func (r *run) trimStreamTo(ctx context.Context, t *target, lastID string) error {
-	for size := live.NewBatchSize(firstBatchElements, mostBatchElements); ; {
+	for size := conn.NewBatchSize(firstBatchElements, mostBatchElements); ; {
 		// "~" removes whole nodes only, so the limit must be above a node's length.
 		n := size.Next() + streamNodeEntries
 		trim := redis.NewIntCmd(ctx, "XTRIM", t.name, "MINID", "~", lastID, "LIMIT", n)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -109,9 +109,9 @@ var errStranger = errors.New("the server at this address has been restarted or r
 
 // lineageOf lists the IDs by which a primary's data set can be known again: a
 // promoted replica keeps the replication ID of the primary it followed.
-func lineageOf(ctx context.Context, conn *live.Conn) ([]string, error) {
-	info, err := readInfo(ctx, conn, "replication")
-	ids := []string{conn.Server.RunID, info["master_replid"], info["master_replid2"]}
+func lineageOf(ctx context.Context, connection *conn.Conn) ([]string, error) {
+	info, err := readInfo(ctx, connection, "replication")
+	ids := []string{connection.Server.RunID, info["master_replid"], info["master_replid2"]}
 	return slices.DeleteFunc(ids, func(id string) bool { return strings.Trim(id, "0") == "" }), err
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 )
 
 // A link leaves one of these in a command that has no answer from the server.
@@ -31,13 +31,13 @@ var errUnavailable = errors.New("gave up waiting for the server")
 // run, so it is sent again. Whether one is sent again after its reply was lost
 // is the caller's choice: [link.once] or [link.repeat].
 type link struct {
-	deployment *live.Deployment
+	deployment *conn.Deployment
 	db         int
 	// clientName lets other processes see that this run is alive.
 	clientName string
 	options    *Options
 	// meet, if set, sees every new connection first, and may answer [errStranger].
-	meet func(ctx context.Context, conn *live.Conn) error
+	meet func(ctx context.Context, connection *conn.Conn) error
 
 	peers       map[string]*peer
 	nextRefresh time.Time
@@ -47,7 +47,7 @@ type link struct {
 	took, longest time.Duration
 }
 
-func newLink(deployment *live.Deployment, db int, run string, options *Options) *link {
+func newLink(deployment *conn.Deployment, db int, run string, options *Options) *link {
 	return &link{deployment: deployment, db: db, clientName: clientNamePrefix + run, options: options, peers: map[string]*peer{}}
 }
 
@@ -126,7 +126,7 @@ func (l *link) deliver(ctx context.Context, d *delivery, cmds []redis.Cmder) (er
 		if pause > 100*time.Millisecond {
 			l.options.notify("Trying again: %v", d.trouble)
 		}
-		if err = live.Sleep(ctx, pause); err != nil {
+		if err = conn.Sleep(ctx, pause); err != nil {
 			break
 		}
 		if d.staleMap {
@@ -144,7 +144,7 @@ func (l *link) deliver(ctx context.Context, d *delivery, cmds []redis.Cmder) (er
 // Ctrl-C stops between batches and never inside one.
 func (l *link) round(ctx context.Context, d *delivery) error {
 	// A primary that the sentinels have replaced goes on taking writes for a while.
-	if l.deployment.Mode == live.ModeSentinel && time.Now().After(l.nextRefresh) {
+	if l.deployment.Mode == conn.ModeSentinel && time.Now().After(l.nextRefresh) {
 		l.refresh(ctx)
 	}
 	ready := map[*peer][]parcel{}
@@ -160,7 +160,7 @@ func (l *link) round(ctx context.Context, d *delivery) error {
 			return ctx.Err()
 		case errors.Is(err, errStranger):
 			return err
-		case live.IsReply(err) && !isTransient(err):
+		case conn.IsReply(err) && !isTransient(err):
 			return fmt.Errorf("%v", err) //nolint:errorlint // it must not pass for a command's reply
 		case err != nil:
 			d.trouble, d.staleMap = err, true
@@ -227,12 +227,12 @@ func (l *link) exchange(ctx context.Context, d *delivery, p *peer, parcels []par
 // resend queues a command for the next round if the server turned it away.
 func (l *link) resend(d *delivery, from *peer, cmd redis.Cmder) bool {
 	err := cmd.Err()
-	if !live.IsReply(err) {
+	if !conn.IsReply(err) {
 		return false
 	}
 	again := parcel{cmd: cmd}
 	switch words := strings.Fields(err.Error()); {
-	case len(words) == 3 && (words[0] == "MOVED" || words[0] == "ASK") && l.deployment.Mode == live.ModeCluster:
+	case len(words) == 3 && (words[0] == "MOVED" || words[0] == "ASK") && l.deployment.Mode == conn.ModeCluster:
 		again.addr, again.asking = words[2], words[0] == "ASK"
 		d.staleMap = d.staleMap || !again.asking
 		if again.addr == from.node.Addr {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 	"redisops/internal/serverinfo"
 )
 
@@ -24,9 +24,9 @@ var errReplica = errors.New("is a replica: name its primary")
 
 // peer is one primary. Its pacer outlives its connections.
 type peer struct {
-	node  *live.Node
-	conn  *live.Conn
-	pacer *live.Pacer
+	node  *conn.Node
+	conn  *conn.Conn
+	pacer *conn.Pacer
 	// process is the run ID of the server last connected to, or else its address.
 	process string
 	// standsAlone says that it is known to be no cluster node, and so takes keys of any slots in one command.
@@ -44,10 +44,10 @@ func (p *peer) drop() {
 	}
 }
 
-func (l *link) peerAt(node *live.Node) *peer {
+func (l *link) peerAt(node *conn.Node) *peer {
 	p := l.peers[node.Addr]
 	if p == nil {
-		p = &peer{pacer: live.NewPacer(l.options.MaxLoad)}
+		p = &peer{pacer: conn.NewPacer(l.options.MaxLoad)}
 		l.peers[node.Addr] = p
 	}
 	p.node = node
@@ -72,7 +72,7 @@ func (l *link) ready(ctx context.Context, p *peer) error {
 			if waits > 2 {
 				l.options.notify("Waiting for the replicas of %s to catch up; --ignore-lag would go on without them.", p.node.Addr)
 			}
-			err = live.Sleep(ctx, replicaWait/4)
+			err = conn.Sleep(ctx, replicaWait/4)
 		}
 	}
 	if err != nil && !errors.Is(err, ctx.Err()) {
@@ -86,27 +86,27 @@ func (l *link) connect(ctx context.Context, p *peer) error {
 	if p.conn != nil {
 		return nil
 	}
-	conn, err := l.deployment.Dial(ctx, p.node)
+	connection, err := l.deployment.Dial(ctx, p.node)
 	if err != nil {
 		return err
 	}
-	p.conn, p.process = conn, cmp.Or(conn.Server.RunID, p.node.Addr)
-	p.standsAlone = conn.Server.Mode == live.ModeStandalone && conn.Server.RunID != ""
-	if conn.Server.Role == live.RoleReplica {
+	p.conn, p.process = connection, cmp.Or(connection.Server.RunID, p.node.Addr)
+	p.standsAlone = connection.Server.Mode == conn.ModeStandalone && connection.Server.RunID != ""
+	if connection.Server.Role == conn.RoleReplica {
 		return errReplica
 	}
 	if l.meet != nil {
-		if err := l.meet(ctx, conn); err != nil {
+		if err := l.meet(ctx, connection); err != nil {
 			return err
 		}
 	}
-	if err := conn.Prepare(ctx); err != nil {
+	if err := connection.Prepare(ctx); err != nil {
 		return err
 	}
-	if err := conn.Do(ctx, "CLIENT", "SETNAME", l.clientName).Err(); err != nil && !live.IsReply(err) {
+	if err := connection.Do(ctx, "CLIENT", "SETNAME", l.clientName).Err(); err != nil && !conn.IsReply(err) {
 		return err
 	}
-	return conn.Select(ctx, l.db)
+	return connection.Select(ctx, l.db)
 }
 
 // check makes sure that p is still a primary, and asks its replicas to confirm
@@ -127,7 +127,7 @@ func (l *link) check(ctx context.Context, p *peer) (lagging bool, err error) {
 		return false, nil
 	}
 	confirmed, err := p.conn.Do(ctx, "WAIT", len(replicas), replicaWait.Milliseconds()).Int()
-	if live.IsReply(err) && !isTransient(err) {
+	if conn.IsReply(err) && !isTransient(err) {
 		// Replicas report once a second, so a lag of one is none.
 		return slices.ContainsFunc(replicas, func(r serverinfo.Replica) bool { return r.State != "online" || r.Lag > 1 }), nil
 	}
@@ -135,9 +135,9 @@ func (l *link) check(ctx context.Context, p *peer) (lagging bool, err error) {
 }
 
 // readInfo is empty if the server refuses to tell.
-func readInfo(ctx context.Context, conn *live.Conn, section string) (serverinfo.Info, error) {
-	text, err := conn.Do(ctx, "INFO", section).Text()
-	if live.IsReply(err) {
+func readInfo(ctx context.Context, connection *conn.Conn, section string) (serverinfo.Info, error) {
+	text, err := connection.Do(ctx, "INFO", section).Text()
+	if conn.IsReply(err) {
 		return nil, nil
 	}
 	return serverinfo.ParseInfo(text), err
@@ -158,7 +158,7 @@ func (l *link) confirmFirst() {
 // connection is met too. It reports whether all their replicas are up to date.
 func (l *link) survey(ctx context.Context) (confirmed bool) {
 	confirmed = true
-	if l.deployment.Mode != live.ModeStandalone {
+	if l.deployment.Mode != conn.ModeStandalone {
 		l.refresh(ctx)
 	}
 	for _, node := range l.deployment.Shards() {

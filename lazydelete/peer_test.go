@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 	"redisops/internal/redistest"
 )
 
@@ -14,11 +14,11 @@ func TestInterruptedConnectionIsNotUsedOnTheWrongDatabase(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	server.Do("SET", "in database 0", 1)
-	address, err := live.ParseAddress(server.Addr)
+	address, err := conn.ParseAddress(server.Addr)
 	if err != nil {
 		t.Fatal(err)
 	}
-	deployment, err := live.Discover(t.Context(), address, live.Options{})
+	deployment, err := conn.Discover(t.Context(), address, conn.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func TestInterruptedConnectionIsNotUsedOnTheWrongDatabase(t *testing.T) {
 	defer l.close()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	l.meet = func(context.Context, *live.Conn) error {
+	l.meet = func(context.Context, *conn.Conn) error {
 		interrupt()
 		return nil
 	}

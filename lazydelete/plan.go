@@ -17,9 +17,9 @@ import (
 	"slices"
 	"time"
 
+	"redisops/internal/conn"
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -94,7 +94,7 @@ type Plan struct {
 	// Gaps say why the plan may lack keys that were meant, and Notes what else was left out.
 	Gaps, Notes []string
 
-	deployment *live.Deployment
+	deployment *conn.Deployment
 	options    *Options
 	jobs       []*job
 	// abandoned are jobs to give up, and unsaved the tombstones that nothing may be done to.
@@ -105,7 +105,7 @@ type Plan struct {
 }
 
 // NewPlan finds and measures the keys of a request. It changes nothing.
-func NewPlan(ctx context.Context, deployment *live.Deployment, request Request, options *Options) (_ *Plan, err error) {
+func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, options *Options) (_ *Plan, err error) {
 	if err := request.check(); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 )
 
 // isTransient reports whether a reply turns a command away for the time being.
@@ -21,7 +21,7 @@ func isTransient(err error) bool {
 
 // didNotRun reports whether a command is known to have changed nothing.
 func didNotRun(cmd redis.Cmder) bool {
-	return errors.Is(cmd.Err(), errUnsent) || live.IsReply(cmd.Err())
+	return errors.Is(cmd.Err(), errUnsent) || conn.IsReply(cmd.Err())
 }
 
 // intOf is the reply of a command that was made with [redis.NewIntCmd].
@@ -42,7 +42,7 @@ func refusal(cmd redis.Cmder) error {
 
 func firstRefusal(cmds ...redis.Cmder) error {
 	for _, cmd := range cmds {
-		if live.IsReply(cmd.Err()) && !errors.Is(cmd.Err(), redis.Nil) {
+		if conn.IsReply(cmd.Err()) && !errors.Is(cmd.Err(), redis.Nil) {
 			return refusal(cmd)
 		}
 	}
@@ -53,5 +53,5 @@ func isNoSuchKey(err error) bool { return redis.HasErrorPrefix(err, "no such key
 
 // concernsKeyOnly reports whether other keys may fare better after a refusal.
 func concernsKeyOnly(err error) bool {
-	return live.KeyDenied(err) || redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "ASK ")
+	return conn.KeyDenied(err) || redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "ASK ")
 }

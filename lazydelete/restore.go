@@ -11,8 +11,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 	"redisops/internal/value"
 )
@@ -41,7 +41,7 @@ type Restore struct {
 	Server string
 
 	request    RestoreRequest
-	deployment *live.Deployment
+	deployment *conn.Deployment
 	options    *Options
 	file       *os.File
 	// databases are those of the file that are restored.
@@ -53,7 +53,7 @@ type Restore struct {
 
 // OpenRestore reads the file to its end, and refuses it unless it is whole. It
 // changes nothing.
-func OpenRestore(ctx context.Context, deployment *live.Deployment, request RestoreRequest, options *Options) (*Restore, error) {
+func OpenRestore(ctx context.Context, deployment *conn.Deployment, request RestoreRequest, options *Options) (*Restore, error) {
 	servers, err := surveyServers(ctx, deployment)
 	if err != nil {
 		return nil, err

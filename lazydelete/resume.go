@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 )
 
 // ResumeRequest says what to do about the work that earlier runs left on a deployment.
@@ -58,7 +58,7 @@ type orphanKind struct {
 // Resume plans the rest of every unfinished deletion on a deployment, and the
 // removal of tombstones whose journal is gone. It changes nothing, and leaves
 // alone what another process is still working on.
-func Resume(ctx context.Context, deployment *live.Deployment, request ResumeRequest, options *Options) (_ *Plan, err error) {
+func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequest, options *Options) (_ *Plan, err error) {
 	if request.Run != "" && !isRunID(request.Run) {
 		return nil, fmt.Errorf("--run %q is not a run's ID, which is %d digits and lower-case letters", request.Run, keyspace.RunIDLength)
 	}
@@ -158,15 +158,15 @@ func (s *resumption) readJournal(run, path string) error {
 
 // liveRuns lists the runs that have a connection to any primary, from whichever
 // machine. Where CLIENT LIST is refused it finds none.
-func liveRuns(ctx context.Context, deployment *live.Deployment) map[string]bool {
+func liveRuns(ctx context.Context, deployment *conn.Deployment) map[string]bool {
 	runs := map[string]bool{}
 	for _, node := range deployment.Shards() {
-		conn, err := deployment.Dial(ctx, node)
+		connection, err := deployment.Dial(ctx, node)
 		if err != nil {
 			continue
 		}
-		clients, _ := conn.Do(ctx, "CLIENT", "LIST", "TYPE", "normal").Text()
-		conn.Close()
+		clients, _ := connection.Do(ctx, "CLIENT", "LIST", "TYPE", "normal").Text()
+		connection.Close()
 		for field := range strings.FieldsSeq(clients) {
 			if run, ok := strings.CutPrefix(field, "name="+clientNamePrefix); ok {
 				runs[run] = true

@@ -6,13 +6,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 )
 
 // route sorts parcels by peer, which is nil for a slot that nobody serves.
 func (l *link) route(parcels []parcel) map[*peer][]parcel {
-	if l.deployment.Mode != live.ModeCluster {
+	if l.deployment.Mode != conn.ModeCluster {
 		return map[*peer][]parcel{l.peerAt(l.deployment.Shards()[0]): parcels}
 	}
 	routes := map[*peer][]parcel{}
@@ -37,7 +37,7 @@ func (l *link) peerFor(key string) *peer {
 
 // nodeAt finds the node that a redirection names. One without a host means the
 // host that sent it.
-func (l *link) nodeAt(addr string) *live.Node {
+func (l *link) nodeAt(addr string) *conn.Node {
 	colon := strings.LastIndexByte(addr, ':')
 	host, port := addr[:max(colon, 0)], addr[colon+1:]
 	if host == "" && l.last != nil {
@@ -49,10 +49,10 @@ func (l *link) nodeAt(addr string) *live.Node {
 			return node
 		}
 	}
-	return &live.Node{Addr: addr}
+	return &conn.Node{Addr: addr}
 }
 
-// keyOf knows the commands that this package and [live.ValueReader] send.
+// keyOf knows the commands that this package and [values.Reader] send.
 func keyOf(cmd redis.Cmder) (string, bool) {
 	args, at := cmd.Args(), 1
 	switch args[0] {

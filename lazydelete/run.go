@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/report"
 )
 
@@ -26,7 +26,7 @@ type run struct {
 	*job
 	link    *link
 	options *Options
-	keys    *live.BatchSize
+	keys    *conn.BatchSize
 	// notes say what could not be done the usual way.
 	notes []string
 	// changed says that a command which changes a key may have run.
@@ -41,24 +41,24 @@ type run struct {
 	noScripts, noNoValues, noExpireTime, noMultiKey bool
 }
 
-func newRun(j *job, deployment *live.Deployment, options *Options) *run {
-	r := &run{job: j, options: options, link: newLink(deployment, j.DB, j.Run, options), keys: live.NewBatchSize(firstBatchKeys, mostBatchKeys)}
+func newRun(j *job, deployment *conn.Deployment, options *Options) *run {
+	r := &run{job: j, options: options, link: newLink(deployment, j.DB, j.Run, options), keys: conn.NewBatchSize(firstBatchKeys, mostBatchKeys)}
 	r.link.meet = r.meetServer
 	return r
 }
 
 // meetServer lets a job go on at a new primary only if that has its data set.
 // A cluster and sentinels vouch for theirs.
-func (r *run) meetServer(ctx context.Context, conn *live.Conn) error {
-	id := conn.Server.RunID
+func (r *run) meetServer(ctx context.Context, connection *conn.Conn) error {
+	id := connection.Server.RunID
 	if id == "" || slices.Contains(r.Servers, id) {
 		return nil
 	}
-	lineage, err := lineageOf(ctx, conn)
+	lineage, err := lineageOf(ctx, connection)
 	if err != nil {
 		return err
 	}
-	if r.link.deployment.Mode == live.ModeStandalone && len(r.Servers) > 0 && !r.descendsTo(lineage) {
+	if r.link.deployment.Mode == conn.ModeStandalone && len(r.Servers) > 0 && !r.descendsTo(lineage) {
 		return errStranger
 	}
 	r.meet(id)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/internal/conn"
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
@@ -105,7 +106,7 @@ func (s *selection) scan(ctx context.Context, named *int) error {
 
 // walk scans the primaries, and records in the plan what it could not read.
 func (p *Plan) walk(ctx context.Context, filter keyspace.Filter, observer keyspace.Observer) error {
-	sources := p.deployment.Sources(ctx, live.ScanOptions{MaxLoad: p.options.MaxLoad})
+	sources := live.Sources(ctx, p.deployment, live.ScanOptions{MaxLoad: p.options.MaxLoad})
 	summary, err := keyspace.Walk(ctx, keyspace.Pass{Sources: sources, Filter: filter, Progress: p.options.Progress, AllowCopies: true}, observer)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
@@ -231,7 +232,7 @@ func (s *selection) measure(ctx context.Context, link *link, names []string) err
 	}
 	for _, p := range peers {
 		keys, failures, err := s.measureOn(ctx, link, p, byPeer[p])
-		if err != nil && (ctx.Err() != nil || link.deployment.Mode != live.ModeCluster) {
+		if err != nil && (ctx.Err() != nil || link.deployment.Mode != conn.ModeCluster) {
 			return err
 		}
 		var missing []string

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 )
 
 // servers is what a deployment's primaries say about themselves.
@@ -26,7 +26,7 @@ type servers struct {
 
 // surveyServers refuses a replica. It passes over a shard that is out of reach,
 // which the scan then reports.
-func surveyServers(ctx context.Context, deployment *live.Deployment) (*servers, error) {
+func surveyServers(ctx context.Context, deployment *conn.Deployment) (*servers, error) {
 	address := deployment.Address
 	address.DB = nil
 	s := &servers{name: address.String(), told: true}
@@ -47,31 +47,31 @@ func surveyServers(ctx context.Context, deployment *live.Deployment) (*servers, 
 	return s, ctx.Err()
 }
 
-func (s *servers) ask(ctx context.Context, deployment *live.Deployment, node *live.Node) error {
-	conn, err := deployment.Dial(ctx, node)
+func (s *servers) ask(ctx context.Context, deployment *conn.Deployment, node *conn.Node) error {
+	connection, err := deployment.Dial(ctx, node)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	if conn.Server.Role == live.RoleReplica {
+	defer connection.Close()
+	if connection.Server.Role == conn.RoleReplica {
 		return errReplica
 	}
-	lineage, err := lineageOf(ctx, conn)
+	lineage, err := lineageOf(ctx, connection)
 	if err != nil {
 		return err
 	}
-	replication, err := readInfo(ctx, conn, "replication")
+	replication, err := readInfo(ctx, connection, "replication")
 	if err != nil {
 		return err
 	}
-	keyspace, err := readInfo(ctx, conn, "keyspace")
-	if conn.Server.RunID != "" {
-		s.runIDs = append(s.runIDs, conn.Server.RunID)
+	keyspace, err := readInfo(ctx, connection, "keyspace")
+	if connection.Server.RunID != "" {
+		s.runIDs = append(s.runIDs, connection.Server.RunID)
 	}
 	s.lineage = append(s.lineage, lineage...)
 	s.replicas += int64(len(replication.Replicas()))
 	s.told = s.told && keyspace != nil && replication != nil
-	s.cluster = conn.Server.Mode == live.ModeCluster
+	s.cluster = connection.Server.Mode == conn.ModeCluster
 	for _, database := range keyspace.Databases() {
 		s.databases = append(s.databases, database.Index)
 	}
@@ -100,7 +100,7 @@ func listOf(numbers []int) string {
 }
 
 // namedDatabase joins the two ways of naming a database. It is nil if neither does.
-func namedDatabase(deployment *live.Deployment, flag *int) (*int, error) {
+func namedDatabase(deployment *conn.Deployment, flag *int) (*int, error) {
 	inURL := deployment.Address.DB
 	if inURL != nil && flag != nil && *inURL != *flag {
 		return nil, fmt.Errorf("the URL names database %d and --db names %d: drop one of them", *inURL, *flag)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"redisops/internal/conn"
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
 	"redisops/internal/redistest"
 	"redisops/internal/report"
 )
@@ -38,11 +38,11 @@ func (o *operator) must(err error) {
 	}
 }
 
-func (o *operator) connect() (*live.Deployment, *Options) {
+func (o *operator) connect() (*conn.Deployment, *Options) {
 	o.t.Helper()
-	address, err := live.ParseAddress(o.address)
+	address, err := conn.ParseAddress(o.address)
 	o.must(err)
-	deployment, err := live.Discover(o.t.Context(), address, live.Options{})
+	deployment, err := conn.Discover(o.t.Context(), address, conn.Options{})
 	o.must(err)
 	options := o.options
 	options.Progress = new(keyspace.Progress)

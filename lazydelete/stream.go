@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/live"
+	"redisops/internal/conn"
 )
 
 // UNLINK frees in the background only what it guesses to be over 64 units of
@@ -33,7 +33,7 @@ func (r *run) unlinkStream(ctx context.Context, name string, send sender) (redis
 	group := r.paddingPrefix()
 	if !r.noScripts {
 		script := redis.NewIntCmd(ctx, "EVAL", unlinkStreamScript, 1, name, group, paddingGroups)
-		if err := send(ctx, script); err != nil || !live.IsReply(script.Err()) {
+		if err := send(ctx, script); err != nil || !conn.IsReply(script.Err()) {
 			return script, err
 		}
 	}
@@ -47,7 +47,7 @@ func (r *run) unlinkStream(ctx context.Context, name string, send sender) (redis
 	if err := send(ctx, padding...); err != nil {
 		return unlink, err
 	}
-	if err := padding[paddingGroups-1].Err(); redis.HasErrorPrefix(err, "OOM") || live.Refused(err) {
+	if err := padding[paddingGroups-1].Err(); redis.HasErrorPrefix(err, "OOM") || conn.Refused(err) {
 		r.notef("XGROUP CREATE was refused, so the UNLINK of a stream with very many consumers may have held the server.")
 		if err := r.acknowledgeAll(ctx, name); err != nil && !errors.Is(err, errRefused) {
 			return unlink, err
@@ -85,7 +85,7 @@ func (r *run) acknowledgeAll(ctx context.Context, name string) error {
 	if err := r.sendAll(ctx, groups); err != nil && !isNoSuchKey(groups.Err()) {
 		return err
 	}
-	size := live.NewBatchSize(firstBatchElements, mostBatchElements)
+	size := conn.NewBatchSize(firstBatchElements, mostBatchElements)
 	for _, group := range groups.Val() {
 		if pending, _ := fieldOf(group, "pending").(int64); pending > 0 {
 			groupName, _ := fieldOf(group, "name").(string)
@@ -110,7 +110,7 @@ func fieldOf(reply any, name string) any {
 
 // acknowledge empties one group's pending list. Each round trip acknowledges the
 // page before and fetches the next.
-func (r *run) acknowledge(ctx context.Context, name, group string, size *live.BatchSize) error {
+func (r *run) acknowledge(ctx context.Context, name, group string, size *conn.BatchSize) error {
 	var cmds []redis.Cmder
 	for {
 		n := size.Next()

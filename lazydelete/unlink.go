@@ -6,6 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 	"redisops/internal/report"
@@ -43,7 +44,7 @@ func (r *run) unlink(ctx context.Context, batch []target) error {
 	for _, u := range unlinks {
 		if err := u.cmd.Err(); err == nil {
 			r.Tally.countSome(u.keys, intOf(u.cmd))
-		} else if live.IsReply(err) {
+		} else if conn.IsReply(err) {
 			for i := range u.keys {
 				r.leave(&u.keys[i], report.LeftRefused, err.Error(), "")
 			}
@@ -80,7 +81,7 @@ func (r *run) unlinkNames(ctx context.Context, batch []target, names []string, s
 		}
 		all := redis.NewIntCmd(ctx, args...)
 		err := send(ctx, all)
-		if r.noMultiKey = live.KeyDenied(all.Err()) || redis.HasErrorPrefix(all.Err(), "CROSSSLOT"); !r.noMultiKey {
+		if r.noMultiKey = conn.KeyDenied(all.Err()) || redis.HasErrorPrefix(all.Err(), "CROSSSLOT"); !r.noMultiKey {
 			return []unlinking{{all, batch}}, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 )
@@ -139,7 +140,7 @@ func TestStopDoesNotWaitForASilentServer(t *testing.T) {
 		stop()
 		<-t.Context().Done()
 	})
-	sources := discover(t, addr, Options{Timeout: time.Hour}).Sources(ctx, ScanOptions{})
+	sources := Sources(ctx, discover(t, addr, conn.Options{Timeout: time.Hour}), ScanOptions{})
 	got, err := tryCollect(ctx, sources, bigkeysNeeds, keyspace.Filter{})
 	if err != nil {
 		t.Fatal(err)

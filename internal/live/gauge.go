@@ -9,14 +9,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
 const (
-	// measureTarget leaves room for the SCAN that travels with each batch.
-	measureTarget = 800 * time.Microsecond
-	firstWeight   = 64
-	mostWeight    = 4000
+	firstWeight = 64
+	mostWeight  = 4000
 )
 
 // gauge measures a queue of keys in rounds. A key may need several, since its
@@ -29,7 +28,7 @@ type gauge struct {
 	refusals []string
 
 	queue, spare []*probe
-	size         *BatchSize
+	size         *conn.BatchSize
 
 	// The round under way: it serves the first taken keys of the queue.
 	taken   int
@@ -44,7 +43,9 @@ func newGauge(pl planner, finished func(*probe)) *gauge {
 	return &gauge{planner: pl, finished: finished, size: newGaugeSize()}
 }
 
-func newGaugeSize() *BatchSize { return newBatchSize(firstWeight, mostWeight, measureTarget) }
+func newGaugeSize() *conn.BatchSize {
+	return conn.NewBatchSizeFor(firstWeight, mostWeight, conn.MeasureTarget)
+}
 
 func (g *gauge) newProbe(db int, name string) *probe {
 	var p *probe
@@ -144,7 +145,7 @@ func (g *gauge) judge(y *query, err error) error {
 	case strings.Contains(text, "maxmemory policy"): // the server tracks idle time or frequency, never both
 		g.unavailable.add(y.question)
 		return nil
-	case !Refused(err):
+	case !conn.Refused(err):
 		return err
 	case y.question == askLength:
 		g.uncounted[y.probe.key.Type] = true
@@ -161,28 +162,28 @@ func (g *gauge) judge(y *query, err error) error {
 // scan would. Fields that the server refuses to tell are left out of Key.Known.
 //
 // Each name has a key and an error: nil, [ErrNoKey], or the server's answer,
-// such as MOVED or NOPERM. The last result is that of [Conn.Exec].
-func Measure(ctx context.Context, conn *Conn, pacer *Pacer, names []string, fields keyspace.Fields) ([]keyspace.Key, []error, error) {
+// such as MOVED or NOPERM. The last result is that of [conn.Conn.Exec].
+func Measure(ctx context.Context, connection *conn.Conn, pacer *conn.Pacer, names []string, fields keyspace.Fields) ([]keyspace.Key, []error, error) {
 	keys, failures := make([]keyspace.Key, len(names)), make([]error, len(names))
-	g := newGauge(newPlanner(conn.Server, keyspace.Needs{Every: fields}), func(p *probe) {
+	g := newGauge(newPlanner(connection.Server, keyspace.Needs{Every: fields}), func(p *probe) {
 		keys[p.index], failures[p.index] = p.key, p.err
 		keys[p.index].Name = []byte(p.name)
 	})
-	if conn.measureSize == nil {
-		conn.measureSize = g.size
+	if connection.MeasureSize == nil {
+		connection.MeasureSize = g.size
 	}
-	g.size = conn.measureSize
+	g.size = connection.MeasureSize
 	for i, name := range names {
-		p := g.newProbe(conn.db, name)
+		p := g.newProbe(connection.DB(), name)
 		p.index = i
 		g.add(p)
 	}
 	for len(g.queue) > 0 {
-		took, err := pacer.execBatches(ctx, conn, g.prepare(pacer.batchesInFlight(conn)))
+		took, err := pacer.ExecBatches(ctx, connection, g.prepare(pacer.BatchesInFlight(connection)))
 		if err != nil {
 			return nil, nil, err
 		}
-		g.settle(took, conn.now())
+		g.settle(took, connection.Now())
 	}
 	return keys, failures, nil
 }

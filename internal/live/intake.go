@@ -20,11 +20,11 @@ func (c *scanner) admit(names []string) {
 			c.sink.Shard.Stray++
 			continue
 		}
-		p := c.gauge.newProbe(c.conn.db, name)
+		p := c.gauge.newProbe(c.Conn.DB(), name)
 		if c.onlyType != keyspace.TypeUnknown {
 			p.key.Type, p.key.Known = c.onlyType, keyspace.FieldType
 		}
-		if c.sink.Filter.KeepsName(c.conn.db, c.name) {
+		if c.sink.Filter.KeepsName(c.Conn.DB(), c.name) {
 			c.gauge.add(p)
 		} else {
 			c.emit(p) // the sink counts it and drops it

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/serverinfo"
 )
 
 // memoryUsageOf joins INFO and the reply to MEMORY STATS. Either may be empty.
-func memoryUsageOf(info serverinfo.Info, stats replyFields, product serverinfo.Product) *keyspace.MemoryUsage {
+func memoryUsageOf(info serverinfo.Info, stats conn.Fields, product serverinfo.Product) *keyspace.MemoryUsage {
 	// field returns the sum of the INFO fields, the first of which must be there, or else the statistic.
 	field := func(statistic string, names ...string) *int64 {
 		var total int64
@@ -46,17 +47,17 @@ func memoryUsageOf(info serverinfo.Info, stats replyFields, product serverinfo.P
 }
 
 // keyspaceTables takes from the server's figures what the keys' own sizes include.
-func keyspaceTables(stats replyFields, databases []serverinfo.Database, product serverinfo.Product) (keys, expiries *int64) {
+func keyspaceTables(stats conn.Fields, databases []serverinfo.Database, product serverinfo.Product) (keys, expiries *int64) {
 	const objectBytes, entryBytes = 16, 24
 	var main, expiring int64
 	for name, db := range stats {
 		if strings.HasPrefix(name, "db.") {
-			tables := fieldsOfReply(db)
-			main += tables.number("overhead.hashtable.main")
-			expiring += tables.number("overhead.hashtable.expires")
+			tables := conn.FieldsOf(db)
+			main += tables.Number("overhead.hashtable.main")
+			expiring += tables.Number("overhead.hashtable.expires")
 		}
 	}
-	count := stats.number("keys.count")
+	count := stats.Number("keys.count")
 	main -= count * objectBytes
 	switch {
 	case product.AtLeast(8, 2):

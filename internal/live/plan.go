@@ -3,6 +3,7 @@ package live
 import (
 	"math"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
@@ -60,7 +61,7 @@ type planner struct {
 	uncounted   [keyspace.TypeCount]bool
 }
 
-func newPlanner(server Identity, needs keyspace.Needs) planner {
+func newPlanner(server conn.Identity, needs keyspace.Needs) planner {
 	pl := planner{needs: needs, sampling: !server.Product.AtLeast(8, 6)}
 	if !server.Product.AtLeast(7, 0) {
 		pl.unavailable.add(askExpireTime)

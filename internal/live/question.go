@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
@@ -191,10 +192,10 @@ func recordLength(p *probe, length int64) error {
 
 func recordGroups(p *probe, rows []any) {
 	for _, row := range rows {
-		fields := fieldsOfReply(row)
-		if pending := fields.number("pending"); pending > 0 {
+		fields := conn.FieldsOf(row)
+		if pending := fields.Number("pending"); pending > 0 {
 			p.key.Stream.Pending += pending
-			p.groups = append(p.groups, string(replyBytes(fields["name"])))
+			p.groups = append(p.groups, fields.Text("name"))
 		}
 	}
 	if len(p.groups) == 0 {
@@ -206,7 +207,8 @@ func recordOldestPending(p *probe, rows []any) {
 	stream := &p.key.Stream
 	for _, row := range rows {
 		if entry, _ := row.([]any); len(entry) > 0 {
-			millis, _, _ := strings.Cut(string(replyBytes(entry[0])), "-")
+			id, _ := entry[0].(string)
+			millis, _, _ := strings.Cut(id, "-")
 			if at, err := strconv.ParseInt(millis, 10, 64); err == nil && (!p.sawPending || at < stream.OldestPending) {
 				stream.OldestPending, p.sawPending = at, true
 			}

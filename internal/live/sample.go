@@ -47,12 +47,12 @@ func (s *KeySample) shareOf(ctx context.Context, filterDB *int) float64 {
 }
 
 func (n *nodeSource) countKeys(ctx context.Context, filterDB *int) int64 {
-	conn, err := n.deployment.Dial(ctx, n.node)
+	connection, err := n.deployment.Dial(ctx, n.node)
 	if err != nil {
 		return unknownKeys
 	}
-	defer conn.Close()
-	v, err := takeInventory(ctx, conn, n.onlyDB(filterDB))
+	defer connection.Close()
+	v, err := takeInventory(ctx, connection, n.onlyDB(filterDB))
 	if err != nil {
 		return unknownKeys
 	}

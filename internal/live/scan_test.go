@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"redisops/bigkey"
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 	"redisops/rdbparse"
@@ -56,7 +57,7 @@ func collect(t *testing.T, sources []keyspace.Source, needs keyspace.Needs, filt
 
 func sourcesAt(t *testing.T, arg string) []keyspace.Source {
 	t.Helper()
-	return discover(t, arg, Options{}).Sources(t.Context(), ScanOptions{MaxLoad: 100})
+	return Sources(t.Context(), discover(t, arg, conn.Options{}), ScanOptions{MaxLoad: 100})
 }
 
 func scan(t *testing.T, arg string, needs keyspace.Needs) *collected {
@@ -282,7 +283,7 @@ func TestScanOnlyReadsAndTouchesLittle(t *testing.T) {
 
 func TestScanGoesOnWhenOneKeyFillsABatch(t *testing.T) {
 	t.Parallel()
-	c := &scanner{session: &session{conn: new(Conn), pacer: NewPacer(1)}, gauge: new(gauge)}
+	c := &scanner{Session: &conn.Session{Conn: new(conn.Conn), Pacer: conn.NewPacer(1)}, gauge: new(gauge)}
 	c.startSmall()
 	if c.keysPerBatch = 1; c.pageSize() == 0 {
 		t.Error("with nothing left to measure, no keys are asked for")
@@ -320,7 +321,7 @@ func TestSampleGivesEveryDatabaseTheSameShare(t *testing.T) {
 	loop(a, 2000, `redis.call('SELECT', 3) redis.call('SET', i, 1)`)
 	loop(b, 2000, `redis.call('SET', 'other' .. i, 1)`)
 	options := ScanOptions{MaxLoad: 100, Sample: NewKeySample(1000)}
-	sources := slices.Concat(discover(t, a.Addr, Options{}).Sources(t.Context(), options), discover(t, b.Addr, Options{}).Sources(t.Context(), options))
+	sources := slices.Concat(Sources(t.Context(), discover(t, a.Addr, conn.Options{}), options), Sources(t.Context(), discover(t, b.Addr, conn.Options{}), options))
 	got := collect(t, sources, bigkeysNeeds, keyspace.Filter{})
 	got.wantWhole(t, 1000)
 	counts := map[[2]int]int{}
@@ -332,7 +333,7 @@ func TestSampleGivesEveryDatabaseTheSameShare(t *testing.T) {
 	}
 
 	options.Sample = NewKeySample(5000)
-	if whole := collect(t, discover(t, b.Addr, Options{}).Sources(t.Context(), options), bigkeysNeeds, keyspace.Filter{}); whole.Sampled() || whole.count != 2000 {
+	if whole := collect(t, Sources(t.Context(), discover(t, b.Addr, conn.Options{}), options), bigkeysNeeds, keyspace.Filter{}); whole.Sampled() || whole.count != 2000 {
 		t.Errorf("a sample larger than the server gave %d keys, sampled: %v", whole.count, whole.Sampled())
 	}
 }
@@ -342,11 +343,21 @@ func TestMeasureTakesNamesLiterally(t *testing.T) {
 	server := redistest.Start(t)
 	server.Do("RPUSH", "a[1]", "x", "y")
 	server.Do("SET", "", "")
-	keys, failures, err := Measure(t.Context(), connect(t, server.Addr), NewPacer(100), []string{"a1", "a[1]", ""}, keyspace.FieldsOfRow)
+	keys, failures, err := Measure(t.Context(), connect(t, server.Addr), conn.NewPacer(100), []string{"a1", "a[1]", ""}, keyspace.FieldsOfRow)
 	if err != nil || !errors.Is(failures[0], ErrNoKey) || failures[1] != nil || failures[2] != nil {
 		t.Fatal(err, failures)
 	}
 	if k := keys[1]; string(k.Name) != "a[1]" || k.Type != keyspace.TypeList || k.Length != 2 || k.Known != keyspace.FieldsOfRow {
 		t.Errorf("got %+v", k)
+	}
+}
+
+func TestScanStaysWithinMaxLoad(t *testing.T) {
+	t.Parallel()
+	sources := Sources(t.Context(), discover(t, populated(t, 20_000).Addr, conn.Options{}), ScanOptions{MaxLoad: 20})
+	cost := collect(t, sources, bigkeysNeeds, keyspace.Filter{}).Shards[0].Cost
+	// The last round is not followed by a pause, and one pause may make up for 2 ms of another.
+	if paced := cost.ServerSeconds - 2*cost.LongestBatchMS/1000; cost.Commands < 20_000 || cost.ServerSeconds == 0 || paced > 0.2*(cost.Seconds+0.002) {
+		t.Errorf("got %+v", cost)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
@@ -29,11 +30,11 @@ const (
 // scanner lists one node's keys page by page and feeds them through a gauge to
 // the sink. Each round trip carries the next SCAN and questions on earlier pages.
 type scanner struct {
-	*session
+	*conn.Session
 	sink    *keyspace.Sink
 	gauge   *gauge
 	largest *largest
-	page    *BatchSize
+	page    *conn.BatchSize
 	// owned marks the slots of a cluster shard; nil elsewhere.
 	owned *[keyspace.SlotCount]bool
 	// narrowing holds the options of SCAN that do part of the filter's work, and
@@ -50,8 +51,8 @@ type scanner struct {
 	tally
 }
 
-func newScanner(s *session, sink *keyspace.Sink, pl planner) *scanner {
-	c := &scanner{session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{}}
+func newScanner(s *conn.Session, sink *keyspace.Sink, pl planner) *scanner {
+	c := &scanner{Session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{}}
 	if pl.needs.Large&^pl.needs.Every != 0 {
 		c.largest = newLargest(pl.needs.Top)
 	}
@@ -59,7 +60,7 @@ func newScanner(s *session, sink *keyspace.Sink, pl planner) *scanner {
 	return c
 }
 
-func (c *scanner) ownSlots(shard *Node) {
+func (c *scanner) ownSlots(shard *conn.Node) {
 	c.owned = new([keyspace.SlotCount]bool)
 	for _, r := range shard.Slots {
 		for slot := r.First; slot <= r.Last; slot++ {
@@ -74,7 +75,7 @@ func (c *scanner) narrow() {
 	if filter.Match != nil && strings.Count(filter.Match.String(), "*") <= mostMatchStars {
 		c.narrowing = append(c.narrowing, "MATCH", filter.Match.String())
 	}
-	if len(filter.Types) == 1 && filter.Types[0] <= keyspace.TypeStream && c.conn.Server.Product.AtLeast(6, 0) {
+	if len(filter.Types) == 1 && filter.Types[0] <= keyspace.TypeStream && c.Conn.Server.Product.AtLeast(6, 0) {
 		c.onlyType = filter.Types[0]
 		c.narrowing = append(c.narrowing, "TYPE", c.onlyType.String())
 	}
@@ -85,7 +86,7 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 	// The round under way when ctx ends is finished, so the connection stays usable.
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	grace := windDown + 8*c.conn.roundTrip
+	grace := windDown + 8*c.Conn.RoundTrip()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 
 	limits := slices.Repeat([]int64{math.MaxInt64}, len(v.databases))
@@ -98,8 +99,8 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 		c.sink.Progress.Total.Add(max(0, min(db.Keys, limits[i])))
 	}
 	for i, db := range v.databases {
-		err := c.retry(work, func(conn *Conn) error { return conn.Select(work, db.Index) })
-		if Refused(err) {
+		err := c.Retry(work, func(connection *conn.Conn) error { return connection.Select(work, db.Index) })
+		if conn.Refused(err) {
 			c.skipped = true
 			c.sink.Shard.Gapf("Database %d was not read: grant +select, or name another with --db.", db.Index)
 			continue
@@ -166,18 +167,18 @@ func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64)
 
 // startSmall forgets the previous database, whose keys may have been far lighter.
 func (c *scanner) startSmall() {
-	target := batchTarget
-	if c.conn.roundTrip >= distantRoundTrip {
+	target := conn.BatchTarget
+	if c.Conn.Distant() {
 		target = distantPageTarget
 	}
-	c.page, c.keysPerBatch = newBatchSize(firstPage, mostPage, target), firstPage
+	c.page, c.keysPerBatch = conn.NewBatchSizeFor(firstPage, mostPage, target), firstPage
 	c.gauge.size = newGaugeSize()
 	clear(c.remembered)
 }
 
 // pageSize asks for as many keys as the round after this one can measure.
 func (c *scanner) pageSize() int {
-	capacity := c.keysPerBatch * c.pacer.batchesInFlight(c.conn)
+	capacity := c.keysPerBatch * c.Pacer.BatchesInFlight(c.Conn)
 	if len(c.gauge.queue) <= capacity/4 {
 		return c.page.Next() // few listed keys need measuring
 	}
@@ -188,11 +189,11 @@ func (c *scanner) pageSize() int {
 // round sends a page's SCAN, unless page is nil, with the gauge's next batches.
 func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) error {
 	// SCAN goes last: its keys are then still in the server's cache when they are measured.
-	c.batches = append(c.batches[:0], c.gauge.prepare(c.pacer.batchesInFlight(c.conn))...)
+	c.batches = append(c.batches[:0], c.gauge.prepare(c.Pacer.BatchesInFlight(c.Conn))...)
 	if page != nil {
 		c.batches = append(c.batches, []redis.Cmder{page})
 	}
-	took, err := c.run(ctx, c.batches)
+	took, err := c.Run(ctx, c.batches)
 	if err != nil {
 		return err
 	}
@@ -209,7 +210,7 @@ func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) err
 	for _, w := range c.gauge.weights {
 		weight += w
 	}
-	c.gauge.settle(took, c.conn.now())
+	c.gauge.settle(took, c.Conn.Now())
 	if finished := waiting - len(c.gauge.queue); finished > 0 {
 		c.keysPerBatch = max(1, (c.keysPerBatch+c.gauge.size.Next()*finished/weight)/2)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
@@ -24,8 +25,8 @@ const (
 
 // nodeSource reads one shard from node, which is the shard itself or its replica.
 type nodeSource struct {
-	deployment  *Deployment
-	shard, node *Node
+	deployment  *conn.Deployment
+	shard, node *conn.Node
 	options     ScanOptions
 }
 
@@ -41,23 +42,23 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	if n.options.Sample != nil {
 		share = n.options.Sample.shareOf(ctx, sink.Filter.DB)
 	}
-	s, err := openSession(ctx, n.deployment, n.node, n.options.MaxLoad)
+	s, err := conn.OpenSession(ctx, n.deployment, n.node, n.options.MaxLoad)
 	if err != nil {
 		return n.explainUnreachable(ctx, err)
 	}
-	defer func() { shard.Cost = s.close(start) }()
-	if n.deployment.Mode != ModeStandalone && checkSameRole(n.node.Role, s.conn.Server.Role) != nil {
-		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.conn.Server.Role, n.node.Role)
+	defer func() { shard.Cost = s.Close(start) }()
+	if n.deployment.Mode != conn.ModeStandalone && conn.CheckSameRole(n.node.Role, s.Conn.Server.Role) != nil {
+		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.Conn.Server.Role, n.node.Role)
 	}
 
 	facts, err := takeSurvey(ctx, s, &sink.Needs)
 	if err != nil {
 		return err
 	}
-	n.describe(shard, s.conn, facts)
+	n.describe(shard, s.Conn, facts)
 	var v *inventory
-	if err := s.retry(ctx, func(conn *Conn) (err error) {
-		v, err = takeInventory(ctx, conn, n.onlyDB(sink.Filter.DB))
+	if err := s.Retry(ctx, func(connection *conn.Conn) (err error) {
+		v, err = takeInventory(ctx, connection, n.onlyDB(sink.Filter.DB))
 		return err
 	}); err != nil {
 		return err
@@ -72,8 +73,8 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 		return errors.New("--sample needs the number of keys: grant +info or +dbsize")
 	}
 
-	scan := newScanner(s, sink, n.plannerFor(s.conn, sink, facts))
-	if n.deployment.Mode == ModeCluster {
+	scan := newScanner(s, sink, n.plannerFor(s.Conn, sink, facts))
+	if n.deployment.Mode == conn.ModeCluster {
 		scan.ownSlots(n.shard)
 	}
 	err = scan.read(ctx, v, share)
@@ -81,14 +82,14 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	if err != nil {
 		return err
 	}
-	if err := n.confirmUnchanged(ctx, s, shard); err != nil || n.deployment.Mode != ModeSentinel {
+	if err := n.confirmUnchanged(ctx, s, shard); err != nil || n.deployment.Mode != conn.ModeSentinel {
 		return err
 	}
 	return n.confirmWithSentinels(ctx, shard)
 }
 
 func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
-	if slots := n.shard.slotCount(); slots > 0 {
+	if slots := n.shard.SlotCount(); slots > 0 {
 		err = fmt.Errorf("%d of the cluster's %d slots were not read: %w", slots, keyspace.SlotCount, err)
 	}
 	switch {
@@ -96,15 +97,15 @@ func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
 		return ctx.Err()
 	case n.node.Down:
 		return fmt.Errorf("%w (the node is marked as failed; --replica reads its replica, if it has one)", err)
-	case n.deployment.Mode == ModeCluster && errors.Is(err, errUnreachable):
+	case n.deployment.Mode == conn.ModeCluster && errors.Is(err, conn.ErrUnreachable):
 		return fmt.Errorf("%w (through a tunnel or port-forward, use --single-node)", err)
 	}
 	return err
 }
 
-func (n *nodeSource) describe(shard *keyspace.Shard, conn *Conn, facts *survey) {
-	shard.Now = conn.now().UTC().Truncate(time.Millisecond)
-	shard.Server, shard.Cluster = conn.Server.Product.String(), conn.Server.Mode == ModeCluster
+func (n *nodeSource) describe(shard *keyspace.Shard, connection *conn.Conn, facts *survey) {
+	shard.Now = connection.Now().UTC().Truncate(time.Millisecond)
+	shard.Server, shard.Cluster = connection.Server.Product.String(), connection.Server.Mode == conn.ModeCluster
 	shard.Memory, shard.ReplicationID = facts.memory, facts.info["master_replid"]
 	if db := n.deployment.Address.DB; db != nil && shard.ReplicationID != "" {
 		shard.ReplicationID += "/" + strconv.Itoa(*db) // two databases of one server are no copies
@@ -116,13 +117,13 @@ func (n *nodeSource) describe(shard *keyspace.Shard, conn *Conn, facts *survey) 
 	default:
 		shard.Notef("This replica lost its primary %s seconds ago: later changes are missing.", facts.info["master_link_down_since_seconds"])
 	}
-	if shard.Cluster && n.deployment.Mode != ModeCluster {
+	if shard.Cluster && n.deployment.Mode != conn.ModeCluster {
 		shard.Notef("Only this node of its cluster was read.")
 	}
 }
 
-func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) planner {
-	pl := newPlanner(conn.Server, sink.Needs)
+func (n *nodeSource) plannerFor(connection *conn.Conn, sink *keyspace.Sink, facts *survey) planner {
+	pl := newPlanner(connection.Server, sink.Needs)
 	pl.filter = *sink.Filter
 	pl.filter.DB, pl.filter.Match, pl.filter.Name = nil, nil, nil
 	pl.filterNeeds = pl.filter.Needs()
@@ -138,7 +139,7 @@ func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) 
 	} else if policy != "" {
 		pl.unavailable.add(askFrequency)
 	}
-	if (pl.needs.Every.Has(keyspace.FieldLength) || pl.needs.Further != nil) && !conn.NoTouch && facts.evictsByUse() {
+	if (pl.needs.Every.Has(keyspace.FieldLength) || pl.needs.Further != nil) && !connection.NoTouch && facts.evictsByUse() {
 		pl.needs.Every, pl.needs.Further = pl.needs.Every&^keyspace.FieldLength, nil
 		pl.needs = pl.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
 		sink.Shard.Notef("Only large keys were asked for their length: without CLIENT NO-TOUCH (Redis 7.2) that counts as a use, and would change what this server evicts. A replica or a dump gives all lengths.")
@@ -147,21 +148,21 @@ func (n *nodeSource) plannerFor(conn *Conn, sink *keyspace.Sink, facts *survey) 
 }
 
 // confirmUnchanged marks a result that a failover or a resharding may have spoilt.
-func (n *nodeSource) confirmUnchanged(ctx context.Context, s *session, shard *keyspace.Shard) error {
-	return s.retry(ctx, func(conn *Conn) error {
+func (n *nodeSource) confirmUnchanged(ctx context.Context, s *conn.Session, shard *keyspace.Shard) error {
+	return s.Retry(ctx, func(connection *conn.Conn) error {
 		hello := redis.NewMapStringInterfaceCmd(ctx, "HELLO", 2)
-		if err := conn.Exec(ctx, hello); err != nil {
+		if err := connection.Exec(ctx, hello); err != nil {
 			return err
 		}
 		role, _ := hello.Val()["role"].(string)
-		if err := checkSameRole(conn.Server.Role, roleOf(role)); err != nil || n.deployment.Mode != ModeCluster {
+		if err := conn.CheckSameRole(connection.Server.Role, conn.RoleOf(role)); err != nil || n.deployment.Mode != conn.ModeCluster {
 			return err
 		}
-		var now Deployment
-		if err := now.askCluster(ctx, conn); err != nil {
+		nodes, err := connection.ClusterNodes(ctx)
+		if err != nil {
 			return err
 		}
-		for _, node := range now.Nodes {
+		for _, node := range nodes {
 			if node.ID == n.shard.ID && n.shard.ID != "" && (node.Migrating || !slices.Equal(node.Slots, n.shard.Slots)) {
 				shard.Gapf("Slots were moving to or from this shard, so keys may be missing or counted twice: run again when the resharding has ended.")
 			}

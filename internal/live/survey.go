@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/serverinfo"
 )
@@ -41,21 +42,21 @@ func (v *inventory) keys() int64 {
 }
 
 // takeInventory lists the database only, or all that hold keys if only is nil.
-func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, error) {
+func takeInventory(ctx context.Context, connection *conn.Conn, only *int) (*inventory, error) {
 	if only != nil {
-		if err := conn.Select(ctx, *only); err != nil {
+		if err := connection.Select(ctx, *only); err != nil {
 			return nil, withGrant(err, "+select")
 		}
 	}
-	text, err := conn.Do(ctx, "INFO", "keyspace").Text()
-	if err != nil && !IsReply(err) {
+	text, err := connection.Do(ctx, "INFO", "keyspace").Text()
+	if err != nil && !conn.IsReply(err) {
 		return nil, err
 	}
 	if redis.HasErrorPrefix(err, "BUSY") {
-		return nil, errBlocked
+		return nil, conn.ErrBlocked
 	}
 	if !strings.Contains(text, "# Keyspace") {
-		return probeDatabases(ctx, conn, only)
+		return probeDatabases(ctx, connection, only)
 	}
 	v := &inventory{isWhole: true}
 	for _, db := range serverinfo.ParseInfo(text).Databases() {
@@ -67,30 +68,30 @@ func takeInventory(ctx context.Context, conn *Conn, only *int) (*inventory, erro
 	}
 	if len(v.databases) == 0 {
 		// One SCAN shows that the server is really empty: not loading, and no proxy.
-		v.databases = []serverinfo.Database{{Index: conn.db}}
+		v.databases = []serverinfo.Database{{Index: connection.DB()}}
 	}
 	return v, nil
 }
 
 // probeDatabases does without INFO, by selecting one database after another.
-func probeDatabases(ctx context.Context, conn *Conn, only *int) (*inventory, error) {
+func probeDatabases(ctx context.Context, connection *conn.Conn, only *int) (*inventory, error) {
 	v := new(inventory)
 	for {
-		keys, err := conn.Do(ctx, "DBSIZE").Int64()
-		if IsReply(err) {
+		keys, err := connection.Do(ctx, "DBSIZE").Int64()
+		if conn.IsReply(err) {
 			keys = unknownKeys
 		} else if err != nil {
 			return nil, err
 		}
 		if keys != 0 || len(v.databases) == 0 {
-			v.databases = append(v.databases, serverinfo.Database{Index: conn.db, Keys: keys})
+			v.databases = append(v.databases, serverinfo.Database{Index: connection.DB(), Keys: keys})
 		}
-		if only != nil || conn.Server.Mode == ModeCluster && !conn.Server.Product.Valkey {
+		if only != nil || connection.Server.Mode == conn.ModeCluster && !connection.Server.Product.Valkey {
 			return v, nil
 		}
-		err = conn.Select(ctx, conn.db+1)
+		err = connection.Select(ctx, connection.DB()+1)
 		switch {
-		case IsReply(err) || conn.db == mostProbedDatabases:
+		case conn.IsReply(err) || connection.DB() == mostProbedDatabases:
 			v.othersHidden = err == nil || strings.Contains(err.Error(), "NOPERM") || redis.HasErrorPrefix(err, "BUSY") ||
 				redis.HasErrorPrefix(err, "unknown command")
 			return v, nil
@@ -116,7 +117,7 @@ type survey struct {
 	compressesLists bool
 }
 
-func takeSurvey(ctx context.Context, s *session, needs *keyspace.Needs) (*survey, error) {
+func takeSurvey(ctx context.Context, s *conn.Session, needs *keyspace.Needs) (*survey, error) {
 	memory, replication := redis.NewStringCmd(ctx, "INFO", "memory"), redis.NewStringCmd(ctx, "INFO", "replication")
 	stats, databases := redis.NewCmd(ctx, "MEMORY", "STATS"), redis.NewStringCmd(ctx, "INFO", "keyspace")
 	compression := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "list-compress-depth")
@@ -127,11 +128,11 @@ func takeSurvey(ctx context.Context, s *session, needs *keyspace.Needs) (*survey
 	if needs.Large != 0 && !needs.Every.Has(keyspace.FieldLength) {
 		cmds = append(cmds, compression)
 	}
-	if _, err := s.run(ctx, [][]redis.Cmder{cmds}); err != nil {
+	if _, err := s.Run(ctx, [][]redis.Cmder{cmds}); err != nil {
 		return nil, err
 	}
 	v := &survey{info: serverinfo.ParseInfo(memory.Val() + "\n" + replication.Val() + "\n" + databases.Val())}
-	v.memory = memoryUsageOf(v.info, fieldsOfReply(stats.Val()), s.conn.Server.Product)
+	v.memory = memoryUsageOf(v.info, conn.FieldsOf(stats.Val()), s.Conn.Server.Product)
 	depth := compression.Val()["list-compress-depth"]
 	v.compressesLists = depth != "" && depth != "0"
 	return v, nil
@@ -147,10 +148,10 @@ func (v *survey) evictsByUse() bool {
 // explainScanError words the server's answer to a SCAN. It quotes only the
 // code of a refusal, whose text may echo the command.
 func explainScanError(err error) error {
-	switch code := errorCode(err); {
+	switch code := conn.ErrorCode(err); {
 	case code == "NOPERM":
 		return errors.New("this user may not run SCAN: grant +scan, or read a dump")
-	case Refused(err):
+	case conn.Refused(err):
 		return errors.New("the server does not offer SCAN, as is usual for a proxy: name the servers behind it, or read a dump")
 	case code == "LOADING":
 		return errors.New("the server is loading its data: run again when it has finished, or read its dump")
@@ -158,10 +159,4 @@ func explainScanError(err error) error {
 		return errors.New("the replica has lost its primary and serves no stale data: read the primary, or a dump")
 	}
 	return fmt.Errorf("SCAN failed: %w", err)
-}
-
-// errorCode is the first word of a server's error, which never holds a key's name.
-func errorCode(err error) string {
-	code, _, _ := strings.Cut(err.Error(), " ")
-	return code
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 )
 
@@ -27,7 +28,7 @@ type tally struct {
 // countFailure reports whether the key is still there to be emitted, without
 // the fields that are missing. slotsKnown says that strays never get this far.
 func (t *tally) countFailure(p *probe, shard *keyspace.Shard, slotsKnown bool) bool {
-	code := errorCode(p.err)
+	code := conn.ErrorCode(p.err)
 	switch {
 	case errors.Is(p.err, ErrNoKey):
 		shard.Vanished++

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 )
@@ -26,7 +27,7 @@ func fillCluster(cluster *redistest.Cluster) {
 
 func scanReplicas(t *testing.T, arg string) *collected {
 	t.Helper()
-	return collect(t, discover(t, arg, Options{}).Sources(t.Context(), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
+	return collect(t, Sources(t.Context(), discover(t, arg, conn.Options{}), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
 }
 
 func TestClusterScan(t *testing.T) {
@@ -54,7 +55,7 @@ func TestClusterScan(t *testing.T) {
 	}
 	scan(t, "slots:p@"+seed, bigkeysNeeds).wantWhole(t, clusterKeys)
 	cluster.Primaries[0].Do("ACL", "SETUSER", "slots", "+cluster|nodes")
-	_, err := tryCollect(t.Context(), discover(t, "slots:p@"+seed, Options{}).Sources(t.Context(), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
+	_, err := tryCollect(t.Context(), Sources(t.Context(), discover(t, "slots:p@"+seed, conn.Options{}), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
 	wantError(t, err, "grant +readonly")
 
 	cluster.Primaries[0].Do("CLUSTER", "SETSLOT", 7, "MIGRATING", cluster.Primaries[1].Do("CLUSTER", "MYID").Val())
@@ -142,7 +143,7 @@ func TestStrayKeysOnASingleNode(t *testing.T) {
 	slot := keyspace.Slot([]byte("key:1"))
 	holder.Do("CLUSTER", "DELSLOTS", slot)
 	holder.Do("CLUSTER", "SETSLOT", slot, "NODE", heir.Do("CLUSTER", "MYID").Val())
-	got := collect(t, discover(t, holder.Addr, Options{SingleNode: true}).Sources(t.Context(), ScanOptions{}), bigkeysNeeds, keyspace.Filter{})
+	got := collect(t, Sources(t.Context(), discover(t, holder.Addr, conn.Options{SingleNode: true}), ScanOptions{}), bigkeysNeeds, keyspace.Filter{})
 	keys := 0
 	for i := range clusterKeys {
 		if cluster.Owner(fmt.Sprint("key:", i)) == holder {
@@ -155,15 +156,15 @@ func TestStrayKeysOnASingleNode(t *testing.T) {
 	got.wantNote(t, "Only this node")
 
 	// Behind a tunnel, an announced address may lead to some other server.
-	d := discover(t, holder.Addr, Options{})
-	_, err := d.Dial(t.Context(), &Node{Addr: heir.Addr, ID: fmt.Sprint(holder.Do("CLUSTER", "MYID").Val())})
+	d := discover(t, holder.Addr, conn.Options{})
+	_, err := d.Dial(t.Context(), &conn.Node{Addr: heir.Addr, ID: fmt.Sprint(holder.Do("CLUSTER", "MYID").Val())})
 	wantError(t, err, "another server answers")
 }
 
 func TestStandaloneReplica(t *testing.T) {
 	t.Parallel()
 	primary := populated(t, 100)
-	_, err := tryCollect(t.Context(), discover(t, primary.Addr, Options{}).Sources(t.Context(), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
+	_, err := tryCollect(t.Context(), Sources(t.Context(), discover(t, primary.Addr, conn.Options{}), ScanOptions{Replica: true}), everyField, keyspace.Filter{})
 	wantError(t, err, "has no replica")
 
 	replica := primary.StartReplica()
@@ -193,11 +194,11 @@ func TestSentinelScan(t *testing.T) {
 	}
 
 	group.Sentinels[0].Do("ACL", "SETUSER", "default", "resetpass", ">shared")
-	_, err := tryDiscover(t, group.URL, Options{})
+	_, err := tryDiscover(t, group.URL, conn.Options{})
 	wantError(t, err, "REDISOPS_SENTINEL_AUTH")
-	discover(t, group.URL, Options{Credentials: Credentials{Password: "shared"}})
-	d := discover(t, group.URL, Options{Sentinel: Credentials{"watcher", "watch"}})
-	collect(t, d.Sources(t.Context(), ScanOptions{}), bigkeysNeeds, keyspace.Filter{}).wantWhole(t, 100)
+	discover(t, group.URL, conn.Options{Credentials: conn.Credentials{Password: "shared"}})
+	d := discover(t, group.URL, conn.Options{Sentinel: conn.Credentials{User: "watcher", Password: "watch"}})
+	collect(t, Sources(t.Context(), d, ScanOptions{}), bigkeysNeeds, keyspace.Filter{}).wantWhole(t, 100)
 }
 
 func TestSentinelFailoverDuringAScan(t *testing.T) {
@@ -263,12 +264,12 @@ func TestTLSFailuresNameTheFlag(t *testing.T) {
 		"--cert":    {RootCAs: authority.Pool, ServerName: "cache.test"},
 		"not other": {RootCAs: authority.Pool, ServerName: "other.test"},
 	} {
-		_, err := tryDiscover(t, addr, Options{TLS: config})
+		_, err := tryDiscover(t, addr, conn.Options{TLS: config})
 		wantError(t, err, want)
 	}
-	discover(t, addr, Options{TLS: &tls.Config{Certificates: config.Certificates, InsecureSkipVerify: true}})
+	discover(t, addr, conn.Options{TLS: &tls.Config{Certificates: config.Certificates, InsecureSkipVerify: true}})
 	config.ServerName = "cache.test"
-	discover(t, addr, Options{TLS: config})
+	discover(t, addr, conn.Options{TLS: config})
 }
 
 func TestTLSClusterWithSharedOrOwnNames(t *testing.T) {
@@ -317,18 +318,18 @@ func TestTLSClusterWithSharedOrOwnNames(t *testing.T) {
 	}
 
 	seed := strings.Replace(addrs[0], "127.0.0.1", "localhost", 1)
-	d := discover(t, seed, Options{TLS: clientTLS(t, authority)})
-	collect(t, d.Sources(t.Context(), ScanOptions{}), everyField, keyspace.Filter{}).wantWhole(t, 100)
+	d := discover(t, seed, conn.Options{TLS: clientTLS(t, authority)})
+	collect(t, Sources(t.Context(), d, ScanOptions{}), everyField, keyspace.Filter{}).wantWhole(t, 100)
 
 	if build.AtLeast(7, 0) {
 		nodes[3].Do("CONFIG", "SET", "cluster-announce-hostname", "localhost")
 		nodes[0].Do("CONFIG", "SET", "cluster-preferred-endpoint-type", "hostname")
 		redistest.Eventually(t, "the new name has spread", func() bool { return !strings.Contains(nodes[0].Do("CLUSTER", "NODES").String(), "node3") })
-		d = discover(t, seed, Options{TLS: clientTLS(t, authority)})
-		if hostOf(d.Nodes[1].Addr) != "localhost" || d.Nodes[2].Addr != addrs[2] {
+		d = discover(t, seed, conn.Options{TLS: clientTLS(t, authority)})
+		if !strings.HasPrefix(d.Nodes[1].Addr, "localhost:") || d.Nodes[2].Addr != addrs[2] {
 			t.Errorf("with host names preferred: %+v and %+v", d.Nodes[1], d.Nodes[2])
 		}
-		got := collect(t, d.Sources(t.Context(), ScanOptions{}), everyField, keyspace.Filter{})
+		got := collect(t, Sources(t.Context(), d, ScanOptions{}), everyField, keyspace.Filter{})
 		if len(got.Shards[1].Gaps) > 0 || !strings.Contains(fmt.Sprint(got.Shards[3].Gaps), "certificate is valid for node3.test") {
 			t.Errorf("gaps: %q and %q", got.Shards[1].Gaps, got.Shards[3].Gaps)
 		}

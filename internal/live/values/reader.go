@@ -1,4 +1,5 @@
-package live
+// Package values reads the contents of keys from a server, in pages. Start at [Reader].
+package values
 
 import (
 	"cmp"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/value"
 )
@@ -19,18 +21,18 @@ var (
 	ErrKeyChanged = errors.New("the key changed while it was being read")
 )
 
-// ValueReader reads the contents of keys in pages that stall no server. The
+// Reader reads the contents of keys in pages that stall no server. The
 // exceptions are arrays and module keys, which only DUMP can read, and a single
 // huge element. It is for one goroutine and one node.
-type ValueReader struct {
+type Reader struct {
 	// Send waits for the pacer, runs the commands in order over RESP2, and leaves
 	// each reply or refusal in its command. All are reads, so it may repeat them.
 	Send func(ctx context.Context, cmds []*redis.Cmd) error
 
 	// noFieldExpiry is set once the server has shown that it lacks the feature.
 	noFieldExpiry bool
-	// progress may be nil.
-	progress *keyspace.Progress
+	// Progress, if set, counts elements.
+	Progress *keyspace.Progress
 }
 
 // StoredKey says where to read a value, and as which key to pass it on.
@@ -59,7 +61,7 @@ const keysPerRound = 128
 //
 // An error means that Send or the sink failed. The outcomes then cover the keys
 // before the one at fault.
-func (r *ValueReader) ReadWhole(ctx context.Context, keys []StoredKey, sink value.Sink) ([]KeyOutcome, error) {
+func (r *Reader) ReadWhole(ctx context.Context, keys []StoredKey, sink value.Sink) ([]KeyOutcome, error) {
 	outcomes := make([]KeyOutcome, 0, len(keys))
 	for len(keys) > 0 {
 		var round []*keyRead
@@ -84,7 +86,7 @@ func (r *ValueReader) ReadWhole(ctx context.Context, keys []StoredKey, sink valu
 }
 
 func concernsOneKey(err error) bool {
-	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || IsReply(err)
+	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || conn.IsReply(err)
 }
 
 // SampleLimit bounds a look at a key. The zero value reads all of it.
@@ -93,7 +95,7 @@ type SampleLimit struct {
 	Bytes    int64
 }
 
-// Sample tells how much of a key [ValueReader.ReadSample] saw.
+// Sample tells how much of a key [Reader.ReadSample] saw.
 type Sample struct {
 	// Method says how the elements were chosen, and is empty if all were read.
 	Method  string
@@ -104,7 +106,7 @@ type Sample struct {
 // limit, and otherwise a sample, which for a list, sorted set or stream has
 // both ends. Of a pending list it reads only the start, and of an array or a
 // module key nothing. After an error, too, the sink keeps what was read.
-func (r *ValueReader) ReadSample(ctx context.Context, key *keyspace.Key, limit SampleLimit, sink value.Sink) (Sample, error) {
+func (r *Reader) ReadSample(ctx context.Context, key *keyspace.Key, limit SampleLimit, sink value.Sink) (Sample, error) {
 	read := r.newRead(&StoredKey{Name: key.Name, As: *key}, sink)
 	read.limit = limit
 	if err := sink.BeginKey(key); err != nil {
@@ -123,7 +125,7 @@ func (r *ValueReader) ReadSample(ctx context.Context, key *keyspace.Key, limit S
 // ScanMembers makes one pass over a hash, set or sorted set, and gives visit
 // each page of the elements whose names match glob, with values, scores and
 // field expiries. Visit may remove them. An element can come twice.
-func (r *ValueReader) ScanMembers(ctx context.Context, key *keyspace.Key, glob string, visit func(page []value.Element) error) error {
+func (r *Reader) ScanMembers(ctx context.Context, key *keyspace.Key, glob string, visit func(page []value.Element) error) error {
 	read := r.newRead(&StoredKey{Name: key.Name, As: *key}, nil)
 	read.strict, read.match = true, []any{"MATCH", glob}
 	for cursor := "0"; ; {
@@ -139,11 +141,11 @@ func (r *ValueReader) ScanMembers(ctx context.Context, key *keyspace.Key, glob s
 }
 
 // send is Send, without the error that a pipeline borrows from one of its commands.
-func (r *ValueReader) send(ctx context.Context, cmds ...*redis.Cmd) error {
+func (r *Reader) send(ctx context.Context, cmds ...*redis.Cmd) error {
 	if len(cmds) == 0 {
 		return nil
 	}
-	if err := r.Send(ctx, cmds); err != nil && !IsReply(err) {
+	if err := r.Send(ctx, cmds); err != nil && !conn.IsReply(err) {
 		return err
 	}
 	return nil
@@ -151,7 +153,7 @@ func (r *ValueReader) send(ctx context.Context, cmds ...*redis.Cmd) error {
 
 // open fetches the length and the first page of every key in one round trip,
 // and the expiries of those pages' fields in a second.
-func (r *ValueReader) open(ctx context.Context, round []*keyRead) error {
+func (r *Reader) open(ctx context.Context, round []*keyRead) error {
 	var cmds []*redis.Cmd
 	for _, read := range round {
 		if !value.IsOpaque(read.key.Type) {
@@ -179,7 +181,7 @@ func (r *ValueReader) open(ctx context.Context, round []*keyRead) error {
 
 // keyRead is the reading of one key.
 type keyRead struct {
-	*ValueReader
+	*Reader
 	name string
 	key  *keyspace.Key
 	sink value.Sink
@@ -200,8 +202,8 @@ type keyRead struct {
 	leftOut         []string
 }
 
-func (r *ValueReader) newRead(stored *StoredKey, sink value.Sink) *keyRead {
-	read := &keyRead{ValueReader: r, name: string(stored.Name), key: &stored.As, sink: sink, count: blindPageElements}
+func (r *Reader) newRead(stored *StoredKey, sink value.Sink) *keyRead {
+	read := &keyRead{Reader: r, name: string(stored.Name), key: &stored.As, sink: sink, count: blindPageElements}
 	if k := read.key; k.Bytes > 0 && k.Length > 0 {
 		read.count = min(max(pageBytes/max(k.Bytes/k.Length, 1), 1), firstPageElements)
 	}

@@ -1,4 +1,4 @@
-package live
+package values
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/value"
 )
@@ -197,7 +198,7 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 	case redis.HasErrorPrefix(err, "unknown command"):
 		k.noFieldExpiry = true
 		return nil
-	case IsReply(err) && !k.strict:
+	case conn.IsReply(err) && !k.strict:
 		k.noFieldExpiry = true
 		k.leftOut = append(k.leftOut, "field TTLs (grant +hpexpiretime)")
 		return nil
@@ -220,8 +221,8 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 func (k *keyRead) pass(p *valuePage) error {
 	n, bytes := p.size()
 	k.read, k.readBytes = k.read+n, k.readBytes+bytes
-	if k.progress != nil {
-		k.progress.Done.Add(n)
+	if k.Progress != nil {
+		k.Progress.Done.Add(n)
 	}
 	for i := range p.elements {
 		if err := k.sink.Element(&p.elements[i]); err != nil {
@@ -249,3 +250,7 @@ func (k *keyRead) budget() int64 {
 
 // overBudget reports whether the key is too large to read whole.
 func (k *keyRead) overBudget() bool { return k.limit != SampleLimit{} && k.length > k.budget() }
+
+// ScanCommand names the command that lists the members of a key of type t. It is
+// empty for a type that has none.
+func ScanCommand(t keyspace.Type) string { return memberScanCommands[t] }

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ func (i Identity) Before(major, minor int) bool {
 	return i.Product.Known() && !i.Product.AtLeast(major, minor)
 }
 
-func roleOf(word string) Role {
+func RoleOf(word string) Role {
 	return map[string]Role{"master": RolePrimary, "slave": RoleReplica, "replica": RoleReplica}[word]
 }
 
@@ -47,7 +47,7 @@ func (c *Conn) identify(ctx context.Context) error {
 
 	said := func(field string) string { text, _ := hello.Val()[field].(string); return text }
 	info := serverinfo.ParseInfo(server.Val())
-	c.Server = Identity{Product: info.Product(), Mode: Mode(cmp.Or(said("mode"), info.Mode())), Role: roleOf(said("role")), RunID: info["run_id"]}
+	c.Server = Identity{Product: info.Product(), Mode: Mode(cmp.Or(said("mode"), info.Mode())), Role: RoleOf(said("role")), RunID: info["run_id"]}
 	if !c.Server.Product.Known() {
 		c.Server.Product, _ = serverinfo.ParseProduct(said("server") + said("version")) // unknown is a valid outcome
 	}
@@ -70,7 +70,7 @@ func (c *Conn) identifyWithoutHello(ctx context.Context) error {
 	if err := c.Exec(ctx, replication, cluster); err != nil {
 		return err
 	}
-	c.Server.Role = cmp.Or(c.Server.Role, roleOf(serverinfo.ParseInfo(replication.Val())["role"]))
+	c.Server.Role = cmp.Or(c.Server.Role, RoleOf(serverinfo.ParseInfo(replication.Val())["role"]))
 	if c.Server.Mode == "" && cluster.Err() == nil {
 		c.Server.Mode = ModeCluster
 	}
@@ -96,8 +96,8 @@ func (c *Conn) confirmNode(ctx context.Context) error {
 	return errors.New("another server answers at the address that the cluster announces for this node: through a tunnel or port-forward, use --single-node")
 }
 
-// info reads one section of INFO. It is nil if the server refuses.
-func (c *Conn) info(ctx context.Context, section string) (serverinfo.Info, error) {
+// Info reads one section of INFO. It is nil if the server refuses.
+func (c *Conn) Info(ctx context.Context, section string) (serverinfo.Info, error) {
 	text, err := c.Do(ctx, "INFO", section).Text()
 	if IsReply(err) {
 		return nil, nil

@@ -9,7 +9,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/live/values"
 	"redisops/internal/memmodel"
 	"redisops/internal/value"
 )
@@ -23,30 +25,30 @@ type LocatedKey struct {
 	// Settings are the server's encoding limits, if it tells them.
 	Settings memmodel.Settings
 
-	session *session
+	session *conn.Session
 	start   time.Time
 }
 
 // LocateKey finds a key on the node that owns its slot: in the database that the
 // address or db names, or else in the first that has it. If none has, the error
 // is [ErrNoKey]. The caller closes the result.
-func (d *Deployment) LocateKey(ctx context.Context, name []byte, db *int, options ScanOptions) (*LocatedKey, error) {
+func LocateKey(ctx context.Context, d *conn.Deployment, name []byte, db *int, options ScanOptions) (*LocatedKey, error) {
 	source := &nodeSource{deployment: d, shard: d.ShardFor(keyspace.Slot(name))}
 	if source.node = source.shard; source.shard == nil {
 		return nil, fmt.Errorf("no node serves the key's slot, %d: see `redis-cli --cluster check`", keyspace.Slot(name))
 	}
 	var err error
-	if options.Replica && source.shard.Role != RoleReplica {
-		if source.node, err = d.chooseReplica(ctx, source.shard); err != nil {
+	if options.Replica && source.shard.Role != conn.RoleReplica {
+		if source.node, err = d.ChooseReplica(ctx, source.shard); err != nil {
 			return nil, err
 		}
 	}
 	l := &LocatedKey{start: time.Now()}
-	if l.session, err = openSession(ctx, d, source.node, cmp.Or(options.MaxLoad, DefaultMaxLoad)); err != nil {
+	if l.session, err = conn.OpenSession(ctx, d, source.node, cmp.Or(options.MaxLoad, conn.DefaultMaxLoad)); err != nil {
 		return nil, source.explainUnreachable(ctx, err)
 	}
 	if err := l.describe(ctx, source, string(name), source.onlyDB(db)); err != nil {
-		l.session.conn.Close()
+		l.session.Conn.Close()
 		return nil, explainKeyError(err)
 	}
 	return l, nil
@@ -57,10 +59,10 @@ func (l *LocatedKey) describe(ctx context.Context, source *nodeSource, name stri
 	if err != nil {
 		return err
 	}
-	conn := l.session.conn
+	connection := l.session.Conn
 	shard := &keyspace.Shard{Name: source.Name(), Kind: keyspace.KindServer, Scanned: 1}
-	source.describe(shard, conn, facts)
-	if err := l.search(ctx, conn, name, db); err != nil {
+	source.describe(shard, connection, facts)
+	if err := l.search(ctx, connection, name, db); err != nil {
 		return err
 	}
 	l.Key.Shard = shard
@@ -72,17 +74,17 @@ func (l *LocatedKey) describe(ctx context.Context, source *nodeSource, name stri
 	}
 
 	limits := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "*-max-*")
-	if err := conn.Exec(ctx, limits); err != nil {
+	if err := connection.Exec(ctx, limits); err != nil {
 		return err
 	}
 	for setting, text := range limits.Val() {
 		_ = l.Settings.Set(setting, text) // most are not encoding limits
 	}
-	return conn.Select(ctx, l.Key.DB)
+	return connection.Select(ctx, l.Key.DB)
 }
 
-func (l *LocatedKey) search(ctx context.Context, conn *Conn, name string, only *int) error {
-	inventory, err := takeInventory(ctx, conn, only)
+func (l *LocatedKey) search(ctx context.Context, connection *conn.Conn, name string, only *int) error {
+	inventory, err := takeInventory(ctx, connection, only)
 	if err != nil {
 		return err
 	}
@@ -91,13 +93,13 @@ func (l *LocatedKey) search(ctx context.Context, conn *Conn, name string, only *
 		missing = errOtherDatabasesHidden
 	}
 	for _, db := range inventory.databases {
-		if err := conn.Select(ctx, db.Index); Refused(err) {
+		if err := connection.Select(ctx, db.Index); conn.Refused(err) {
 			missing = errOtherDatabasesHidden
 			continue
 		} else if err != nil {
 			return err
 		}
-		keys, failures, err := Measure(ctx, conn, l.session.pacer, []string{name}, fields)
+		keys, failures, err := Measure(ctx, connection, l.session.Pacer, []string{name}, fields)
 		switch {
 		case err != nil:
 			return err
@@ -120,13 +122,13 @@ var errOtherDatabasesHidden = errors.New("the key is not in database 0, and the 
 
 // explainKeyError adds the next step to a server's answer about one key.
 func explainKeyError(err error) error {
-	if _, isPlain := errors.AsType[*noDatabaseError](err); isPlain || !IsReply(err) {
+	if _, isPlain := errors.AsType[*conn.NoDatabaseError](err); isPlain || !conn.IsReply(err) {
 		return err
 	}
-	switch code := errorCode(err); {
-	case KeyDenied(err):
+	switch code := conn.ErrorCode(err); {
+	case conn.KeyDenied(err):
 		return errors.New("the key lies outside this user's key patterns: grant a pattern that covers it, or read a dump")
-	case Refused(err):
+	case conn.Refused(err):
 		return fmt.Errorf("the server refuses a command (%w): grant it, or read a dump", err)
 	case code == "MOVED":
 		return fmt.Errorf("another node owns the key's slot (%w): name that node, or run without --single-node", err)
@@ -136,17 +138,17 @@ func explainKeyError(err error) error {
 	return err
 }
 
-// Read is [ValueReader.ReadSample] on the key. Progress counts elements.
-func (l *LocatedKey) Read(ctx context.Context, limit SampleLimit, sink value.Sink, progress *keyspace.Progress) (Sample, error) {
-	reader := &ValueReader{progress: progress, Send: func(ctx context.Context, cmds []*redis.Cmd) error {
+// Read is [values.Reader.ReadSample] on the key. Progress counts elements.
+func (l *LocatedKey) Read(ctx context.Context, limit values.SampleLimit, sink value.Sink, progress *keyspace.Progress) (values.Sample, error) {
+	reader := &values.Reader{Progress: progress, Send: func(ctx context.Context, cmds []*redis.Cmd) error {
 		batch := make([]redis.Cmder, len(cmds))
 		for i, cmd := range cmds {
 			batch[i] = cmd
 		}
-		_, err := l.session.run(ctx, [][]redis.Cmder{batch})
+		_, err := l.session.Run(ctx, [][]redis.Cmder{batch})
 		return err
 	}}
-	if limit == (SampleLimit{}) {
+	if limit == (values.SampleLimit{}) {
 		progress.Total.Store(l.Key.Length)
 	}
 	sample, err := reader.ReadSample(ctx, &l.Key, limit, sink)
@@ -154,4 +156,4 @@ func (l *LocatedKey) Read(ctx context.Context, limit SampleLimit, sink value.Sin
 }
 
 // Close ends the connection, and notes in the key's shard what was taken from the server.
-func (l *LocatedKey) Close() { l.Key.Shard.Cost = l.session.close(l.start) }
+func (l *LocatedKey) Close() { l.Key.Shard.Cost = l.session.Close(l.start) }

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"context"
@@ -19,23 +19,23 @@ const (
 	firstRetry   = 50 * time.Millisecond
 )
 
-// session is a reader's hold on one server process. Reads are safe to repeat, so
+// Session is a reader's hold on one server process. Reads are safe to repeat, so
 // it replaces a lost connection, but only by one to the same process: a SCAN
 // cursor means nothing to any other.
-type session struct {
+type Session struct {
 	deployment *Deployment
-	conn       *Conn
-	pacer      *Pacer
+	Conn       *Conn
+	Pacer      *Pacer
 	// sentBefore counts the commands of earlier connections.
 	sentBefore int64
 }
 
-func openSession(ctx context.Context, d *Deployment, node *Node, maxLoad int) (*session, error) {
+func OpenSession(ctx context.Context, d *Deployment, node *Node, maxLoad int) (*Session, error) {
 	conn, err := d.dialPrepared(ctx, node)
 	if err != nil {
 		return nil, err
 	}
-	return &session{deployment: d, conn: conn, pacer: NewPacer(maxLoad)}, nil
+	return &Session{deployment: d, Conn: conn, Pacer: NewPacer(maxLoad)}, nil
 }
 
 func (d *Deployment) dialPrepared(ctx context.Context, node *Node) (*Conn, error) {
@@ -53,39 +53,39 @@ func (d *Deployment) dialPrepared(ctx context.Context, node *Node) (*Conn, error
 	return conn, nil
 }
 
-// close ends the session, and returns what it has cost since start.
-func (s *session) close(start time.Time) *keyspace.ScanCost {
-	s.conn.Close()
+// Close ends the session, and returns what it has cost since start.
+func (s *Session) Close(start time.Time) *keyspace.ScanCost {
+	s.Conn.Close()
 	return &keyspace.ScanCost{
-		Commands: s.sentBefore + s.conn.sent, Seconds: time.Since(start).Seconds(),
-		ServerSeconds: s.pacer.busy.Seconds(), LongestBatchMS: s.pacer.longest.Seconds() * 1000,
+		Commands: s.sentBefore + s.Conn.sent, Seconds: time.Since(start).Seconds(),
+		ServerSeconds: s.Pacer.busy.Seconds(), LongestBatchMS: s.Pacer.longest.Seconds() * 1000,
 	}
 }
 
-// retry runs reads on the session's connection until they get through.
-func (s *session) retry(ctx context.Context, reads func(*Conn) error) error {
-	err := reads(s.conn)
-	for attempt := 1; attempt < mostAttempts && (errors.Is(err, ErrBroken) || errors.Is(err, errBlocked)); attempt++ {
+// Retry runs reads on the session's connection until they get through.
+func (s *Session) Retry(ctx context.Context, reads func(*Conn) error) error {
+	err := reads(s.Conn)
+	for attempt := 1; attempt < mostAttempts && (errors.Is(err, ErrBroken) || errors.Is(err, ErrBlocked)); attempt++ {
 		if err := Sleep(ctx, firstRetry<<(attempt-1)); err != nil {
 			return err
 		}
 		if errors.Is(err, ErrBroken) {
 			start := time.Now()
 			if err = s.reconnect(ctx, err); err != nil {
-				if time.Since(start) > s.conn.timeout/2 {
+				if time.Since(start) > s.Conn.timeout/2 {
 					break // a silent server would cost a whole timeout each time
 				}
 				continue
 			}
 		}
-		err = reads(s.conn)
+		err = reads(s.Conn)
 	}
 	return err
 }
 
 // reconnect returns lost again if the server cannot be reached just now.
-func (s *session) reconnect(ctx context.Context, lost error) error {
-	old := s.conn
+func (s *Session) reconnect(ctx context.Context, lost error) error {
+	old := s.Conn
 	conn, err := s.deployment.dialPrepared(ctx, old.Node)
 	if err != nil {
 		return lost
@@ -99,7 +99,7 @@ func (s *session) reconnect(ctx context.Context, lost error) error {
 	}
 	old.Close()
 	s.sentBefore += old.sent
-	s.conn = conn
+	s.Conn = conn
 	return nil
 }
 
@@ -110,27 +110,28 @@ func checkSameProcess(before, after Identity) error {
 	case before.RunID != after.RunID:
 		return errors.New("the server restarted, or another took its place, during the scan: run again")
 	}
-	return checkSameRole(before.Role, after.Role)
+	return CheckSameRole(before.Role, after.Role)
 }
 
-func checkSameRole(before, after Role) error {
+func CheckSameRole(before, after Role) error {
 	if before != after && before != "" && after != "" {
 		return fmt.Errorf("a failover turned this %s into a %s during the scan: run again", before, after)
 	}
 	return nil
 }
 
-var errBlocked = errors.New("a script or module blocks the server: run again when it has ended")
+// ErrBlocked stands for the server's BUSY.
+var ErrBlocked = errors.New("a script or module blocks the server: run again when it has ended")
 
-// run sends one round through the pacer.
-func (s *session) run(ctx context.Context, batches [][]redis.Cmder) (took []time.Duration, err error) {
-	err = s.retry(ctx, func(conn *Conn) error {
-		if took, err = s.pacer.execBatches(ctx, conn, batches); err != nil {
+// Run sends one round through the pacer.
+func (s *Session) Run(ctx context.Context, batches [][]redis.Cmder) (took []time.Duration, err error) {
+	err = s.Retry(ctx, func(conn *Conn) error {
+		if took, err = s.Pacer.ExecBatches(ctx, conn, batches); err != nil {
 			return err
 		}
 		for _, batch := range batches {
-			if slices.ContainsFunc(batch, func(cmd redis.Cmder) bool { return cmd.Err() != nil && errorCode(cmd.Err()) == "BUSY" }) {
-				return errBlocked
+			if slices.ContainsFunc(batch, func(cmd redis.Cmder) bool { return cmd.Err() != nil && ErrorCode(cmd.Err()) == "BUSY" }) {
+				return ErrBlocked
 			}
 		}
 		return nil

@@ -1,4 +1,4 @@
-package live_test
+package values_test
 
 import (
 	"bytes"
@@ -13,14 +13,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
+	"redisops/internal/live/values"
 	"redisops/internal/redistest"
 	"redisops/internal/value"
 )
 
 // sendingTo returns a Send that asks `to` for the client before each round trip.
-func sendingTo(to func(cmds []*redis.Cmd) *redis.Client) *live.ValueReader {
-	return &live.ValueReader{Send: func(ctx context.Context, cmds []*redis.Cmd) error {
+func sendingTo(to func(cmds []*redis.Cmd) *redis.Client) *values.Reader {
+	return &values.Reader{Send: func(ctx context.Context, cmds []*redis.Cmd) error {
 		pipe := to(cmds).Pipeline()
 		for _, cmd := range cmds {
 			_ = pipe.Process(ctx, cmd)
@@ -30,15 +30,15 @@ func sendingTo(to func(cmds []*redis.Cmd) *redis.Client) *live.ValueReader {
 	}}
 }
 
-func valueReaderOf(server *redistest.Server) *live.ValueReader {
+func valueReaderOf(server *redistest.Server) *values.Reader {
 	return sendingTo(func([]*redis.Cmd) *redis.Client { return server.Client })
 }
 
-func storedKey(name string, t keyspace.Type) live.StoredKey {
-	return live.StoredKey{Name: []byte(name), As: keyspace.Key{Name: []byte(name), Type: t}}
+func storedKey(name string, t keyspace.Type) values.StoredKey {
+	return values.StoredKey{Name: []byte(name), As: keyspace.Key{Name: []byte(name), Type: t}}
 }
 
-func backUp(t *testing.T, reader *live.ValueReader, keys ...live.StoredKey) ([]byte, []live.KeyOutcome) {
+func backUp(t *testing.T, reader *values.Reader, keys ...values.StoredKey) ([]byte, []values.KeyOutcome) {
 	t.Helper()
 	var file bytes.Buffer
 	writer := value.NewCommandWriter(&file, value.CommandOptions{})
@@ -62,7 +62,7 @@ func TestReadWholeRebuildsEveryType(t *testing.T) {
 			server.Do("XNACK", "stream:many", "busy", "FATAL", "IDS", 2, "60-0", "3-0")
 			server.Do("XCFGSET", "stream:many", "IDMP-DURATION", 7)
 		}
-		var keys []live.StoredKey
+		var keys []values.StoredKey
 		for _, name := range server.Client.Keys(t.Context(), "*").Val() {
 			key := storedKey(name, keyspace.TypeOf(server.Client.Type(t.Context(), name).Val()))
 			if key.As.Expires = server.Do("PTTL", name).Val() != int64(-1); key.As.Expires {
@@ -133,16 +133,16 @@ func TestReadWholeAbandonsWhatItCannotVouchFor(t *testing.T) {
 		server.Do("LPOP", "shrinking")
 		return server.Client
 	})
-	keys := []live.StoredKey{storedKey("shrinking", keyspace.TypeList), storedKey("retyped", keyspace.TypeHash), storedKey("empty", keyspace.TypeString)}
+	keys := []values.StoredKey{storedKey("shrinking", keyspace.TypeList), storedKey("retyped", keyspace.TypeHash), storedKey("empty", keyspace.TypeString)}
 	for kind := keyspace.TypeString; kind < keyspace.TypeCount; kind++ {
 		keys = append(keys, storedKey("missing", kind))
 	}
 	file, outcomes := backUp(t, reader, keys...)
-	if !errors.Is(outcomes[0].Err, live.ErrKeyChanged) || !redis.HasErrorPrefix(outcomes[1].Err, "WRONGTYPE") || outcomes[2].Err != nil {
+	if !errors.Is(outcomes[0].Err, values.ErrKeyChanged) || !redis.HasErrorPrefix(outcomes[1].Err, "WRONGTYPE") || outcomes[2].Err != nil {
 		t.Errorf("outcomes: %v", outcomes[:3])
 	}
 	for i, outcome := range outcomes[3:] {
-		if !errors.Is(outcome.Err, live.ErrKeyGone) {
+		if !errors.Is(outcome.Err, values.ErrKeyGone) {
 			t.Errorf("missing %v: %v", keys[3+i].As.Type, outcome.Err)
 		}
 	}
@@ -185,7 +185,7 @@ func TestReadSampleIsBoundedAndHasBothEnds(t *testing.T) {
 	addNumbered(server, "ZADD", "zset", length, func(i int) []any { return []any{i, fmt.Sprint("m", i)} })
 	server.Do("EVAL", "for i = 0, ARGV[1]-1 do redis.call('XADD', KEYS[1], i+1, 'm'..i, '') end", 1, "stream", length)
 	for _, name := range []string{"list", "set", "zset", "stream"} {
-		for _, limit := range []live.SampleLimit{{}, {Elements: 4000, Bytes: 1 << 20}} {
+		for _, limit := range []values.SampleLimit{{}, {Elements: 4000, Bytes: 1 << 20}} {
 			seen := &edgeRecorder{Sink: value.NewJSONWriter(io.Discard, ""), names: map[string]int{}}
 			sample, err := valueReaderOf(server).ReadSample(t.Context(), &keyspace.Key{Name: []byte(name), Type: keyspace.TypeOf(name)}, limit, seen)
 			if err != nil {

@@ -1,9 +1,13 @@
-package live
+package conn
 
 import "time"
 
-// batchTarget is how long one batch should hold the server.
-const batchTarget = 1200 * time.Microsecond
+const (
+	// BatchTarget is how long one batch should hold the server.
+	BatchTarget = 1200 * time.Microsecond
+	// MeasureTarget is that for a batch of questions about keys. It leaves room for the SCAN that travels with each.
+	MeasureTarget = 800 * time.Microsecond
+)
 
 // BatchSize finds how many items make a batch that holds the server for 1-2 ms.
 type BatchSize struct {
@@ -14,10 +18,11 @@ type BatchSize struct {
 // NewBatchSize starts at first, which should be small because nothing is known
 // yet about the items' weight, and never exceeds most.
 func NewBatchSize(first, most int) *BatchSize {
-	return newBatchSize(first, most, batchTarget)
+	return NewBatchSizeFor(first, most, BatchTarget)
 }
 
-func newBatchSize(first, most int, target time.Duration) *BatchSize {
+// NewBatchSizeFor is [NewBatchSize] for batches that hold the server for target.
+func NewBatchSizeFor(first, most int, target time.Duration) *BatchSize {
 	return &BatchSize{size: max(1, min(first, most)), most: most, target: target}
 }
 

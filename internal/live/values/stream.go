@@ -1,4 +1,4 @@
-package live
+package values
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/value"
 )
 
@@ -21,31 +22,31 @@ func (k *keyRead) readStream(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	info := fieldsOfReply(cmd.Val())
-	stream := value.Stream{EntriesAdded: info.number("entries-added")}
+	info := conn.FieldsOf(cmd.Val())
+	stream := value.Stream{EntriesAdded: info.Number("entries-added")}
 	stream.HasHistory = stream.EntriesAdded >= 0
-	if stream.LastID, err = info.id("last-generated-id"); err == nil && stream.HasHistory {
-		stream.MaxDeletedID, err = info.id("max-deleted-entry-id")
+	if stream.LastID, err = idField(info, "last-generated-id"); err == nil && stream.HasHistory {
+		stream.MaxDeletedID, err = idField(info, "max-deleted-entry-id")
 	}
 	if err != nil {
 		return malformedReply(cmd)
 	}
-	if now := info.number("length"); k.strict && (k.read != k.length || now != k.length) {
+	if now := info.Number("length"); k.strict && (k.read != k.length || now != k.length) {
 		return k.changed(now)
 	}
 	if err := k.sink.Stream(&stream); err != nil {
 		return err
 	}
-	if info.number("groups") != 0 {
+	if info.Number("groups") != 0 {
 		if err := k.readGroups(ctx); err != nil {
 			return err
 		}
 	}
-	if info.number("iids-tracked") > 0 && k.strict {
+	if info.Number("iids-tracked") > 0 && k.strict {
 		k.leftOut = append(k.leftOut, value.IdempotentIDs)
 	}
-	if seconds := info.number("idmp-duration"); seconds >= 0 {
-		return k.sink.Idempotency(&value.Idempotency{Seconds: seconds, MaxSize: info.number("idmp-maxsize")})
+	if seconds := info.Number("idmp-duration"); seconds >= 0 {
+		return k.sink.Idempotency(&value.Idempotency{Seconds: seconds, MaxSize: info.Number("idmp-maxsize")})
 	}
 	return nil
 }
@@ -109,12 +110,12 @@ func (k *keyRead) readGroups(ctx context.Context) error {
 	}
 	groups, _ := cmd.Val().([]any)
 	for _, reply := range groups {
-		info := fieldsOfReply(reply)
+		info := conn.FieldsOf(reply)
 		group := value.Group{
-			Name: replyBytes(info["name"]), EntriesRead: info.number("entries-read"),
-			Pending: info.number("pending"), Consumers: info.number("consumers"), Lag: info.number("lag"),
+			Name: replyBytes(info["name"]), EntriesRead: info.Number("entries-read"),
+			Pending: info.Number("pending"), Consumers: info.Number("consumers"), Lag: info.Number("lag"),
 		}
-		if group.LastDelivered, err = info.id("last-delivered-id"); err != nil {
+		if group.LastDelivered, err = idField(info, "last-delivered-id"); err != nil {
 			return malformedReply(cmd)
 		}
 		if err := k.sink.Group(&group); err != nil {
@@ -157,8 +158,8 @@ func (k *keyRead) readConsumers(ctx context.Context, group *value.Group) error {
 		return err
 	}
 	for _, row := range rows {
-		info := fieldsOfReply(row)
-		if err := k.sink.Consumer(&value.Consumer{Name: replyBytes(info["name"]), SeenAt: now - info.number("idle")}); err != nil {
+		info := conn.FieldsOf(row)
+		if err := k.sink.Consumer(&value.Consumer{Name: replyBytes(info["name"]), SeenAt: now - info.Number("idle")}); err != nil {
 			return err
 		}
 	}
@@ -206,25 +207,4 @@ func pendingOfReply(row any, now int64) (value.Pending, error) {
 	return value.Pending{ID: id, Consumer: replyBytes(parts[1]), Released: idle < 0, DeliveredAt: now - idle, Deliveries: deliveries}, err
 }
 
-// replyFields is a reply of alternating names and values.
-type replyFields map[string]any
-
-func fieldsOfReply(reply any) replyFields {
-	items, _ := reply.([]any)
-	fields := make(replyFields, len(items)/2)
-	for i := 1; i < len(items); i += 2 {
-		name, _ := items[i-1].(string)
-		fields[name] = items[i]
-	}
-	return fields
-}
-
-// number is -1 for a field that is missing or nil.
-func (f replyFields) number(name string) int64 {
-	if n, ok := f[name].(int64); ok {
-		return n
-	}
-	return -1
-}
-
-func (f replyFields) id(name string) (value.ID, error) { return value.ParseID(replyBytes(f[name])) }
+func idField(f conn.Fields, name string) (value.ID, error) { return value.ParseID(replyBytes(f[name])) }

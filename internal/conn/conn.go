@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"context"
@@ -46,8 +46,8 @@ type Conn struct {
 	clockOffset time.Duration
 	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
 	readOnlyErr error
-	// measureSize carries what one call of [Measure] has learned to the next.
-	measureSize *BatchSize
+	// MeasureSize carries what one call of [Measure] has learned to the next.
+	MeasureSize *BatchSize
 }
 
 // newConn makes a go-redis client whose pool can only ever hold socket.
@@ -160,7 +160,7 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 	}
 	if err := c.Do(ctx, "SELECT", db).Err(); err != nil {
 		if c.Server.Mode == ModeCluster && lacksDatabase(err) {
-			return &noDatabaseError{db, err}
+			return &NoDatabaseError{db, err}
 		}
 		return fmt.Errorf("cannot select database %d: %w", db, err)
 	}
@@ -168,8 +168,23 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 	return nil
 }
 
-// now is the server's time, as far as it is known, and otherwise ours.
-func (c *Conn) now() time.Time { return time.Now().Add(c.clockOffset) }
+// DB is the database that the connection is in.
+func (c *Conn) DB() int { return c.db }
+
+// RoundTrip is the shortest exchange so far.
+func (c *Conn) RoundTrip() time.Duration { return c.roundTrip }
+
+// Distant reports whether the link is so long that one round trip must carry several batches.
+func (c *Conn) Distant() bool { return c.roundTrip >= distantRoundTrip }
+
+// Remote reports whether the server was reached over a network, and not on this machine.
+func (c *Conn) Remote() bool {
+	address, ok := c.socket.RemoteAddr().(*net.TCPAddr)
+	return ok && !address.IP.IsLoopback() && !address.IP.IsUnspecified()
+}
+
+// Now is the server's time, as far as it is known, and otherwise ours.
+func (c *Conn) Now() time.Time { return time.Now().Add(c.clockOffset) }
 
 // IsReply reports whether err is the server's answer, a nil reply included.
 func IsReply(err error) bool {
@@ -195,6 +210,12 @@ func Refused(err error) bool {
 // KeyDenied reports whether err says that a key lies outside the user's ACL patterns.
 func KeyDenied(err error) bool {
 	return IsReply(err) && strings.HasPrefix(err.Error(), "NOPERM") && strings.Contains(err.Error(), "permissions to access")
+}
+
+// ErrorCode is the first word of a server's error, which never holds a key's name.
+func ErrorCode(err error) string {
+	code, _, _ := strings.Cut(err.Error(), " ")
+	return code
 }
 
 // rootCause drops the layers that repeat addresses and system call names.

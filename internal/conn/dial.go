@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"cmp"
@@ -38,8 +38,8 @@ type Options struct {
 // errNeedsPassword is wrapped by the error of a server that demands credentials.
 var errNeedsPassword = errors.New("the server needs a password")
 
-// errUnreachable is wrapped by the error of an address where nothing answers.
-var errUnreachable = errors.New("cannot connect")
+// ErrUnreachable is wrapped by the error of an address where nothing answers.
+var ErrUnreachable = errors.New("cannot connect")
 
 // silenceDriver stops go-redis from printing failures that are returned anyway.
 var silenceDriver = sync.OnceFunc(logging.Disable)
@@ -87,7 +87,7 @@ func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Du
 		if ctx.Err() != nil {
 			cause = fmt.Errorf("no answer within %v", timeout)
 		}
-		return nil, fmt.Errorf("%w: %w; check the address, and that the server runs and can be reached from here", errUnreachable, cause)
+		return nil, fmt.Errorf("%w: %w; check the address, and that the server runs and can be reached from here", ErrUnreachable, cause)
 	}
 	if d.options.TLS == nil {
 		return socket, nil
@@ -188,4 +188,21 @@ func (d *Deployment) explainGreeting(err error, node *Node, credentials Credenti
 		return fmt.Errorf("%w; check whether the server wants a client certificate (--cert and --key)", err)
 	}
 	return err
+}
+
+// AdmitsStrangers tells whether a node serves a client that sends no password;
+// nil if that could not be learned.
+func (d *Deployment) AdmitsStrangers(ctx context.Context, node *Node) *bool {
+	if d.options.Credentials == (Credentials{}) {
+		return new(true)
+	}
+	conn, err := d.dial(ctx, node, Credentials{})
+	switch {
+	case err == nil:
+		conn.Close()
+		return new(true)
+	case errors.Is(err, errNeedsPassword):
+		return new(false)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"cmp"
@@ -49,16 +49,16 @@ func (p *Pacer) Wait(ctx context.Context) error {
 // batch, so the network has no part in it. Where TIME is refused it is the
 // time of the exchange less the connection's shortest round trip.
 func (p *Pacer) Exec(ctx context.Context, conn *Conn, cmds ...redis.Cmder) (time.Duration, error) {
-	took, err := p.execBatches(ctx, conn, [][]redis.Cmder{cmds})
+	took, err := p.ExecBatches(ctx, conn, [][]redis.Cmder{cmds})
 	if err != nil {
 		return 0, err
 	}
 	return took[0], nil
 }
 
-// batchesInFlight is how many batches one round trip must carry for the
+// BatchesInFlight is how many batches one round trip must carry for the
 // server to be given its share of work.
-func (p *Pacer) batchesInFlight(conn *Conn) int {
+func (p *Pacer) BatchesInFlight(conn *Conn) int {
 	if conn.roundTrip < distantRoundTrip {
 		if p.share > 0.5 {
 			return 2 // no pause hides the turn from one round to the next, so take it less often
@@ -66,11 +66,11 @@ func (p *Pacer) batchesInFlight(conn *Conn) int {
 		return 1
 	}
 	share := min(p.share, 0.5)
-	return min(1+int(float64(conn.roundTrip)*share/(1-share)/float64(measureTarget)), mostInFlight)
+	return min(1+int(float64(conn.roundTrip)*share/(1-share)/float64(MeasureTarget)), mostInFlight)
 }
 
-// execBatches is Exec for several batches in one round trip, each timed by itself.
-func (p *Pacer) execBatches(ctx context.Context, conn *Conn, batches [][]redis.Cmder) ([]time.Duration, error) {
+// ExecBatches is Exec for several batches in one round trip, each timed by itself.
+func (p *Pacer) ExecBatches(ctx context.Context, conn *Conn, batches [][]redis.Cmder) ([]time.Duration, error) {
 	if err := p.Wait(ctx); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ const (
 	mostInFlight     = 16
 	// batchSpacing lets the server finish one batch, and turn to its other
 	// clients, before the next arrives.
-	batchSpacing = measureTarget
+	batchSpacing = MeasureTarget
 	// batchOpener is the TIME that begins a batch. No other is sent in lower case.
 	batchOpener = "time"
 	openerBytes = "*1\r\n$4\r\n" + batchOpener + "\r\n"

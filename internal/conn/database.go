@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"context"
@@ -7,17 +7,17 @@ import (
 	"strings"
 )
 
-// noDatabaseError is a cluster node's reply to SELECT, put in plain words.
-type noDatabaseError struct {
+// NoDatabaseError is a cluster node's reply to SELECT, put in plain words.
+type NoDatabaseError struct {
 	db    int
 	reply error
 }
 
-func (e *noDatabaseError) Error() string {
+func (e *NoDatabaseError) Error() string {
 	return fmt.Sprintf("this cluster has no database %d: name database 0, or none", e.db)
 }
 
-func (e *noDatabaseError) Unwrap() error { return e.reply }
+func (e *NoDatabaseError) Unwrap() error { return e.reply }
 
 // lacksDatabase tells the replies of Redis and Valkey from a user's lack of permission.
 func lacksDatabase(reply error) bool {
@@ -38,7 +38,7 @@ func (d *Deployment) CheckDatabase(ctx context.Context, db *int) error {
 		}
 		err = conn.Select(ctx, *db)
 		conn.Close()
-		if missing, ok := errors.AsType[*noDatabaseError](err); ok {
+		if missing, ok := errors.AsType[*NoDatabaseError](err); ok {
 			return missing
 		}
 		break

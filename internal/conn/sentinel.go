@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"context"
@@ -31,24 +31,24 @@ func (d *Deployment) askSentinel(ctx context.Context, conn *Conn) error {
 		return fmt.Errorf("the sentinel knows no master named %q; it monitors: %s", name, strings.Join(masterNames(ctx, conn), ", "))
 	}
 
-	primary := monitored(state.Val(), RolePrimary)
+	primary := Monitored(state.Val(), RolePrimary)
 	primary.Addr = net.JoinHostPort(address.Val()[0], address.Val()[1])
 	d.Mode, d.Nodes = ModeSentinel, []*Node{primary}
 	for _, fields := range replicas.Val() {
 		// During a failover the promoted replica is still listed.
-		if replica := monitored(fields, RoleReplica); replica.Addr != primary.Addr {
+		if replica := Monitored(fields, RoleReplica); replica.Addr != primary.Addr {
 			replica.Primary = primary
 			d.Nodes = append(d.Nodes, replica)
 		}
 	}
 	d.Nodes = append(d.Nodes, conn.Node)
 	for _, fields := range peers.Val() {
-		d.Nodes = append(d.Nodes, monitored(fields, RoleSentinel))
+		d.Nodes = append(d.Nodes, Monitored(fields, RoleSentinel))
 	}
 	return nil
 }
 
-func monitored(fields map[string]string, role Role) *Node {
+func Monitored(fields map[string]string, role Role) *Node {
 	return &Node{
 		Addr: net.JoinHostPort(fields["ip"], fields["port"]),
 		Role: role,

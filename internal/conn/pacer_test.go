@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"net"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 )
 
@@ -82,16 +81,6 @@ func TestPacerTimesTheServerAndNotTheLink(t *testing.T) {
 	took, err := pacer.Exec(t.Context(), conn, redis.NewCmd(t.Context(), "DEBUG", "SLEEP", 0.02))
 	if elapsed := time.Since(start); err != nil || took < 20*time.Millisecond || took > elapsed-200*time.Millisecond {
 		t.Errorf("charged %v of %v, %v", took, elapsed, err)
-	}
-}
-
-func TestScanStaysWithinMaxLoad(t *testing.T) {
-	t.Parallel()
-	sources := discover(t, populated(t, 20_000).Addr, Options{}).Sources(t.Context(), ScanOptions{MaxLoad: 20})
-	cost := collect(t, sources, bigkeysNeeds, keyspace.Filter{}).Shards[0].Cost
-	// The last round is not followed by a pause.
-	if paced := cost.ServerSeconds - 2*cost.LongestBatchMS/1000; cost.Commands < 20_000 || cost.ServerSeconds == 0 || paced > 0.2*(cost.Seconds+pauseSlack.Seconds()) {
-		t.Errorf("got %+v", cost)
 	}
 }
 

@@ -1,4 +1,4 @@
-package live
+package facts
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"redisops/internal/conn"
 	"redisops/internal/serverinfo"
 )
 
@@ -47,7 +48,7 @@ func wordAt(reply any, i int) string {
 // askCommandsAndClients learns which dangerous commands exist, without running
 // them. The same call gives the original names of slow commands: the slow log
 // has them as they were typed, and what a command was renamed to is a secret.
-func askCommandsAndClients(ctx context.Context, conn *Conn, facts *serverinfo.Node) error {
+func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node) error {
 	dangerous := []string{"keys", "flushall", "flushdb"}
 	names := slices.Clone(dangerous)
 	for _, slow := range facts.SlowLog {
@@ -65,7 +66,7 @@ func askCommandsAndClients(ctx context.Context, conn *Conn, facts *serverinfo.No
 	if mayHaveSubscribers(facts.Info) {
 		cmds = append(cmds, clients)
 	}
-	if err := conn.Exec(ctx, cmds...); err != nil {
+	if err := connection.Exec(ctx, cmds...); err != nil {
 		return err
 	}
 

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"redisops/internal/keyspace"
 )
 
 func TestParseAddress(t *testing.T) {
@@ -89,7 +91,11 @@ func FuzzParseClusterNodes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, table string) {
 		nodes, _ := parseClusterNodes(table)
 		for _, node := range nodes {
-			new(scanner).ownSlots(node) // panics on a slot out of range
+			for _, slots := range node.Slots {
+				if slots.First < 0 || slots.Last < slots.First || slots.Last >= keyspace.SlotCount {
+					t.Errorf("slots out of range: %+v", slots)
+				}
+			}
 			if node.Role == "" {
 				t.Errorf("node without a role: %+v", node)
 			}

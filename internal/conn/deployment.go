@@ -1,10 +1,11 @@
-// Package live reads running Redis and Valkey servers without adding to their trouble.
+// Package conn connects to Redis and Valkey servers without adding to their trouble.
 //
 // Start at [ParseAddress] and [Discover], which give a [Deployment]: the nodes
-// of one server, cluster or Sentinel group. Its Sources method yields their keys
-// to keyspace.Walk. For other work, [Deployment.Dial] gives a [Conn] pinned to
-// one node, and a [Pacer] keeps what is sent within a share of the server's time.
-package live
+// of one server, cluster or Sentinel group. [Deployment.Dial] gives a [Conn]
+// pinned to one node. A [Pacer] keeps what is sent within a share of the server's
+// time, and a [Room] says how much memory it may take. Readers reconnect through
+// a [Session].
+package conn
 
 import (
 	"cmp"
@@ -71,7 +72,7 @@ func (n *Node) Owns(slot int) bool {
 	return false
 }
 
-func (n *Node) slotCount() (count int) {
+func (n *Node) SlotCount() (count int) {
 	for _, r := range n.Slots {
 		count += r.Last - r.First + 1
 	}
@@ -132,29 +133,31 @@ func (d *Deployment) Refresh(ctx context.Context) (*Deployment, error) {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case i == 0:
-			failure = &nodeError{node.Addr, err}
+			failure = &NodeError{node.Addr, err}
 		case i < len(d.Address.Endpoints):
-			failure = errors.Join(failure, &nodeError{node.Addr, err})
+			failure = errors.Join(failure, &NodeError{node.Addr, err})
 		}
 	}
 	return nil, failure
 }
 
-// nodeError says which node failed.
-type nodeError struct {
-	addr string
-	err  error
+// NodeError says which node failed.
+type NodeError struct {
+	Addr string
+	Err  error
 }
 
-func (e *nodeError) Error() string { return e.addr + ": " + e.err.Error() }
-func (e *nodeError) Unwrap() error { return e.err }
+func (e *NodeError) Error() string { return e.Addr + ": " + e.Err.Error() }
+func (e *NodeError) Unwrap() error { return e.Err }
 
 func (d *Deployment) askServer(ctx context.Context, conn *Conn) error {
 	switch {
 	case conn.Server.Mode == ModeSentinel:
 		return redirectToMasters(ctx, conn)
 	case conn.Server.Mode == ModeCluster && !d.options.SingleNode:
-		return d.askCluster(ctx, conn)
+		nodes, err := conn.ClusterNodes(ctx)
+		d.Mode, d.Nodes = ModeCluster, nodes
+		return err
 	}
 	d.Mode, d.Nodes = ModeStandalone, []*Node{{Addr: conn.Node.Addr, Role: conn.Server.Role}}
 	return nil
@@ -194,7 +197,7 @@ func (d *Deployment) UncoveredSlots() int {
 	}
 	uncovered := keyspace.SlotCount
 	for _, node := range d.Nodes {
-		uncovered -= node.slotCount()
+		uncovered -= node.SlotCount()
 	}
 	return uncovered
 }

@@ -1,4 +1,4 @@
-package live
+package conn
 
 import (
 	"cmp"
@@ -14,43 +14,42 @@ import (
 	"redisops/internal/keyspace"
 )
 
-// askCluster joins two views. CLUSTER NODES lists every node, the failed ones
+// ClusterNodes asks for the topology, and joins two views. CLUSTER NODES lists every node, the failed ones
 // too; CLUSTER SLOTS gives the endpoints that clients are meant to use. Either
 // is enough.
-func (d *Deployment) askCluster(ctx context.Context, conn *Conn) error {
+func (c *Conn) ClusterNodes(ctx context.Context) ([]*Node, error) {
 	table := redis.NewStringCmd(ctx, "CLUSTER", "NODES")
 	slots := redis.NewClusterSlotsCmd(ctx, "CLUSTER", "SLOTS")
-	if err := conn.Exec(ctx, table, slots); err != nil {
-		return err
+	if err := c.Exec(ctx, table, slots); err != nil {
+		return nil, err
 	}
 	var nodes []*Node
 	switch {
 	case table.Err() == nil:
 		var err error
 		if nodes, err = parseClusterNodes(table.Val()); err != nil {
-			return err
+			return nil, err
 		}
 		preferEndpoints(nodes, nodesOfSlots(slots.Val()))
 	case slots.Err() == nil:
 		nodes = nodesOfSlots(slots.Val())
 	default:
-		return fmt.Errorf("this cluster node does not tell its topology (%w): grant +cluster|nodes +cluster|slots, or use --single-node", slots.Err())
+		return nil, fmt.Errorf("this cluster node does not tell its topology (%w): grant +cluster|nodes +cluster|slots, or use --single-node", slots.Err())
 	}
 
 	for _, node := range nodes {
 		// A node that has met no other does not know its own address.
 		if host, port, err := net.SplitHostPort(node.Addr); err == nil && (host == "" || host == "?") && port != "0" {
-			node.Addr = net.JoinHostPort(hostOf(conn.Node.Addr), port)
-			if isSocket(conn.Node.Addr) {
-				node.Addr = conn.Node.Addr
+			node.Addr = net.JoinHostPort(hostOf(c.Node.Addr), port)
+			if isSocket(c.Node.Addr) {
+				node.Addr = c.Node.Addr
 			}
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *Node) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.firstSlot(), b.firstSlot()), cmp.Compare(a.Addr, b.Addr))
 	})
-	d.Mode, d.Nodes = ModeCluster, nodes
-	return nil
+	return nodes, nil
 }
 
 func (n *Node) firstSlot() int {
@@ -100,7 +99,7 @@ func parseClusterNode(fields []string) (*Node, error) {
 	node := &Node{ID: fields[0], Addr: bracketed(endpoint)}
 	node.Hostname, _, _ = strings.Cut(extras, ",")
 	for flag := range strings.SplitSeq(fields[2], ",") {
-		node.Role = cmp.Or(roleOf(flag), node.Role)
+		node.Role = cmp.Or(RoleOf(flag), node.Role)
 		node.Down = node.Down || flag == "fail" || flag == "noaddr"
 	}
 	for _, slots := range fields[8:] {
