@@ -13,7 +13,6 @@ import (
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
-	"redisops/internal/report"
 )
 
 const (
@@ -111,9 +110,8 @@ func (p *Plan) walk(ctx context.Context, filter keyspace.Filter, observer keyspa
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
-	var read report.Header
-	read.AddSources(summary)
-	p.Gaps, p.Notes = append(p.Gaps, read.Gaps...), append(p.Notes, read.Remarks()...)
+	p.Gaps = append(p.Gaps, summary.Gaps()...)
+	p.Notes = append(p.Notes, keyspace.Remarks(summary.Shards)...)
 	return nil
 }
 

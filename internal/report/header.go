@@ -42,38 +42,9 @@ func (h *Header) caveatBlocks() []block {
 	return blocks
 }
 
-// Remarks say what was assumed or could not be checked. One that holds for all
-// sources is given once.
+// Remarks say what was assumed or could not be checked.
 func (h *Header) Remarks() []string {
-	remarks := slices.Clone(h.Notes)
-	var order []string
-	holders := map[string][]string{}
-	for _, shard := range h.Sources {
-		for _, note := range shardNotes(shard) {
-			if holders[note] == nil {
-				order = append(order, note)
-			}
-			holders[note] = append(holders[note], shard.Name)
-		}
-	}
-	for _, note := range order {
-		if len(holders[note]) < len(h.Sources) {
-			note = strings.Join(holders[note], ", ") + ": " + note
-		}
-		remarks = append(remarks, note)
-	}
-	return remarks
-}
-
-func shardNotes(shard *keyspace.Shard) []string {
-	notes := slices.Clone(shard.Notes)
-	if shard.Vanished > 0 {
-		notes = append(notes, wording.Plural(shard.Vanished, "key")+" vanished during the scan.")
-	}
-	if shard.Stray > 0 {
-		notes = append(notes, "Left out: "+wording.Plural(shard.Stray, "stray key")+", in slots that the node does not own.")
-	}
-	return notes
+	return slices.Concat(h.Notes, keyspace.Remarks(h.Sources))
 }
 
 // provenanceBlocks close a report with where its figures come from.
