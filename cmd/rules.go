@@ -13,7 +13,7 @@ import (
 	"redisops/keydesign"
 )
 
-//go:generate go test . -run TestRuleReferenceIsCurrent -args rewrite
+//go:generate go test . -run "TestGolden|TestRuleReference|TestReportsOfTheFirstRelease" -update
 
 func allRules() []rule.Rule { return slices.Concat(keydesign.Rules(), audit.Rules()) }
 

@@ -1,15 +1,10 @@
 package cmd
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"redisops/internal/redistest"
 )
@@ -39,19 +34,7 @@ given here is the usual one: a finding may be graded up or down, and a [policy](
 
 func TestRuleReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
-	path := filepath.Join(redistest.ProjectRoot(), "docs", "rules.md")
-	if slices.Contains(flag.Args(), "rewrite") {
-		if err := os.WriteFile(path, []byte(ruleReference()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(saved), ruleReference()); diff != "" {
-		t.Errorf("docs/rules.md is out of date; run `go generate ./cmd`:\n%s", diff)
-	}
+	wantGolden(t, filepath.Join(redistest.ProjectRoot(), "docs", "rules.md"), []byte(ruleReference()))
 }
 
 func TestRuleIDsAreUnique(t *testing.T) {

@@ -1,0 +1,73 @@
+package cmd
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"redisops/internal/report"
+)
+
+// The files in testdata/released are from 0.1.0, and must never be written anew.
+// The golden runs use them as a baseline, as a policy and as a side of diff.
+
+func TestReportsOfTheFirstReleaseLoadWhole(t *testing.T) {
+	t.Parallel()
+	for _, verb := range []string{"bigkeys", "memory", "diff", "inspect", "check", "delete", "restore"} {
+		saved, err := os.ReadFile(filepath.Join("testdata", "released", verb+".json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := report.Load(bytes.NewReader(saved))
+		if err != nil {
+			t.Fatalf("%s: %v", verb, err)
+		}
+		var again, table bytes.Buffer
+		if err := report.JSON.Write(&again, r, report.Terminal{}); err != nil {
+			t.Fatal(err)
+		}
+		kept := leavesOf(t, again.Bytes())
+		for path, value := range leavesOf(t, saved) {
+			if kept[path] != value {
+				t.Errorf("%s: %s was %s, and is now %q", verb, path, value, kept[path])
+			}
+		}
+		if verb == "delete" || verb == "restore" { // no golden run has these, since they need a server
+			if err := report.Table.Write(&table, r, report.Terminal{}); err != nil {
+				t.Fatal(err)
+			}
+			wantGolden(t, filepath.Join("testdata", "golden", verb+".txt"), table.Bytes())
+		}
+	}
+}
+
+// leavesOf returns the plain values of a JSON document by their paths.
+func leavesOf(t *testing.T, document []byte) map[string]string {
+	t.Helper()
+	var root any
+	if err := json.Unmarshal(document, &root); err != nil {
+		t.Fatal(err)
+	}
+	leaves := map[string]string{}
+	var walk func(path string, node any)
+	walk = func(path string, node any) {
+		switch node := node.(type) {
+		case map[string]any:
+			for name, member := range node {
+				walk(path+"."+name, member)
+			}
+		case []any:
+			for i, element := range node {
+				walk(fmt.Sprintf("%s[%d]", path, i), element)
+			}
+		default:
+			leaves[strings.TrimPrefix(path, ".")] = fmt.Sprint(node)
+		}
+	}
+	walk("", root)
+	return leaves
+}
