@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 	"redisops/internal/serverinfo"
 	"redisops/internal/wording"
 )
 
-func (d *deployment) answers() *report.Audit {
-	section := &report.Audit{WhenFull: d.answer(whenFull, memoryNow), OnRestart: d.answer(onRestart, unsavedNow)}
+func (d *deployment) answers() *Answers {
+	section := &Answers{WhenFull: d.answer(whenFull, memoryNow), OnRestart: d.answer(onRestart, unsavedNow)}
 	for _, node := range slices.Concat(d.servers, d.sentinels) {
 		if node.Name != "" {
-			section.Nodes = append(section.Nodes, report.AuditedNode{Name: node.Name, Kind: string(node.Origin), Server: node.Product.String(), Role: d.of(node).role()})
+			section.Nodes = append(section.Nodes, Node{Name: node.Name, Kind: string(node.Origin), Server: node.Product.String(), Role: d.of(node).role()})
 		}
 	}
 	return section
@@ -36,7 +35,7 @@ func (v *view) role() string {
 
 // answer puts a question to the primaries, whose fate the replicas share, and
 // gives each different answer once. Now describes a node's present state.
-func (d *deployment) answer(question, now func(*view) string) []report.Answer {
+func (d *deployment) answer(question, now func(*view) string) []Answer {
 	asked := slices.DeleteFunc(slices.Clone(d.servers), func(node *serverinfo.Node) bool {
 		return d.of(node).role() == "replica" && (d.Conf == nil || node != d.confOwner())
 	})
@@ -59,9 +58,9 @@ func (d *deployment) answer(question, now func(*view) string) []report.Answer {
 			states[text] = append(states[text], state)
 		}
 	}
-	answers := make([]report.Answer, len(texts))
+	answers := make([]Answer, len(texts))
 	for i, said := range texts {
-		answers[i] = report.Answer{Text: said.text, Now: shorten(states[said.text])}
+		answers[i] = Answer{Text: said.text, Now: shorten(states[said.text])}
 		if len(texts) > 1 {
 			answers[i].Nodes = said.nodes
 		}

@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"redisops/audit"
-	"redisops/internal/report"
 )
 
 func TestTheTwoAnswers(t *testing.T) {
@@ -53,7 +52,7 @@ func TestTheTwoAnswers(t *testing.T) {
 func TestAnAssumedStoreSaysWhatWouldChangeForACache(t *testing.T) {
 	t.Parallel()
 	section, _ := audit.Judge(of(edited(t, healthy(t), allkeys+"appendonly no; stop-writes-on-bgsave-error yes")))
-	want := []report.Regrade{
+	want := []audit.Regrade{
 		{Rule: "allkeys-policy-on-store", Store: critical}, {Rule: "rdb-only-loss-window", Store: high}, {Rule: "bgsave-error-blocks-writes", Cache: low},
 	}
 	if section.Workload != "store" || !section.WorkloadAssumed || !slices.Equal(section.ForCache, want) {

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"slices"
 
-	"redisops/internal/report"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
 )
@@ -50,11 +49,11 @@ type deployment struct {
 }
 
 // Judge answers the two questions, and applies every rule.
-func Judge(input Input) (*report.Audit, rule.Result) {
+func Judge(input Input) (*Answers, rule.Result) {
 	d := newDeployment(input)
 	result := d.judge()
 	section := d.answers()
-	section.Workload = string(cmp.Or(input.Workload, Store))
+	section.Workload = cmp.Or(input.Workload, Store)
 	if section.WorkloadAssumed = input.Workload == ""; section.WorkloadAssumed {
 		input.Workload = Cache
 		section.ForCache = regrades(result, newDeployment(input).judge())
@@ -172,7 +171,7 @@ func (d *deployment) afterRestart(checks []check, running []*view) []*view {
 }
 
 // regrades lists the rules whose worst finding is graded differently for a cache.
-func regrades(store, cache rule.Result) []report.Regrade {
+func regrades(store, cache rule.Result) []Regrade {
 	worst := func(result rule.Result, id string) (severity rule.Severity) {
 		for _, f := range result.Findings {
 			if f.Rule == id {
@@ -181,9 +180,9 @@ func regrades(store, cache rule.Result) []report.Regrade {
 		}
 		return severity
 	}
-	var changes []report.Regrade
+	var changes []Regrade
 	for _, f := range slices.Concat(store.Findings, cache.Findings) {
-		change := report.Regrade{Rule: f.Rule, Store: worst(store, f.Rule), Cache: worst(cache, f.Rule)}
+		change := Regrade{Rule: f.Rule, Store: worst(store, f.Rule), Cache: worst(cache, f.Rule)}
 		if change.Store != change.Cache && !slices.Contains(changes, change) {
 			changes = append(changes, change)
 		}

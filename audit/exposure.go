@@ -45,7 +45,7 @@ func (v *view) users() []serverinfo.User {
 	switch {
 	case v.node.Users != nil:
 	case v.node.Origin == serverinfo.OriginConf:
-		v.needs("needs the ACL file that the configuration names: give --aclfile")
+		v.needsFlag("needs the ACL file that the configuration names", "--aclfile")
 	default:
 		v.from(serverinfo.InputACL)
 	}

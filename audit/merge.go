@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -124,6 +125,7 @@ func mergeSkipped(views []*view) (skipped rule.Skipped, found bool) {
 		}
 		if i := slices.IndexFunc(v.skipped, func(s rule.Skipped) bool { return s.Refused == skipped.Refused }); i >= 0 {
 			reasons.add(v.skipped[i].Reason, v.node.Name)
+			skipped.Needs = cmp.Or(skipped.Needs, v.skipped[i].Needs)
 		}
 	}
 	texts := make([]string, len(reasons))

@@ -88,7 +88,7 @@ func ioThreads(v *view) {
 	switch {
 	case threads <= 1:
 	case v.Cores == 0:
-		v.needs("needs the number of cores: give --cores")
+		v.needsFlag("needs the number of cores", "--cores")
 	case threads >= int64(v.Cores):
 		v.report(finding{
 			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")), cite: []string{"io-threads"},

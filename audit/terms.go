@@ -47,7 +47,7 @@ func (v *view) ram() int64 {
 	}
 	total, _ := v.node.Info.Int("total_system_memory")
 	if total == 0 {
-		v.needs("needs the machine's memory: give --ram")
+		v.needsFlag("needs the machine's memory", "--ram")
 	}
 	return total
 }

@@ -59,6 +59,13 @@ func (v *view) needs(reason string) {
 	}
 }
 
+// needsFlag records that the rule can apply only with what a flag would tell it.
+func (v *view) needsFlag(reason, flag string) {
+	if v.lack == nil {
+		v.lack = &rule.Skipped{Reason: reason + ": give " + flag, Needs: flag}
+	}
+}
+
 // withheld records that a server kept back what the rule needs.
 func (v *view) withheld(reason string) {
 	if v.lack == nil {

@@ -6,17 +6,24 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/report"
-	"redisops/internal/serverinfo"
 )
 
-// Growth compares two reports, both of which must have a memory section.
-func Growth(before, after *report.Report) *report.Growth {
-	g := &report.Growth{
+// Reading is one side of a comparison: the memory of a keyspace, and how it was read.
+type Reading struct {
+	*Breakdown
+	Sources                     []*keyspace.Shard
+	Selection                   keyspace.Selection
+	Complete, Sampled, Redacted bool
+}
+
+// Compare says what grew from one reading to the next.
+func Compare(before, after *Reading) *Growth {
+	g := &Growth{
 		Old: describeSide(before), New: describeSide(after),
-		Total:       report.ChangeOf(before.Total, after.Total),
-		Patterns:    patternChanges(before.Memory, after.Memory),
+		Total:       changeOf(before.Total, after.Total),
+		Patterns:    patternChanges(before.Breakdown, after.Breakdown),
 		Differences: differences(before, after),
 	}
 	g.Comparable = len(g.Differences) == 0
@@ -33,8 +40,8 @@ func Growth(before, after *report.Report) *report.Growth {
 	return g
 }
 
-func describeSide(r *report.Report) report.GrowthSide {
-	side := report.GrowthSide{Bigkeys: r.Big.Count}
+func describeSide(r *Reading) GrowthSide {
+	side := GrowthSide{Bigkeys: r.Big.Count}
 	for _, shard := range r.Sources {
 		side.Sources = append(side.Sources, shard.Name)
 		if side.Time.IsZero() || shard.Now.Before(side.Time) && !shard.Now.IsZero() {
@@ -44,12 +51,12 @@ func describeSide(r *report.Report) report.GrowthSide {
 	return side
 }
 
-func servers(r *report.Report) string {
+func servers(r *Reading) string {
 	var names []string
 	for _, shard := range r.Sources {
 		// Patch releases size keys alike.
-		if server, err := serverinfo.ParseProduct(shard.Server); err == nil {
-			names = append(names, server.Series())
+		if shard.Server.Known() {
+			names = append(names, shard.Server.Series())
 		}
 	}
 	slices.Sort(names)
@@ -57,25 +64,21 @@ func servers(r *report.Report) string {
 }
 
 // SameSelection reports whether two runs selected keys by the same filters.
-func SameSelection(before, after *report.Report) bool {
-	return slices.Equal(selection(before), selection(after))
+func SameSelection(before, after *Reading) bool {
+	return selection(before).Same(selection(after))
 }
 
-// selection lists a run's filters in a fixed order, with the database that an
-// address names as one of them.
-func selection(r *report.Report) []string {
-	filters := slices.Clone(r.Filters)
+// selection counts the database that an address names as one of a reading's filters.
+func selection(r *Reading) keyspace.Selection {
+	selection := r.Selection
 	for _, shard := range r.Sources {
-		if shard.OnlyDB != nil {
-			filters = append(filters, fmt.Sprint("--db ", *shard.OnlyDB))
-		}
+		selection.DB = cmp.Or(selection.DB, shard.OnlyDB)
 	}
-	slices.Sort(filters)
-	return slices.Compact(filters)
+	return selection
 }
 
-func differences(before, after *report.Report) (reasons []string) {
-	for i, r := range []*report.Report{before, after} {
+func differences(before, after *Reading) (reasons []string) {
+	for i, r := range []*Reading{before, after} {
 		side := [...]string{"old", "new"}[i]
 		if !r.Complete {
 			reasons = append(reasons, "the "+side+" side is partial, so keys that were not read count as absent.")
@@ -100,22 +103,16 @@ func differences(before, after *report.Report) (reasons []string) {
 	return reasons
 }
 
-func filterNames(r *report.Report) string {
-	var names []string
-	for _, filter := range selection(r) {
-		if name, _, _ := strings.Cut(filter, " "); name == "--match" || name == "--pattern" || name == "--declare" {
-			filter = name + " ..."
-		}
-		names = append(names, filter)
-	}
-	return cmp.Or(strings.Join(names, " "), "none")
+func filterNames(r *Reading) string {
+	flags := selection(r).Masked("...").Flags()
+	return cmp.Or(strings.Join(slices.Sorted(slices.Values(flags)), " "), "none")
 }
 
 // patternChanges folds both sides to common patterns first: a family that had few
 // words on one side and many on the other is one family.
-func patternChanges(before, after *report.Memory) []report.PatternChange {
+func patternChanges(before, after *Breakdown) []PatternChange {
 	var mined []string
-	for _, side := range []*report.Memory{before, after} {
+	for _, side := range []*Breakdown{before, after} {
 		for _, row := range side.Patterns {
 			if !row.Declared {
 				mined = append(mined, row.Pattern)
@@ -123,31 +120,31 @@ func patternChanges(before, after *report.Memory) []report.PatternChange {
 		}
 	}
 	common := pattern.Common(mined)
-	rows := make([]report.PatternChange, 0, len(common))
+	rows := make([]PatternChange, 0, len(common))
 	index := map[string]int{}
-	rowOf := func(p *report.PatternRow) *report.PatternChange {
+	rowOf := func(p *PatternRow) *PatternChange {
 		text := p.Pattern
 		if !p.Declared {
 			text = common[text]
 		}
 		if _, found := index[text]; !found {
 			index[text] = len(rows)
-			rows = append(rows, report.PatternChange{Pattern: text, Framework: p.Framework, Change: report.ChangeOf(report.NoKeys(), report.NoKeys())})
+			rows = append(rows, PatternChange{Pattern: text, Framework: p.Framework, Change: changeOf(keyspace.NoKeys(), keyspace.NoKeys())})
 		}
 		return &rows[index[text]]
 	}
 	for _, p := range before.Patterns {
 		row := rowOf(&p)
-		row.Change = report.ChangeOf(row.Old.Plus(p.Amount), row.New)
+		row.Change = changeOf(row.Old.Plus(p.Amount), row.New)
 	}
 	for _, p := range after.Patterns {
 		row := rowOf(&p)
-		row.Change = report.ChangeOf(row.Old, row.New.Plus(p.Amount))
+		row.Change = changeOf(row.Old, row.New.Plus(p.Amount))
 	}
 	for i := range rows {
 		rows[i].Status = status(&rows[i].Change)
 	}
-	slices.SortFunc(rows, func(a, b report.PatternChange) int {
+	slices.SortFunc(rows, func(a, b PatternChange) int {
 		return cmp.Or(cmp.Compare(magnitude(b.BytesDelta), magnitude(a.BytesDelta)), cmp.Compare(magnitude(&b.KeysDelta), magnitude(&a.KeysDelta)), strings.Compare(a.Pattern, b.Pattern))
 	})
 	return rows
@@ -160,14 +157,14 @@ func magnitude(delta *int64) int64 {
 	return max(*delta, -*delta)
 }
 
-func status(c *report.Change) string {
+func status(c *Change) string {
 	switch {
 	case c.Old.Keys == 0:
-		return report.StatusNew
+		return StatusNew
 	case c.New.Keys == 0:
-		return report.StatusVanished
+		return StatusVanished
 	case c.KeysDelta == 0 && c.BytesDelta != nil && *c.BytesDelta == 0:
-		return report.StatusUnchanged
+		return StatusUnchanged
 	}
-	return report.StatusChanged
+	return StatusChanged
 }

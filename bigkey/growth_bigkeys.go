@@ -8,7 +8,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 const (
@@ -31,12 +30,12 @@ type bigList struct {
 }
 
 // Since makes the result name only the bigkeys that an earlier reading lacks, so
-// that [Growth] finds them however many larger ones there are.
-func (m *Memory) Since(earlier *report.Memory) { m.big.wasBig = fingerprintsOf(&earlier.Big) }
+// that [Compare] finds them however many larger ones there are.
+func (m *Memory) Since(earlier *Breakdown) { m.big.wasBig = fingerprintsOf(&earlier.Big) }
 
 func fingerprint(k *keyspace.Key) uint64 { return xxhash.Sum64(k.Name) + uint64(k.DB) }
 
-func fingerprintsOf(list *report.BigList) (sorted []uint64) {
+func fingerprintsOf(list *BigList) (sorted []uint64) {
 	for rest := list.Fingerprints; len(rest) >= 8; rest = rest[8:] {
 		sorted = append(sorted, binary.BigEndian.Uint64(rest))
 	}
@@ -68,8 +67,8 @@ func (b *bigList) add(k *keyspace.Key) {
 	}
 }
 
-func (b *bigList) result(scale float64) report.BigList {
-	list := report.BigList{
+func (b *bigList) result(scale float64) BigList {
+	list := BigList{
 		Limits: b.limits, Count: extrapolate(b.count, scale), Keys: b.largest.Result(scale).Keys,
 		Unjudged: extrapolate(b.unjudged, scale), Tombstones: b.tombstones.scaled(scale),
 	}
@@ -84,7 +83,7 @@ func (b *bigList) result(scale float64) report.BigList {
 }
 
 // findBecameBig counts only keys that provably were not big.
-func findBecameBig(g *report.Growth, before, after *report.Report) {
+func findBecameBig(g *Growth, before, after *Reading) {
 	old, now := &before.Big, &after.Big
 	obstacle := ""
 	switch {
@@ -108,7 +107,7 @@ func findBecameBig(g *report.Growth, before, after *report.Report) {
 	}
 	wasBig := fingerprintsOf(old)
 	isNew := slices.DeleteFunc(fingerprintsOf(now), func(hash uint64) bool { return has(wasBig, hash) })
-	g.BecameBigCount, g.BecameBig = new(int64(len(isNew))), []report.KeyRow{}
+	g.BecameBigCount, g.BecameBig = new(int64(len(isNew))), []keyspace.Row{}
 	for _, k := range now.Keys {
 		if has(isNew, fingerprint(&k.Key)) {
 			g.BecameBig = append(g.BecameBig, k)

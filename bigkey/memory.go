@@ -3,7 +3,6 @@ package bigkey
 import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/report"
 )
 
 // Memory breaks the memory down by pattern, type, TTL, size and shard. It is a
@@ -66,9 +65,9 @@ func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
 
 // Result ends the observation. Filtered says that the walk selected only some
 // keys, which then cannot be reconciled with the server's total.
-func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *report.Memory {
+func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *Breakdown {
 	scale := summary.Scale()
-	result := &report.Memory{Hottest: m.hottest.rows(&m.big.limits), Big: m.big.result(scale)}
+	result := &Breakdown{Hottest: m.hottest.rows(&m.big.limits), Big: m.big.result(scale)}
 	m.totals.fill(result, scale)
 	result.Patterns = m.patternRows(result.Total, scale)
 	result.Capped = m.miner.Capped()
@@ -114,7 +113,7 @@ type scaler struct {
 	sum   amount
 }
 
-func (s *scaler) next(part amount) report.Amount {
+func (s *scaler) next(part amount) keyspace.Amount {
 	before := s.sum
 	s.sum.merge(part)
 	scaled := part.scaled(s.scale)
@@ -127,8 +126,8 @@ func (s *scaler) next(part amount) report.Amount {
 
 // reconcile explains used_memory, if every shard told it and was read in all databases.
 // A part counts as known only if it is known for every shard.
-func reconcile(shards []*keyspace.Shard, keyBytes int64) *report.Reconciliation {
-	r := &report.Reconciliation{Keys: keyBytes}
+func reconcile(shards []*keyspace.Shard, keyBytes int64) *Reconciliation {
+	r := &Reconciliation{Keys: keyBytes}
 	sums := overheads(&r.MemoryUsage)
 	for i, shard := range shards {
 		if shard.Memory == nil || shard.OnlyDB != nil {

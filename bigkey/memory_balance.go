@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 const (
@@ -89,12 +88,12 @@ func (t *tagTally) add(k *keyspace.Key, tag []byte) {
 	}
 }
 
-func (b *balance) result(summary *keyspace.Summary) *report.Balance {
-	result := &report.Balance{Causes: []report.SkewCause{}}
-	total, heaviest := report.NoKeys(), int64(0)
+func (b *balance) result(summary *keyspace.Summary) *Balance {
+	result := &Balance{Causes: []SkewCause{}}
+	total, heaviest := keyspace.NoKeys(), int64(0)
 	parts := scaler{scale: summary.Scale()}
 	for i, shard := range summary.Shards {
-		row := report.ShardRow{Shard: shard.Name, Amount: parts.next(b.shards[i]), Partial: len(shard.Gaps) > 0}
+		row := ShardRow{Shard: shard.Name, Amount: parts.next(b.shards[i]), Partial: len(shard.Gaps) > 0}
 		result.Shards = append(result.Shards, row)
 		total, heaviest = total.Plus(row.Amount), max(heaviest, row.Weight())
 	}
@@ -115,34 +114,34 @@ func (b *balance) result(summary *keyspace.Summary) *report.Balance {
 			result.Causes = append(result.Causes, b.causes(i, row.Shard, int64(least), parts.scale)...)
 		}
 	}
-	slices.SortStableFunc(result.Causes, func(a, b report.SkewCause) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	slices.SortStableFunc(result.Causes, func(a, b SkewCause) int { return cmp.Compare(b.Weight(), a.Weight()) })
 	result.Causes = result.Causes[:min(len(result.Causes), maxCauses)]
 	return result
 }
 
 // causes lists what holds at least so many bytes on a shard. It leaves out a slot
 // or a tag that is mostly one listed tag or key.
-func (b *balance) causes(shard int, name string, least int64, scale float64) (causes []report.SkewCause) {
+func (b *balance) causes(shard int, name string, least int64, scale float64) (causes []SkewCause) {
 	explained := map[int]int64{}
-	add := func(kind, spelled string, slot int, held report.Amount) {
-		if held.Weight() < least || kind != report.CauseKey && held.Weight()*9 <= explained[slot]*10 {
+	add := func(kind, spelled string, slot int, held keyspace.Amount) {
+		if held.Weight() < least || kind != CauseKey && held.Weight()*9 <= explained[slot]*10 {
 			return
 		}
-		cause := report.SkewCause{Kind: kind, Shard: name, Name: spelled, Amount: held}
+		cause := SkewCause{Kind: kind, Shard: name, Name: spelled, Amount: held}
 		if !b.unslotted {
 			cause.Slot = &slot
 		}
 		causes, explained[slot] = append(causes, cause), max(explained[slot], held.Weight())
 	}
 	for _, k := range b.largest[shard].Result(1).Keys {
-		add(report.CauseKey, keyspace.Spell(k.Name), keyspace.Slot(k.Name), report.Amount{Keys: 1, Bytes: &k.Bytes, Estimated: k.Estimated})
+		add(CauseKey, keyspace.Spell(k.Name), keyspace.Slot(k.Name), keyspace.Amount{Keys: 1, Bytes: &k.Bytes, Estimated: k.Estimated})
 	}
 	for number := range keyspace.SlotCount {
 		if tag := &b.tags[number]; tag.tag != nil && tag.shard == shard {
-			add(report.CauseHashTag, keyspace.Spell([]byte("{"+string(tag.tag)+"}")), number, tag.held.scaled(scale))
+			add(CauseHashTag, keyspace.Spell([]byte("{"+string(tag.tag)+"}")), number, tag.held.scaled(scale))
 		}
 		if slot := &b.slots[number]; slot.keys > 0 && slot.shard == shard && !b.unslotted {
-			add(report.CauseSlot, "", number, slot.scaled(scale))
+			add(CauseSlot, "", number, slot.scaled(scale))
 		}
 	}
 	return causes

@@ -10,15 +10,15 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/report"
+	"redisops/internal/wording"
 )
 
 // maxExample bounds the name that each pattern keeps, in bytes.
 const maxExample = 1024
 
-func (m *Memory) patternRows(total report.Amount, scale float64) []report.PatternRow {
+func (m *Memory) patternRows(total keyspace.Amount, scale float64) []PatternRow {
 	mined := m.miner.Rows()
-	rows := []report.PatternRow{}
+	rows := []PatternRow{}
 	parts := scaler{scale: scale}
 	hasOther := slices.ContainsFunc(mined, func(row pattern.Row) bool { return row.Pattern == nil })
 	var other patternTally
@@ -33,7 +33,7 @@ func (m *Memory) patternRows(total report.Amount, scale float64) []report.Patter
 	if hasOther {
 		rows = append(rows, other.row(&pattern.Row{Text: pattern.Other, Declared: -1}, parts.next(other.amount), total))
 	}
-	slices.SortFunc(rows, func(a, b report.PatternRow) int {
+	slices.SortFunc(rows, func(a, b PatternRow) int {
 		switch {
 		case a.Other:
 			return 1
@@ -100,14 +100,14 @@ func (t *patternTally) merge(from *patternTally) {
 
 // isNoise reports whether, among names that share no pattern, the row is only one
 // of those that the miner happened to be holding at the end.
-func (t *patternTally) isNoise(total report.Amount, scale float64) bool {
+func (t *patternTally) isNoise(total keyspace.Amount, scale float64) bool {
 	const fewKeys, smallKey, smallShare = 10, 10 << 10, 1e-4
 	return t.keys < fewKeys && t.largest < smallKey && total.Keys > pattern.MaxRows && float64(t.keys)*scale < smallShare*float64(total.Keys)
 }
 
 // row describes the tally. Scaled is its amount in the whole deployment.
-func (t *patternTally) row(mined *pattern.Row, scaled, total report.Amount) report.PatternRow {
-	row := report.PatternRow{
+func (t *patternTally) row(mined *pattern.Row, scaled, total keyspace.Amount) PatternRow {
+	row := PatternRow{
 		Pattern: mined.Text, Amount: scaled, Share: scaled.ShareOf(total), Types: map[string]int64{},
 		Framework: mined.Owner.Framework, Role: string(mined.Owner.Role), Declared: mined.Declared >= 0, Other: mined.Pattern == nil,
 	}
@@ -128,4 +128,21 @@ func (t *patternTally) row(mined *pattern.Row, scaled, total report.Amount) repo
 		row.Example = keyspace.Spell(t.example)
 	}
 	return row
+}
+
+// PatternNotes are the remarks on the patterns. They name no pattern.
+func (m *Breakdown) PatternNotes() (notes []string) {
+	unused := int64(len(m.Declared))
+	for _, row := range m.Patterns {
+		if row.Declared {
+			unused--
+		}
+	}
+	if unused > 0 {
+		notes = append(notes, "No key is in "+wording.Plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
+	}
+	if m.Capped {
+		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact, but a small family may be in {other}; --match narrows the reading, and --declare adds a row.")
+	}
+	return notes
 }

@@ -1,7 +1,7 @@
 package bigkey
 
 import (
-	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -15,7 +15,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/report"
+	"redisops/internal/serverinfo"
 )
 
 var readingTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -27,7 +27,7 @@ func testShards(count int) (shards []*keyspace.Shard) {
 	return shards
 }
 
-func memoryReport(shards []*keyspace.Shard, keys []*keyspace.Key) *report.Report {
+func memoryReport(shards []*keyspace.Shard, keys []*keyspace.Key) *Reading {
 	miner := pattern.NewMiner()
 	memory := NewMemory(miner, keyspace.DefaultLimits(), len(shards))
 	observer := miner.Observer(memory)
@@ -35,10 +35,8 @@ func memoryReport(shards []*keyspace.Shard, keys []*keyspace.Key) *report.Report
 		k.Shard.Keys++
 		observer.Observe(k)
 	}
-	r, summary := report.New("memory", "test"), &keyspace.Summary{Shards: shards}
-	r.AddSources(summary)
-	r.Memory = memory.Result(summary, false)
-	return r
+	summary := &keyspace.Summary{Shards: shards}
+	return &Reading{Breakdown: memory.Result(summary, false), Sources: shards, Complete: summary.Complete(), Sampled: summary.Sampled()}
 }
 
 // hashes makes count keys whose names have their number, or a word made from it,
@@ -67,8 +65,8 @@ func drawKeys(t *rapid.T, shards []*keyspace.Shard) (keys []*keyspace.Key) {
 	return keys
 }
 
-func sumOf[T any](rows []T, amountOf func(T) report.Amount) [2]int64 {
-	sum := report.NoKeys()
+func sumOf[T any](rows []T, amountOf func(T) keyspace.Amount) [2]int64 {
+	sum := keyspace.NoKeys()
 	for _, row := range rows {
 		sum = sum.Plus(amountOf(row))
 	}
@@ -80,22 +78,22 @@ func TestRowsAddUpToTheTotal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shards := testShards(rapid.IntRange(1, 3).Draw(t, "shards"))
 		keys := drawKeys(t, shards)
-		want := sumOf(keys, func(k *keyspace.Key) report.Amount { return report.Amount{Keys: 1, Bytes: &k.Bytes} })
+		want := sumOf(keys, func(k *keyspace.Key) keyspace.Amount { return keyspace.Amount{Keys: 1, Bytes: &k.Bytes} })
 		covered := rapid.SampledFrom([]float64{1, 1, 0.3, 0.007}).Draw(t, "covered")
 		for _, shard := range shards {
 			shard.Sampled, shard.Covered = covered < 1, &covered
 		}
-		m := memoryReport(shards, keys).Memory
+		m := memoryReport(shards, keys).Breakdown
 		total := [2]int64{m.Total.Keys, *m.Total.Bytes}
 		if covered == 1 && total != want {
 			t.Fatalf("the total is %v, want %v", total, want)
 		}
-		ofRange := func(r report.Range) report.Amount { return r.Amount }
+		ofRange := func(r Range) keyspace.Amount { return r.Amount }
 		sums := map[string][2]int64{
-			"patterns":  sumOf(m.Patterns, func(r report.PatternRow) report.Amount { return r.Amount }),
-			"types":     sumOf(m.Types, func(r report.TypeRow) report.Amount { return r.Amount }),
-			"databases": sumOf(m.Databases, func(r report.DatabaseRow) report.Amount { return r.Amount }),
-			"tree":      sumOf(report.PrefixTree(m.Patterns, 3), func(p *report.Prefix) report.Amount { return p.Amount }),
+			"patterns":  sumOf(m.Patterns, func(r PatternRow) keyspace.Amount { return r.Amount }),
+			"types":     sumOf(m.Types, func(r TypeRow) keyspace.Amount { return r.Amount }),
+			"databases": sumOf(m.Databases, func(r DatabaseRow) keyspace.Amount { return r.Amount }),
+			"tree":      sumOf(PrefixTree(m.Patterns, 3), func(p *Prefix) keyspace.Amount { return p.Amount }),
 			"ttl":       sumOf(m.TTLRanges, ofRange),
 			"size":      sumOf(m.SizeRanges, ofRange),
 		}
@@ -103,7 +101,7 @@ func TestRowsAddUpToTheTotal(t *testing.T) {
 			sums["idle"] = sumOf(m.IdleRanges, ofRange)
 		}
 		if m.Balance != nil {
-			sums["shards"] = sumOf(m.Balance.Shards, func(r report.ShardRow) report.Amount { return r.Amount })
+			sums["shards"] = sumOf(m.Balance.Shards, func(r ShardRow) keyspace.Amount { return r.Amount })
 		}
 		for name, sum := range sums {
 			if sum != total {
@@ -123,19 +121,16 @@ func TestReportSurvivesSavingAndReordering(t *testing.T) {
 		if diff := cmp.Diff(first.Patterns, memoryReport(shards, keys).Patterns); diff != "" && !first.Capped {
 			t.Fatal(diff)
 		}
-		var saved bytes.Buffer
-		for _, format := range []report.Format{report.Table, report.CSV, report.JSON} {
-			saved.Reset()
-			if err := format.Write(&saved, first, report.Terminal{}); err != nil {
-				t.Fatal(err)
-			}
+		loaded := &Reading{Breakdown: new(Breakdown), Complete: true}
+		saved, err := json.Marshal(first.Breakdown)
+		if err == nil {
+			err = json.Unmarshal(saved, loaded.Breakdown)
 		}
-		loaded, err := report.Load(&saved)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, p := range Growth(loaded, first).Patterns {
-			if p.Status != report.StatusUnchanged {
+		for _, p := range Compare(loaded, first).Patterns {
+			if p.Status != StatusUnchanged {
 				t.Fatalf("%s is %s since the report was saved", p.Pattern, p.Status)
 			}
 		}
@@ -164,8 +159,8 @@ func TestUnknownIsNotZero(t *testing.T) {
 	shards := testShards(1)
 	keys := slices.Concat(hashes(shards[0], "a:<int>", 3, 100), hashes(shards[0], "b:<int>", 2, 100))
 	keys[0].Known = 0
-	m := memoryReport(shards, keys).Memory
-	a := m.Patterns[slices.IndexFunc(m.Patterns, func(p report.PatternRow) bool { return p.Pattern == "a:{int}" })]
+	m := memoryReport(shards, keys).Breakdown
+	a := m.Patterns[slices.IndexFunc(m.Patterns, func(p PatternRow) bool { return p.Pattern == "a:{int}" })]
 	if m.Total.Bytes != nil || a.Bytes != nil || a.MaxBytes != nil || a.NoTTLShare != nil || a.Types["unknown"] != 1 || m.IdleRanges != nil || m.Hottest != nil {
 		t.Errorf("total %+v, row %+v", m.Total, a)
 	}
@@ -178,7 +173,7 @@ func TestTimelineCountsFromTheSourcesTime(t *testing.T) {
 	for i, ttl := range []time.Duration{-time.Hour, 59 * time.Second, time.Minute, 90 * time.Minute, 50 * time.Hour, 9000 * time.Hour} {
 		keys[i].Expires, keys[i].ExpiresAt = true, readingTime.Add(ttl).UnixMilli()
 	}
-	m := memoryReport(shards, keys).Memory
+	m := memoryReport(shards, keys).Breakdown
 	var starts []int64
 	for _, period := range m.Expiries {
 		starts = append(starts, period.From)
@@ -219,7 +214,7 @@ func TestReconciliationKnowsOnlyWhatEveryShardTold(t *testing.T) {
 	shards := testShards(2)
 	shards[0].Memory = &keyspace.MemoryUsage{Used: 1000, KeyTables: new(int64(10)), Clients: new(int64(5))}
 	shards[1].Memory = &keyspace.MemoryUsage{Used: 2000, KeyTables: new(int64(20))}
-	want := &report.Reconciliation{MemoryUsage: keyspace.MemoryUsage{Used: 3000, KeyTables: new(int64(30))}, Keys: 700, Unexplained: 2270}
+	want := &Reconciliation{MemoryUsage: keyspace.MemoryUsage{Used: 3000, KeyTables: new(int64(30))}, Keys: 700, Unexplained: 2270}
 	if diff := cmp.Diff(want, memoryReport(shards, hashes(shards[0], "a:<int>", 7, 100)).Reconciliation); diff != "" {
 		t.Error(diff)
 	}
@@ -239,7 +234,7 @@ func TestGrowthFoldsBothSidesFirst(t *testing.T) {
 	after := memoryReport(shards, slices.Concat(
 		hashes(s, "user:<word>:cart", 1000, 100), hashes(s, "tenant<int>:plan", 30, 100), hashes(s, "fresh:<int>", 4, 100),
 		hashes(s, "same:<int>", 2, 2<<20), hashes(s, "feed", 1, 2<<20)))
-	g := Growth(before, after)
+	g := Compare(before, after)
 	var got []string
 	for _, p := range g.Patterns {
 		got = append(got, fmt.Sprint(p.Pattern, " ", p.Status, " ", p.KeysDelta, *p.BytesDelta))
@@ -262,20 +257,20 @@ func TestOldBigkeysBeyondTheListAreNotNew(t *testing.T) {
 	before := memoryReport(shards, hashes(shards[0], "page:<int>", 3*listedBigkeys, 2<<20))
 	keys := hashes(shards[0], "page:<int>", 3*listedBigkeys+1, 2<<20)
 	keys[999].Bytes = 9 << 20
-	if g := Growth(before, memoryReport(shards, keys)); *g.BecameBigCount != 1 || len(g.BecameBig) > 1 {
+	if g := Compare(before, memoryReport(shards, keys)); *g.BecameBigCount != 1 || len(g.BecameBig) > 1 {
 		t.Errorf("%d keys became big, %d listed", *g.BecameBigCount, len(g.BecameBig))
 	}
 }
 
 func TestGrowthRemarksOnlyOnAnotherSeries(t *testing.T) {
 	t.Parallel()
-	from := func(server string) *report.Report {
+	from := func(server string) *Reading {
 		shards := testShards(1)
-		shards[0].Server = server
+		shards[0].Server, _ = serverinfo.ParseProduct(server) // "" is unknown
 		return memoryReport(shards, hashes(shards[0], "a:<int>", 2, 100))
 	}
 	for server, want := range map[string]int{"Redis 7.4": 0, "Redis 7.4.1": 0, "Redis 7.2": 1, "": 0} {
-		if remarks := Growth(from(server), from("Redis 7.4.7")).Remarks; len(remarks) != want {
+		if remarks := Compare(from(server), from("Redis 7.4.7")).Remarks; len(remarks) != want {
 			t.Errorf("%q: %q", server, remarks)
 		}
 	}

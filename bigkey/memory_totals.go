@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // Times in seconds.
@@ -51,12 +50,12 @@ func (r *ranges) of(value int64) int {
 	return int(reaches(0) + reaches(1) + reaches(2) + reaches(3) + reaches(4) + reaches(5))
 }
 
-func (r *ranges) rows(counts *[rangeCount]amount, scale float64) []report.Range {
-	rows := []report.Range{}
+func (r *ranges) rows(counts *[rangeCount]amount, scale float64) []Range {
+	rows := []Range{}
 	parts := scaler{scale: scale}
 	for i, count := range counts {
 		if count.keys > 0 {
-			rows = append(rows, report.Range{Range: r.labels[i], Amount: parts.next(count)})
+			rows = append(rows, Range{Range: r.labels[i], Amount: parts.next(count)})
 		}
 	}
 	return rows
@@ -174,11 +173,11 @@ func (t *totals) addExpiry(k *keyspace.Key, one amount) int {
 	return timeRanges.of(seconds)
 }
 
-func (t *totals) fill(m *report.Memory, scale float64) {
+func (t *totals) fill(m *Breakdown, scale float64) {
 	databases := scaler{scale: scale}
-	m.Databases = []report.DatabaseRow{}
+	m.Databases = []DatabaseRow{}
 	for _, db := range t.databases.keys() {
-		m.Databases = append(m.Databases, report.DatabaseRow{DB: db, Amount: databases.next(*t.databases.of(db))})
+		m.Databases = append(m.Databases, DatabaseRow{DB: db, Amount: databases.next(*t.databases.of(db))})
 	}
 	m.Total = databases.sum.scaled(scale)
 	m.Types = t.typeRows(scale)
@@ -187,10 +186,10 @@ func (t *totals) fill(m *report.Memory, scale float64) {
 		m.IdleRanges = timeRanges.rows(&t.idle, scale)
 	}
 	periods := scaler{scale: scale}
-	m.Expiries = []report.ExpiryPeriod{}
+	m.Expiries = []ExpiryPeriod{}
 	for i, expiring := range &t.expiries {
 		if expiring.keys > 0 {
-			period := report.ExpiryPeriod{From: periodStart(int64(i)), Amount: periods.next(expiring)}
+			period := ExpiryPeriod{From: periodStart(int64(i)), Amount: periods.next(expiring)}
 			if i < lastPeriod {
 				period.To = new(periodStart(int64(i + 1)))
 			}
@@ -199,21 +198,21 @@ func (t *totals) fill(m *report.Memory, scale float64) {
 	}
 }
 
-func (t *totals) typeRows(scale float64) []report.TypeRow {
-	rows := []report.TypeRow{}
+func (t *totals) typeRows(scale float64) []TypeRow {
+	rows := []TypeRow{}
 	parts := scaler{scale: scale}
 	for kind := range keyspace.TypeCount {
 		for encoding := range keyspace.EncodingCount {
 			if count := t.types[kind][encoding]; count.keys > 0 {
-				rows = append(rows, report.TypeRow{Type: kind.String(), Encoding: encoding.String(), Amount: parts.next(count)})
+				rows = append(rows, TypeRow{Type: kind.String(), Encoding: encoding.String(), Amount: parts.next(count)})
 			}
 		}
 	}
 	for _, module := range t.modules.keys() {
 		// OBJECT ENCODING says raw for every module's key.
-		rows = append(rows, report.TypeRow{Type: module, Encoding: keyspace.EncodingRaw.String(), Amount: parts.next(*t.modules.of(module))})
+		rows = append(rows, TypeRow{Type: module, Encoding: keyspace.EncodingRaw.String(), Amount: parts.next(*t.modules.of(module))})
 	}
-	slices.SortStableFunc(rows, func(a, b report.TypeRow) int {
+	slices.SortStableFunc(rows, func(a, b TypeRow) int {
 		return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), strings.Compare(a.Type, b.Type))
 	})
 	return rows
@@ -248,9 +247,9 @@ func compareHeat(a, b *keyspace.Key) int {
 	return cmp.Or(cmp.Compare(knownBytes(b), knownBytes(a)), bytes.Compare(a.Name, b.Name), cmp.Compare(a.DB, b.DB))
 }
 
-func (h *hottest) rows(limits *keyspace.Limits) (rows []report.KeyRow) {
+func (h *hottest) rows(limits *keyspace.Limits) (rows []keyspace.Row) {
 	for _, k := range h.keys {
-		rows = append(rows, report.KeyRow{Key: k, Big: limits.Over(&k)})
+		rows = append(rows, keyspace.Row{Key: k, Big: limits.Over(&k)})
 	}
 	return rows
 }

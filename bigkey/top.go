@@ -1,8 +1,7 @@
 // Package bigkey explains what takes the memory.
 //
 // Start at [Top], which ranks keys and counts those over the limits. Like the
-// other analyses here it observes a [keyspace.Walk] and then returns its section
-// of the report.
+// other analyses here it observes a [keyspace.Walk] and then returns its result.
 package bigkey
 
 import (
@@ -13,7 +12,6 @@ import (
 	"slices"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // Order is what keys are ranked by.
@@ -24,6 +22,29 @@ const (
 	ByBytes  Order = "bytes"
 	ByLength Order = "length"
 )
+
+// Largest is the list of the largest keys, and the count of all that are over
+// the limits.
+type Largest struct {
+	// Keys are the largest first.
+	Keys     []keyspace.Row  `json:"keys"`
+	SortedBy Order           `json:"sorted_by"`
+	Limits   keyspace.Limits `json:"limits"`
+	// Selected is every key that passed the filters.
+	Selected   keyspace.Amount `json:"selected"`
+	OverLimits OverLimits      `json:"over_limits"`
+	// Tombstones are what an unfinished `delete` left behind.
+	Tombstones keyspace.Amount `json:"tombstones"`
+}
+
+// OverLimits counts the bigkeys, listed or not.
+type OverLimits struct {
+	keyspace.Amount
+	// ByLengthOnly have too many elements but not too many bytes.
+	ByLengthOnly int64 `json:"by_length_only"`
+	// Unjudged counts keys that may be over a limit, for all that could be learned.
+	Unjudged int64 `json:"unjudged,omitempty"`
+}
 
 // Top finds the largest keys, in memory proportional to their number.
 type Top struct {
@@ -106,25 +127,25 @@ func (t *Top) admit(k *keyspace.Key) bool {
 }
 
 // Result ends the observation. Scale extrapolates the totals of a sample.
-func (t *Top) Result(scale float64) *report.Bigkeys {
+func (t *Top) Result(scale float64) *Largest {
 	slices.SortFunc(t.ranked.keys, func(a, b keyspace.Key) int { return t.ranked.compare(&b, &a) })
-	result := &report.Bigkeys{
-		Keys:       make([]report.KeyRow, len(t.ranked.keys)),
-		SortedBy:   string(t.ranked.order),
+	result := &Largest{
+		Keys:       make([]keyspace.Row, len(t.ranked.keys)),
+		SortedBy:   t.ranked.order,
 		Limits:     t.limits,
 		Selected:   t.selected.scaled(scale),
 		Tombstones: t.tombstones.scaled(scale),
-		OverLimits: report.OverLimits{
+		OverLimits: OverLimits{
 			Amount:       t.over.scaled(scale),
 			ByLengthOnly: extrapolate(t.byLengthOnly, scale),
 			Unjudged:     extrapolate(t.unjudged, scale),
 		},
 	}
 	for i, k := range t.ranked.keys {
-		result.Keys[i] = report.KeyRow{Key: k, Big: t.limits.Over(&k)}
+		result.Keys[i] = keyspace.Row{Key: k, Big: t.limits.Over(&k)}
 	}
 	if t.selected.keys > 0 && t.selected.unsized == t.selected.keys {
-		result.SortedBy = string(ByLength)
+		result.SortedBy = ByLength
 	}
 	return result
 }
@@ -176,8 +197,8 @@ func (a *amount) add(k *keyspace.Key) {
 	a.estimated = a.estimated || k.Estimated
 }
 
-func (a *amount) scaled(scale float64) report.Amount {
-	result := report.Amount{Keys: extrapolate(a.keys, scale), Estimated: a.estimated || scale != 1}
+func (a *amount) scaled(scale float64) keyspace.Amount {
+	result := keyspace.Amount{Keys: extrapolate(a.keys, scale), Estimated: a.estimated || scale != 1}
 	if a.unsized == 0 {
 		result.Bytes = new(extrapolate(a.bytes, scale))
 	}

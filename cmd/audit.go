@@ -68,8 +68,8 @@ func (f *auditFlags) run(command *cobra.Command, s *streams, args []string) erro
 		return err
 	}
 	defer scan.close()
-	if len(sources) == 0 && len(scan.report.Filters) > 0 {
-		return errors.New(scan.report.Filters[0] + " selects keys, but none are read: add --scan or a dump")
+	if len(sources) == 0 && !scan.report.Selection.IsZero() {
+		return errors.New(scan.report.Selection.Flags()[0] + " selects keys, but none are read: add --scan or a dump")
 	}
 	scan.report.Target = newReport(command, args).Target
 

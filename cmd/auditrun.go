@@ -17,6 +17,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
 	"redisops/internal/live/facts"
+	"redisops/internal/report"
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
@@ -173,7 +174,7 @@ func (run *auditRun) lookAgain(maxLoad int) {
 
 // useKeys takes what the observer saw in the walk.
 func (run *auditRun) useKeys(summary *keyspace.Summary) {
-	narrowed := len(run.scan.report.Filters) > 0
+	narrowed := !run.scan.report.Selection.IsZero()
 	// A URL that ends in /0 leaves nothing out of a server that uses no other database.
 	if only := run.scan.pass.Filter.DB; only != nil {
 		for _, node := range run.input.Nodes {
@@ -189,7 +190,8 @@ func (run *auditRun) withoutKeys(why error) { run.input.Data = audit.UnreadData(
 // judge puts the answers and notes in the report, and returns the findings.
 func (run *auditRun) judge() (result rule.Result) {
 	r := run.scan.report
-	r.Audit, result = audit.Judge(run.input)
+	answers, result := audit.Judge(run.input)
+	r.Audit = &report.Audit{Answers: *answers}
 	for _, node := range append(slices.Clone(run.input.Nodes), run.input.Conf) {
 		if node != nil {
 			for _, note := range node.Notes {

@@ -68,7 +68,7 @@ func (f *bigkeysFlags) run(command *cobra.Command, s *streams, args []string) er
 	if err != nil {
 		return err
 	}
-	scan.report.Bigkeys = top.Result(summary.Scale())
+	scan.report.Bigkeys = &report.Bigkeys{Largest: *top.Result(summary.Scale())}
 	outputs.requireJudged(scan.report, scan.report.OverLimits.Unjudged)
 	var worst rule.Severity
 	if scan.report.OverLimits.Keys > 0 {

@@ -109,7 +109,7 @@ func (f *checkFlags) analyse(command *cobra.Command, s *streams, args []string) 
 		return nil, err
 	case gate.baseline != nil && gate.baseline.Memory != nil:
 		// Only now that the tallies of the pass can be freed.
-		r.Growth = bigkey.Growth(gate.baseline.Report, r)
+		r.Growth = &report.Growth{Growth: *bigkey.Compare(gate.baseline.Reading(), r.Reading())}
 	}
 	r.Check = &report.Check{Detailed: f.all, AuditFlags: typedFlags(command, "conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version", "policy")}
 	r.Result = report.Combine(lint, audit.judge())
@@ -127,7 +127,7 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 	top := bigkey.NewTop(int(f.top), bigkey.ByBytes, f.limits)
 	memory := bigkey.NewMemory(miner, f.limits, len(scan.pass.Sources))
 	if baseline != nil && baseline.Memory != nil {
-		memory.Since(baseline.Memory)
+		memory.Since(&baseline.Breakdown)
 	} else if baseline != nil {
 		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
 	}
@@ -141,8 +141,8 @@ func (f *checkFlags) readKeys(command *cobra.Command, audit *auditRun, baseline 
 	}
 	audit.useKeys(summary)
 	lint := linter.Result(summary)
-	r.Bigkeys, r.Memory = top.Result(summary.Scale()), memory.Result(summary, len(r.Filters) > 0)
-	r.View.Declarations = append(patterns.typedDeclarations(), typedFlags(command, "policy")...)
+	r.Bigkeys, r.Memory = &report.Bigkeys{Largest: *top.Result(summary.Scale())}, &report.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero())}
+	r.View.Declarations = append(r.Selection.DeclareFlags(), typedFlags(command, "policy")...)
 	r.Notes = append(r.Notes, linter.Notes(summary)...)
 	return lint, nil
 }

@@ -144,7 +144,7 @@ func (f *deleteFlags) showAndConfirm(ctx context.Context, s *streams, outputs *o
 		}
 	}
 	if r.PlanShown {
-		r.Notes, r.Filters = nil, nil
+		r.Notes, r.Selection = nil, keyspace.Selection{}
 	}
 	if !asks {
 		return nil
@@ -157,7 +157,7 @@ func (f *deleteFlags) plan(ctx context.Context, s *streams, args []string, r *re
 	if err != nil {
 		return nil, err
 	}
-	r.Filters = typed
+	r.Selection = typed
 	request := lazydelete.Request{
 		Filter: filter, Method: lazydelete.Method(f.method), Limits: f.limits, InPlace: f.inPlace, Backup: f.backup, Top: int(f.top),
 	}

@@ -82,17 +82,17 @@ func (f *diffFlags) run(command *cobra.Command, s *streams, args []string) error
 	}
 	addSide(r, "old", before)
 	addSide(r, "new", after)
-	if bigkey.SameSelection(before, after) {
-		r.Filters = after.Filters
+	if bigkey.SameSelection(before.Reading(), after.Reading()) {
+		r.Selection = after.Selection
 	}
-	r.Growth = bigkey.Growth(before, after)
+	r.Growth = &report.Growth{Growth: *bigkey.Compare(before.Reading(), after.Reading())}
 	r.Growth.View = view
 	if !slices.ContainsFunc(outputs.destinations, func(d destination) bool { return d.file == nil && d.format == report.Table }) {
 		for _, difference := range r.Growth.Differences {
 			s.warnf("NOT COMPARABLE: %s", difference)
 		}
 	}
-	return outputs.publish(r, f.judge(r, bigkey.SameSelection(before, after)))
+	return outputs.publish(r, f.judge(r, bigkey.SameSelection(before.Reading(), after.Reading())))
 }
 
 // readSides loads saved reports first, so that a bad one costs no scan.
@@ -108,8 +108,8 @@ func (f *diffFlags) readSides(command *cobra.Command, s *streams, args []string)
 	}
 	if _, typed, err := f.scan.filters.build(); err != nil {
 		return nil, nil, err
-	} else if len(typed) > 0 && sides[0] != nil && sides[1] != nil {
-		return nil, nil, fmt.Errorf("%s cannot select keys from saved reports: give it to `redisops memory` when you save them", typed[0])
+	} else if !typed.IsZero() && sides[0] != nil && sides[1] != nil {
+		return nil, nil, fmt.Errorf("%s cannot select keys from saved reports: give it to `redisops memory` when you save them", typed.Flags()[0])
 	}
 	var earlier *report.Memory
 	for i := range sides {
@@ -194,7 +194,7 @@ func (f *diffFlags) judge(r *report.Report, sameSelection bool) (worst rule.Seve
 }
 
 // growthValue is a flag that takes a size or a percentage.
-type growthValue struct{ limit *report.GrowthLimit }
+type growthValue struct{ limit *bigkey.GrowthLimit }
 
 func (v *growthValue) Type() string { return "amount" }
 
@@ -208,11 +208,11 @@ func (v *growthValue) String() string {
 func (v *growthValue) Set(text string) error {
 	if number, isPercent := strings.CutSuffix(strings.TrimSpace(text), "%"); isPercent {
 		if percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err == nil && percent >= 0 && !math.IsInf(percent, 0) {
-			v.limit = &report.GrowthLimit{Percent: &percent}
+			v.limit = &bigkey.GrowthLimit{Percent: &percent}
 			return nil
 		}
 	} else if size, err := keyspace.ParseSize(text); err == nil {
-		v.limit = &report.GrowthLimit{Bytes: &size}
+		v.limit = &bigkey.GrowthLimit{Bytes: &size}
 		return nil
 	}
 	return errors.New("use a size such as 500mb, or a percentage such as 10%")

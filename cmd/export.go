@@ -81,7 +81,7 @@ func (f *exportFlags) run(command *cobra.Command, s *streams, args []string) err
 	}
 
 	r := newReport(command, args)
-	r.Filters = typed
+	r.Selection = typed
 	writer, closeWriter := newValueWriter(to)
 	ttls := &value.PassedTTLs{Sink: writer, Now: time.Now().UnixMilli(), Revive: f.keepExpired}
 	var omitted omissions

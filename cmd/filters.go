@@ -3,7 +3,6 @@ package cmd
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,44 +35,40 @@ func (f *filterFlags) register(command *cobra.Command) {
 }
 
 // build returns the filter, and the flags behind it as they would be typed.
-func (f *filterFlags) build() (filter keyspace.Filter, typed []string, err error) {
+func (f *filterFlags) build() (filter keyspace.Filter, typed keyspace.Selection, err error) {
 	if f.command.Flags().Changed("match") {
 		if f.match == "" {
-			return filter, nil, errors.New("--match is empty, perhaps from an unset variable: give a glob such as 'shop:cart:*'")
+			return filter, typed, errors.New("--match is empty, perhaps from an unset variable: give a glob such as 'shop:cart:*'")
 		}
 		glob, err := keyspace.ParseName(f.match)
 		if err != nil {
-			return filter, nil, fmt.Errorf("--match: %w", err)
+			return filter, typed, fmt.Errorf("--match: %w", err)
 		}
 		filter.Match = keyspace.NewGlob(string(glob))
-		typed = append(typed, "--match "+keyspace.ShellWord(keyspace.Spell(glob)))
+		typed.Match = keyspace.Spell(glob)
 	}
-	selection, err := f.patterns.narrow(&filter)
+	typed.Pattern, err = f.patterns.narrow(&filter)
 	if err != nil {
-		return filter, nil, err
+		return filter, typed, err
 	}
-	typed = append(typed, selection...)
 	for _, name := range f.types {
 		t, err := keyspace.ParseType(name)
 		if err != nil {
-			return filter, nil, fmt.Errorf("--type: %w", err)
+			return filter, typed, fmt.Errorf("--type: %w", err)
 		}
 		filter.Types = append(filter.Types, t)
-		typed = append(typed, "--type "+t.String())
 	}
 	if f.command.Flags().Changed("db") {
 		filter.DB = new(int(f.db))
-		typed = append(typed, "--db "+f.db.String())
 	}
-	if filter.MinBytes = int64(f.minSize); filter.MinBytes > 0 {
-		typed = append(typed, "--min-size "+strconv.FormatInt(filter.MinBytes, 10))
-	}
+	filter.MinBytes = int64(f.minSize)
 	switch {
 	case f.withTTL:
-		filter.Expires, typed = new(true), append(typed, "--with-ttl")
+		filter.Expires = new(true)
 	case f.withoutTTL:
-		filter.Expires, typed = new(false), append(typed, "--without-ttl")
+		filter.Expires = new(false)
 	}
+	typed.Declared, typed.Types, typed.DB, typed.MinBytes, typed.Expires = f.patterns.declare, filter.Types, filter.DB, filter.MinBytes, filter.Expires
 	return filter, typed, nil
 }
 

@@ -110,6 +110,6 @@ func baselineLimits(h *report.Header) (limits []string) {
 	}
 	add(!h.Complete, "partial")
 	add(h.Sampled, "sampled")
-	add(len(h.Filters) > 0, "filtered")
+	add(!h.Selection.IsZero(), "filtered")
 	return limits
 }

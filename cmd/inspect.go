@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redisops/bigkey"
+	"redisops/bigkey/inspect"
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
@@ -29,7 +29,7 @@ var inspectSample = values.SampleLimit{Elements: 100_000, Bytes: 32 << 20}
 type inspectFlags struct {
 	top, db countValue
 	all     bool
-	options bigkey.InspectOptions
+	options inspect.Options
 	output  outputFlags
 	servers connection
 	dumps   dumpFlags
@@ -165,7 +165,7 @@ func (k *keySearch) inDumps(ctx context.Context, path string) error {
 		return err
 	}
 	k.options.Settings = k.dumps.options.Settings
-	inspector := bigkey.NewInspector(k.options)
+	inspector := inspect.New(k.options)
 	extraction := &rdbparse.Extraction{Sink: inspector, WithoutOwners: true, Choose: func(*keyspace.Key) bool { return !inspector.Done() }}
 	var tombstone atomic.Pointer[[]byte] // dumps may be read side by side
 	pass := extractionPass(extraction, dumps, keyspace.Filter{DB: k.onlyDB, Name: func(name []byte) bool {
@@ -197,7 +197,7 @@ func (k *keySearch) inDumps(ctx context.Context, path string) error {
 		}
 	}
 	k.noteOthers(others)
-	k.report.Inspection = inspector.Result(&found[0], "")
+	k.report.Inspection = &report.Inspection{Result: *inspector.Result(&found[0], "")}
 	return nil
 }
 
@@ -219,7 +219,7 @@ func (k *keySearch) onServer(ctx context.Context, arg string) error {
 	}
 
 	k.options.Settings = located.Settings
-	inspector, limit, progress := bigkey.NewInspector(k.options), inspectSample, new(keyspace.Progress)
+	inspector, limit, progress := inspect.New(k.options), inspectSample, new(keyspace.Progress)
 	if k.all {
 		limit = values.SampleLimit{}
 	}
@@ -241,6 +241,6 @@ func (k *keySearch) onServer(ctx context.Context, arg string) error {
 		others = append(others, otherDatabase(db))
 	}
 	k.noteOthers(others)
-	k.report.Inspection = inspector.Result(&located.Key, sample.Method)
+	k.report.Inspection = &report.Inspection{Result: *inspector.Result(&located.Key, sample.Method)}
 	return nil
 }

@@ -6,18 +6,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"redisops/bigkey/inspect"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 	"redisops/internal/report"
 )
 
-func inspectionOf(t *testing.T, source string, name []byte, flags ...string) *report.Inspection {
+func inspectionOf(t *testing.T, source string, name []byte, flags ...string) *inspect.Result {
 	t.Helper()
 	r, err := report.Load(outputOf(t, append(append([]string{"inspect", "--format", "json"}, flags...), "--", source, keyspace.Spell(name))...))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r.Inspection
+	return &r.Inspection.Result
 }
 
 func TestInspectSeesTheSameInADumpAndOnItsServer(t *testing.T) {
@@ -27,7 +28,7 @@ func TestInspectSeesTheSameInADumpAndOnItsServer(t *testing.T) {
 		server.FillAwkwardValues()
 		dump := server.Save()
 		// Elements of one size rank in the order of reading, and sizes in memory change on loading.
-		varying := cmpopts.IgnoreFields(report.Inspection{}, "Key", "Node", "Largest", "Advice")
+		varying := cmpopts.IgnoreFields(inspect.Result{}, "Key", "Node", "Largest", "Advice")
 		for _, name := range []string{
 			"", "string:0", "string:compressible", "string:hll", "list:long", "set:many", "set:int16", "zset:edges", "zset:many",
 			"hash:edges", "hash:many", "stream:many", "stream:unused", "stream:last",

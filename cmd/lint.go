@@ -3,7 +3,6 @@ package cmd
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -130,6 +129,6 @@ func (f *lintFlags) lint(command *cobra.Command, s *streams, args []string) (*sc
 func newLinter(command *cobra.Command, scan *scan, miner *pattern.Miner, limits keyspace.Limits) *keydesign.Linter {
 	config := policyOf(command).design
 	config.Limits = limits
-	config.Filtered = slices.ContainsFunc(scan.report.Filters, func(flag string) bool { return !strings.HasPrefix(flag, "--db ") })
+	config.Filtered = !scan.report.Selection.WholeDatabases()
 	return keydesign.New(miner, config)
 }

@@ -66,13 +66,13 @@ func (f *memoryFlags) run(command *cobra.Command, s *streams, args []string) err
 	if err != nil {
 		return err
 	}
-	view.Declarations = f.scan.filters.patterns.typedDeclarations()
+	view.Declarations = r.Selection.DeclareFlags()
 	if path := command.Flag("policy"); path.Changed {
 		view.Declarations = append(view.Declarations, "--policy "+keyspace.ShellWord(path.Value.String()))
 	}
 	r.View = view
 	if f.tree || command.Flags().Changed("depth") {
-		r.Tree = report.PrefixTree(r.Patterns, int(f.depth))
+		r.Tree = bigkey.PrefixTree(r.Patterns, int(f.depth))
 	}
 	outputs.requireJudged(r, r.Big.Unjudged)
 	var worst rule.Severity
@@ -97,13 +97,13 @@ func (f *scanFlags) readMemory(command *cobra.Command, s *streams, args []string
 	memory := bigkey.NewMemory(miner, limits, len(scan.pass.Sources))
 	memory.AlwaysIdle = alwaysIdle
 	if earlier != nil {
-		memory.Since(earlier)
+		memory.Since(&earlier.Breakdown)
 	}
 	summary, err := scan.walk(miner.Observer(memory))
 	if err != nil {
 		return nil, err
 	}
-	scan.report.Memory = memory.Result(summary, len(scan.report.Filters) > 0)
+	scan.report.Memory = &report.Memory{Breakdown: *memory.Result(summary, !scan.report.Selection.IsZero())}
 	scan.report.Notes = append(scan.report.Notes, scan.report.PatternNotes()...)
 	return scan.report, nil
 }

@@ -44,23 +44,15 @@ func (f *patternFlags) newMiner() (*pattern.Miner, error) {
 }
 
 // narrow adds --pattern to a filter, and returns the flag as it would be typed.
-func (f *patternFlags) narrow(filter *keyspace.Filter) (typed []string, err error) {
+func (f *patternFlags) narrow(filter *keyspace.Filter) (row string, err error) {
 	declared, err := f.declared()
 	if err != nil || !f.command.Flags().Changed("pattern") {
-		return nil, err
+		return "", err
 	}
 	p, err := pattern.Parse(f.selected)
 	if err != nil {
-		return nil, fmt.Errorf("--pattern: %w", err)
+		return "", fmt.Errorf("--pattern: %w", err)
 	}
 	filter.Name = pattern.Selector(p, declared)
-	return append([]string{"--pattern " + keyspace.ShellWord(p.String())}, f.typedDeclarations()...), nil
-}
-
-// typedDeclarations returns the --declare flags as they would be typed.
-func (f *patternFlags) typedDeclarations() (typed []string) {
-	for _, text := range f.declare {
-		typed = append(typed, "--declare "+keyspace.ShellWord(text))
-	}
-	return typed
+	return p.String(), nil
 }

@@ -53,7 +53,7 @@ func draftPolicy(config keydesign.Config, survey keydesign.Survey, r *report.Rep
 	line := func(format string, args ...any) { fmt.Fprintf(&draft, format+"\n", args...) }
 	line("# Drafted by `redisops lint --init` from the keys as they are. Remove what")
 	line("# should not be there, and add an owner to each pattern.")
-	if !r.Complete || r.Sampled || len(r.Filters) > 0 {
+	if !r.Complete || r.Sampled || !r.Selection.IsZero() {
 		line("# Only some of the keys were read, so others may break this policy.")
 	}
 	line("version = %d", policyVersion)

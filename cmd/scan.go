@@ -58,7 +58,7 @@ func (f *scanFlags) open(command *cobra.Command, s *streams, args []string) (*sc
 		}
 	}
 	r := newReport(command, args)
-	r.Filters = typed
+	r.Selection = typed
 	ctx, stopClock := withTimeLimit(command.Context(), f.timeLimit)
 	opened, err := f.sources.open(ctx, s, args, &filter)
 	if err != nil {

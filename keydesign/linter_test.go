@@ -15,6 +15,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 )
 
 func TestMain(m *testing.M) {
@@ -37,7 +38,7 @@ func onNames() *run {
 }
 
 func onDump() *run {
-	return &run{config: DefaultConfig(), shard: keyspace.Shard{Kind: keyspace.KindDump, Server: "Redis 7.4.7"}}
+	return &run{config: DefaultConfig(), shard: keyspace.Shard{Kind: keyspace.KindDump, Server: serverinfo.Product{Version: [3]int{7, 4, 7}}}}
 }
 
 func (r *run) declare(text string, contract Contract) *run {

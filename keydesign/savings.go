@@ -39,16 +39,9 @@ type pricer struct {
 
 func newPricer(shards []*keyspace.Shard) *pricer {
 	shard := slices.MaxFunc(shards, func(a, b *keyspace.Shard) int { return cmp.Compare(a.Keys, b.Keys) })
-	assumed, allocator, _ := strings.Cut(shard.Model, ",")
-	server, err := serverinfo.ParseProduct(cmp.Or(assumed, shard.Server))
-	if err != nil {
-		server = serverinfo.Product{Version: [3]int{7, 2}} // where the two products agree
-	}
-	settings := memmodel.Settings{Cluster: shard.Cluster}
-	if strings.HasSuffix(allocator, "quantum 16") {
-		settings.Quantum = 16
-	}
-	model := memmodel.New(server, settings)
+	agreed := serverinfo.Product{Version: [3]int{7, 2}} // where the two products agree
+	settings := memmodel.Settings{Cluster: shard.Cluster, Quantum: shard.Model.Quantum}
+	model := memmodel.New(cmp.Or(shard.Model.Release, shard.Server, agreed), settings)
 	table, _ := model.KeyspaceTables(shard.Scanned, 0)
 	return &pricer{model: model, tableBytes: float64(table) / float64(max(1, shard.Scanned))}
 }
@@ -273,7 +266,7 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 	}
 	f.Evidence = []string{
 		fmt.Sprintf("%s as strings, about %s in %s; the keyspace table shrinks by %s", keyspace.FormatSize(now), keyspace.FormatSize(then), wording.Counted(hashes, "hash", "hashes"), keyspace.FormatSize(inTable)),
-		"size model: " + p.model.Name(),
+		"size model: " + p.model.Name().String(),
 	}
 	if saved >= largeSavedBytes && float64(saved) >= largeSavedShare*float64(j.bytes) {
 		f.Severity = rule.Medium

@@ -187,7 +187,7 @@ func commandsOf(kind keyspace.Type, act action) string {
 
 func (y *tally) load() report.KeyLoad {
 	return report.KeyLoad{
-		Amount:   report.Amount{Keys: y.Keys, Bytes: known(y.Bytes, y.Unsized == 0), Estimated: y.Estimated},
+		Amount:   keyspace.Amount{Keys: y.Keys, Bytes: known(y.Bytes, y.Unsized == 0), Estimated: y.Estimated},
 		Elements: known(y.Elements, y.Uncounted == 0),
 	}
 }

@@ -119,12 +119,12 @@ func (d *decoder) chooseModel() {
 	f, shard := &d.facts, d.shard
 	server := d.header.likelyServer()
 	if f.server != nil {
-		server, shard.Server = *f.server, f.server.String()
+		server, shard.Server = *f.server, *f.server
 	}
 	if d.options.Server != nil {
 		server = *d.options.Server
 		if f.server == nil {
-			shard.Server = server.Series()
+			shard.Server = server
 		}
 	}
 	settings := d.options.Settings

@@ -117,7 +117,7 @@ func TestTheModelFollowsTheDumpsVersion(t *testing.T) {
 		dump := dumpOf(test.header, auxOf("ctime", "1700000000"), test.aux, stringKey("k"))
 		result := scanInChunks(dump, 100, Options{Server: test.chosen}).whole(t)
 		shard := result.shards[0]
-		if shard.Server != test.server || !strings.HasPrefix(shard.Model, test.model) || result.keys[0].Estimated != test.estimated ||
+		if shard.Server.String() != test.server || !strings.HasPrefix(shard.Model.String(), test.model) || result.keys[0].Estimated != test.estimated ||
 			!strings.Contains(result.notes(), test.note) || test.note == "" && result.notes() != "" {
 			t.Errorf("%s %q: %+v; estimated: %v", test.header, test.aux, shard, result.keys[0].Estimated)
 		}

@@ -86,7 +86,7 @@ func TestWhatADumpSaysAboutItsServer(t *testing.T) {
 		result := scanBytes(piped).whole(t)
 		shard := result.shards[0]
 		if len(result.keys) != 1 || len(shard.Notes) > 0 || shard.Kind != keyspace.KindDump || shard.Cluster ||
-			shard.Server != serverOf(build).String() || shard.ReplicationID != server.InfoField("master_replid") ||
+			shard.Server != serverOf(build) || shard.ReplicationID != server.InfoField("master_replid") ||
 			shard.Now.Before(began) || shard.Now.After(time.Now()) || shard.Memory.Used < 100<<10 {
 			t.Errorf("%d keys from %+v", len(result.keys), shard)
 		}

@@ -1,9 +1,13 @@
 package keyspace
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"redisops/internal/serverinfo"
 )
 
 // A Source yields the keys of one shard: one dump, one server or one list of names.
@@ -95,14 +99,12 @@ type Shard struct {
 	Kind  Kind   `json:"kind"`
 	// Now is the moment that TTLs are measured from: a dump's creation time or
 	// a server's clock.
-	Now time.Time `json:"time,omitzero"`
-	// Server is the product and version, such as "Redis 7.4.7" or "Valkey 9.1.0";
-	// empty if unknown.
-	Server  string `json:"server,omitempty"`
-	Cluster bool   `json:"cluster,omitempty"`
+	Now     time.Time          `json:"time,omitzero"`
+	Server  serverinfo.Product `json:"server,omitzero"`
+	Cluster bool               `json:"cluster,omitempty"`
 
-	// Model names the memory model that sized a dump's keys.
-	Model string `json:"model,omitempty"`
+	// Model is what sized a dump's keys. A server sizes its own.
+	Model SizeModel `json:"model,omitzero"`
 	// ReplicationID is shared by a primary and its replicas; empty if unknown.
 	ReplicationID string `json:"-"`
 	// Scanned counts the keys read, before any filter that the source could not
@@ -140,6 +142,27 @@ func (s *Shard) Gapf(format string, args ...any) {
 // Notef records an assumption or something that could not be checked.
 func (s *Shard) Notef(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// SizeModel is the release and the allocator that sizes were worked out for.
+type SizeModel struct {
+	Release serverinfo.Product
+	// Quantum is jemalloc's smallest step between size classes, in bytes.
+	Quantum int64
+}
+
+func (m SizeModel) String() string {
+	return fmt.Sprintf("%s, jemalloc quantum %d", m.Release.Series(), m.Quantum)
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (m SizeModel) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (m *SizeModel) UnmarshalText(text []byte) error {
+	release, allocator, _ := bytes.Cut(text, []byte(", "))
+	_, err := fmt.Sscanf(string(allocator), "jemalloc quantum %d", &m.Quantum)
+	return errors.Join(err, m.Release.UnmarshalText(release))
 }
 
 // MemoryUsage is the server's own account of its memory, in bytes. Nil is unknown.

@@ -105,7 +105,7 @@ func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
 
 func (n *nodeSource) describe(shard *keyspace.Shard, connection *conn.Conn, facts *survey) {
 	shard.Now = connection.Now().UTC().Truncate(time.Millisecond)
-	shard.Server, shard.Cluster = connection.Server.Product.String(), connection.Server.Mode == conn.ModeCluster
+	shard.Server, shard.Cluster = connection.Server.Product, connection.Server.Mode == conn.ModeCluster
 	shard.Memory, shard.ReplicationID = facts.memory, facts.info["master_replid"]
 	if db := n.deployment.Address.DB; db != nil && shard.ReplicationID != "" {
 		shard.ReplicationID += "/" + strconv.Itoa(*db) // two databases of one server are no copies

@@ -10,7 +10,6 @@ package memmodel
 
 import (
 	"cmp"
-	"fmt"
 	"math/bits"
 
 	"redisops/internal/keyspace"
@@ -59,8 +58,8 @@ func New(server serverinfo.Product, settings Settings) *Model {
 }
 
 // Name is the release that the model describes, and the allocator it assumes.
-func (m *Model) Name() string {
-	return fmt.Sprintf("%s, jemalloc quantum %d", m.release.server.Series(), m.quantum)
+func (m *Model) Name() keyspace.SizeModel {
+	return keyspace.SizeModel{Release: m.release.server, Quantum: m.quantum}
 }
 
 // Covers reports whether the model was measured on server's release series. If

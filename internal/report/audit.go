@@ -4,48 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/audit"
 	"redisops/internal/rule"
 )
 
-// Audit holds the audit's two answers, and what they rest on. Its findings are
-// in the report's Result.
-type Audit struct {
-	// WhenFull says what happens when memory fills up.
-	WhenFull []Answer `json:"when_full"`
-	// OnRestart says what is lost if the deployment restarts now.
-	OnRestart []Answer `json:"on_restart"`
-	// Workload is "cache" or "store".
-	Workload        string `json:"workload"`
-	WorkloadAssumed bool   `json:"workload_assumed"`
-	// ForCache says what would change if the assumed store were a cache.
-	ForCache []Regrade     `json:"for_cache,omitempty"`
-	Nodes    []AuditedNode `json:"nodes,omitempty"`
-}
-
-// Answer is one answer in plain words.
-type Answer struct {
-	Text string `json:"text"`
-	// Nodes are those that it holds for, if others have another answer.
-	Nodes []string `json:"nodes,omitempty"`
-	// Now describes their present state.
-	Now []string `json:"now,omitempty"`
-}
-
-// Regrade is a rule's worst finding under each workload. Zero is no finding.
-type Regrade struct {
-	Rule  string        `json:"rule"`
-	Store rule.Severity `json:"store,omitempty"`
-	Cache rule.Severity `json:"cache,omitempty"`
-}
-
-// AuditedNode is a server or a file that was judged.
-type AuditedNode struct {
-	Name string `json:"name"`
-	// Kind is "server", "conf" or "saved".
-	Kind   string `json:"kind"`
-	Server string `json:"server,omitempty"`
-	Role   string `json:"role,omitempty"`
-}
+// Audit is the section of the audit's two answers.
+type Audit struct{ audit.Answers }
 
 func (a *Audit) blocks(*Report) []block {
 	blocks := answerBlocks("What happens when memory fills up?", a.WhenFull)
@@ -53,7 +17,7 @@ func (a *Audit) blocks(*Report) []block {
 	return append(blocks, heading("Findings"), paragraph{a.describeNodes() + a.describeWorkload(), tonePlain})
 }
 
-func answerBlocks(question string, answers []Answer) []block {
+func answerBlocks(question string, answers []audit.Answer) []block {
 	blocks := []block{heading(question)}
 	for _, answer := range answers {
 		text := answer.Text
@@ -87,7 +51,7 @@ func (a *Audit) describeNodes() string {
 
 func (a *Audit) describeWorkload() string {
 	if !a.WorkloadAssumed {
-		return " as a " + a.Workload + "."
+		return " as a " + string(a.Workload) + "."
 	}
 	var rules [rule.Never + 1][]string
 	for _, change := range a.ForCache {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"redisops/bigkey"
 	"redisops/internal/rule"
 	"redisops/internal/textfile"
 )
@@ -57,7 +58,7 @@ type baselineReader struct {
 	decoder  *json.Decoder
 	outline  map[string]json.RawMessage
 	findings []rule.Known
-	patterns []PatternRow
+	patterns []bigkey.PatternRow
 	// texts holds one copy of each pattern and rule name.
 	texts map[string]string
 	// misfit is the first element of the wrong form. A later schema is the better
@@ -83,7 +84,7 @@ func (b *baselineReader) read() error {
 		case "suppressed":
 			err = readList(b, key, func(struct{}) {})
 		case "patterns":
-			err = readList(b, key, func(row PatternRow) {
+			err = readList(b, key, func(row bigkey.PatternRow) {
 				row.Pattern, row.Example, row.Types = b.shared(row.Pattern), "", nil
 				b.patterns = append(b.patterns, row)
 			})

@@ -5,48 +5,22 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
 )
 
-// Bigkeys is the list of the largest keys, and the count of all that are over
-// the limits.
-type Bigkeys struct {
-	// Keys are the largest first.
-	Keys []KeyRow `json:"keys"`
-	// SortedBy is "bytes" or "length".
-	SortedBy string          `json:"sorted_by"`
-	Limits   keyspace.Limits `json:"limits"`
-	// Selected is every key that passed the filters.
-	Selected   Amount     `json:"selected"`
-	OverLimits OverLimits `json:"over_limits"`
-	// Tombstones are what an unfinished `delete` left behind.
-	Tombstones Amount `json:"tombstones"`
-}
+// Bigkeys is the section on the largest keys.
+type Bigkeys struct{ bigkey.Largest }
 
-// Amount is a number of keys and their memory.
-type Amount struct {
-	Keys int64 `json:"keys"`
-	// Bytes is nil unless the size of every one of the keys is known.
-	Bytes     *int64 `json:"bytes"`
-	Estimated bool   `json:"estimated,omitempty"`
-}
-
-func (a Amount) size() string { return optionalCell(a.Bytes, sizeCell).about(a.Estimated).text }
-
-// OverLimits counts the bigkeys, listed or not.
-type OverLimits struct {
-	Amount
-	// ByLengthOnly have too many elements but not too many bytes.
-	ByLengthOnly int64 `json:"by_length_only"`
-	// Unjudged counts keys that may be over a limit, for all that could be learned.
-	Unjudged int64 `json:"unjudged,omitempty"`
+func sizeText(a keyspace.Amount) string {
+	return optionalCell(a.Bytes, sizeCell).about(a.Estimated).text
 }
 
 func (b *Bigkeys) blocks(r *Report) []block {
 	blocks := b.verdict()
 	if len(b.Keys) > 0 {
-		blocks = append(blocks, heading(fmt.Sprintf("Top %d by %s (* is over a limit)", len(b.Keys), b.sortWord())), b.table(len(r.Sources) > 1))
+		blocks = append(blocks, heading(fmt.Sprintf("Top %d by %s (* is over a limit)", len(b.Keys), b.sortWord())), keyTable(b.Keys, len(r.Sources) > 1))
 	}
 	if b.Tombstones.Keys > 0 {
 		blocks = append(blocks, r.resumeCommand(b.Tombstones))
@@ -58,17 +32,17 @@ func (b *Bigkeys) blocks(r *Report) []block {
 		}
 	}
 	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
-		words := slices.Concat([]string{"redisops keys --big"}, r.Filters, b.limitFlags(), []string{r.Target})
+		words := slices.Concat([]string{"redisops keys --big"}, r.Selection.Flags(), b.limitFlags(), []string{r.Target})
 		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", wording.Plural(hidden, "more bigkey")), strings.Join(words, " ")})
 	}
 	return blocks
 }
 
 func (b *Bigkeys) sortWord() string {
-	if b.SortedBy == "bytes" {
+	if b.SortedBy == bigkey.ByBytes {
 		return "memory"
 	}
-	return b.SortedBy
+	return string(b.SortedBy)
 }
 
 func (b *Bigkeys) verdict() []block {
@@ -79,9 +53,9 @@ func (b *Bigkeys) verdict() []block {
 	}
 	switch {
 	case over.Keys > 0 && over.Bytes != nil && b.Selected.Bytes != nil && *b.Selected.Bytes > 0:
-		lead.text += fmt.Sprintf(": %s of %s (%s)", over.size(), b.Selected.size(), wording.Percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
+		lead.text += fmt.Sprintf(": %s of %s (%s)", sizeText(over.Amount), sizeText(b.Selected), wording.Percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
 	case b.Selected.Bytes != nil:
-		lead.text += " (" + b.Selected.size() + ")"
+		lead.text += " (" + sizeText(b.Selected) + ")"
 	}
 	if over.Unjudged > 0 {
 		lead.text += fmt.Sprintf(", but %s could not be measured against every limit", wording.Plural(over.Unjudged, "key"))
@@ -111,17 +85,17 @@ func (b *Bigkeys) limitFlags() []string {
 	return flags
 }
 
-func (b *Bigkeys) table(withSource bool) table {
+func keyTable(keys []keyspace.Row, withSource bool) table {
 	t := table{columns: append([]string{""}, keyColumns[:]...), spare: []string{"encoding"}, wider: "--format csv"}
-	if !slices.ContainsFunc(b.Keys, func(k KeyRow) bool { return k.DB != 0 }) {
+	if !slices.ContainsFunc(keys, func(k keyspace.Row) bool { return k.DB != 0 }) {
 		t.spare = []string{"db", "encoding"}
 	}
 	if withSource {
 		t.columns = append(t.columns, "source")
 	}
 	t.columns = append(t.columns, "key")
-	for i := range b.Keys {
-		k := &b.Keys[i]
+	for i := range keys {
+		k := &keys[i]
 		mark := textCell("")
 		if k.Big {
 			mark = textCell("*").toned(toneBad)
@@ -137,19 +111,19 @@ func (b *Bigkeys) table(withSource bool) table {
 }
 
 func (b *Bigkeys) csvLines(*Report) (header string, rows csvRows) {
-	return keyCSVHeader, func(yield func([]byte) bool) {
-		var encoder keyEncoder
+	return keyspace.RowCSVHeader, func(yield func([]byte) bool) {
+		var encoder keyspace.RowEncoder
 		for i := range b.Keys {
-			if !yield(encoder.appendCSV(nil, &b.Keys[i].Key, b.Keys[i].Big)) {
+			if !yield(encoder.AppendCSV(nil, &b.Keys[i].Key, b.Keys[i].Big)) {
 				return
 			}
 		}
 	}
 }
 
-func (h *Header) resumeCommand(tombstones Amount) command {
+func (h *Header) resumeCommand(tombstones keyspace.Amount) command {
 	return command{
-		fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(tombstones.Keys, "tombstone"), tombstones.size()),
+		fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(tombstones.Keys, "tombstone"), sizeText(tombstones)),
 		"redisops delete " + h.serverTarget() + " --resume",
 	}
 }

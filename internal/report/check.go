@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
@@ -155,7 +156,7 @@ func (r *Report) shareOf(text string) *float64 {
 	if r.Memory == nil || r.Redacted && strings.Contains(text, "{word}") {
 		return nil
 	}
-	if i := slices.IndexFunc(r.Patterns, func(row PatternRow) bool { return row.Pattern == text }); i >= 0 {
+	if i := slices.IndexFunc(r.Patterns, func(row bigkey.PatternRow) bool { return row.Pattern == text }); i >= 0 {
 		return r.Patterns[i].Share
 	}
 	return nil
@@ -196,7 +197,7 @@ func (r *Report) digDeeper(f *rule.Finding) string {
 // inspectCommand is empty unless the report knows where the key is.
 func (r *Report) inspectCommand(spelled string) string {
 	rows := slices.Concat(r.Keys, r.Big.Keys)
-	i := slices.IndexFunc(rows, func(row KeyRow) bool { return row.Big && keyspace.Spell(row.Name) == spelled })
+	i := slices.IndexFunc(rows, func(row keyspace.Row) bool { return row.Big && keyspace.Spell(row.Name) == spelled })
 	if i < 0 {
 		return ""
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"redisops/bigkey"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
@@ -29,14 +30,14 @@ func (r *Report) figures() []figure {
 	add := func(label, value, remark, phrase string) {
 		list = append(list, figure{label, value, remark, fmt.Sprintf(phrase, value, remark)})
 	}
-	add("Memory", m.Total.size(), "in "+wording.Plural(m.Total.Keys, "key"), "%s %s")
+	add("Memory", sizeText(m.Total), "in "+wording.Plural(m.Total.Keys, "key"), "%s %s")
 	if fullest, share := fullestShard(r.Sources); fullest != nil && len(r.Sources) > 1 {
 		add("Full", wording.Percent(share), "of maxmemory on the fullest shard", "%s %s")
 	} else if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
 		add("Full", wording.Percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
 	}
 	if g := r.Growth; g != nil && g.Comparable {
-		add("Growth", g.Total.bytesCell().text, "since the baseline", "%s %s")
+		add("Growth", deltaCell(&g.Total).text, "since the baseline", "%s %s")
 	}
 	if m.Total.Keys == 0 {
 		return list
@@ -48,7 +49,7 @@ func (r *Report) figures() []figure {
 		remark = "with " + wording.Percent(*r.OverLimits.ShareOf(m.Total)) + " of memory"
 	}
 	add("Bigkeys", count(m.Big.Count), remark, "%s big %s")
-	if i := slices.IndexFunc(m.TTLRanges, func(row Range) bool { return row.Range == noTTLRange }); i >= 0 {
+	if i := slices.IndexFunc(m.TTLRanges, func(row bigkey.Range) bool { return row.Range == noTTLRange }); i >= 0 {
 		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
 			add("No TTL", wording.Percent(*share), "of memory", "%s %s has no TTL")
 		}
@@ -145,8 +146,8 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	if r.Result != nil && len(r.Skipped) > 0 {
 		notes = append(notes, "Not checked: "+r.commonestSkipReason())
 	}
-	if len(r.Filters) > 0 {
-		notes = append(notes, "Only keys selected by "+strings.Join(r.Filters, " "))
+	if !r.Selection.IsZero() {
+		notes = append(notes, "Only keys selected by "+r.Selection.String())
 	}
 	remarks := r.Remarks()
 	if a := r.Audit; a != nil && a.WorkloadAssumed && len(a.ForCache) > 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 )
 
@@ -14,7 +15,7 @@ func TestOneFullShardIsNotAveragedAway(t *testing.T) {
 	for i, used := range []int64{5, 95, 5} {
 		r.Sources[i].Memory = &keyspace.MemoryUsage{Used: used, Limit: new(int64(100))}
 	}
-	r.Reconciliation = &Reconciliation{MemoryUsage: keyspace.MemoryUsage{Used: 105, Limit: new(int64(300))}}
+	r.Reconciliation = &bigkey.Reconciliation{MemoryUsage: keyspace.MemoryUsage{Used: 105, Limit: new(int64(300))}}
 	wantAll(t, document(t, Table, r), "95% of maxmemory on the fullest shard")
 	r.Detailed = true
 	wantAll(t, document(t, Table, r), "shard1.rdb is at 95% of its maxmemory")
@@ -22,12 +23,12 @@ func TestOneFullShardIsNotAveragedAway(t *testing.T) {
 
 func TestBigkeysOfAClusterFitEightyColumns(t *testing.T) {
 	t.Parallel()
-	b := &Bigkeys{Keys: []KeyRow{{Big: true, Key: keyspace.Key{
+	keys := []keyspace.Row{{Big: true, Key: keyspace.Key{
 		Name: []byte("shop:reviews:rendered"), Shard: &keyspace.Shard{Name: "10.20.30.40:6379"},
 		Known: keyspace.FieldsOfRow, Type: keyspace.TypeHash, Bytes: 45 << 20, Length: 3_000_000,
-	}}}}
+	}}}
 	var drawn strings.Builder
-	if err := drawText(&drawn, []block{b.table(true)}, Terminal{Width: 80}); err != nil {
+	if err := drawText(&drawn, []block{keyTable(keys, true)}, Terminal{Width: 80}); err != nil {
 		t.Fatal(err)
 	}
 	wantAll(t, drawn.String(), "10.20.30.40:6379  shop:reviews:rendered", "--format csv shows them")

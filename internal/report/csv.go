@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"iter"
@@ -67,29 +66,9 @@ func csvRow(cells []cell) []byte {
 		if c.kind == kindNumber || c.kind == kindShare {
 			row = append(row, c.raw...)
 		} else {
-			row = appendCSVText(row, []byte(Printable(c.raw)))
+			row = keyspace.AppendCSVText(row, []byte(Printable(c.raw)))
 		}
 		row = append(row, ',')
 	}
 	return row[:len(row)-1]
-}
-
-// appendCSVText appends printable text as one field. Text that a spreadsheet
-// would take for a formula is first put in the quoted key spelling.
-func appendCSVText(dst, text []byte) []byte {
-	if len(text) > 0 && (text[0] == '=' || text[0] == '+' || text[0] == '-' || text[0] == '@') {
-		text = keyspace.AppendQuoted(nil, text)
-	}
-	// Semicolons are quoted as well: spreadsheets in many locales split at them.
-	if bytes.IndexByte(text, ',') < 0 && bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, ';') < 0 {
-		return append(dst, text...)
-	}
-	dst = append(dst, '"')
-	for _, c := range text {
-		if c == '"' {
-			dst = append(dst, '"')
-		}
-		dst = append(dst, c)
-	}
-	return append(dst, '"')
 }

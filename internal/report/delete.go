@@ -20,7 +20,7 @@ type Deletion struct {
 
 // KeyLoad is a number of keys, with their elements and memory. Nil is unknown.
 type KeyLoad struct {
-	Amount
+	keyspace.Amount
 	// Elements are those of collections; a string has none.
 	Elements *int64 `json:"elements"`
 }
@@ -77,8 +77,8 @@ func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
 	for _, remark := range r.Remarks() {
 		notes = append(notes, "Note: "+remark)
 	}
-	if len(r.Filters) > 0 {
-		notes = append(notes, "Only keys selected by "+strings.Join(r.Filters, " "))
+	if !r.Selection.IsZero() {
+		notes = append(notes, "Only keys selected by "+r.Selection.String())
 	}
 	if len(notes) > 0 {
 		blocks = append(blocks, notes)
@@ -196,7 +196,7 @@ func (l KeyLoad) describe() string {
 		text += ", " + wording.Plural(*l.Elements, "element")
 	}
 	if l.Bytes != nil && l.Keys > 0 {
-		text += ", " + l.size()
+		text += ", " + sizeText(l.Amount)
 	}
 	return text
 }

@@ -12,21 +12,22 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 )
 
 const hostileName = "a|b`c``<script>]]>[x](y)\\\"@team:"
 
-func sized(keys, bytes int64) Amount { return Amount{Keys: keys, Bytes: &bytes} }
+func sized(keys, bytes int64) keyspace.Amount { return keyspace.Amount{Keys: keys, Bytes: &bytes} }
 
 // checkReport has one finding of each standing, and as many patterns, bigkeys,
 // shards and further findings as asked for.
 func checkReport(size int, name string) *Report {
 	r := New("check", "1.2.3")
 	r.Target, r.Check = "dump.rdb", new(Check)
-	r.Bigkeys = &Bigkeys{SortedBy: "bytes"}
-	r.Memory = &Memory{Total: sized(int64(2*size), int64(100*size)), Balance: new(Balance)}
+	r.Bigkeys = &Bigkeys{bigkey.Largest{SortedBy: bigkey.ByBytes}}
+	r.Memory = &Memory{Breakdown: bigkey.Breakdown{Total: sized(int64(2*size), int64(100*size)), Balance: new(bigkey.Balance)}}
 	r.Result = &rule.Result{
 		Findings: []rule.Finding{
 			{Rule: "no-persistence", Severity: rule.Critical, Message: "Nothing is saved.", Fix: "Use `appendonly yes`.", Location: &rule.Location{File: "my conf/redis.conf", Line: 7}},
@@ -41,9 +42,9 @@ func checkReport(size int, name string) *Report {
 		family := fmt.Sprintf("%s%d:", name, i)
 		shard := &keyspace.Shard{Name: fmt.Sprintf("shard%d.rdb", i), Now: time.Unix(1e9, 0), Notes: []string{fmt.Sprint("Note ", i)}}
 		r.Sources = append(r.Sources, shard)
-		r.Balance.Shards = append(r.Balance.Shards, ShardRow{Shard: shard.Name, Amount: sized(2, 100)})
-		r.Patterns = append(r.Patterns, PatternRow{Pattern: family + "{int}", Amount: sized(2, 100), Types: map[string]int64{"hash": 2}})
-		r.Keys = append(r.Keys, KeyRow{Key: keyspace.Key{Name: []byte(family + "1"), Shard: shard}, Big: true})
+		r.Balance.Shards = append(r.Balance.Shards, bigkey.ShardRow{Shard: shard.Name, Amount: sized(2, 100)})
+		r.Patterns = append(r.Patterns, bigkey.PatternRow{Pattern: family + "{int}", Amount: sized(2, 100), Types: map[string]int64{"hash": 2}})
+		r.Keys = append(r.Keys, keyspace.Row{Key: keyspace.Key{Name: []byte(family + "1"), Shard: shard}, Big: true})
 		r.Findings = append(r.Findings, rule.Finding{Rule: "bigkey", Severity: rule.High, Pattern: family + "{int}", Message: "Big.", Examples: []string{family + "1"}, Commands: []string{"UNLINK " + family + "1"}})
 	}
 	r.Conclude(rule.High)
@@ -81,7 +82,7 @@ func TestMetricsAreBoundedAndHoldNoKeyName(t *testing.T) {
 	t.Parallel()
 	r := checkReport(1000, hostileName)
 	r.Patterns[0].Pattern = "user:alice"
-	r.Patterns[1] = PatternRow{Pattern: "user:bob:{int}", Amount: sized(1, 100)}
+	r.Patterns[1] = bigkey.PatternRow{Pattern: "user:bob:{int}", Amount: sized(1, 100)}
 	text := document(t, Prometheus, r)
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))

@@ -60,8 +60,8 @@ func (h *Header) provenanceBlocks() []block {
 		}
 		lines = append(lines, describeShard(shard))
 	}
-	if len(h.Filters) > 0 {
-		lines = append(lines, "Only keys selected by "+strings.Join(h.Filters, " "))
+	if !h.Selection.IsZero() {
+		lines = append(lines, "Only keys selected by "+h.Selection.String())
 	}
 	if h.Policy != "" {
 		lines = append(lines, "Policy: "+h.Policy)
@@ -77,14 +77,14 @@ func (h *Header) provenanceBlocks() []block {
 
 func describeShard(shard *keyspace.Shard) string {
 	parts := []string{wording.Plural(shard.Scanned, "key")}
-	if shard.Server != "" {
-		parts = append(parts, shard.Server)
+	if shard.Server.Known() {
+		parts = append(parts, shard.Server.String())
 	}
 	if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
 		parts = append(parts, "saved "+instant(shard.Now))
 	}
-	if shard.Model != "" {
-		parts = append(parts, "size model: "+shard.Model)
+	if shard.Model.Release.Known() {
+		parts = append(parts, "size model: "+shard.Model.String())
 	}
 	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
 }

@@ -138,15 +138,15 @@ func (h *Header) describeSources() string {
 		parts = append(parts, wording.Plural(int64(len(h.Sources)), "source"))
 	}
 	for _, shard := range h.Sources {
-		if shard.Server != "" && !slices.Contains(parts, shard.Server) {
-			parts = append(parts, shard.Server)
+		if shard.Server.Known() && !slices.Contains(parts, shard.Server.String()) {
+			parts = append(parts, shard.Server.String())
 		}
 	}
 	if len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindDump && !h.Sources[0].Now.IsZero() {
 		parts = append(parts, "saved "+instant(h.Sources[0].Now))
 	}
-	if len(h.Filters) > 0 {
-		parts = append(parts, "only "+strings.Join(h.Filters, " "))
+	if !h.Selection.IsZero() {
+		parts = append(parts, "only "+h.Selection.String())
 	}
 	if h.Redacted {
 		parts = append(parts, "key names redacted")

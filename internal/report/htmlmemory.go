@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
 	"redisops/internal/wording"
 )
 
@@ -42,7 +44,7 @@ func (p *htmlPage) memoryDetails(r *Report) {
 		}
 		if m.Reconciliation != nil {
 			p.add("<div>")
-			p.draw(m.Reconciliation.blocks(m.Total.Estimated, r.Sources)...)
+			p.draw(usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
 			p.add("</div>")
 		}
 		p.add("</div>")
@@ -53,14 +55,14 @@ func (p *htmlPage) memoryDetails(r *Report) {
 
 // balance draws bars in place of the first table, which has a row for each shard.
 func (p *htmlPage) balance(m *Memory) {
-	var shards []Range
+	var shards []bigkey.Range
 	for _, shard := range m.Balance.Shards {
 		if shard.Partial {
 			shard.Shard += " (partial)"
 		}
-		shards = append(shards, Range{shard.Shard, shard.Amount})
+		shards = append(shards, bigkey.Range{Range: shard.Shard, Amount: shard.Amount})
 	}
-	blocks := m.Balance.blocks(m.Total, MemoryView{All: true})
+	blocks := balanceBlocks(m.Balance, m.Total, MemoryView{All: true})
 	title, _ := blocks[0].(heading)
 	p.bars(string(title), shards, m.Total)
 	p.draw(blocks[2:]...)
@@ -89,23 +91,23 @@ func (p *htmlPage) bigkeys(r *Report) {
 func (m *Memory) pageTable(most int) table {
 	t := amountTable("mean", "largest", "no ttl", "types", "pattern")
 	for _, row := range m.Patterns[:min(len(m.Patterns), most)] {
-		kinds := strings.Join(row.typeNames(), ", ")
+		kinds := strings.Join(typeNames(row.Types), ", ")
 		if row.Framework != "" {
 			kinds += " (" + row.Framework + ")"
 		}
-		t.rows = append(t.rows, row.cells(m.Total, optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell),
+		t.rows = append(t.rows, amountCells(row.Amount, m.Total, optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell),
 			optionalShare(row.NoTTLShare).withoutBar(), textCell(kinds), codeCell(row.Pattern)))
 	}
 	return t
 }
 
 // bars draws the shares of memory, or of keys where the memory is unknown.
-func (p *htmlPage) bars(title string, rows []Range, total Amount) {
+func (p *htmlPage) bars(title string, rows []bigkey.Range, total keyspace.Amount) {
 	p.add(`<div><h3>%s</h3><div class="bars">`, title)
 	for _, row := range rows[:min(len(rows), p.rows)] {
 		share := cmp.Or(row.ShareOf(total), new(float64(row.Keys)/float64(total.Keys)))
 		p.add(`<span>%s</span><i %s title="%s"></i><span class="number">%s</span><span class="number faint">%s</span>`,
-			row.Range, shareStyle(*share), wording.Percent(*share), row.size(), wording.Plural(row.Keys, "key"))
+			row.Range, shareStyle(*share), wording.Percent(*share), sizeText(row.Amount), wording.Plural(row.Keys, "key"))
 	}
 	p.add("</div>")
 	p.leftOut(len(rows) - p.rows)
@@ -121,10 +123,10 @@ type horizon struct {
 
 // timeline draws a chart for each horizon in which more keys expire than in the
 // one before. One chart for all would hide a spike within a minute or an hour.
-func (p *htmlPage) timeline(periods []ExpiryPeriod) {
+func (p *htmlPage) timeline(periods []bigkey.ExpiryPeriod) {
 	var drawn int64
 	for _, h := range []horizon{{"hour", time.Minute, 60}, {"48 hours", time.Hour, 48}, {"90 days", day, 90}} {
-		within, columns := NoKeys(), slices.Repeat([]Amount{NoKeys()}, h.steps)
+		within, columns := keyspace.NoKeys(), slices.Repeat([]keyspace.Amount{keyspace.NoKeys()}, h.steps)
 		for _, period := range periods {
 			if i := period.From / int64(h.step.Seconds()); i >= 0 && i < int64(h.steps) {
 				within, columns[i] = within.Plus(period.Amount), columns[i].Plus(period.Amount)
@@ -140,14 +142,14 @@ func (p *htmlPage) timeline(periods []ExpiryPeriod) {
 	}
 }
 
-func (p *htmlPage) expiryChart(h horizon, within Amount, columns []Amount) {
-	tallest := slices.MaxFunc(columns, func(a, b Amount) int { return cmp.Compare(a.Keys, b.Keys) }).Keys
+func (p *htmlPage) expiryChart(h horizon, within keyspace.Amount, columns []keyspace.Amount) {
+	tallest := slices.MaxFunc(columns, func(a, b keyspace.Amount) int { return cmp.Compare(a.Keys, b.Keys) }).Keys
 	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
 	at := func(column int) string { return wording.Duration(time.Duration(column) * h.step) }
-	summary := wording.Plural(within.Keys, "key") + " (" + within.size() + "), at most " + count(tallest) + " in one " + unit
+	summary := wording.Plural(within.Keys, "key") + " (" + sizeText(within) + "), at most " + count(tallest) + " in one " + unit
 	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
 	for i, column := range columns {
-		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, wording.Plural(column.Keys, "key"), column.size())
+		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, wording.Plural(column.Keys, "key"), sizeText(column))
 	}
 	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p></div>`, at(h.steps/2), at(h.steps))
 }

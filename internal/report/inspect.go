@@ -1,126 +1,172 @@
 package report
 
-import "time"
+import (
+	"fmt"
+	"strconv"
+	"time"
 
-// Inspection is the inside of one key. Parts that do not apply to its type are absent.
-type Inspection struct {
-	Key  KeyRow `json:"key"`
-	Slot int    `json:"slot"`
-	// Node is the server or the dump that holds the key.
-	Node    string  `json:"node"`
-	Reading Reading `json:"reading"`
+	"redisops/bigkey/inspect"
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
 
-	Sizes   *ElementSizes  `json:"element_sizes,omitempty"`
-	Largest []LargeElement `json:"largest,omitempty"`
-	// FieldPatterns describe the field names of a hash or of a stream's entries.
-	FieldPatterns  []FieldPattern `json:"field_patterns,omitempty"`
-	ExpiringFields int64          `json:"expiring_fields,omitempty"`
-	Scores         *ScoreRange    `json:"scores,omitempty"`
-	Stream         *StreamHealth  `json:"stream,omitempty"`
-	Content        *Content       `json:"content,omitempty"`
-	// Compressed is what gzip leaves of a string, or of the longer elements one
-	// by one, as a share of their size. It is measured on a sample.
-	Compressed *float64 `json:"compressed_share,omitempty"`
-	Advice     []Advice `json:"advice"`
+// Inspection is the section on the inside of one key.
+type Inspection struct{ inspect.Result }
+
+func (n *Inspection) blocks(*Report) []block {
+	blocks := []block{n.identity(), paragraph{text: n.readingText()}}
+	now := n.Key.Shard.Now
+	if n.Sizes != nil {
+		blocks = append(blocks, elementSizeBlocks(n.Sizes)...)
+		blocks = append(blocks, n.largestBlocks()...)
+	}
+	if len(n.FieldPatterns) > 0 {
+		t := table{columns: []string{"fields", "size", "pattern"}}
+		for _, p := range n.FieldPatterns {
+			t.rows = append(t.rows, []cell{countCell(p.Fields), sizeCell(p.Bytes), codeCell(p.Pattern)})
+		}
+		blocks = append(blocks, heading("Patterns among field names"), t)
+	}
+	if details := n.details(now); len(details) > 0 {
+		blocks = append(blocks, heading("Contents"), details)
+	}
+	if n.Stream != nil && len(n.Stream.Groups) > 0 {
+		blocks = append(blocks, consumerGroupBlocks(n.Stream, now)...)
+	}
+	advice := make(facts, len(n.Advice))
+	for i, a := range n.Advice {
+		advice[i] = fact{a.Action, textCell(a.Text)}
+	}
+	return append(blocks, heading("Advice"), advice)
 }
 
-// Reading says how much of the key the figures rest on.
-type Reading struct {
-	// Elements counts those read, or the bytes of a string.
-	Elements int64 `json:"elements"`
-	Sampled  bool  `json:"sampled"`
-	// Method says how a sample was chosen.
-	Method string `json:"method,omitempty"`
-	// Opaque says that the contents of this type of key are not read.
-	Opaque bool `json:"opaque,omitempty"`
+func (n *Inspection) identity() facts {
+	list := facts{{"key", codeCell(keyspace.Spell(n.Key.Name)).toned(toneStrong)}}
+	for i, c := range keyCells(&n.Key.Key) {
+		list = append(list, fact{keyColumns[i], c})
+	}
+	return append(list, fact{"slot", textCell(strconv.Itoa(n.Slot))}, fact{"node", codeCell(n.Node)})
 }
 
-// ElementSizes is the distribution of the bytes of data in each element that
-// was read, without the server's overhead.
-type ElementSizes struct {
-	Total   int64        `json:"total"`
-	Min     int64        `json:"min"`
-	Mean    int64        `json:"mean"`
-	Max     int64        `json:"max"`
-	Buckets []SizeBucket `json:"buckets"`
+func (n *Inspection) readingText() string {
+	read := keyspace.Elements(n.Reading.Elements, n.Key.Type)
+	switch {
+	case n.Reading.Opaque:
+		return "The contents were not read: redisops does not look inside a key of this type."
+	case n.Reading.Sampled && n.Reading.Elements == 0:
+		return "The contents could not be read."
+	case n.Reading.Sampled:
+		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not seen; --all reads everything.", read, n.Reading.Method)
+	}
+	return "Read all of it: " + read + "."
 }
 
-// SizeBucket counts the elements of From to To bytes.
-type SizeBucket struct {
-	From     int64 `json:"from"`
-	To       int64 `json:"to"`
-	Elements int64 `json:"elements"`
-	Bytes    int64 `json:"bytes"`
+func elementSizeBlocks(s *inspect.ElementSizes) []block {
+	t := table{columns: []string{"from", "to", "elements", "size", "share"}}
+	for _, b := range s.Buckets {
+		t.rows = append(t.rows, []cell{sizeCell(b.From), sizeCell(b.To), countCell(b.Elements), sizeCell(b.Bytes), shareCell(float64(b.Bytes) / float64(max(s.Total, 1)))})
+	}
+	size := keyspace.FormatSize
+	return []block{heading(fmt.Sprintf("Element sizes (%s of data; smallest %s, mean %s, largest %s)", size(s.Total), size(s.Min), size(s.Mean), size(s.Max))), t}
 }
 
-// LargeElement is one of the largest elements.
-type LargeElement struct {
-	Bytes int64 `json:"bytes"`
-	// Name is what finds the element without showing users' data: a field's
-	// name, an entry's ID, an item's index or a member's score.
-	Name string `json:"name,omitempty"`
-	Content
+var elementLocators = [keyspace.TypeCount]string{
+	keyspace.TypeList: "index", keyspace.TypeZSet: "score", keyspace.TypeHash: "field", keyspace.TypeStream: "id",
 }
 
-// Content says what a run of bytes is.
-type Content struct {
-	// Holds is a kind such as "json", "gzip" or "binary".
-	Holds string `json:"holds"`
-	// Value is the start of the bytes in the key spelling, if it was asked for.
-	Value string `json:"value,omitempty"`
-	// Cut says that Value is not all of them.
-	Cut bool `json:"value_cut,omitempty"`
+func (n *Inspection) largestBlocks() []block {
+	if len(n.Largest) == 0 {
+		return nil
+	}
+	named, withValues := n.Largest[0].Name != "", n.Largest[0].Value != ""
+	title := "Largest " + n.Key.Type.ElementsNoun()
+	t := table{columns: []string{"size", "holds"}}
+	if named {
+		t.columns = append(t.columns, elementLocators[n.Key.Type])
+	}
+	if withValues {
+		t.columns = append(t.columns, "value")
+	} else {
+		title += " (--values shows them)"
+	}
+	for _, e := range n.Largest {
+		row := []cell{sizeCell(e.Bytes), textCell(e.Holds)}
+		if named {
+			row = append(row, codeCell(e.Name))
+		}
+		if withValues {
+			row = append(row, valueCell(&e.Content))
+		}
+		t.rows = append(t.rows, row)
+	}
+	return []block{heading(title), t}
 }
 
-// FieldPattern counts the fields whose names share a pattern.
-type FieldPattern struct {
-	Pattern string `json:"pattern"`
-	Fields  int64  `json:"fields"`
-	Bytes   int64  `json:"bytes"`
+func valueCell(c *inspect.Content) cell {
+	if c.Cut {
+		return codeCell(c.Value + " ...")
+	}
+	return codeCell(c.Value)
 }
 
-// ScoreRange is that of a sorted set. Scores are text, since JSON has no infinity.
-type ScoreRange struct {
-	Min string `json:"min"`
-	Max string `json:"max"`
-	// Unit is "seconds", "milliseconds", "microseconds" or "nanoseconds" if all
-	// finite scores look like Unix times, which Earliest and Latest then give.
-	Unit     string    `json:"unit,omitempty"`
-	Earliest time.Time `json:"earliest,omitzero"`
-	Latest   time.Time `json:"latest,omitzero"`
+func (n *Inspection) details(now time.Time) facts {
+	var list facts
+	add := func(label, text string) { list = append(list, fact{label, textCell(text)}) }
+	if n.Content != nil {
+		add("holds", n.Content.Holds)
+		if n.Content.Value != "" {
+			list = append(list, fact{"value", valueCell(n.Content)})
+		}
+	}
+	if n.Compressed != nil {
+		what := " of its size"
+		if n.Content == nil {
+			what = " of their size, for the longer elements one by one"
+		}
+		add("gzipped", "about "+wording.Percent(*n.Compressed)+what)
+	}
+	if n.ExpiringFields > 0 {
+		add("with a TTL", keyspace.Elements(n.ExpiringFields, keyspace.TypeHash))
+	}
+	if s := n.Scores; s != nil {
+		add("scores", s.Min+" to "+s.Max)
+		if s.Unit != "" {
+			add("as dates", fmt.Sprintf("%s to %s, read as Unix %s", wording.Moment(s.Earliest, now), wording.Moment(s.Latest, now), s.Unit))
+		}
+	}
+	if s := n.Stream; s != nil {
+		if s.Oldest != nil {
+			add("oldest entry", describeEntry(s.Oldest, now))
+		}
+		if s.Newest != nil {
+			add("newest entry", describeEntry(s.Newest, now))
+		}
+		list = append(list, fact{"groups", optionalCell(s.GroupCount, countCell)})
+	}
+	return list
 }
 
-// StreamHealth is a stream's age and the state of its groups.
-type StreamHealth struct {
-	// Oldest and Newest are nil for a stream without entries, or if not reached.
-	Oldest *StreamPlace `json:"oldest"`
-	Newest *StreamPlace `json:"newest"`
-	// GroupCount is nil if the groups could not be read.
-	GroupCount *int64 `json:"group_count"`
-	// Groups are those with the most unfinished work.
-	Groups []StreamGroup `json:"groups"`
+func describeEntry(p *inspect.StreamPlace, now time.Time) string {
+	if p.Time.IsZero() {
+		return p.ID
+	}
+	return p.ID + ", " + wording.Moment(p.Time, now)
 }
 
-// StreamPlace is an entry's ID, with its time if the ID looks like one.
-type StreamPlace struct {
-	ID   string    `json:"id"`
-	Time time.Time `json:"time,omitzero"`
-}
-
-// StreamGroup is one consumer group.
-type StreamGroup struct {
-	Name      string `json:"name"`
-	Consumers int64  `json:"consumers"`
-	// Lag counts the entries not yet delivered; nil if unknown.
-	Lag           *int64       `json:"lag"`
-	LagEstimated  bool         `json:"lag_estimated,omitempty"`
-	Pending       int64        `json:"pending"`
-	OldestPending *StreamPlace `json:"oldest_pending"`
-}
-
-// Advice is one thing to do about the key.
-type Advice struct {
-	// Action is a word for scripts, such as "split", "trim" or "compress".
-	Action string `json:"action"`
-	Text   string `json:"text"`
+func consumerGroupBlocks(s *inspect.StreamHealth, now time.Time) []block {
+	t := table{columns: []string{"consumers", "lag", "pending", "oldest pending", "group"}}
+	for _, g := range s.Groups {
+		oldest := textCell("none")
+		if g.OldestPending != nil {
+			oldest = textCell(g.OldestPending.ID + wording.Distance(g.OldestPending.Time, now))
+		} else if g.Pending > 0 {
+			oldest = unknownCell()
+		}
+		t.rows = append(t.rows, []cell{countCell(g.Consumers), optionalCell(g.Lag, countCell).about(g.LagEstimated), countCell(g.Pending), oldest, codeCell(g.Name)})
+	}
+	title := "Consumer groups"
+	if int64(len(s.Groups)) < *s.GroupCount {
+		title = fmt.Sprintf("The %d consumer groups with the most unfinished work", len(s.Groups))
+	}
+	return []block{heading(title), t}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"redisops/bigkey"
 	"redisops/internal/rule"
 )
 
@@ -15,7 +16,7 @@ func TestStreamedJSONIsThatOfTheWholeReport(t *testing.T) {
 	t.Parallel()
 	for size := range 4 {
 		r := checkReport(size, "<\n  ]\n  \"findings\": [")
-		r.Growth = &Growth{Patterns: make([]PatternChange, size)}
+		r.Growth = &Growth{Growth: bigkey.Growth{Patterns: make([]bigkey.PatternChange, size)}}
 		r.Suppressed = slices.Repeat(r.Suppressed, size)
 		var want strings.Builder
 		encoder := json.NewEncoder(&want)
@@ -64,7 +65,7 @@ func TestBaselineKeepsWhatIsCompared(t *testing.T) {
 	if !slices.EqualFunc(got.Known, r.Findings, func(a rule.Known, b rule.Finding) bool { return a == b.Known() }) {
 		t.Errorf("findings: %+v", got.Known)
 	}
-	if !slices.EqualFunc(got.Patterns, r.Patterns, func(a, b PatternRow) bool { return a.Pattern == b.Pattern && *a.Bytes == *b.Bytes }) {
+	if !slices.EqualFunc(got.Patterns, r.Patterns, func(a, b bigkey.PatternRow) bool { return a.Pattern == b.Pattern && *a.Bytes == *b.Bytes }) {
 		t.Errorf("patterns: %+v", got.Patterns)
 	}
 }

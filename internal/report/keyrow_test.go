@@ -30,12 +30,12 @@ func streamed(format Format, k *keyspace.Key) string {
 
 func TestKeyRowSurvivesJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		row := KeyRow{Big: rapid.Bool().Draw(t, "big"), Key: keyspace.Key{
+		row := keyspace.Row{Big: rapid.Bool().Draw(t, "big"), Key: keyspace.Key{
 			Name: anyName().Draw(t, "name"), Shard: &keyspace.Shard{Name: "a.rdb"}, DB: 3, Type: keyspace.TypeModule, Module: "ReJSON-RL",
 			Encoding: keyspace.EncodingRaw, Bytes: 184, Length: 6, Idle: 9, Estimated: true, Known: keyspace.FieldsOfRow | keyspace.FieldIdle,
 			Expires: true, ExpiresAt: rapid.Int64Range(0, keyspace.LastInstant).Draw(t, "expiry"),
 		}}
-		var back KeyRow
+		var back keyspace.Row
 		data, err := json.Marshal(row)
 		if err == nil {
 			err = json.Unmarshal(data, &back)

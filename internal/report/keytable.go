@@ -48,8 +48,8 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 	if w.field = w.field[:0]; k.Estimated {
 		w.field = append(w.field, '~')
 	}
-	w.appendField(appendKnown(w.field, k.Bytes, k.Known.Has(keyspace.FieldBytes), "?"), bytesWidth)
-	w.appendField(appendKnown(w.field, k.Length, k.Known.Has(keyspace.FieldLength), "?"), lengthWidth)
+	w.appendField(keyspace.AppendKnown(w.field, k.Bytes, k.Known.Has(keyspace.FieldBytes), "?"), bytesWidth)
+	w.appendField(keyspace.AppendKnown(w.field, k.Length, k.Known.Has(keyspace.FieldLength), "?"), lengthWidth)
 	typeName, encoding := "?", "?"
 	if k.Known.Has(keyspace.FieldType) {
 		typeName = k.TypeName()
@@ -57,7 +57,7 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 	if k.Known.Has(keyspace.FieldEncoding) {
 		encoding = k.Encoding.String()
 	}
-	w.appendField(append(w.field, w.encoder.spellText(typeName)...), typeWidth)
+	w.appendField(append(w.field, w.encoder.SpellText(typeName)...), typeWidth)
 	if !w.narrow() {
 		w.appendWord(encoding, encodingWidth)
 	}
@@ -73,7 +73,7 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 		w.appendField(wording.AppendSeconds(w.field, k.Idle), timeWidth)
 	}
 	if w.sourceWidth > 0 {
-		w.appendField(append(w.field, w.encoder.spellSource(k.Shard)...), -w.sourceWidth)
+		w.appendField(append(w.field, w.encoder.SpellSource(k.Shard)...), -w.sourceWidth)
 	}
 	w.buffer = keyspace.AppendSpelled(w.buffer, k.Name)
 }

@@ -23,7 +23,7 @@ type KeyWriter struct {
 	// usage is the table's column for idle time or frequency, if any.
 	usage   keyspace.Fields
 	started bool
-	encoder keyEncoder
+	encoder keyspace.RowEncoder
 	// field is scratch space for one value of the table.
 	field  []byte
 	buffer []byte
@@ -32,7 +32,7 @@ type KeyWriter struct {
 
 // NewKeyWriter returns a writer for keys from the named sources.
 func NewKeyWriter(w io.Writer, format Format, sources []string) *KeyWriter {
-	writer := &KeyWriter{w: w, format: format, encoder: keyEncoder{streamed: true}}
+	writer := &KeyWriter{w: w, format: format, encoder: keyspace.RowEncoder{Streamed: true}}
 	if len(sources) > 1 {
 		writer.sourceWidth = len("SOURCE")
 		for _, source := range sources {
@@ -52,11 +52,11 @@ func (w *KeyWriter) Write(k *keyspace.Key, big bool) error {
 	}
 	switch w.format {
 	case JSONLines:
-		if w.buffer = w.encoder.appendJSON(w.buffer, k, big); w.Redacted {
+		if w.buffer = w.encoder.AppendJSON(w.buffer, k, big); w.Redacted {
 			w.buffer = append(w.buffer[:len(w.buffer)-1], `,"redacted":true}`...)
 		}
 	case CSV:
-		if w.buffer = w.encoder.appendCSV(w.buffer, k, big); w.Redacted {
+		if w.buffer = w.encoder.AppendCSV(w.buffer, k, big); w.Redacted {
 			w.buffer = append(w.buffer, ",true"...)
 		}
 	default:
@@ -97,7 +97,7 @@ func (w *KeyWriter) start() {
 	switch w.format {
 	case JSONLines:
 	case CSV:
-		w.buffer = append(w.buffer, strings.Replace(keyCSVHeader, ",big,", ",over_limits,", 1)...)
+		w.buffer = append(w.buffer, strings.Replace(keyspace.RowCSVHeader, ",big,", ",over_limits,", 1)...)
 		if w.Redacted {
 			w.buffer = append(w.buffer, ",redacted"...)
 		}

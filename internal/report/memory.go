@@ -1,35 +1,21 @@
 package report
 
-import "redisops/internal/keyspace"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
-// Memory says where the memory goes. Patterns, Types, Databases, TTLRanges and
-// SizeRanges each add up to Total exactly, and so does IdleRanges if present.
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
+
+// Memory is the section on where the memory goes.
 type Memory struct {
-	Total Amount `json:"total"`
-	// Patterns are the largest first, except that the other row is last.
-	Patterns []PatternRow `json:"patterns"`
-	// Declared lists the user's own patterns, whether or not a key matched.
-	Declared []string `json:"declared_patterns,omitempty"`
-	// Capped says that the names had more variety than is kept apart.
-	Capped bool `json:"patterns_capped,omitempty"`
-
-	Types      []TypeRow     `json:"types"`
-	Databases  []DatabaseRow `json:"databases"`
-	TTLRanges  []Range       `json:"ttl_ranges"`
-	SizeRanges []Range       `json:"size_ranges"`
-	// IdleRanges is nil if no key's idle time is known.
-	IdleRanges []Range `json:"idle_ranges"`
-	// Expiries lists the periods in which keys will expire, soonest first.
-	Expiries []ExpiryPeriod `json:"expiry_timeline"`
-	// Hottest is nil without LFU counters.
-	Hottest []KeyRow `json:"hottest"`
-	// Balance is nil for a single shard.
-	Balance *Balance `json:"balance,omitempty"`
-	// Reconciliation is nil if used_memory is unknown or only some keys were read.
-	Reconciliation *Reconciliation `json:"reconciliation"`
-	Big            BigList         `json:"big"`
-	Tree           []*Prefix       `json:"tree,omitempty"`
-
+	bigkey.Breakdown
 	View MemoryView `json:"-"`
 }
 
@@ -43,152 +29,253 @@ type MemoryView struct {
 	Declarations []string
 }
 
-// PatternRow describes the keys of one pattern. Nil is unknown.
-type PatternRow struct {
-	Pattern string `json:"pattern"`
-	Amount
-	// Share is of all bytes, from 0 to 1.
-	Share *float64 `json:"share"`
-	// Types counts keys by type.
-	Types     map[string]int64 `json:"types"`
-	MeanBytes *int64           `json:"mean_bytes"`
-	MaxBytes  *int64           `json:"max_bytes"`
-	// NoTTLShare is of the row's keys, from 0 to 1.
-	NoTTLKeys  *int64   `json:"no_ttl_keys"`
-	NoTTLShare *float64 `json:"no_ttl_share"`
-	// Example is the spelled name of the largest key. It is empty if every name
-	// is too long to keep.
-	Example   string `json:"example,omitempty"`
-	Framework string `json:"framework,omitempty"`
-	Role      string `json:"role,omitempty"`
-	Declared  bool   `json:"declared,omitempty"`
-	// Other marks the row of the names that share no pattern.
-	Other bool `json:"other,omitempty"`
+// UsualPatterns is the number of patterns that leaves room on a screen for the rest.
+const UsualPatterns = 15
+
+// shown returns how many of some rows the view has room for.
+func (v MemoryView) shown(rows int) int {
+	if v.All {
+		return rows
+	}
+	return min(rows, cmp.Or(v.Top, UsualPatterns))
 }
 
-// TypeRow is the keys of one type and encoding; either may be "unknown".
-type TypeRow struct {
-	Type     string `json:"type"`
-	Encoding string `json:"encoding"`
-	Amount
+func (m *Memory) blocks(r *Report) []block {
+	if m.Total.Keys == 0 {
+		return []block{paragraph{"No keys.", toneStrong}}
+	}
+	blocks := m.verdict()
+	if m.Tree != nil {
+		blocks = append(blocks, heading("By prefix"), m.treeTable())
+	} else {
+		blocks = append(blocks, heading("By pattern"), m.patternTable())
+	}
+	if m.View.All {
+		for _, b := range m.breakdowns() {
+			blocks = append(blocks, heading(b.title), b.table(m.Total))
+		}
+	} else {
+		blocks = append(blocks, m.summary())
+	}
+	blocks = append(blocks, m.hottestBlocks()...)
+	if m.Balance != nil {
+		blocks = append(blocks, balanceBlocks(m.Balance, m.Total, m.View)...)
+	}
+	if m.Reconciliation != nil {
+		blocks = append(blocks, usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
+	}
+	return append(blocks, m.nextSteps(r)...)
 }
 
-// DatabaseRow is the keys of one database.
-type DatabaseRow struct {
-	DB int `json:"db"`
-	Amount
+func (m *Memory) verdict() []block {
+	first := slices.MaxFunc(m.Patterns, func(a, b bigkey.PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
+	whole := fmt.Sprintf("%s in %s and %s.", sizeText(m.Total), wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
+	if m.Total.Bytes == nil {
+		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
+		return []block{paragraph{whole, toneWarning}}
+	}
+	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text, wording.Plural(first.Keys, "key"))
+	switch share := first.NoTTLShare; {
+	case share == nil || *share == 0:
+	case *share == 1:
+		largest += ", with no TTL"
+	default:
+		largest += ", " + wording.Percent(*share) + " of them with no TTL"
+	}
+	return []block{paragraph{whole, toneStrong}, paragraph{largest + ".", toneStrong}}
 }
 
-// Range is the keys whose TTL, idle time or size is in a range, such as "1h-1d".
-type Range struct {
-	Range string `json:"range"`
-	Amount
+func optionalShare(share *float64) cell {
+	if share == nil {
+		return unknownCell()
+	}
+	return shareCell(*share)
 }
 
-// ExpiryPeriod is the keys that expire from From to just before To seconds after
-// the source's own time. A period is a minute in the first hour, an hour up to
-// two days, and a day up to 90; To is nil for all that is later.
-type ExpiryPeriod struct {
-	From int64  `json:"from_seconds"`
-	To   *int64 `json:"to_seconds"`
-	Amount
+// withoutBar keeps a share from being drawn as a part of the total.
+func (c cell) withoutBar() cell {
+	if c.kind == kindShare {
+		c.kind = kindNumber
+	}
+	return c
 }
 
-// BigList holds the bigkeys, so that a later diff can tell which are new.
-type BigList struct {
-	Limits keyspace.Limits `json:"limits"`
-	Count  int64           `json:"count"`
-	// Keys are the largest of them.
-	Keys []KeyRow `json:"keys"`
-	// Fingerprints holds 8 bytes for each bigkey, in rising order: a hash of its
-	// database and name. It is nil if there are too many.
-	Fingerprints []byte `json:"fingerprints"`
-	// Unjudged counts keys that may be over a limit, for all that could be learned.
-	Unjudged   int64  `json:"unjudged,omitempty"`
-	Tombstones Amount `json:"tombstones"`
+var amountColumns = []string{"size", "share", "keys"}
+
+// amountCells are the columns of amountColumns.
+func amountCells(a, whole keyspace.Amount, more ...cell) []cell {
+	return append([]cell{optionalCell(a.Bytes, sizeCell).about(a.Estimated), optionalShare(a.ShareOf(whole)), countCell(a.Keys)}, more...)
 }
 
-// Balance compares the shards of a deployment.
-type Balance struct {
-	// Shards are in the order of the sources.
-	Shards []ShardRow `json:"shards"`
-	// Skew is the largest shard's bytes over the mean: 1 is even. It is nil
-	// unless every key of every shard was sized.
-	Skew *float64 `json:"skew"`
-	// Causes are the largest first. One key may also be part of a tag and a slot.
-	Causes []SkewCause `json:"causes"`
+func amountTable(more ...string) table { return table{columns: slices.Concat(amountColumns, more)} }
+
+func (m *Memory) patternTable() table {
+	t := amountTable("mean", "largest", "no ttl", "types", "pattern", "example")
+	if !m.View.All {
+		t.spare = []string{"example", "mean", "largest", "types"}
+	}
+	shown := m.View.shown(len(m.Patterns))
+	rest, hidden := keyspace.NoKeys(), int64(0)
+	for i, row := range m.Patterns {
+		if i >= shown && !row.Other {
+			rest, hidden = rest.Plus(row.Amount), hidden+1
+			continue
+		}
+		name := row.Pattern
+		if row.Framework != "" {
+			name += "  (" + row.Framework + ")"
+		}
+		example := row.Example
+		if example == row.Pattern {
+			example = ""
+		}
+		t.rows = append(t.rows, amountCells(row.Amount, m.Total,
+			optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell), optionalShare(row.NoTTLShare).withoutBar(),
+			textCell(strings.Join(typeNames(row.Types), ",")), codeCell(name), codeCell(example).toned(toneFaint)))
+	}
+	if hidden > 0 {
+		blank := textCell("")
+		t.rows = append(t.rows, amountCells(rest, m.Total, blank, blank, blank, blank, textCell(wording.Plural(hidden, "more pattern")).toned(toneFaint), blank))
+	}
+	return t
 }
 
-// ShardRow is the keys of one shard.
-type ShardRow struct {
-	Shard string `json:"shard"`
-	Amount
-	// Slots counts the cluster slots that hold a key. It is left out if the
-	// shards are not divided by slots.
-	Slots   int  `json:"slots,omitempty"`
-	Partial bool `json:"partial,omitempty"`
+// typeNames lists a pattern's types, the most common first.
+func typeNames(types map[string]int64) []string {
+	return slices.SortedFunc(maps.Keys(types), func(a, b string) int {
+		return cmp.Or(cmp.Compare(types[b], types[a]), strings.Compare(a, b))
+	})
 }
 
-// The kinds of [SkewCause].
-const (
-	CauseKey     = "key"
-	CauseHashTag = "hash_tag"
-	CauseSlot    = "slot"
-)
-
-// SkewCause is something indivisible that is a large part of what a shard holds
-// above the mean. An estimated hash tag holds at least the amount given.
-type SkewCause struct {
-	Kind  string `json:"kind"`
-	Shard string `json:"shard"`
-	// Name is the spelled key or hash tag; empty for a slot.
-	Name string `json:"name,omitempty"`
-	// Slot is nil if the shards are not divided by slots.
-	Slot *int `json:"slot,omitempty"`
-	Amount
+func (m *Memory) treeTable() table {
+	t := amountTable("prefix")
+	var add func(level []*bigkey.Prefix, indent string)
+	add = func(level []*bigkey.Prefix, indent string) {
+		shown := m.View.shown(len(level))
+		rest := keyspace.NoKeys()
+		for i, prefix := range level {
+			if i >= shown {
+				rest = rest.Plus(prefix.Amount)
+				continue
+			}
+			t.rows = append(t.rows, amountCells(prefix.Amount, m.Total, codeCell(indent+prefix.Prefix)))
+			add(prefix.Children, indent+"  ")
+		}
+		if hidden := len(level) - shown; hidden > 0 {
+			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+count(int64(hidden))+" more").toned(toneFaint)))
+		}
+	}
+	add(m.Tree, "")
+	return t
 }
 
-// Reconciliation explains used_memory, summed over the shards. The parts that
-// are known and Unexplained add up to Used; Unexplained is negative if the
-// server's sizes for keys add up to more than it allocated.
-type Reconciliation struct {
-	keyspace.MemoryUsage
-	Keys        int64 `json:"keys"`
-	Unexplained int64 `json:"unexplained"`
-}
-
-// Prefix is the keys whose patterns begin in one way.
-type Prefix struct {
-	Prefix string `json:"prefix"`
-	Amount
-	// Children are the largest first. They add up to the prefix, if there are any.
-	Children []*Prefix `json:"children,omitempty"`
-}
-
-// ShareOf returns a's part of the bytes of whole, or nil if either is unknown.
-func (a Amount) ShareOf(whole Amount) *float64 {
-	if a.Bytes == nil || whole.Bytes == nil {
+func (m *Memory) hottestBlocks() []block {
+	const usual = 5
+	hottest := m.Hottest
+	if len(hottest) == 0 {
 		return nil
 	}
-	return new(float64(*a.Bytes) / float64(max(1, *whole.Bytes)))
+	if !m.View.All {
+		hottest = hottest[:min(len(hottest), usual)]
+	}
+	t := table{columns: slices.Concat([]string{"counter"}, keyColumns[:], []string{"key"})}
+	for i := range hottest {
+		k := &hottest[i].Key
+		cells := keyCells(k)
+		t.rows = append(t.rows, slices.Concat([]cell{countCell(int64(k.Frequency))}, cells[:], []cell{codeCell(keyspace.Spell(k.Name))}))
+	}
+	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t.without("length")}
 }
 
-// Plus returns the sum of two amounts.
-func (a Amount) Plus(b Amount) Amount {
-	sum := Amount{Keys: a.Keys + b.Keys, Estimated: a.Estimated || b.Estimated}
-	if a.Bytes != nil && b.Bytes != nil {
-		sum.Bytes = new(*a.Bytes + *b.Bytes)
+// nextSteps leaves the advice to `check` when the section is part of one.
+func (m *Memory) nextSteps(r *Report) []block {
+	if r.Bigkeys != nil {
+		return nil
 	}
-	return sum
+	var steps []block
+	if left := m.Big.Tombstones; left.Keys > 0 {
+		steps = append(steps, r.resumeCommand(left))
+	}
+	if first := m.Patterns[0]; !first.Other && !r.Redacted && r.Selection.Pattern == "" {
+		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
+		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, m.View.Declarations, r.Selection.Flags(), []string{r.Target}), " ")})
+	}
+	return steps
 }
 
-// NoKeys is the amount to begin a sum with.
-func NoKeys() Amount { return Amount{Bytes: new(int64)} }
-
-// Weight orders amounts: by bytes, or by keys where the bytes are unknown.
-func (a Amount) Weight() int64 {
-	if a.Bytes == nil {
-		return a.Keys
+// csvLines writes every pattern. The other tables follow only on request, since
+// a column would then no longer add up to the total.
+func (m *Memory) csvLines(*Report) (header string, rows csvRows) {
+	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
+	line := func(name string, a keyspace.Amount, more ...cell) []cell {
+		cells := append([]cell{
+			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)), textCell(strconv.FormatBool(a.Estimated)),
+		}, more...)
+		return append(cells, make([]cell, len(t.columns)-len(cells))...)
 	}
-	return *a.Bytes
+	if m.Tree != nil && !m.View.All {
+		t.columns = []string{"prefix", "keys", "bytes", "share", "estimated", "depth"}
+		walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, depth int64) {
+			t.rows = append(t.rows, line(p.Prefix, p.Amount, countCell(depth)))
+		})
+		return t.csvLines()
+	}
+	for _, p := range m.Patterns {
+		t.rows = append(t.rows, line(p.Pattern, p.Amount, textCell(strings.Join(typeNames(p.Types), " ")),
+			optionalCell(p.MeanBytes, sizeCell), optionalCell(p.MaxBytes, sizeCell), optionalCell(p.NoTTLKeys, countCell),
+			optionalShare(p.NoTTLShare), textCell(p.Framework), codeCell(p.Example)))
+	}
+	if !m.View.All {
+		return t.csvLines()
+	}
+	for i := range t.rows {
+		t.rows[i] = append(t.rows[i], textCell("patterns"))
+	}
+	for _, b := range slices.Concat(m.breakdowns(), m.furtherLists()) {
+		for _, row := range b.rows {
+			cells := line(row.Range, row.Amount)
+			if b.keyless {
+				cells[1], cells[3] = cell{}, cell{}
+			}
+			t.rows = append(t.rows, append(cells, textCell(b.name)))
+		}
+	}
+	t.columns = append(append([]string{"name"}, t.columns[1:]...), "table")
+	return t.csvLines()
+}
+
+func walkPrefixes(level []*bigkey.Prefix, depth int64, visit func(*bigkey.Prefix, int64)) {
+	for _, prefix := range level {
+		visit(prefix, depth)
+		walkPrefixes(prefix.Children, depth+1, visit)
+	}
+}
+
+// furtherLists are the tables that have a layout of their own for people.
+func (m *Memory) furtherLists() []breakdown {
+	tree, hottest := breakdown{name: "tree"}, breakdown{name: "hottest"}
+	walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, _ int64) { tree.add(p.Prefix, p.Amount) })
+	for _, k := range m.Hottest {
+		size := keyspace.Amount{Keys: 1, Estimated: k.Estimated}
+		if k.Known.Has(keyspace.FieldBytes) {
+			size.Bytes = &k.Bytes
+		}
+		hottest.add(keyspace.Spell(k.Name), size)
+	}
+	shards, causes := breakdown{name: "shards"}, breakdown{name: "skew_causes"}
+	if m.Balance != nil {
+		for _, shard := range m.Balance.Shards {
+			shards.add(shard.Shard, shard.Amount)
+		}
+		for _, cause := range m.Balance.Causes {
+			causes.add(describeCause(cause), cause.Amount)
+		}
+	}
+	used := breakdown{name: "reconciliation", keyless: true}
+	if m.Reconciliation != nil {
+		for _, part := range usedParts(m.Reconciliation) {
+			used.add(part.name, keyspace.Amount{Bytes: part.bytes})
+		}
+	}
+	return []breakdown{tree, hottest, shards, causes, used}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
 )
@@ -16,12 +17,14 @@ import (
 type breakdown struct {
 	// name is the table's name in JSON and CSV.
 	name, title, column string
-	rows                []Range
+	rows                []bigkey.Range
 	// keyless says that the rows are not sets of keys.
 	keyless bool
 }
 
-func (b *breakdown) add(label string, a Amount) { b.rows = append(b.rows, Range{label, a}) }
+func (b *breakdown) add(label string, a keyspace.Amount) {
+	b.rows = append(b.rows, bigkey.Range{Range: label, Amount: a})
+}
 
 func (m *Memory) breakdowns() []breakdown {
 	types := breakdown{name: "types", title: "By type", column: "type/encoding"}
@@ -34,7 +37,7 @@ func (m *Memory) breakdowns() []breakdown {
 	}
 	expiries := breakdown{name: "expiry_timeline", title: "Coming expiries", column: "in"}
 	for _, period := range m.Expiries {
-		expiries.add(period.label(), period.Amount)
+		expiries.add(periodLabel(period), period.Amount)
 	}
 	all := []breakdown{
 		types, databases,
@@ -46,10 +49,10 @@ func (m *Memory) breakdowns() []breakdown {
 	return slices.DeleteFunc(all, func(b breakdown) bool { return len(b.rows) == 0 })
 }
 
-func (b *breakdown) table(total Amount) table {
+func (b *breakdown) table(total keyspace.Amount) table {
 	t := amountTable(b.column)
 	for _, row := range b.rows {
-		t.rows = append(t.rows, row.cells(total, textCell(row.Range)))
+		t.rows = append(t.rows, amountCells(row.Amount, total, textCell(row.Range)))
 	}
 	return t
 }
@@ -68,10 +71,10 @@ func (m *Memory) summary() facts {
 	return lines
 }
 
-func (b *breakdown) line(total Amount) string {
+func (b *breakdown) line(total keyspace.Amount) string {
 	const most = 4
 	rows := slices.Clone(b.rows)
-	slices.SortStableFunc(rows, func(a, b Range) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	slices.SortStableFunc(rows, func(a, b bigkey.Range) int { return cmp.Compare(b.Weight(), a.Weight()) })
 	var parts []string
 	for _, row := range rows[:min(len(rows), most)] {
 		if share := row.ShareOf(total); share != nil {
@@ -86,7 +89,7 @@ func (b *breakdown) line(total Amount) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p ExpiryPeriod) label() string {
+func periodLabel(p bigkey.ExpiryPeriod) string {
 	from := wording.Duration(time.Duration(p.From) * time.Second)
 	switch {
 	case p.To == nil:
@@ -110,14 +113,14 @@ func (m *Memory) expiryLine() string {
 		expiring += period.Keys
 	}
 	for i, h := range horizons {
-		within, bars := NoKeys(), make([]int64, h.steps)
+		within, bars := keyspace.NoKeys(), make([]int64, h.steps)
 		for _, period := range m.Expiries {
 			if bar := period.From / int64(h.step.Seconds()); bar >= 0 && bar < h.steps {
 				within, bars[bar] = within.Plus(period.Amount), bars[bar]+period.Keys
 			}
 		}
 		if within.Keys*2 > expiring || i == len(horizons)-1 && within.Keys > 0 {
-			return fmt.Sprintf("%s (%s) in the next %s: %s", wording.Plural(within.Keys, "key"), within.size(), h.name, sparkline(bars))
+			return fmt.Sprintf("%s (%s) in the next %s: %s", wording.Plural(within.Keys, "key"), sizeText(within), h.name, sparkline(bars))
 		}
 	}
 	return "nothing in the next 30 days"
@@ -136,16 +139,16 @@ func sparkline(bars []int64) string {
 // evenSkew is the skew up to which shards count as balanced.
 const evenSkew = 1.1
 
-func (b *Balance) blocks(total Amount, view MemoryView) []block {
+func balanceBlocks(b *bigkey.Balance, total keyspace.Amount, view MemoryView) []block {
 	const usualShards, usualCauses = 8, 5
 	title := "By shard"
 	if b.Skew != nil {
 		title += fmt.Sprintf(": the largest holds %.2f times the mean", *b.Skew)
 	}
 	shards, causes := slices.Clone(b.Shards), b.Causes
-	slices.SortStableFunc(shards, func(a, b ShardRow) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	slices.SortStableFunc(shards, func(a, b bigkey.ShardRow) int { return cmp.Compare(b.Weight(), a.Weight()) })
 	t := amountTable("shard")
-	rest := NoKeys()
+	rest := keyspace.NoKeys()
 	for i, shard := range shards {
 		name := shard.Shard
 		if shard.Slots > 0 {
@@ -155,13 +158,13 @@ func (b *Balance) blocks(total Amount, view MemoryView) []block {
 			name += " (partial)"
 		}
 		if i < usualShards || view.All {
-			t.rows = append(t.rows, shard.cells(total, textCell(name)))
+			t.rows = append(t.rows, amountCells(shard.Amount, total, textCell(name)))
 		} else {
 			rest = rest.Plus(shard.Amount)
 		}
 	}
 	if hidden := len(shards) - len(t.rows); hidden > 0 {
-		t.rows = append(t.rows, rest.cells(total, textCell(wording.Plural(int64(hidden), "more shard")).toned(toneFaint)))
+		t.rows = append(t.rows, amountCells(rest, total, textCell(wording.Plural(int64(hidden), "more shard")).toned(toneFaint)))
 	}
 	blocks := []block{heading(title), t}
 	switch {
@@ -174,17 +177,17 @@ func (b *Balance) blocks(total Amount, view MemoryView) []block {
 	}
 	t = amountTable("shard", "cause")
 	for _, cause := range causes {
-		t.rows = append(t.rows, cause.cells(total, textCell(cause.Shard), codeCell(cause.describe())))
+		t.rows = append(t.rows, amountCells(cause.Amount, total, textCell(cause.Shard), codeCell(describeCause(cause))))
 	}
 	return append(blocks, heading("What causes the skew"), t)
 }
 
-func (c *SkewCause) describe() string {
+func describeCause(c bigkey.SkewCause) string {
 	var words []string
 	if c.Slot != nil {
 		words = append(words, "slot "+strconv.Itoa(*c.Slot))
 	}
-	if c.Kind != CauseSlot {
+	if c.Kind != bigkey.CauseSlot {
 		words = append(words, strings.ReplaceAll(c.Kind, "_", " ")+" "+c.Name)
 	}
 	return strings.Join(words, ", ")
@@ -195,7 +198,7 @@ type usedPart struct {
 	bytes       *int64
 }
 
-func (r *Reconciliation) parts() []usedPart {
+func usedParts(r *bigkey.Reconciliation) []usedPart {
 	return []usedPart{
 		{"keys", "keys", &r.Keys},
 		{"key_tables", "keyspace tables", r.KeyTables},
@@ -209,7 +212,7 @@ func (r *Reconciliation) parts() []usedPart {
 	}
 }
 
-func (r *Reconciliation) blocks(estimated bool, shards []*keyspace.Shard) []block {
+func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspace.Shard) []block {
 	title := "The server's used_memory is " + sizeCell(r.Used).text
 	if len(shards) > 1 {
 		title = "The shards' used_memory is " + sizeCell(r.Used).text
@@ -221,7 +224,7 @@ func (r *Reconciliation) blocks(estimated bool, shards []*keyspace.Shard) []bloc
 	}
 	t := table{columns: []string{"size", "share", "part"}}
 	var unknown []string
-	for _, part := range r.parts() {
+	for _, part := range usedParts(r) {
 		switch {
 		case part.bytes == nil:
 			unknown = append(unknown, part.label)

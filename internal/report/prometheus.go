@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
 )
@@ -130,13 +132,13 @@ func (m *metrics) bigkeyCounts(over, unjudged int64) {
 func (m *metrics) bigkeys(b *Bigkeys) {
 	m.bigkeyCounts(b.OverLimits.Keys, b.OverLimits.Unjudged)
 	m.gauge("bigkeys_bytes", "Memory of the keys over the limits.").setKnown(b.OverLimits.Bytes)
-	if len(b.Keys) > 0 && b.SortedBy == "bytes" && b.Selected.Bytes != nil {
+	if len(b.Keys) > 0 && b.SortedBy == bigkey.ByBytes && b.Selected.Bytes != nil {
 		m.gauge("largest_key_bytes", "Memory of the largest key.").set(float64(b.Keys[0].Bytes))
 	}
 }
 
 // amounts writes the keys and the bytes of each of rows.
-func (m *metrics) amounts(prefix, label, of string, rows []Range) {
+func (m *metrics) amounts(prefix, label, of string, rows []bigkey.Range) {
 	m.gauge(prefix+"_keys", "Keys "+of+".")
 	for _, row := range rows {
 		m.set(float64(row.Keys), label, row.Range)
@@ -152,7 +154,7 @@ func (m *metrics) memory(memory *Memory) {
 	m.gauge("keys_bytes", "Memory of the keys that were read.").setKnown(memory.Total.Bytes)
 	m.amounts("pattern", "pattern", "of each of the largest patterns; "+pattern.Other+" has the rest", patternsAsLabels(memory.Patterns))
 	m.amounts("ttl", "range", "in each range of TTLs", memory.TTLRanges)
-	var types, shards []Range
+	var types, shards []bigkey.Range
 	for _, row := range memory.Types {
 		types = addToRange(types, row.Type, row.Amount)
 	}
@@ -172,10 +174,10 @@ func (m *metrics) memory(memory *Memory) {
 	}
 }
 
-func addToRange(rows []Range, label string, a Amount) []Range {
-	i := slices.IndexFunc(rows, func(row Range) bool { return row.Range == label })
+func addToRange(rows []bigkey.Range, label string, a keyspace.Amount) []bigkey.Range {
+	i := slices.IndexFunc(rows, func(row bigkey.Range) bool { return row.Range == label })
 	if i < 0 {
-		return append(rows, Range{label, a})
+		return append(rows, bigkey.Range{Range: label, Amount: a})
 	}
 	rows[i].Amount = rows[i].Plus(a)
 	return rows
@@ -183,9 +185,9 @@ func addToRange(rows []Range, label string, a Amount) []Range {
 
 // patternsAsLabels sums up all but the largest families. A pattern without a
 // placeholder is a key's name, and one with a single key is most of one.
-func patternsAsLabels(patterns []PatternRow) []Range {
-	var rows []Range
-	rest := NoKeys()
+func patternsAsLabels(patterns []bigkey.PatternRow) []bigkey.Range {
+	var rows []bigkey.Range
+	rest := keyspace.NoKeys()
 	for _, row := range patterns {
 		if len(rows) < patternSeries && row.Keys > 1 && len(row.Pattern) <= longestLabel && hasPlaceholder(row.Pattern) {
 			rows = addToRange(rows, row.Pattern, row.Amount)
@@ -193,7 +195,7 @@ func patternsAsLabels(patterns []PatternRow) []Range {
 			rest = rest.Plus(row.Amount)
 		}
 	}
-	return append(rows, Range{pattern.Other, rest})
+	return append(rows, bigkey.Range{Range: pattern.Other, Amount: rest})
 }
 
 func hasPlaceholder(spelled string) bool {

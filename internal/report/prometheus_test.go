@@ -4,13 +4,15 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"redisops/bigkey"
 )
 
 func TestMetricsCountKeysThatMayBeBig(t *testing.T) {
 	t.Parallel()
 	bigkeys, memory := New("bigkeys", "test"), New("memory", "test")
-	bigkeys.Bigkeys = &Bigkeys{OverLimits: OverLimits{Unjudged: 7}}
-	memory.Memory = &Memory{Big: BigList{Unjudged: 7}}
+	bigkeys.Bigkeys = &Bigkeys{bigkey.Largest{OverLimits: bigkey.OverLimits{Unjudged: 7}}}
+	memory.Memory = &Memory{Breakdown: bigkey.Breakdown{Big: bigkey.BigList{Unjudged: 7}}}
 	for _, r := range []*Report{bigkeys, memory} {
 		var text strings.Builder
 		if err := Prometheus.Write(&text, r, Terminal{}); err != nil {

@@ -1,11 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
@@ -17,11 +16,7 @@ func (r *Report) Redact() {
 	r.Redacted = true
 	r.Notes = append(r.Notes, fmt.Sprintf("Redacted: patterns stand for key names, and {word} for any word that fewer than %d keys have.", pattern.CommonKeys))
 	names := r.redactor()
-	for i, filter := range r.Filters {
-		if flag, _, _ := strings.Cut(filter, " "); slices.Contains([]string{"--match", "--pattern", "--declare"}, flag) {
-			r.Filters[i] = flag + " REDACTED"
-		}
-	}
+	r.Selection = r.Selection.Masked("REDACTED")
 	if r.Bigkeys != nil {
 		r.Keys = redactRows(names, r.Keys)
 	}
@@ -68,7 +63,7 @@ func RedactKey(names *pattern.Redactor, k keyspace.Key) keyspace.Key {
 }
 
 // redactRows returns a copy, since sections may share rows.
-func redactRows(names *pattern.Redactor, rows []KeyRow) []KeyRow {
+func redactRows(names *pattern.Redactor, rows []keyspace.Row) []keyspace.Row {
 	rows = slices.Clone(rows)
 	for i := range rows {
 		rows[i].Key = RedactKey(names, rows[i].Key)
@@ -98,49 +93,17 @@ func redactFinding(names *pattern.Redactor, f *rule.Finding) {
 	}
 }
 
-// mergeRows sums the rows that masking has made alike, and sorts by falling weight.
-func mergeRows[Row any](rows []Row, text func(*Row) *string, names *pattern.Redactor, add func(into, from *Row), weight func(*Row) int64) []Row {
-	merged := []Row{}
-	index := map[string]int{}
-	for _, row := range rows {
-		masked := names.Pattern(*text(&row))
-		if i, seen := index[masked]; seen {
-			add(&merged[i], &row)
-			continue
-		}
-		*text(&row), index[masked] = masked, len(merged)
-		merged = append(merged, row)
-	}
-	slices.SortStableFunc(merged, func(a, b Row) int { return cmp.Compare(weight(&b), weight(&a)) })
-	return merged
-}
-
 func (m *Memory) redactMemory(names *pattern.Redactor) {
-	m.Patterns = mergeRows(m.Patterns, func(row *PatternRow) *string { return &row.Pattern }, names, (*PatternRow).add,
-		func(row *PatternRow) int64 {
-			if row.Other {
-				return -1
-			}
-			return row.Weight()
-		})
+	m.RenamePatterns(names.Pattern)
 	for i := range m.Patterns {
-		m.Patterns[i].Example, m.Patterns[i].Share = "", m.Patterns[i].ShareOf(m.Total)
-	}
-	if m.Tree != nil {
-		var deepest int64
-		walkPrefixes(m.Tree, 1, func(_ *Prefix, depth int64) { deepest = max(deepest, depth) })
-		m.Tree = PrefixTree(m.Patterns, int(deepest))
-	}
-	m.Declared = slices.Clone(m.Declared)
-	for i, text := range m.Declared {
-		m.Declared[i] = names.Pattern(text)
+		m.Patterns[i].Example = ""
 	}
 	m.Hottest, m.Big.Keys = redactRows(names, m.Hottest), redactRows(names, m.Big.Keys)
 	// A hash of a name confirms a guess at it.
 	m.Big.Fingerprints, m.View.Declarations = nil, nil
 	if m.Balance != nil {
 		for i, cause := range m.Balance.Causes {
-			if cause.Kind == CauseKey {
+			if cause.Kind == bigkey.CauseKey {
 				m.Balance.Causes[i].Name = redactSpelled(names, cause.Name)
 			} else if cause.Name != "" {
 				// A heavy tag is in many keys, and still names one customer.
@@ -150,58 +113,9 @@ func (m *Memory) redactMemory(names *pattern.Redactor) {
 	}
 }
 
-func (p *PatternRow) add(other *PatternRow) {
-	p.Amount = p.Plus(other.Amount)
-	for name, keys := range other.Types {
-		p.Types[name] += keys
-	}
-	if p.Framework != other.Framework || p.Role != other.Role {
-		p.Framework, p.Role = "", ""
-	}
-	if p.MeanBytes = nil; p.Bytes != nil {
-		p.MeanBytes = new(*p.Bytes / max(1, p.Keys))
-	}
-	if p.MaxBytes != nil && other.MaxBytes != nil {
-		p.MaxBytes = new(max(*p.MaxBytes, *other.MaxBytes))
-	} else {
-		p.MaxBytes = nil
-	}
-	if p.NoTTLKeys != nil && other.NoTTLKeys != nil {
-		p.NoTTLKeys = new(*p.NoTTLKeys + *other.NoTTLKeys)
-		p.NoTTLShare = new(float64(*p.NoTTLKeys) / float64(max(1, p.Keys)))
-	} else {
-		p.NoTTLKeys, p.NoTTLShare = nil, nil
-	}
-}
-
 func (g *Growth) redact(names *pattern.Redactor) {
 	g.BecameBig = redactRows(names, g.BecameBig)
-	g.Patterns = mergeRows(g.Patterns, func(row *PatternChange) *string { return &row.Pattern }, names, (*PatternChange).add,
-		func(row *PatternChange) int64 {
-			if row.BytesDelta == nil {
-				return 0
-			}
-			return max(*row.BytesDelta, -*row.BytesDelta)
-		})
-}
-
-// ChangeOf compares two amounts.
-func ChangeOf(before, after Amount) Change {
-	c := Change{KeysDelta: after.Keys - before.Keys, Old: before, New: after}
-	if before.Bytes != nil && after.Bytes != nil {
-		c.BytesDelta = new(*after.Bytes - *before.Bytes)
-	}
-	return c
-}
-
-func (p *PatternChange) add(other *PatternChange) {
-	p.Change = ChangeOf(p.Old.Plus(other.Old), p.New.Plus(other.New))
-	if p.Status != other.Status {
-		p.Status = StatusChanged
-	}
-	if p.Framework != other.Framework {
-		p.Framework = ""
-	}
+	g.RenamePatterns(names.Pattern)
 }
 
 // redact has one name to go by, so it masks all of its words. Field names and
@@ -217,11 +131,7 @@ func (n *Inspection) redact(names *pattern.Redactor) {
 			element.Name = redactSpelled(names, element.Name)
 		}
 	}
-	n.FieldPatterns = mergeRows(n.FieldPatterns, func(row *FieldPattern) *string { return &row.Pattern }, names,
-		func(into, from *FieldPattern) {
-			into.Fields, into.Bytes = into.Fields+from.Fields, into.Bytes+from.Bytes
-		},
-		func(row *FieldPattern) int64 { return row.Bytes })
+	n.RenamePatterns(names.Pattern)
 	for i := range n.Advice {
 		n.Advice[i].Text = "The details may name fields or groups: run without --redact to see them."
 	}

@@ -9,6 +9,7 @@ package report
 import (
 	"time"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
@@ -101,10 +102,9 @@ type Header struct {
 	// FailOn is the severity from which a finding fails the run.
 	FailOn rule.Severity `json:"fail_on,omitempty"`
 	// Sampled says that totals are extrapolated from a sample.
-	Sampled  bool `json:"sampled,omitempty"`
-	Redacted bool `json:"redacted,omitempty"`
-	// Filters are the flags that selected keys, as they would be typed.
-	Filters []string `json:"filters,omitempty"`
+	Sampled   bool               `json:"sampled,omitempty"`
+	Redacted  bool               `json:"redacted,omitempty"`
+	Selection keyspace.Selection `json:"filters,omitzero"`
 	// Policy is the path of the policy file in force.
 	Policy  string            `json:"policy,omitempty"`
 	Gaps    []string          `json:"gaps,omitempty"`
@@ -138,5 +138,13 @@ func (h *Header) AddSources(summary *keyspace.Summary) {
 		for _, gap := range shard.Gaps {
 			h.AddGap(shard.Name + ": " + gap)
 		}
+	}
+}
+
+// Reading is the report as one side of a comparison. It must have a memory section.
+func (r *Report) Reading() *bigkey.Reading {
+	return &bigkey.Reading{
+		Breakdown: &r.Memory.Breakdown, Sources: r.Sources, Selection: r.Selection,
+		Complete: r.Complete, Sampled: r.Sampled, Redacted: r.Redacted,
 	}
 }

@@ -23,8 +23,8 @@ func (f findings) briefSkippedBlocks() []block {
 			continue
 		}
 		inapplicable = append(inapplicable, skipped)
-		if _, flag, found := strings.Cut(skipped.Reason, ": give --"); found && !slices.Contains(flags, "--"+flag) {
-			flags = append(flags, "--"+flag)
+		if skipped.Needs != "" && !slices.Contains(flags, skipped.Needs) {
+			flags = append(flags, skipped.Needs)
 		}
 	}
 	rules, commonest := countReasons(inapplicable)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"redisops/bigkey"
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
 )
@@ -28,12 +29,12 @@ const treemapDepth = 8
 // treemap embeds the tree of the largest patterns for the script to draw.
 func (p *htmlPage) treemap(r *Report) {
 	shown := r.Patterns[:min(len(r.Patterns), p.rows)]
-	rows := map[string]*PatternRow{}
+	rows := map[string]*bigkey.PatternRow{}
 	for i := range shown {
 		rows[shown[i].Pattern] = &shown[i]
 	}
-	var convert func(prefix *Prefix, parent string) *treemapNode
-	convert = func(prefix *Prefix, parent string) *treemapNode {
+	var convert func(prefix *bigkey.Prefix, parent string) *treemapNode
+	convert = func(prefix *bigkey.Prefix, parent string) *treemapNode {
 		node := newTreemapNode(prefix.Amount, r.Total)
 		if node.Name = strings.TrimPrefix(prefix.Prefix, parent); node.Name == "" {
 			node.Name = prefix.Prefix
@@ -49,16 +50,16 @@ func (p *htmlPage) treemap(r *Report) {
 		}
 		return node
 	}
-	root := convert(&Prefix{Prefix: "All keys", Amount: r.Total}, "")
-	for _, prefix := range PrefixTree(shown, treemapDepth) {
+	root := convert(&bigkey.Prefix{Prefix: "All keys", Amount: r.Total}, "")
+	for _, prefix := range bigkey.PrefixTree(shown, treemapDepth) {
 		root.Children = append(root.Children, convert(prefix, ""))
 	}
 	if hidden := r.Patterns[len(shown):]; len(hidden) > 0 {
-		rest := NoKeys()
+		rest := keyspace.NoKeys()
 		for _, row := range hidden {
 			rest = rest.Plus(row.Amount)
 		}
-		root.Children = append(root.Children, convert(&Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
+		root.Children = append(root.Children, convert(&bigkey.Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
 	}
 	// Marshal escapes "<", so no name can end the element. It cannot fail on these types.
 	data, _ := json.Marshal(root)
@@ -66,16 +67,16 @@ func (p *htmlPage) treemap(r *Report) {
 	p.add(`<script type="application/json" id="treemap-data">%s</script>`, markup(data))
 }
 
-func newTreemapNode(a, total Amount) *treemapNode {
-	node := &treemapNode{Keys: a.Keys, Size: a.size(), Detail: wording.Plural(a.Keys, "key")}
+func newTreemapNode(a, total keyspace.Amount) *treemapNode {
+	node := &treemapNode{Keys: a.Keys, Size: sizeText(a), Detail: wording.Plural(a.Keys, "key")}
 	if share := a.ShareOf(total); share != nil {
-		node.Bytes, node.Detail = *a.Bytes, a.size()+" · "+wording.Percent(*share)+" of memory · "+node.Detail
+		node.Bytes, node.Detail = *a.Bytes, sizeText(a)+" · "+wording.Percent(*share)+" of memory · "+node.Detail
 	}
 	return node
 }
 
-func (n *treemapNode) describePattern(row *PatternRow, r *Report, chars int) {
-	if types := row.typeNames(); len(types) > 0 {
+func (n *treemapNode) describePattern(row *bigkey.PatternRow, r *Report, chars int) {
+	if types := typeNames(row.Types); len(types) > 0 {
 		n.Type, n.Detail = Printable(types[0]), n.Detail+" · "+Printable(strings.Join(types, ", "))
 	}
 	if row.NoTTLShare != nil {
@@ -88,19 +89,16 @@ func (n *treemapNode) describePattern(row *PatternRow, r *Report, chars int) {
 
 // patternCommand runs a verb on the keys of one pattern of this report.
 func (r *Report) patternCommand(verb, pattern string) string {
+	others := r.Selection
+	others.Pattern = ""
 	words := []string{"redisops", verb, r.Target, "--pattern", keyspace.ShellWord(pattern)}
-	for _, flag := range r.selection() {
-		if !strings.HasPrefix(flag, "--pattern") && !slices.Contains(words, flag) {
-			words = append(words, flag)
-		}
-	}
-	return strings.Join(words, " ")
+	return strings.Join(slices.Concat(words, others.Flags(), r.View.Declarations), " ")
 }
 
 // selection lists the flags that make another run see the same keys and patterns.
 func (r *Report) selection() []string {
 	if r.Memory == nil {
-		return r.Filters
+		return r.Selection.Flags()
 	}
-	return slices.Concat(r.Filters, r.View.Declarations)
+	return slices.Concat(r.Selection.Flags(), r.View.Declarations)
 }

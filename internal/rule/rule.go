@@ -75,4 +75,6 @@ type Skipped struct {
 	// Refused says that a server withheld the rule's inputs, which makes the
 	// result partial. Otherwise the rule cannot apply to this kind of source.
 	Refused bool `json:"refused,omitempty"`
+	// Needs is the flag that would let the rule be judged, if there is one.
+	Needs string `json:"-"`
 }

@@ -60,3 +60,12 @@ func (p Product) Series() string {
 	}
 	return fmt.Sprintf("%s %d.%d", name, p.Version[0], p.Version[1])
 }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Product) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Product) UnmarshalText(text []byte) (err error) {
+	*p, err = ParseProduct(string(text))
+	return err
+}

@@ -65,3 +65,21 @@ func AppendSeconds(dst []byte, n int64) []byte {
 	}
 	return dst
 }
+
+// Moment writes a time with its distance from now, unless that is unknown.
+func Moment(t, now time.Time) string {
+	return t.UTC().Format("2006-01-02 15:04:05 UTC") + Distance(t, now)
+}
+
+// Distance says how far t is from now, in brackets after a space. It is empty if either time is unknown.
+func Distance(t, now time.Time) string {
+	switch {
+	case t.IsZero() || now.IsZero():
+		return ""
+	case t.Sub(now).Abs() < time.Second: // a dump's clock has whole seconds
+		return " (just now)"
+	case t.After(now):
+		return " (in " + Duration(t.Sub(now)) + ")"
+	}
+	return " (" + Duration(now.Sub(t)) + " ago)"
+}

@@ -1,4 +1,4 @@
-package bigkey_test
+package inspect
 
 import (
 	"bytes"
@@ -14,19 +14,18 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"redisops/bigkey"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
+	"redisops/internal/serverinfo"
 	"redisops/internal/value"
 )
 
 var inspectedAt = time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)
 
 // inspected feeds one key to an inspector.
-func inspected(t *testing.T, key keyspace.Key, values bool, fill func(sink value.Sink)) *report.Inspection {
+func inspected(t *testing.T, key keyspace.Key, values bool, fill func(sink value.Sink)) *Result {
 	t.Helper()
-	key.Name, key.Known, key.Shard = []byte("k"), keyspace.FieldsOfRow, &keyspace.Shard{Now: inspectedAt, Server: "Redis 7.4.7"}
-	inspector := bigkey.NewInspector(bigkey.InspectOptions{Top: 3, Values: values, Limits: keyspace.DefaultLimits()})
+	key.Name, key.Known, key.Shard = []byte("k"), keyspace.FieldsOfRow, &keyspace.Shard{Now: inspectedAt, Server: serverinfo.Product{Version: [3]int{7, 4, 7}}}
+	inspector := New(Options{Top: 3, Values: values, Limits: keyspace.DefaultLimits()})
 	began := inspector.BeginKey(&key)
 	fill(inspector)
 	if err := errors.Join(began, inspector.EndKey()); err != nil {
@@ -35,7 +34,7 @@ func inspected(t *testing.T, key keyspace.Key, values bool, fill func(sink value
 	return inspector.Result(&key, "")
 }
 
-func inspectedString(t *testing.T, text string) *report.Inspection {
+func inspectedString(t *testing.T, text string) *Result {
 	t.Helper()
 	return inspected(t, keyspace.Key{Type: keyspace.TypeString, Length: int64(len(text))}, false, func(sink value.Sink) {
 		for rest := []byte(text); len(rest) > 0; rest = rest[min(len(rest), 100_000):] {
@@ -44,7 +43,7 @@ func inspectedString(t *testing.T, text string) *report.Inspection {
 	})
 }
 
-func actionsOf(inspection *report.Inspection) string {
+func actionsOf(inspection *Result) string {
 	var actions []string
 	for _, advice := range inspection.Advice {
 		actions = append(actions, advice.Action)
@@ -58,7 +57,7 @@ func noise(n int) string {
 	return string(data)
 }
 
-func TestInspectSaysWhatAStringHolds(t *testing.T) {
+func TestSaysWhatAStringHolds(t *testing.T) {
 	t.Parallel()
 	longJSON := "[" + strings.Repeat(`{"name":"é€","n":1},`, 50_000) + "0]"
 	for _, c := range []struct{ text, holds, advice string }{
@@ -82,7 +81,7 @@ func TestInspectSaysWhatAStringHolds(t *testing.T) {
 	}
 }
 
-func TestInspectEstimatesCompressionFromTheWholeString(t *testing.T) {
+func TestEstimatesCompressionFromTheWholeString(t *testing.T) {
 	t.Parallel()
 	text := noise(6<<20) + strings.Repeat("a", 18<<20)
 	var packed bytes.Buffer
@@ -94,7 +93,7 @@ func TestInspectEstimatesCompressionFromTheWholeString(t *testing.T) {
 	}
 }
 
-func TestInspectFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
+func TestFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		long int
@@ -118,7 +117,7 @@ func TestInspectFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
 	}
 }
 
-func TestInspectShowsDataOnlyOnRequest(t *testing.T) {
+func TestShowsDataOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	secret := []byte(strings.Repeat("secret", 5000))
 	for kind := keyspace.TypeString; kind <= keyspace.TypeStream; kind++ {
@@ -142,18 +141,18 @@ func TestInspectShowsDataOnlyOnRequest(t *testing.T) {
 	}
 }
 
-func TestInspectRanksAndBucketsElements(t *testing.T) {
+func TestRanksAndBucketsElements(t *testing.T) {
 	t.Parallel()
 	got := inspected(t, keyspace.Key{Type: keyspace.TypeList, Length: 5}, false, func(sink value.Sink) {
 		for _, size := range []int{3, 0, 100, 2, 100} {
 			_ = sink.Element(&value.Element{Name: bytes.Repeat([]byte("x"), size)})
 		}
 	})
-	text := report.Content{Holds: "text"}
-	if diff := cmp.Diff([]report.LargeElement{{Bytes: 100, Name: "2", Content: text}, {Bytes: 100, Name: "4", Content: text}, {Bytes: 3, Name: "0", Content: text}}, got.Largest); diff != "" {
+	text := Content{Holds: "text"}
+	if diff := cmp.Diff([]LargeElement{{Bytes: 100, Name: "2", Content: text}, {Bytes: 100, Name: "4", Content: text}, {Bytes: 3, Name: "0", Content: text}}, got.Largest); diff != "" {
 		t.Error(diff)
 	}
-	want := &report.ElementSizes{Total: 205, Mean: 41, Max: 100, Buckets: []report.SizeBucket{
+	want := &ElementSizes{Total: 205, Mean: 41, Max: 100, Buckets: []SizeBucket{
 		{Elements: 1}, {From: 2, To: 3, Elements: 2, Bytes: 5}, {From: 64, To: 127, Elements: 2, Bytes: 200},
 	}}
 	if diff := cmp.Diff(want, got.Sizes); diff != "" {
@@ -161,7 +160,7 @@ func TestInspectRanksAndBucketsElements(t *testing.T) {
 	}
 }
 
-func TestInspectShowsOnlyTimestampsAsDates(t *testing.T) {
+func TestShowsOnlyTimestampsAsDates(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		scores []float64
@@ -185,7 +184,7 @@ func TestInspectShowsOnlyTimestampsAsDates(t *testing.T) {
 	}
 }
 
-func TestInspectCountsLag(t *testing.T) {
+func TestCountsLag(t *testing.T) {
 	t.Parallel()
 	for _, length := range []int64{1000, 300_000} {
 		got := inspected(t, keyspace.Key{Type: keyspace.TypeStream, Length: length}, false, func(sink value.Sink) {
@@ -204,7 +203,7 @@ func TestInspectCountsLag(t *testing.T) {
 	}
 }
 
-func TestInspectAdvisesBucketsThatFitTheLimits(t *testing.T) {
+func TestAdvisesBucketsThatFitTheLimits(t *testing.T) {
 	t.Parallel()
 	got := inspected(t, keyspace.Key{Type: keyspace.TypeHash, Length: 2_000_000, Bytes: 160 << 20}, false, func(value.Sink) {})
 	if text := got.Advice[0].Text; !strings.Contains(text, "1,024 buckets of about 1,953 fields") || !strings.Contains(text, "With 8,192") {
@@ -213,7 +212,7 @@ func TestInspectAdvisesBucketsThatFitTheLimits(t *testing.T) {
 }
 
 // With large entries, a cap that fits the limits can be below a lag that is too small to report.
-func TestInspectWarnsBeforeTrimmingAStreamWithGroups(t *testing.T) {
+func TestWarnsBeforeTrimmingAStreamWithGroups(t *testing.T) {
 	t.Parallel()
 	for _, hasGroup := range []bool{false, true} {
 		got := inspected(t, keyspace.Key{Type: keyspace.TypeStream, Length: 100, Bytes: 10 << 20}, false, func(sink value.Sink) {

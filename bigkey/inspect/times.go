@@ -1,4 +1,4 @@
-package bigkey
+package inspect
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
@@ -51,11 +50,11 @@ func (s *scoreRange) add(score float64) {
 	}
 }
 
-func (s *scoreRange) result(now time.Time) *report.ScoreRange {
+func (s *scoreRange) result(now time.Time) *ScoreRange {
 	if !s.all.any {
 		return nil
 	}
-	scores := &report.ScoreRange{Min: string(value.AppendScore(nil, s.all.low)), Max: string(value.AppendScore(nil, s.all.high))}
+	scores := &ScoreRange{Min: string(value.AppendScore(nil, s.all.low)), Max: string(value.AppendScore(nil, s.all.high))}
 	for i, unit := range []string{"seconds", "milliseconds", "microseconds", "nanoseconds"} {
 		earliest, lowFits := asTime(s.finite.low, math.Pow10(3*i), now)
 		latest, highFits := asTime(s.finite.high, math.Pow10(3*i), now)
@@ -161,13 +160,13 @@ func (s *streamTally) lag(g *groupTally, length int64, sampled bool) (lag *int64
 }
 
 // streamPlace takes any ID of this century for a time: few streams choose their own.
-func streamPlace(id value.ID) *report.StreamPlace {
+func streamPlace(id value.ID) *StreamPlace {
 	t, _ := asTime(float64(id.MS), 1000, time.Date(2090, time.January, 1, 0, 0, 0, 0, time.UTC))
-	return &report.StreamPlace{ID: id.String(), Time: t}
+	return &StreamPlace{ID: id.String(), Time: t}
 }
 
-func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *report.StreamHealth {
-	health := &report.StreamHealth{Groups: []report.StreamGroup{}}
+func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *StreamHealth {
+	health := &StreamHealth{Groups: []StreamGroup{}}
 	if s.counters != nil {
 		health.GroupCount = new(int64(len(s.groups)))
 	}
@@ -179,19 +178,19 @@ func (s *streamTally) result(k *keyspace.Key, sampled bool, top int) *report.Str
 	}
 	for i := range s.groups {
 		g := &s.groups[i]
-		row := report.StreamGroup{Name: spellShort(g.Name), Consumers: max(g.Consumers, g.listedConsumers), Pending: g.Pending}
+		row := StreamGroup{Name: spellShort(g.Name), Consumers: max(g.Consumers, g.listedConsumers), Pending: g.Pending}
 		row.Lag, row.LagEstimated = s.lag(g, max(k.Length, s.entries), sampled)
 		if g.oldestPending != nil {
 			row.OldestPending = streamPlace(*g.oldestPending)
 		}
 		health.Groups = append(health.Groups, row)
 	}
-	slices.SortStableFunc(health.Groups, func(a, b report.StreamGroup) int { return cmp.Compare(unfinished(b), unfinished(a)) })
+	slices.SortStableFunc(health.Groups, func(a, b StreamGroup) int { return cmp.Compare(unfinished(b), unfinished(a)) })
 	health.Groups = health.Groups[:min(len(health.Groups), max(top, 1))]
 	return health
 }
 
-func unfinished(g report.StreamGroup) int64 {
+func unfinished(g StreamGroup) int64 {
 	if g.Lag == nil {
 		return g.Pending
 	}

@@ -1,4 +1,4 @@
-package bigkey
+package inspect
 
 import (
 	"fmt"
@@ -10,8 +10,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
-	"redisops/internal/report"
-	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 // packing holds the limits of a type's compact encoding, and the elements that break them.
@@ -58,15 +57,15 @@ func (p *packing) noteOversized(size int64) bool {
 type adviser struct {
 	*Inspector
 	key    *keyspace.Key
-	found  *report.Inspection
-	advice []report.Advice
+	found  *Result
+	advice []Advice
 }
 
 func (a *adviser) say(action, format string, args ...any) {
-	a.advice = append(a.advice, report.Advice{Action: action, Text: fmt.Sprintf(format, args...)})
+	a.advice = append(a.advice, Advice{Action: action, Text: fmt.Sprintf(format, args...)})
 }
 
-func (a *adviser) advise() []report.Advice {
+func (a *adviser) advise() []Advice {
 	if keyspace.IsTombstone(a.key.Name) {
 		a.say("resume", "This is the tombstone of an unfinished deletion or restore: run `redisops delete SERVER --resume`.")
 		return a.advice
@@ -94,12 +93,12 @@ func (a *adviser) advise() []report.Advice {
 
 // canPack reports whether this server has a compact encoding for such a key.
 func (a *adviser) canPack() bool {
-	server, err := serverinfo.ParseProduct(a.key.Shard.Server)
+	server := a.key.Shard.Server
 	switch {
 	case a.packing.entries == 0:
 		return false
 	case a.kind == keyspace.TypeSet:
-		return err == nil && server.AtLeast(7, 2)
+		return server.AtLeast(7, 2)
 	}
 	return !server.Valkey || a.expiring == 0
 }
@@ -128,7 +127,7 @@ func (a *adviser) aboutEncoding() {
 			a.elementCalled(p.culprit), keyspace.FormatSize(p.longest), limit)
 	case p.oversized <= max(fewOversized, a.elements/10) || p.longest <= nearlyPacked*p.elementBytes:
 		a.say("compact", "%s are over %s, and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise the setting, then write the key afresh.",
-			report.Elements(p.oversized, a.kind), limit, a.elementCalled(p.culprit), keyspace.FormatSize(p.longest))
+			keyspace.Elements(p.oversized, a.kind), limit, a.elementCalled(p.culprit), keyspace.FormatSize(p.longest))
 	}
 }
 
@@ -158,11 +157,11 @@ func (a *adviser) aboutGroups() {
 		oldest := g.OldestPending
 		if oldest != nil && (g.Pending > many || !oldest.Time.IsZero() && now.Sub(oldest.Time) > stalePending) {
 			a.say("acknowledge", "The group %s has %s pending, from %s on. Trimming does not free them: have a live consumer take them with XAUTOCLAIM, and XACK each.",
-				g.Name, report.Elements(g.Pending, a.kind), oldest.ID)
+				g.Name, keyspace.Elements(g.Pending, a.kind), oldest.ID)
 		}
 		if g.Lag != nil && *g.Lag > many {
 			a.say("consume", "The group %s has yet to read %s, which trimming would take from it: add consumers, or destroy the group if it is abandoned.",
-				g.Name, report.Elements(*g.Lag, a.kind))
+				g.Name, keyspace.Elements(*g.Lag, a.kind))
 		}
 	}
 }
@@ -202,7 +201,7 @@ func (a *adviser) overshoot() float64 {
 }
 
 func (a *adviser) fitting() string {
-	return report.Elements(max(1, int64(float64(a.key.Length)/a.overshoot())), a.kind)
+	return keyspace.Elements(max(1, int64(float64(a.key.Length)/a.overshoot())), a.kind)
 }
 
 // bucketsFor is a power of two that leaves a quarter of each bucket free, since
@@ -221,14 +220,14 @@ func (a *adviser) aboutBuckets() {
 			humanize.Comma(bucketsFor(float64(a.key.Length)/float64(a.packing.entries))))
 	}
 	a.say("split", "Split it into %s buckets of about %s, named KEY:N, where N is a checksum of the element's name modulo %d.%s",
-		humanize.Comma(n), report.Elements(max(1, a.key.Length/n), a.kind), n, compact)
+		humanize.Comma(n), keyspace.Elements(max(1, a.key.Length/n), a.kind), n, compact)
 }
 
 func (a *adviser) aboutScores() {
 	scores, now := a.found.Scores, a.key.Shard.Now
 	if scores != nil && scores.Unit != "" && (now.IsZero() || scores.Earliest.Before(now)) {
 		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE, a little at a time and then on every write, or keep one key per day with a TTL.",
-			report.Moment(scores.Earliest, now))
+			wording.Moment(scores.Earliest, now))
 		return
 	}
 	a.say("trim", "If only the top matters, cap it with ZREMRANGEBYRANK after each write: about %s fit the limits.", a.fitting())
@@ -244,7 +243,7 @@ func (a *adviser) aboutRetention() {
 		return
 	}
 	if !oldest.Time.IsZero() {
-		since = "It keeps entries from " + report.Moment(oldest.Time, a.key.Shard.Now) + " on. "
+		since = "It keeps entries from " + wording.Moment(oldest.Time, a.key.Shard.Now) + " on. "
 	}
 	// Groups that were not read may exist too.
 	caution := ""

@@ -1,4 +1,4 @@
-package bigkey
+package inspect
 
 import (
 	"bytes"

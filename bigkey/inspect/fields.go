@@ -1,8 +1,7 @@
-package bigkey
+package inspect
 
 import (
 	"redisops/internal/pattern"
-	"redisops/internal/report"
 )
 
 // fieldPatterns sorts field names into the same kind of patterns as key names.
@@ -21,16 +20,16 @@ func (f *fieldPatterns) add(name []byte, size int64) {
 }
 
 // top returns the n patterns with the most fields, and one row for all the others.
-func (f *fieldPatterns) top(n int) []report.FieldPattern {
+func (f *fieldPatterns) top(n int) []FieldPattern {
 	// Where no two names share a pattern, as in a record, there is nothing to add to the list of fields.
 	if f.miner == nil || n == 0 || f.miner.Rows()[0].Keys == 1 {
 		return nil
 	}
-	var top []report.FieldPattern
-	other := report.FieldPattern{Pattern: pattern.Other}
+	var top []FieldPattern
+	other := FieldPattern{Pattern: pattern.Other}
 	for _, row := range f.miner.Rows() {
 		if bytes := *f.bytes.Of(&row); len(top) < n && row.Pattern != nil {
-			top = append(top, report.FieldPattern{Pattern: row.Text, Fields: row.Keys, Bytes: bytes})
+			top = append(top, FieldPattern{Pattern: row.Text, Fields: row.Keys, Bytes: bytes})
 		} else {
 			other.Fields, other.Bytes = other.Fields+row.Keys, other.Bytes+bytes
 		}
@@ -39,4 +38,14 @@ func (f *fieldPatterns) top(n int) []report.FieldPattern {
 		top = append(top, other)
 	}
 	return top
+}
+
+// RenamePatterns gives each pattern of fields another text, and sums the rows that then look alike.
+func (r *Result) RenamePatterns(rename func(string) string) {
+	text := func(row *FieldPattern) *string { return &row.Pattern }
+	add := func(into, from *FieldPattern) {
+		into.Fields += from.Fields
+		into.Bytes += from.Bytes
+	}
+	r.FieldPatterns = pattern.Regroup(r.FieldPatterns, rename, text, add, func(row *FieldPattern) int64 { return row.Bytes })
 }

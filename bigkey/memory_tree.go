@@ -1,10 +1,11 @@
-package report
+package bigkey
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
 
@@ -24,7 +25,7 @@ func PrefixTree(rows []PatternRow, depth int) []*Prefix {
 // prefixPath is a row's prefixes, from the shortest to the whole pattern.
 type prefixPath struct {
 	prefixes []string
-	amount   Amount
+	amount   keyspace.Amount
 }
 
 func (p prefixPath) at(level int) string { return p.prefixes[min(level, len(p.prefixes)-1)] }
@@ -40,7 +41,7 @@ func treeLevel(paths []prefixPath, level, depth int) []*Prefix {
 		for shared+1 < len(group[0].prefixes) && !slices.ContainsFunc(group, func(p prefixPath) bool { return p.at(shared+1) != group[0].at(shared+1) }) {
 			shared++
 		}
-		node := &Prefix{Prefix: group[0].at(shared), Amount: NoKeys()}
+		node := &Prefix{Prefix: group[0].at(shared), Amount: keyspace.NoKeys()}
 		for _, path := range group {
 			node.Amount = node.Plus(path.amount)
 		}

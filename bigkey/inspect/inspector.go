@@ -1,4 +1,8 @@
-package bigkey
+// Package inspect explains what makes one key big.
+//
+// Start at [New]. An [Inspector] is given the contents of a key, from a dump or a
+// server, and then returns its [Result].
+package inspect
 
 import (
 	"math/bits"
@@ -7,12 +11,11 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
-// InspectOptions say what an [Inspector] reports, and judges by.
-type InspectOptions struct {
+// Options say what an [Inspector] reports, and judges by.
+type Options struct {
 	// Top bounds each list: elements, patterns and groups.
 	Top int
 	// Values shows the start of strings, items, members and fields' values.
@@ -25,7 +28,7 @@ type InspectOptions struct {
 // Inspector is the [value.Sink] that describes the inside of one key, in
 // bounded memory.
 type Inspector struct {
-	options InspectOptions
+	options Options
 	kind    keyspace.Type
 	ended   bool
 
@@ -53,8 +56,8 @@ type largeElement struct {
 	dataBytes int64
 }
 
-// NewInspector returns a sink for one key.
-func NewInspector(options InspectOptions) *Inspector { return &Inspector{options: options} }
+// New returns a sink for one key.
+func New(options Options) *Inspector { return &Inspector{options: options} }
 
 // BeginKey implements [value.Sink].
 func (n *Inspector) BeginKey(k *keyspace.Key) error {
@@ -183,12 +186,12 @@ func (n *Inspector) keep(size int64, name string, data []byte) {
 
 // Result describes the key whose contents were passed in. Method says how they
 // were sampled, and is empty if they were all read.
-func (n *Inspector) Result(k *keyspace.Key, method string) *report.Inspection {
-	result := &report.Inspection{
-		Key:            report.KeyRow{Key: *k, Big: n.options.Limits.Over(k)},
+func (n *Inspector) Result(k *keyspace.Key, method string) *Result {
+	result := &Result{
+		Key:            keyspace.Row{Key: *k, Big: n.options.Limits.Over(k)},
 		Slot:           keyspace.Slot(k.Name),
 		Node:           k.Shard.Name,
-		Reading:        report.Reading{Elements: n.elements + n.text.bytes, Sampled: method != "", Method: method, Opaque: value.IsOpaque(k.Type)},
+		Reading:        Reading{Elements: n.elements + n.text.bytes, Sampled: method != "", Method: method, Opaque: value.IsOpaque(k.Type)},
 		FieldPatterns:  n.fields.top(n.options.Top),
 		ExpiringFields: n.expiring,
 	}
@@ -199,7 +202,7 @@ func (n *Inspector) Result(k *keyspace.Key, method string) *report.Inspection {
 		if k.Type == keyspace.TypeList && method != "" {
 			e.name = "" // a place in the sample is not one in the list
 		}
-		result.Largest = append(result.Largest, report.LargeElement{Bytes: e.bytes, Name: e.name, Content: n.describe(e.head, e.dataBytes, shownElement)})
+		result.Largest = append(result.Largest, LargeElement{Bytes: e.bytes, Name: e.name, Content: n.describe(e.head, e.dataBytes, shownElement)})
 	}
 	switch k.Type {
 	case keyspace.TypeString:
@@ -217,11 +220,11 @@ func (n *Inspector) Result(k *keyspace.Key, method string) *report.Inspection {
 	return result
 }
 
-func (n *Inspector) distribution() *report.ElementSizes {
-	sizes := &report.ElementSizes{Total: n.total, Min: n.smallest, Mean: (n.total + n.elements/2) / n.elements, Max: n.biggest}
+func (n *Inspector) distribution() *ElementSizes {
+	sizes := &ElementSizes{Total: n.total, Min: n.smallest, Mean: (n.total + n.elements/2) / n.elements, Max: n.biggest}
 	for width, bucket := range n.sizes {
 		if bucket.elements > 0 {
-			sizes.Buckets = append(sizes.Buckets, report.SizeBucket{From: 1 << width >> 1, To: 1<<width - 1, Elements: bucket.elements, Bytes: bucket.bytes})
+			sizes.Buckets = append(sizes.Buckets, SizeBucket{From: 1 << width >> 1, To: 1<<width - 1, Elements: bucket.elements, Bytes: bucket.bytes})
 		}
 	}
 	return sizes
@@ -233,8 +236,8 @@ const (
 	shownString  = 2048
 )
 
-func (n *Inspector) describe(head []byte, size int64, shown int) report.Content {
-	content := report.Content{Holds: classify(head, size > int64(len(head)))}
+func (n *Inspector) describe(head []byte, size int64, shown int) Content {
+	content := Content{Holds: classify(head, size > int64(len(head)))}
 	if n.options.Values {
 		if content.Cut = size > int64(shown); content.Cut {
 			head = wholeRunes(head[:min(len(head), shown)])
