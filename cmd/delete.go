@@ -149,7 +149,7 @@ func (f *deleteFlags) showAndConfirm(ctx context.Context, s *streams, outputs *o
 	if !asks {
 		return nil
 	}
-	return s.confirm(ctx, plan.Description.Question(), f.from == "-")
+	return s.confirm(ctx, report.DeleteQuestion(plan.Description), f.from == "-")
 }
 
 func (f *deleteFlags) plan(ctx context.Context, s *streams, args []string, r *report.Report) (*lazydelete.Plan, error) {

@@ -13,7 +13,6 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
-	"redisops/internal/report"
 )
 
 func (r *run) saveKeys(ctx context.Context, batch []target, reader *values.Reader, backup *backupFile) error {
@@ -35,7 +34,7 @@ func (r *run) saveKeys(ctx context.Context, batch []target, reader *values.Reade
 		case keyspace.TypeUnknown:
 			absent = append(absent, t)
 		default:
-			err = cmp.Or(err, r.spare(ctx, &t, report.LeftChanged, ""))
+			err = cmp.Or(err, r.spare(ctx, &t, LeftChanged, ""))
 		}
 	}
 	if err = cmp.Or(err, r.settleAbsent(ctx, absent)); err != nil || len(found) == 0 {
@@ -48,7 +47,7 @@ func (r *run) saveKeys(ctx context.Context, batch []target, reader *values.Reade
 		case errors.Is(outcome.Err, values.ErrKeyGone):
 			err = cmp.Or(err, r.settleAbsent(ctx, found[i:i+1]))
 		case outcome.Err != nil:
-			err = cmp.Or(err, r.spare(ctx, &found[i], report.LeftNotSaved, outcome.Err.Error()))
+			err = cmp.Or(err, r.spare(ctx, &found[i], LeftNotSaved, outcome.Err.Error()))
 		case len(outcome.LeftOut) > 0:
 			r.notef("No command can restore, so the backup lacks, %s.", strings.Join(outcome.LeftOut, " and "))
 		}
@@ -160,7 +159,7 @@ func (r *run) settleAbsent(ctx context.Context, absent []target) error {
 	found, err := r.exist(ctx, namesOf(absent)...)
 	for i, exists := range found {
 		if exists {
-			r.leave(&absent[i], report.LeftUncertain, "", "")
+			r.leave(&absent[i], LeftUncertain, "", "")
 		} else {
 			r.Tally.Missing++
 		}
@@ -169,7 +168,7 @@ func (r *run) settleAbsent(ctx context.Context, absent []target) error {
 }
 
 // spare puts back one key that is not in the backup, and reports it.
-func (r *run) spare(ctx context.Context, t *target, reason report.LeftReason, detail string) error {
+func (r *run) spare(ctx context.Context, t *target, reason LeftReason, detail string) error {
 	if !r.orphans {
 		if err := r.putBack(ctx, []target{*t}); err != nil {
 			return err

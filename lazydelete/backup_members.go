@@ -11,7 +11,6 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
@@ -26,7 +25,7 @@ func (r *run) saveMembers(ctx context.Context, t *target, reader *values.Reader,
 		r.Tally.Missing++
 		return nil
 	case keys[0].Type != t.kind:
-		r.leave(t, report.LeftChanged, "", "")
+		r.leave(t, LeftChanged, "", "")
 		return nil
 	}
 	glob, _ := keyspace.ParseName(r.Members) // it was spelled by this package
@@ -45,11 +44,11 @@ func (r *run) saveMembers(ctx context.Context, t *target, reader *values.Reader,
 		if backup.AbandonKey(); !conn.IsReply(err) {
 			return err
 		}
-		r.leave(t, report.LeftNotSaved, err.Error(), "")
+		r.leave(t, LeftNotSaved, err.Error(), "")
 		return nil
 	}
 	if r.link.last.process != server {
-		r.leave(t, report.LeftUnfinished, "the key moved to another server", "")
+		r.leave(t, LeftUnfinished, "the key moved to another server", "")
 	}
 	return backup.EndKey()
 }
@@ -149,7 +148,7 @@ func (r *run) removeUnchanged(ctx context.Context, t *target, members []savedMem
 		err := r.step(ctx, t, next, script)
 		if counts := script.Val(); err == nil && len(counts) == 2 {
 			if counts[1] > 0 {
-				r.leave(t, report.LeftWritten, "", "")
+				r.leave(t, LeftWritten, "", "")
 			}
 			return r.stepped(counts[0])
 		}
@@ -188,7 +187,7 @@ func (r *run) unchanged(ctx context.Context, t *target, members []savedMember) (
 				continue
 			}
 			if now != member.value && (t.kind == keyspace.TypeHash || !sameScore(now, member.value)) {
-				r.leave(t, report.LeftWritten, "", "")
+				r.leave(t, LeftWritten, "", "")
 				continue
 			}
 		}

@@ -12,7 +12,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
@@ -27,7 +26,7 @@ const (
 type builder struct {
 	*run
 	request *RestoreRequest
-	done    *report.Restoration
+	done    *Restoration
 	size    *conn.BatchSize
 	// clockAhead is how far the server's clock is ahead of ours, in milliseconds.
 	clockAhead int64
@@ -63,7 +62,7 @@ type queued struct {
 	keyAt int
 }
 
-func newBuilder(r *Restore, db int, done *report.Restoration) *builder {
+func newBuilder(r *Restore, db int, done *Restoration) *builder {
 	return &builder{
 		run:     newRun(&job{header: header{Run: r.run, DB: db}}, r.deployment, r.options),
 		request: &r.request, done: done, size: conn.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{},
@@ -223,15 +222,15 @@ func (b *builder) decide(k *building, kind string) {
 func (b *builder) leaveExisting(k *building) {
 	b.done.Existing++
 	if k.Merge {
-		b.list(k, report.LeftRefused, "the name was taken by a key that the members could not be added to")
+		b.list(k, LeftRefused, "the name was taken by a key that the members could not be added to")
 	} else {
-		b.list(k, report.LeftExists, "")
+		b.list(k, LeftExists, "")
 	}
 }
 
-func (b *builder) list(k *building, reason report.LeftReason, detail string) {
+func (b *builder) list(k *building, reason LeftReason, detail string) {
 	if len(b.done.Left) < maxListed {
-		b.done.Left = append(b.done.Left, report.LeftKey{DB: b.DB, Key: keyspace.Spell([]byte(k.name)), Reason: reason, Detail: detail})
+		b.done.Left = append(b.done.Left, LeftKey{DB: b.DB, Key: keyspace.Spell([]byte(k.name)), Reason: reason, Detail: detail})
 	}
 }
 
@@ -249,7 +248,7 @@ func (b *builder) fail(ctx context.Context, k *building, cmd redis.Cmder) error 
 
 func (b *builder) giveUp(ctx context.Context, k *building, why string) error {
 	b.done.Failed++
-	b.list(k, report.LeftRefused, why)
+	b.list(k, LeftRefused, why)
 	built := k.into == k.temporary
 	if k.into, k.wanted = "", false; !built {
 		return nil

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"redisops/internal/redistest"
-	"redisops/internal/report"
 )
 
 func TestMethods(t *testing.T) {
@@ -212,7 +211,7 @@ func TestKeysOutsideTheACLAreReported(t *testing.T) {
 	plan := o.plan(named("app:a", "other", "app:b"))
 	same(t, "gaps", 1, len(plan.Gaps))
 	asUser(server, "~app:a")
-	same(t, "left", []string{"app:b " + string(report.LeftRefused)}, reasons(o.execute(plan).Left))
+	same(t, "left", []string{"app:b " + string(LeftRefused)}, reasons(o.execute(plan).Left))
 	same(t, "keys", []string{"app:b", "other"}, slices.Sorted(maps.Keys(digests(server))))
 }
 

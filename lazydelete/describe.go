@@ -7,7 +7,6 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
-	"redisops/internal/report"
 )
 
 const (
@@ -25,7 +24,7 @@ const (
 
 // description sums up the targets of a plan's jobs.
 type description struct {
-	*report.DeletePlan
+	*Description
 	total  sum
 	groups [keyspace.TypeCount][actionCount]sum
 	top    int
@@ -44,7 +43,7 @@ type sum struct {
 // describe fills in the plan's description, with one pass over what remains of each job.
 func (p *Plan) describe(ctx context.Context, servers *servers, top int) error {
 	d := &description{top: top, least: unknown - 1}
-	d.DeletePlan = &report.DeletePlan{Server: servers.name, Databases: []int{}, Groups: []report.PlannedGroup{}, Largest: []report.PlannedKey{}}
+	d.Description = &Description{Server: servers.name, Databases: []int{}, Groups: []PlannedGroup{}, Largest: []PlannedKey{}}
 	if servers.told {
 		d.Replicas = &servers.replicas
 	} else {
@@ -60,7 +59,7 @@ func (p *Plan) describe(ctx context.Context, servers *servers, top int) error {
 	for kind := range d.groups {
 		for act, group := range d.groups[kind] {
 			if kind, act := keyspace.Type(kind), action(act); group.Keys > 0 {
-				d.Groups = append(d.Groups, report.PlannedGroup{
+				d.Groups = append(d.Groups, PlannedGroup{
 					Type: kind.String(), Method: act.String(), Commands: commandsOf(kind, act), KeyLoad: group.load(), ReplicationBytes: group.replication(),
 				})
 			}
@@ -68,7 +67,7 @@ func (p *Plan) describe(ctx context.Context, servers *servers, top int) error {
 	}
 	slices.Sort(d.Databases)
 	d.Databases = slices.Compact(d.Databases)
-	p.Description = d.DeletePlan
+	p.Description = d.Description
 	return nil
 }
 
@@ -102,7 +101,7 @@ func (d *description) addJob(ctx context.Context, p *Plan, j *job) error {
 }
 
 func (d *description) addLargest(j *job, t *target, replicated int64) {
-	key := report.PlannedKey{
+	key := PlannedKey{
 		DB: j.DB, Key: keyspace.Spell([]byte(t.name)), Type: t.kind.String(), Method: t.action.String(),
 		Bytes: known(t.bytes, t.bytes != unknown), Length: known(t.length, t.length != unknown), Estimated: t.estimated,
 		ReplicationBytes: known(replicated, t.length != unknown || t.work() == 1 && t.action == actUnlink),
@@ -114,13 +113,13 @@ func (d *description) addLargest(j *job, t *target, replicated int64) {
 }
 
 func (d *description) trimLargest() {
-	size := func(k report.PlannedKey) int64 {
+	size := func(k PlannedKey) int64 {
 		if k.Bytes == nil {
 			return unknown
 		}
 		return *k.Bytes
 	}
-	slices.SortStableFunc(d.Largest, func(a, b report.PlannedKey) int { return cmp.Compare(size(b), size(a)) })
+	slices.SortStableFunc(d.Largest, func(a, b PlannedKey) int { return cmp.Compare(size(b), size(a)) })
 	d.Largest = d.Largest[:min(len(d.Largest), d.top)]
 }
 
@@ -185,8 +184,8 @@ func commandsOf(kind keyspace.Type, act action) string {
 	return values.ScanCommand(kind) + " + " + removeCommands[kind]
 }
 
-func (y *tally) load() report.KeyLoad {
-	return report.KeyLoad{
+func (y *tally) load() KeyLoad {
+	return KeyLoad{
 		Amount:   keyspace.Amount{Keys: y.Keys, Bytes: known(y.Bytes, y.Unsized == 0), Estimated: y.Estimated},
 		Elements: known(y.Elements, y.Uncounted == 0),
 	}

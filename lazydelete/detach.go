@@ -10,7 +10,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // detachScript renames a key if it still has the planned type. It has no #!lua
@@ -38,7 +37,7 @@ func (r *run) detachAndDrain(ctx context.Context, t *target) error {
 			r.Tally.Missing++
 			return nil
 		case kind != t.kind.String():
-			r.leave(t, report.LeftChanged, "", "")
+			r.leave(t, LeftChanged, "", "")
 			return nil
 		}
 	}

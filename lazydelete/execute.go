@@ -5,18 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"redisops/internal/report"
 )
 
 // Execute carries out a confirmed plan. It may add to the plan's Gaps and Notes.
 //
 // With an error the receipt tells how far it came, and what --resume has yet to
 // do. It is nil if nothing was changed and nothing is left to resume.
-func (p *Plan) Execute(ctx context.Context) (*report.DeleteReceipt, error) {
+func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	start := time.Now()
 	p.options.startPhase(p.work)
-	done := &outcome{DeleteReceipt: report.DeleteReceipt{Left: []report.LeftKey{}}}
+	done := &outcome{Receipt: Receipt{Left: []LeftKey{}}}
 	err := p.abandon()
 	for _, j := range p.jobs {
 		if err == nil {
@@ -38,12 +36,12 @@ func (p *Plan) Execute(ctx context.Context) (*report.DeleteReceipt, error) {
 	if done.LeftCount > 0 {
 		p.Gaps = append(p.Gaps, fmt.Sprintf("%d of the keys could not be dealt with as planned, and are listed in the receipt", done.LeftCount))
 	}
-	return &done.DeleteReceipt, err
+	return &done.Receipt, err
 }
 
 // outcome is the receipt in the making.
 type outcome struct {
-	report.DeleteReceipt
+	Receipt
 	tally tally
 	// matters says that a failure has not left everything as it was.
 	matters bool
@@ -133,7 +131,7 @@ func (p *Plan) reportUnsaved(done *outcome) error {
 			if err != nil {
 				return err
 			}
-			r.leave(&t, report.LeftUnsaved, "", "")
+			r.leave(&t, LeftUnsaved, "", "")
 		}
 		done.add(r)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // errAbandoned ends the work on one key, which has been put on the receipt.
@@ -35,10 +34,10 @@ func (r *run) inPlace(ctx context.Context, t *target, makePass func() error) err
 	expected := *t
 	if r.inDoubt(t.index) {
 		if t.action == actInPlace || !r.Pass.Begun || r.overtaken.has(t.index) {
-			return r.endPass(ctx, t, r.abandon(t, report.LeftUnfinished, ""))
+			return r.endPass(ctx, t, r.abandon(t, LeftUnfinished, ""))
 		}
 		if r.Pass.InFlight {
-			r.leave(t, report.LeftUnfinished, "", "")
+			r.leave(t, LeftUnfinished, "", "")
 		}
 		if expected.length != unknown {
 			expected.length = max(0, t.length-r.Pass.Removed)
@@ -58,7 +57,7 @@ func (r *run) inPlace(ctx context.Context, t *target, makePass func() error) err
 	return r.endPass(ctx, t, makePass())
 }
 
-func (r *run) abandon(t *target, reason report.LeftReason, detail string) error {
+func (r *run) abandon(t *target, reason LeftReason, detail string) error {
 	r.leave(t, reason, detail, "")
 	return errAbandoned
 }
@@ -76,7 +75,7 @@ func (r *run) endPass(ctx context.Context, t *target, failure error) error {
 			r.Tally.count(t, 1)
 			return nil
 		}
-		r.leave(t, report.LeftWritten, "", "")
+		r.leave(t, LeftWritten, "", "")
 	}
 	if r.Pass.Removed > 0 {
 		part := target{kind: t.kind, length: r.Pass.Removed, bytes: unknown, estimated: true}
@@ -108,7 +107,7 @@ func (r *run) step(ctx context.Context, t *target, next pass, cmd redis.Cmder) e
 	}
 	r.Pass, r.changed = next, true
 	if errors.Is(cmd.Err(), errLost) {
-		r.leave(t, report.LeftUnfinished, "", "")
+		r.leave(t, LeftUnfinished, "", "")
 	}
 	return nil
 }
@@ -125,9 +124,9 @@ func (r *run) passRefusal(t *target, cmd redis.Cmder) error {
 	case !conn.IsReply(err) || errors.Is(err, redis.Nil):
 		return nil
 	case strings.Contains(err.Error(), "WRONGTYPE"):
-		return r.abandon(t, report.LeftChanged, "")
+		return r.abandon(t, LeftChanged, "")
 	case concernsKeyOnly(err):
-		return r.abandon(t, report.LeftRefused, err.Error())
+		return r.abandon(t, LeftRefused, err.Error())
 	}
 	return refusal(cmd)
 }
@@ -160,7 +159,7 @@ func (r *run) sweep(ctx context.Context, t *target) error {
 			// A cursor means nothing to another process. Starting over is still the one
 			// pass that was asked for, unless members have had time to be written again.
 			if continued || t.action == actInPlace {
-				return r.abandon(t, report.LeftUnfinished, "")
+				return r.abandon(t, LeftUnfinished, "")
 			}
 			at = pass{}
 			continue

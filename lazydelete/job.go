@@ -9,7 +9,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // job is a list of keys in one database, and how far their deletion has come.
@@ -82,14 +81,14 @@ const maxListed = 10_000
 
 // leftKeys lists the keys that need a person's attention, each once.
 type leftKeys struct {
-	keys  []report.LeftKey
+	keys  []LeftKey
 	names map[string]bool
 }
 
 func (l *leftKeys) has(name string) bool { return l.names[keyspace.Spell([]byte(name))] }
 
 // add reports false if the list is full.
-func (l *leftKeys) add(key report.LeftKey) bool {
+func (l *leftKeys) add(key LeftKey) bool {
 	if l.names[key.Key] {
 		return true
 	}

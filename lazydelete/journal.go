@@ -15,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"redisops/internal/report"
 )
 
 // A journal is a text file, RUN.journal, that lets another process finish a job:
@@ -59,9 +57,9 @@ type header struct {
 }
 
 type record struct {
-	Progress  *progress       `json:"progress,omitempty"`
-	Left      *report.LeftKey `json:"left,omitempty"`
-	Overtaken indexSet        `json:"overtaken,omitempty"`
+	Progress  *progress `json:"progress,omitempty"`
+	Left      *LeftKey  `json:"left,omitempty"`
+	Overtaken indexSet  `json:"overtaken,omitempty"`
 }
 
 type journal struct {

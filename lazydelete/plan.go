@@ -20,7 +20,6 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // Method says how keys are deleted.
@@ -90,7 +89,7 @@ type Request struct {
 // Plan is a fixed set of keys, and what is to be done to each. Close it when done.
 type Plan struct {
 	// Description is for the user to confirm.
-	Description *report.DeletePlan
+	Description *Description
 	// Gaps say why the plan may lack keys that were meant, and Notes what else was left out.
 	Gaps, Notes []string
 

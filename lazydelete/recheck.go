@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
@@ -33,7 +32,7 @@ func (r *run) recheckBatch(ctx context.Context, batch []target) error {
 	var err error
 	switch t := &batch[0]; {
 	case t.action == actMembers:
-		r.leave(t, report.LeftUnfinished, "the primary changed", "")
+		r.leave(t, LeftUnfinished, "the primary changed", "")
 		return nil
 	case t.action == actUnlink && r.Backup != "":
 		err = r.unlinkTombstones(ctx, batch)
@@ -47,7 +46,7 @@ func (r *run) recheckBatch(ctx context.Context, batch []target) error {
 	r.keys.Observe(len(batch), r.link.took)
 	for i, exists := range found {
 		if t := &batch[i]; exists && !r.left.has(t.name) {
-			r.leave(t, report.LeftReappeared, "", "")
+			r.leave(t, LeftReappeared, "", "")
 			if r.Tally.Keys > 0 {
 				r.Tally.count(t, -1)
 			}

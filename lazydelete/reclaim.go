@@ -8,7 +8,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 // putBack gives unsaved tombstones their keys' names again, TTLs and all. A
@@ -27,9 +26,9 @@ func (r *run) putBack(ctx context.Context, batch []target) error {
 		switch tombstone := r.tombstone(t, keyspace.Unsaved); {
 		case isNoSuchKey(cmd.Err()):
 		case cmd.Err() != nil:
-			r.leave(t, report.LeftUnsaved, cmd.Err().Error(), tombstone)
+			r.leave(t, LeftUnsaved, cmd.Err().Error(), tombstone)
 		case intOf(cmd) == 0:
-			r.leave(t, report.LeftNameTaken, "", tombstone)
+			r.leave(t, LeftNameTaken, "", tombstone)
 		default:
 			r.Tally.PutBack++
 			r.changed = true

@@ -13,7 +13,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 	"redisops/internal/value"
 )
 
@@ -139,11 +138,11 @@ func (r *Restore) chooseDatabases() error {
 
 // Execute puts the keys back. With an error the result tells how far it came,
 // and is nil if nothing was written. Running it again is always safe.
-func (r *Restore) Execute(ctx context.Context) (*report.Restoration, error) {
+func (r *Restore) Execute(ctx context.Context) (*Restoration, error) {
 	start := time.Now()
-	done := &report.Restoration{
+	done := &Restoration{
 		Server: r.Server, File: r.request.File, DryRun: r.request.DryRun, KeptExpired: r.request.KeepExpired,
-		Databases: append([]int{}, r.databases...), Left: []report.LeftKey{},
+		Databases: append([]int{}, r.databases...), Left: []LeftKey{},
 	}
 	if r.request.IntoDB != nil {
 		done.Databases = []int{*r.request.IntoDB}

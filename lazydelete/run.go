@@ -11,7 +11,6 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/report"
 )
 
 const (
@@ -180,8 +179,8 @@ func (r *run) commit(batch []target, failure error) error {
 }
 
 // leave puts a key on the receipt as needing attention. Its tombstone, if one stays, is named too.
-func (r *run) leave(t *target, reason report.LeftReason, detail, tombstone string) {
-	key := report.LeftKey{DB: r.DB, Key: keyspace.Spell([]byte(t.name)), Reason: reason, Detail: detail}
+func (r *run) leave(t *target, reason LeftReason, detail, tombstone string) {
+	key := LeftKey{DB: r.DB, Key: keyspace.Spell([]byte(t.name)), Reason: reason, Detail: detail}
 	if tombstone != "" && tombstone != t.name {
 		key.Tombstone = keyspace.Spell([]byte(tombstone))
 	}

@@ -16,7 +16,6 @@ import (
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
-	"redisops/internal/report"
 )
 
 // operator runs deletions against one address, from a machine with its own journals.
@@ -81,19 +80,19 @@ func (o *operator) plan(request Request) *Plan {
 	return plan
 }
 
-func (o *operator) try(plan *Plan) (*report.DeleteReceipt, error) {
+func (o *operator) try(plan *Plan) (*Receipt, error) {
 	defer plan.Close()
 	return plan.Execute(o.ctx)
 }
 
-func (o *operator) execute(plan *Plan) *report.DeleteReceipt {
+func (o *operator) execute(plan *Plan) *Receipt {
 	o.t.Helper()
 	receipt, err := o.try(plan)
 	o.must(err)
 	return receipt
 }
 
-func (o *operator) delete(request Request) *report.DeleteReceipt {
+func (o *operator) delete(request Request) *Receipt {
 	o.t.Helper()
 	return o.execute(o.plan(request))
 }
@@ -120,7 +119,7 @@ func (o *operator) resume(request ResumeRequest) *Plan {
 	return plan
 }
 
-func (o *operator) tryRestore(request RestoreRequest) (*report.Restoration, error) {
+func (o *operator) tryRestore(request RestoreRequest) (*Restoration, error) {
 	deployment, options := o.connect()
 	restore, err := OpenRestore(o.ctx, deployment, request, options)
 	if err != nil {
@@ -130,7 +129,7 @@ func (o *operator) tryRestore(request RestoreRequest) (*report.Restoration, erro
 	return restore.Execute(o.ctx)
 }
 
-func (o *operator) restore(request RestoreRequest) *report.Restoration {
+func (o *operator) restore(request RestoreRequest) *Restoration {
 	o.t.Helper()
 	done, err := o.tryRestore(request)
 	o.must(err)
@@ -201,7 +200,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-func reasons(left []report.LeftKey) (described []string) {
+func reasons(left []LeftKey) (described []string) {
 	for _, key := range left {
 		described = append(described, fmt.Sprint(key.Key, " ", key.Reason))
 	}

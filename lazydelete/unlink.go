@@ -9,7 +9,6 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
-	"redisops/internal/report"
 )
 
 // unlink deletes keys under their own names. No key is ever sent a second
@@ -46,7 +45,7 @@ func (r *run) unlink(ctx context.Context, batch []target) error {
 			r.Tally.countSome(u.keys, intOf(u.cmd))
 		} else if conn.IsReply(err) {
 			for i := range u.keys {
-				r.leave(&u.keys[i], report.LeftRefused, err.Error(), "")
+				r.leave(&u.keys[i], LeftRefused, err.Error(), "")
 			}
 		}
 	}
@@ -114,7 +113,7 @@ func (r *run) settleDoubts(ctx context.Context, doubtful []target) error {
 	found, err := r.exist(ctx, namesOf(doubtful)...)
 	for i, exists := range found {
 		if exists {
-			r.leave(&doubtful[i], report.LeftUncertain, "", "")
+			r.leave(&doubtful[i], LeftUncertain, "", "")
 		} else {
 			r.Tally.count(&doubtful[i], 1)
 		}
@@ -139,7 +138,7 @@ type verdicts struct {
 func (r *run) record(v verdicts) {
 	r.Tally.Missing += v.missing
 	for i := range v.changed {
-		r.leave(&v.changed[i], report.LeftChanged, "", "")
+		r.leave(&v.changed[i], LeftChanged, "", "")
 	}
 }
 

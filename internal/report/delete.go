@@ -8,71 +8,20 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
+	"redisops/lazydelete"
 )
 
 // Deletion is what `delete` means to do and, unless it stopped there, what it did.
 type Deletion struct {
-	Plan    *DeletePlan    `json:"plan"`
-	Receipt *DeleteReceipt `json:"receipt,omitempty"`
+	Plan    *lazydelete.Description `json:"plan"`
+	Receipt *lazydelete.Receipt     `json:"receipt,omitempty"`
 	// PlanShown leaves the plan out of the form for people, who have just confirmed it.
 	PlanShown bool `json:"-"`
 }
 
-// KeyLoad is a number of keys, with their elements and memory. Nil is unknown.
-type KeyLoad struct {
-	keyspace.Amount
-	// Elements are those of collections; a string has none.
-	Elements *int64 `json:"elements"`
-}
-
-// DeletePlan describes the keys of a deletion, and how each will go.
-type DeletePlan struct {
-	Server    string `json:"server"`
-	Databases []int  `json:"databases"`
-	KeyLoad
-	// Members is the glob of --members, in key spelling.
-	Members string `json:"members,omitempty"`
-	Backup  string `json:"backup,omitempty"`
-	// Replicas is nil if a server does not tell.
-	Replicas *int64 `json:"replicas"`
-	// ReplicationBytes estimates what each replica and the AOF will be sent, and
-	// UnlinkReplicationBytes what they would be with --method unlink.
-	ReplicationBytes       *int64         `json:"replication_bytes"`
-	UnlinkReplicationBytes int64          `json:"unlink_replication_bytes"`
-	Groups                 []PlannedGroup `json:"groups"`
-	// Largest are the first of the keys by memory.
-	Largest []PlannedKey `json:"largest"`
-	// NotFound counts the listed names that have no key.
-	NotFound int64 `json:"not_found"`
-	// Resumes describes, a sentence each, the unfinished work that the plan takes up.
-	Resumes []string `json:"resumes,omitempty"`
-}
-
-// PlannedGroup is the keys of one type that go by one method.
-type PlannedGroup struct {
-	Type   string `json:"type"`
-	Method string `json:"method"`
-	// Commands says what the method comes to for the type.
-	Commands string `json:"commands"`
-	KeyLoad
-	ReplicationBytes *int64 `json:"replication_bytes"`
-}
-
-// PlannedKey is one key of a plan.
-type PlannedKey struct {
-	DB               int    `json:"db"`
-	Key              string `json:"key"`
-	Type             string `json:"type"`
-	Bytes            *int64 `json:"bytes"`
-	Length           *int64 `json:"length"`
-	Estimated        bool   `json:"estimated,omitempty"`
-	Method           string `json:"method"`
-	ReplicationBytes *int64 `json:"replication_bytes"`
-}
-
 // WritePlan shows a plan to the person who is about to confirm it.
 func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
-	blocks := append(r.caveatBlocks(), r.Plan.blocks()...)
+	blocks := append(r.caveatBlocks(), planBlocks(r.Plan)...)
 	var notes footnotes
 	for _, remark := range r.Remarks() {
 		notes = append(notes, "Note: "+remark)
@@ -89,16 +38,16 @@ func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
 func (d *Deletion) blocks(r *Report) []block {
 	var blocks []block
 	if !d.PlanShown {
-		blocks = d.Plan.blocks()
+		blocks = planBlocks(d.Plan)
 	}
 	if d.Receipt != nil && (d.Plan.Keys > 0 || d.Receipt.Keys+d.Receipt.LeftCount > 0) {
-		blocks = append(blocks, d.Receipt.blocks(r, d.Plan)...)
+		blocks = append(blocks, receiptBlocks(r, d.Receipt, d.Plan)...)
 	}
 	return blocks
 }
 
-// Question asks whether to carry out the plan.
-func (p *DeletePlan) Question() string {
+// DeleteQuestion asks whether to carry out the plan.
+func DeleteQuestion(p *lazydelete.Description) string {
 	switch {
 	case len(p.Resumes) > 0:
 		return fmt.Sprintf("Go on with this on %s?", p.Server)
@@ -108,8 +57,8 @@ func (p *DeletePlan) Question() string {
 	return fmt.Sprintf("Delete %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 }
 
-func (p *DeletePlan) blocks() []block {
-	blocks := []block{heading("Plan"), p.facts()}
+func planBlocks(p *lazydelete.Description) []block {
+	blocks := []block{heading("Plan"), planFacts(p)}
 	for _, work := range p.Resumes {
 		blocks = append(blocks, paragraph{text: work})
 	}
@@ -139,12 +88,12 @@ func (p *DeletePlan) blocks() []block {
 	return append(blocks, keys)
 }
 
-func (p *DeletePlan) facts() facts {
+func planFacts(p *lazydelete.Description) facts {
 	list := facts{{"Server", codeCell(p.Server)}}
 	if len(p.Databases) > 0 {
 		list = append(list, fact{"Database", textCell(numbers(p.Databases))})
 	}
-	keys := p.describe()
+	keys := describeLoad(p.KeyLoad)
 	if p.NotFound > 0 {
 		keys += fmt.Sprintf("; %s not found", wording.Plural(p.NotFound, "listed name"))
 	}
@@ -160,10 +109,10 @@ func (p *DeletePlan) facts() facts {
 	} else if len(p.Resumes) == 0 {
 		list = append(list, fact{"Backup", textCell("none; this cannot be undone").toned(toneWarning)})
 	}
-	return append(list, fact{"Replicas", textCell(p.replication())})
+	return append(list, fact{"Replicas", textCell(planReplication(p))})
 }
 
-func (p *DeletePlan) replication() string {
+func planReplication(p *lazydelete.Description) string {
 	text := "unknown"
 	if p.Replicas != nil {
 		text = count(*p.Replicas)
@@ -189,8 +138,8 @@ func numbers(list []int) string {
 	return strings.Join(words, ", ")
 }
 
-// describe leaves out what is unknown.
-func (l KeyLoad) describe() string {
+// describeLoad leaves out what is unknown.
+func describeLoad(l lazydelete.KeyLoad) string {
 	text := wording.Plural(l.Keys, "key")
 	if l.Elements != nil && *l.Elements > 0 {
 		text += ", " + wording.Plural(*l.Elements, "element")

@@ -6,71 +6,23 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
+	"redisops/lazydelete"
 )
 
-// DeleteReceipt tells what a deletion has done, over all the runs it took.
-// Sizes and lengths of whole keys are those of the plan.
-type DeleteReceipt struct {
-	KeyLoad
-	// AlreadyGone counts planned keys that no longer existed when their turn came.
-	AlreadyGone int64 `json:"already_gone"`
-	// PutBack counts unsaved tombstones that have their keys' names again.
-	PutBack int64 `json:"put_back"`
-	// Remaining counts the keys that --resume has yet to settle.
-	Remaining int64 `json:"remaining"`
-	// LongestCommandMS is the longest that one batch held a server, and so bounds every command.
-	LongestCommandMS float64 `json:"longest_command_ms"`
-	Seconds          float64 `json:"seconds"`
-	// Backups are the files that are whole.
-	Backups []string `json:"backups,omitempty"`
-	// LeftCount is above the length of Left if that was cut off.
-	LeftCount int64     `json:"left_count"`
-	Left      []LeftKey `json:"left"`
-	// ResumeFlags finish the job, if it is unfinished.
-	ResumeFlags string `json:"resume_flags,omitempty"`
+var leftAdvice = map[lazydelete.LeftReason]string{
+	lazydelete.LeftUncertain:  "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
+	lazydelete.LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. If it should go, delete it again.",
+	lazydelete.LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
+	lazydelete.LeftWritten:    "it was written to during the pass, and what was written is still there.",
+	lazydelete.LeftUnfinished: "the pass over it was cut off, and some of what should go may remain. Run the same command again.",
+	lazydelete.LeftRefused:    "the server refused the command for it.",
+	lazydelete.LeftNotSaved:   "it could not be read for the backup, so it was not deleted.",
+	lazydelete.LeftNameTaken:  "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
+	lazydelete.LeftUnsaved:    "this tombstone is in no backup. Save and remove it with --resume --backup FILE, or put it back with --resume --abandon.",
+	lazydelete.LeftExists:     "a key of this name exists. To overwrite it, add --replace.",
 }
 
-// LeftKey is a key that was not dealt with as planned.
-type LeftKey struct {
-	DB     int        `json:"db"`
-	Key    string     `json:"key"`
-	Reason LeftReason `json:"reason"`
-	Detail string     `json:"detail,omitempty"`
-	// Tombstone is where the key's old value stays, if it does.
-	Tombstone string `json:"tombstone,omitempty"`
-}
-
-// LeftReason says why a key was left.
-type LeftReason string
-
-// The reasons. They are stored in journals, and explained by leftAdvice.
-const (
-	LeftUncertain  LeftReason = "uncertain"
-	LeftReappeared LeftReason = "reappeared"
-	LeftChanged    LeftReason = "changed"
-	LeftWritten    LeftReason = "written"
-	LeftUnfinished LeftReason = "unfinished"
-	LeftRefused    LeftReason = "refused"
-	LeftNotSaved   LeftReason = "not-saved"
-	LeftNameTaken  LeftReason = "name-taken"
-	LeftUnsaved    LeftReason = "unsaved"
-	LeftExists     LeftReason = "exists"
-)
-
-var leftAdvice = map[LeftReason]string{
-	LeftUncertain:  "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
-	LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. If it should go, delete it again.",
-	LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
-	LeftWritten:    "it was written to during the pass, and what was written is still there.",
-	LeftUnfinished: "the pass over it was cut off, and some of what should go may remain. Run the same command again.",
-	LeftRefused:    "the server refused the command for it.",
-	LeftNotSaved:   "it could not be read for the backup, so it was not deleted.",
-	LeftNameTaken:  "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
-	LeftUnsaved:    "this tombstone is in no backup. Save and remove it with --resume --backup FILE, or put it back with --resume --abandon.",
-	LeftExists:     "a key of this name exists. To overwrite it, add --replace.",
-}
-
-func (d *DeleteReceipt) blocks(r *Report, plan *DeletePlan) []block {
+func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
 	keys := "Keys deleted"
 	if plan.Members != "" {
 		keys = "Keys changed"
@@ -112,17 +64,17 @@ func timingFacts(longestMS, seconds float64) facts {
 const shownExisting = 10
 
 // leftBlocks lists keys under the reason for which they were left.
-func leftBlocks(left []LeftKey, total int64) []block {
+func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
 	var blocks []block
-	var reasons []LeftReason
-	tables := map[LeftReason]*table{}
+	var reasons []lazydelete.LeftReason
+	tables := map[lazydelete.LeftReason]*table{}
 	unlisted := total
 	for _, k := range left {
 		if tables[k.Reason] == nil {
 			reasons, tables[k.Reason] = append(reasons, k.Reason), &table{columns: []string{"db", "key"}}
 		}
 		t := tables[k.Reason]
-		if k.Reason == LeftExists && len(t.rows) == shownExisting {
+		if k.Reason == lazydelete.LeftExists && len(t.rows) == shownExisting {
 			continue
 		}
 		unlisted--

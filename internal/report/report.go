@@ -13,6 +13,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/lazydelete"
 )
 
 // Schema is the version of the JSON form. Adding a field does not change it.
@@ -32,7 +33,7 @@ type Report struct {
 	Inspection *Inspection `json:"inspect,omitempty"`
 	*Catalogue
 	*Deletion
-	Restoration *Restoration `json:"restore,omitempty"`
+	Restoration *lazydelete.Restoration `json:"restore,omitempty"`
 }
 
 // A section lays out one part of a report for people.
@@ -71,7 +72,7 @@ func (r *Report) sections() []section {
 		present = append(present, r.Deletion)
 	}
 	if r.Restoration != nil {
-		present = append(present, r.Restoration)
+		present = append(present, restoration{r.Restoration})
 	}
 	return present
 }
