@@ -56,9 +56,11 @@ func (l *link) nodeAt(addr string) *conn.Node {
 func keyOf(cmd redis.Cmder) (string, bool) {
 	args, at := cmd.Args(), 1
 	switch args[0] {
-	case "XINFO", "XGROUP":
+	case "INFO", "CONFIG":
+		return "", false
+	case "XINFO", "XGROUP", "MEMORY", "OBJECT":
 		at = 2
-	case "EVAL":
+	case "EVAL", "EVAL_RO":
 		at = 3
 	}
 	if at >= len(args) {

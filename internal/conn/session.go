@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ const (
 	// outlasts a restart of a proxy, or a script that blocks for a few seconds more.
 	mostAttempts = 6
 	firstRetry   = 50 * time.Millisecond
+	// roomLifetime is how long a reading of the server's room is used, unless the
+	// link is so long that reading it would take over a twentieth of the time.
+	roomLifetime = 250 * time.Millisecond
 )
 
 // Session is a reader's hold on one server process. Reads are safe to repeat, so
@@ -28,8 +32,11 @@ type Session struct {
 	Pacer      *Pacer
 	// sentBefore counts the commands of earlier connections.
 	sentBefore int64
+	room       Room
+	roomRead   time.Time
 }
 
+// OpenSession connects to a node, for work within maxLoad percent of its time.
 func OpenSession(ctx context.Context, d *Deployment, node *Node, maxLoad int) (*Session, error) {
 	conn, err := d.dialPrepared(ctx, node)
 	if err != nil {
@@ -123,18 +130,59 @@ func CheckSameRole(before, after Role) error {
 // ErrBlocked stands for the server's BUSY.
 var ErrBlocked = errors.New("a script or module blocks the server: run again when it has ended")
 
+// Room is the server's room as of a recent round. Before the first it is not known.
+func (s *Session) Room() Room { return s.room }
+
 // Run sends one round through the pacer.
 func (s *Session) Run(ctx context.Context, batches [][]redis.Cmder) (took []time.Duration, err error) {
-	err = s.Retry(ctx, func(conn *Conn) error {
-		if took, err = s.Pacer.ExecBatches(ctx, conn, batches); err != nil {
-			return err
-		}
-		for _, batch := range batches {
-			if slices.ContainsFunc(batch, func(cmd redis.Cmder) bool { return cmd.Err() != nil && ErrorCode(cmd.Err()) == "BUSY" }) {
-				return ErrBlocked
-			}
-		}
-		return nil
+	err = s.Retry(ctx, func(*Conn) error {
+		took, err = s.exchange(ctx, batches)
+		return err
 	})
 	return took, err
+}
+
+// RunOnce is Run for commands whose replies may be why a connection breaks. It
+// does not send them again then, but returns [ErrBroken] once it has a new
+// connection. No other error of its is ErrBroken.
+func (s *Session) RunOnce(ctx context.Context, cmds []redis.Cmder) error {
+	var lost error
+	err := s.Retry(ctx, func(*Conn) error {
+		if lost != nil {
+			return nil
+		}
+		_, err := s.exchange(ctx, [][]redis.Cmder{cmds})
+		if errors.Is(err, ErrBroken) {
+			lost = err
+		}
+		return err
+	})
+	if errors.Is(err, ErrBroken) {
+		return errors.New(err.Error())
+	}
+	return cmp.Or(err, lost)
+}
+
+func (s *Session) exchange(ctx context.Context, batches [][]redis.Cmder) ([]time.Duration, error) {
+	took, err := s.Pacer.ExecBatches(ctx, s.Conn, batches)
+	if err != nil {
+		return nil, err
+	}
+	for _, batch := range batches {
+		if slices.ContainsFunc(batch, func(cmd redis.Cmder) bool { return cmd.Err() != nil && ErrorCode(cmd.Err()) == "BUSY" }) {
+			return nil, ErrBlocked
+		}
+	}
+	// A server that has refused INFO is not asked again.
+	if s.roomRead.IsZero() || s.room.Known && time.Since(s.roomRead) > max(roomLifetime, 20*s.Conn.roundTrip) {
+		room, err := s.Conn.Room(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if room.Known || !s.room.Known {
+			s.room = room
+		}
+		s.roomRead = time.Now()
+	}
+	return took, nil
 }

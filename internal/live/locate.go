@@ -140,13 +140,12 @@ func explainKeyError(err error) error {
 
 // Read is [values.Reader.ReadSample] on the key. Progress counts elements.
 func (l *LocatedKey) Read(ctx context.Context, limit values.SampleLimit, sink value.Sink, progress *keyspace.Progress) (values.Sample, error) {
-	reader := &values.Reader{Progress: progress, Send: func(ctx context.Context, cmds []*redis.Cmd) error {
+	reader := &values.Reader{Progress: progress, Room: l.session.Room, Send: func(ctx context.Context, cmds []*redis.Cmd) error {
 		batch := make([]redis.Cmder, len(cmds))
 		for i, cmd := range cmds {
 			batch[i] = cmd
 		}
-		_, err := l.session.Run(ctx, [][]redis.Cmder{batch})
-		return err
+		return l.session.RunOnce(ctx, batch)
 	}}
 	if limit == (values.SampleLimit{}) {
 		progress.Total.Store(l.Key.Length)

@@ -11,6 +11,9 @@ import (
 const (
 	chunkElements = 500
 	chunkBytes    = 256 << 10
+	// setBytes is how much of a string goes in its SET, since APPEND makes a server
+	// reserve as much again. No server can be set to refuse a command of this size.
+	setBytes = 1_000_000
 )
 
 // CommandWriter is the [Sink] that writes a command file: the commands that
@@ -55,8 +58,8 @@ func (c *CommandWriter) Bytes(piece []byte) error {
 		_, err := c.body.Write(piece)
 		return err
 	}
-	for len(c.chunk)+len(piece) > chunkBytes {
-		room := chunkBytes - len(c.chunk)
+	for len(c.chunk)+len(piece) > c.stringChunkBytes() {
+		room := c.stringChunkBytes() - len(c.chunk)
 		c.chunk, piece = append(c.chunk, piece[:room]...), piece[room:]
 		if err := c.flushString(); err != nil {
 			return err
@@ -64,6 +67,13 @@ func (c *CommandWriter) Bytes(piece []byte) error {
 	}
 	c.chunk = append(c.chunk, piece...)
 	return nil
+}
+
+func (c *CommandWriter) stringChunkBytes() int {
+	if c.held.size() == 0 {
+		return setBytes
+	}
+	return chunkBytes
 }
 
 func (c *CommandWriter) flushString() error {

@@ -84,6 +84,13 @@ func Verify(file io.Reader) (Summary, error) {
 // Reader reads what a [CommandWriter] wrote, and refuses anything else. Do not
 // go on after an error.
 type Reader struct {
+	// SizeStrings makes [Reader.NextCommand] build a long string with SETRANGE, so
+	// that it takes no more memory than it did. The pieces' lengths add up to the
+	// string's, as those of SET and APPEND do.
+	SizeStrings bool
+	// sized are the commands that it has yet to hand out.
+	sized []Command
+
 	resp respReader
 	// unread says that the last command from resp has yet to be handled.
 	unread    bool
@@ -131,8 +138,9 @@ func (r *Reader) NextKey() (*SavedKey, error) {
 			return nil, err
 		}
 	}
+	r.sized = nil
 	for r.inKey {
-		if _, err := r.NextCommand(); err != nil && !errors.Is(err, io.EOF) {
+		if _, err := r.nextInFile(); err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 	}
@@ -255,6 +263,21 @@ func (r *Reader) openKey(merge bool, description []byte) error {
 // leave out the key's own expiry, which [SavedKey] gives, and the UNLINK that
 // the file has for `redis-cli --pipe`.
 func (r *Reader) NextCommand() (Command, error) {
+	if len(r.sized) == 0 {
+		command, err := r.nextInFile()
+		if err != nil || !r.SizeStrings || string(command.Args[0]) != "SET" || len(command.Args[2]) < chunkBytes {
+			return command, err
+		}
+		if r.sized, err = r.sizeString(command); err != nil {
+			return Command{}, err
+		}
+	}
+	command := r.sized[0]
+	r.sized = r.sized[1:]
+	return command, nil
+}
+
+func (r *Reader) nextInFile() (Command, error) {
 	if !r.inKey {
 		return Command{}, io.EOF
 	}

@@ -96,7 +96,11 @@ func TestLargeKeysGoOutInChunks(t *testing.T) {
 	items := 0
 	for _, line := range transcript(t, &file) {
 		words := strings.Fields(line)
-		if len(line) > 300<<10 || len(words) > 502 {
+		most := 300 << 10
+		if words[0] == "SET" {
+			most = 1 << 20 // the least that client-query-buffer-limit can be
+		}
+		if len(line) > most || len(words) > 502 {
 			t.Errorf("%s has %d bytes in %d words", words[0], len(line), len(words))
 		}
 		if words[0] == "RPUSH" {

@@ -12,6 +12,9 @@ import (
 )
 
 func (k *keyRead) readString(ctx context.Context) error {
+	if err := k.checkServerTakes(ctx, "the string", k.length, bulkLimit); err != nil {
+		return err
+	}
 	if k.length > 0 {
 		return k.readRanked(ctx)
 	}
@@ -27,18 +30,18 @@ func (k *keyRead) readString(ctx context.Context) error {
 func (k *keyRead) readRanked(ctx context.Context) error {
 	p := k.first
 	for at, pages := int64(0), 1; ; pages++ {
-		if err := k.pass(p); err != nil {
+		if err := k.pass(ctx, p); err != nil {
 			return err
 		}
 		n, _ := p.size()
 		if at += n; n == 0 || at >= k.length {
 			return k.checkCount(ctx, pages)
 		}
-		if k.overBudget() {
+		if k.mustSample() {
 			at = k.skipAhead(at, n)
 		}
 		var err error
-		if p, err = k.fetch(ctx, k.rangeCommand(ctx, at)); err != nil {
+		if p, err = k.fetch(ctx, k.atIndex(at)); err != nil {
 			return err
 		}
 	}
@@ -48,9 +51,9 @@ func (k *keyRead) readRanked(ctx context.Context) error {
 func (k *keyRead) skipAhead(at, n int64) int64 {
 	next := k.count
 	if k.key.Type == keyspace.TypeString {
-		next = pageBytes
+		next = k.budget().page
 	}
-	gap := float64(n) * (float64(k.length)/float64(k.budget()) - 1)
+	gap := float64(n) * (float64(k.length)/float64(k.sampleSize()) - 1)
 	to := max(at, min(at+int64(gap), k.length-next))
 	if to > at {
 		k.sampled = "runs spread evenly from the first to the last"
@@ -72,11 +75,11 @@ const (
 // readScanned reads a hash or a set. SCAN's order is that of a hash function,
 // so its start is a fair sample.
 func (k *keyRead) readScanned(ctx context.Context) error {
-	if err := k.applyExpiries(k.first); err != nil {
+	if err := k.applyExpiries(ctx, k.first); err != nil {
 		return err
 	}
-	if k.first.cursor == "0" && int64(len(k.first.elements)) == k.length {
-		return k.pass(k.first)
+	if k.first.last && int64(len(k.first.elements)) == k.length {
+		return k.pass(ctx, k.first)
 	}
 	expected := k.length
 	if !k.strict {
@@ -92,7 +95,7 @@ func (k *keyRead) readScanned(ctx context.Context) error {
 			return err
 		}
 		// Only fields that expire can make a key shrink when nobody writes to it.
-		mayShrink := k.key.Type == keyspace.TypeHash && !k.noFieldExpiry
+		mayShrink := k.mayHaveFieldTTLs()
 		switch {
 		case now == 0:
 			return ErrKeyGone
@@ -106,7 +109,7 @@ func (k *keyRead) readScanned(ctx context.Context) error {
 			return ctx.Err()
 		case <-time.After(reclaimWait):
 		}
-		if p, err = k.fetch(ctx, k.scanCommand(ctx, "0")); err != nil {
+		if p, err = k.fetch(ctx, k.start()); err != nil {
 			return err
 		}
 	}
@@ -119,15 +122,15 @@ func (k *keyRead) scanFrom(ctx context.Context, p *valuePage, seen *seenNames) e
 			seen.forget()
 		}
 		p.elements = slices.DeleteFunc(p.elements, func(e value.Element) bool { return !seen.add(e.Name) })
-		if err := k.pass(p); err != nil || p.cursor == "0" {
+		if err := k.pass(ctx, p); err != nil || p.last {
 			return err
 		}
-		if k.read > 0 && k.overBudget() && k.read >= k.budget() {
+		if k.read > 0 && k.mustSample() && k.read >= k.sampleSize() {
 			k.sampled = "the start of a scan, whose order is random"
 			return nil
 		}
 		var err error
-		if p, err = k.fetch(ctx, k.scanCommand(ctx, p.cursor)); err != nil {
+		if p, err = k.fetch(ctx, k.atCursor(p.cursor)); err != nil {
 			return err
 		}
 	}

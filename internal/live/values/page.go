@@ -15,11 +15,8 @@ import (
 	"redisops/internal/value"
 )
 
-// A page costs the server about a millisecond. COUNT ignores bytes, so pages
-// start small and follow the size of the elements seen.
+// COUNT ignores bytes, so pages start small and follow the size of the elements seen.
 const (
-	pageBytes         = 256 << 10
-	pageElements      = 1000
 	firstPageElements = 128
 	// blindPageElements is the first page of a key whose size is unknown.
 	blindPageElements = 8
@@ -30,10 +27,9 @@ type valuePage struct {
 	elements []value.Element
 	entries  []value.Entry
 	piece    []byte
-	// cursor continues a scan.
+	// last says that the key ends here. Otherwise a scan goes on from cursor.
+	last   bool
 	cursor string
-	// asked is the count that the page was requested with.
-	asked int64
 	// expiries asks for the elements' field expiries; nil if they can have none.
 	expiries *redis.Cmd
 }
@@ -44,73 +40,22 @@ func replyBytes(reply any) []byte {
 	return unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // see above
 }
 
-func malformedReply(cmd *redis.Cmd) error {
-	return fmt.Errorf("the reply to %s has a form that no known server uses", strings.ToUpper(cmd.Name()))
+func malformedReply(command string) error {
+	return fmt.Errorf("the reply to %s has a form that no known server uses", strings.ToUpper(command))
 }
 
-func (k *keyRead) firstCommand(ctx context.Context) *redis.Cmd {
-	switch k.key.Type {
-	case keyspace.TypeHash, keyspace.TypeSet:
-		return k.scanCommand(ctx, "0")
-	case keyspace.TypeStream:
-		return redis.NewCmd(ctx, "XRANGE", k.name, "-", "+", "COUNT", k.count)
-	}
-	return k.rangeCommand(ctx, 0)
-}
-
-var memberScanCommands = [keyspace.TypeCount]string{keyspace.TypeHash: "HSCAN", keyspace.TypeSet: "SSCAN", keyspace.TypeZSet: "ZSCAN"}
-
-func (k *keyRead) scanCommand(ctx context.Context, cursor string) *redis.Cmd {
-	return redis.NewCmd(ctx, append([]any{memberScanCommands[k.key.Type], k.name, cursor, "COUNT", k.count}, k.match...)...)
-}
-
-func (k *keyRead) rangeCommand(ctx context.Context, from int64) *redis.Cmd {
-	switch k.key.Type {
-	case keyspace.TypeString:
-		return redis.NewCmd(ctx, "GETRANGE", k.name, from, from+pageBytes-1)
-	case keyspace.TypeZSet:
-		return redis.NewCmd(ctx, "ZRANGE", k.name, from, from+k.count-1, "WITHSCORES")
-	}
-	return redis.NewCmd(ctx, "LRANGE", k.name, from, from+k.count-1)
-}
-
-// fetch runs a command that returns a page, and completes the page.
-func (k *keyRead) fetch(ctx context.Context, cmd *redis.Cmd) (*valuePage, error) {
-	if err := k.send(ctx, cmd); err != nil {
-		return nil, err
-	}
-	p, err := k.parsePage(ctx, cmd)
-	if err != nil || p.expiries == nil {
-		return p, err
-	}
-	if err := k.send(ctx, p.expiries); err != nil {
-		return nil, err
-	}
-	return p, k.applyExpiries(p)
-}
-
-// parsePage reads a reply and sizes the next page by it.
-func (k *keyRead) parsePage(ctx context.Context, cmd *redis.Cmd) (*valuePage, error) {
-	if err := cmd.Err(); err != nil {
-		return nil, err
-	}
-	p := &valuePage{asked: k.count}
+// parsePage reads a page's items, and sizes the next page by them.
+func (k *keyRead) parsePage(ctx context.Context, from *pageItems) (*valuePage, error) {
+	p, items := &valuePage{last: from.last, cursor: from.cursor}, from.items
 	if k.key.Type == keyspace.TypeString {
-		p.piece = replyBytes(cmd.Val())
+		p.piece = replyBytes(items[0])
 		return p, nil
 	}
-	items, ok := cmd.Val().([]any)
-	if ok && strings.HasSuffix(cmd.Name(), "scan") {
-		if ok = len(items) == 2; ok {
-			p.cursor = string(replyBytes(items[0]))
-			items, ok = items[1].([]any)
-		}
-	}
-	if !ok || !p.fill(k.key.Type, items) {
-		return nil, malformedReply(cmd)
+	if !p.fill(k.key.Type, items) {
+		return nil, malformedReply(k.start().command)
 	}
 	k.resize(p)
-	if k.key.Type == keyspace.TypeHash && !k.noFieldExpiry && len(items) > 0 {
+	if k.mayHaveFieldTTLs() && len(items) > 0 {
 		args := append(make([]any, 0, 4+len(p.elements)), "HPEXPIRETIME", k.name, "FIELDS", len(p.elements))
 		for i := 0; i < len(items); i += 2 {
 			args = append(args, items[i])
@@ -120,12 +65,16 @@ func (k *keyRead) parsePage(ctx context.Context, cmd *redis.Cmd) (*valuePage, er
 	return p, nil
 }
 
+func (k *keyRead) mayHaveFieldTTLs() bool {
+	return k.key.Type == keyspace.TypeHash && !k.noFieldTTLs && !k.serverLacksFieldTTLs
+}
+
 func (k *keyRead) resize(p *valuePage) {
-	fitting := int64(pageElements)
+	fitting := k.mostCount
 	if n, bytes := p.size(); bytes > 0 {
-		fitting = max(1, n*pageBytes/bytes)
+		fitting = max(1, n*k.budget().page/bytes)
 	}
-	k.count = min(2*k.count, fitting, pageElements)
+	k.count = min(2*k.count, fitting, k.mostCount)
 }
 
 // size counts the page's elements and their bytes.
@@ -139,6 +88,18 @@ func (p *valuePage) size() (n, bytes int64) {
 		}
 	}
 	return int64(len(p.elements) + len(p.entries) + len(p.piece)), bytes + int64(len(p.piece))
+}
+
+// largest is the size of the largest element or entry.
+func (p *valuePage) largest() (most int64) {
+	for i := range p.elements {
+		most = max(most, int64(len(p.elements[i].Name)+len(p.elements[i].Value)))
+	}
+	for i := range p.entries {
+		_, bytes := (&valuePage{entries: p.entries[i : i+1]}).size()
+		most = max(most, bytes)
+	}
+	return most
 }
 
 func (p *valuePage) fill(t keyspace.Type, items []any) bool {
@@ -189,23 +150,18 @@ func (p *valuePage) fillEntries(items []any) bool {
 
 // applyExpiries notes each field's expiry, and drops the fields that have gone
 // since the page was read.
-func (k *keyRead) applyExpiries(p *valuePage) error {
-	if p.expiries == nil {
+func (k *keyRead) applyExpiries(ctx context.Context, p *valuePage) error {
+	if p.expiries == nil || !k.mayHaveFieldTTLs() {
 		return nil
 	}
 	times, err := p.expiries.Int64Slice()
 	switch {
-	case redis.HasErrorPrefix(err, "unknown command"):
-		k.noFieldExpiry = true
-		return nil
-	case conn.IsReply(err) && !k.strict:
-		k.noFieldExpiry = true
-		k.leftOut = append(k.leftOut, "field TTLs (grant +hpexpiretime)")
-		return nil
+	case conn.Refused(err):
+		return k.doWithoutFieldTTLs(ctx)
 	case err != nil:
 		return err
 	case len(times) != len(p.elements):
-		return malformedReply(p.expiries)
+		return malformedReply(p.expiries.Name())
 	}
 	const persistent, gone = -1, -2
 	for i, at := range times {
@@ -214,11 +170,15 @@ func (k *keyRead) applyExpiries(p *valuePage) error {
 		}
 	}
 	p.elements = slices.DeleteFunc(p.elements, func(e value.Element) bool { return e.ExpiresAt == gone })
+	p.expiries = nil
 	return nil
 }
 
 // pass gives a page to the sink.
-func (k *keyRead) pass(p *valuePage) error {
+func (k *keyRead) pass(ctx context.Context, p *valuePage) error {
+	if err := k.checkServerTakes(ctx, "one element", p.largest(), bulkLimit, queryLimit); err != nil {
+		return err
+	}
 	n, bytes := p.size()
 	k.read, k.readBytes = k.read+n, k.readBytes+bytes
 	if k.Progress != nil {
@@ -240,17 +200,13 @@ func (k *keyRead) pass(p *valuePage) error {
 	return nil
 }
 
-// budget is how many elements the limit allows, judging by those read so far.
-func (k *keyRead) budget() int64 {
+// sampleSize is how many elements the limit allows, judging by those read so far.
+func (k *keyRead) sampleSize() int64 {
 	if k.key.Type == keyspace.TypeString {
 		return k.limit.Bytes
 	}
 	return min(k.limit.Elements, max(1, k.limit.Bytes*k.read/max(k.readBytes, 1)))
 }
 
-// overBudget reports whether the key is too large to read whole.
-func (k *keyRead) overBudget() bool { return k.limit != SampleLimit{} && k.length > k.budget() }
-
-// ScanCommand names the command that lists the members of a key of type t. It is
-// empty for a type that has none.
-func ScanCommand(t keyspace.Type) string { return memberScanCommands[t] }
+// mustSample reports whether the key is too large to read whole.
+func (k *keyRead) mustSample() bool { return k.limit != SampleLimit{} && k.length > k.sampleSize() }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -19,20 +20,36 @@ var (
 	ErrKeyGone = errors.New("the key no longer exists")
 	// ErrKeyChanged means that what was read of a key does not add up to its length.
 	ErrKeyChanged = errors.New("the key changed while it was being read")
+	// ErrUnsavable means that a key cannot be read whole without harm to the server,
+	// or could not be restored whole. The error's text gives the reason and the next step.
+	ErrUnsavable = errors.New("the key cannot be saved and restored")
 )
 
-// Reader reads the contents of keys in pages that stall no server. The
-// exceptions are arrays and module keys, which only DUMP can read, and a single
-// huge element. It is for one goroutine and one node.
+// Reader reads the contents of keys in pages that neither stall a server nor fill
+// its memory. It is for one goroutine.
+//
+// Where the server runs scripts, no reply passes the budget that Room allows: an
+// element that would is read in parts. Elsewhere pages have ten elements at most.
 type Reader struct {
 	// Send waits for the pacer, runs the commands in order over RESP2, and leaves
-	// each reply or refusal in its command. All are reads, so it may repeat them.
+	// each reply or refusal in its command. A command without a key is for the node
+	// of the one before it.
+	//
+	// If the connection breaks, Send should not repeat the commands, since their
+	// replies may have been the cause. It returns [conn.ErrBroken] if it can go on
+	// with a new connection, and the reader then asks for less.
 	Send func(ctx context.Context, cmds []*redis.Cmd) error
-
-	// noFieldExpiry is set once the server has shown that it lacks the feature.
-	noFieldExpiry bool
+	// Room is asked before each page for the room of the fullest node that Send
+	// reaches. If it is nil or the room is not known, replies are kept to 64 KiB.
+	Room func() conn.Room
 	// Progress, if set, counts elements.
 	Progress *keyspace.Progress
+
+	// refusedScripts counts the scriptCommands that the server has refused.
+	refusedScripts       int
+	serverLacksFieldTTLs bool
+	// ceiling, once a connection has broken, bounds all later replies.
+	ceiling int64
 }
 
 // StoredKey says where to read a value, and as which key to pass it on.
@@ -46,7 +63,7 @@ type StoredKey struct {
 // KeyOutcome tells how the reading of one key ended.
 type KeyOutcome struct {
 	// Err is nil if the sink has the key. Otherwise the key was abandoned:
-	// [ErrKeyGone], [ErrKeyChanged] or the server's refusal.
+	// [ErrKeyGone], [ErrKeyChanged], [ErrUnsavable] or the server's refusal.
 	Err error
 	// LeftOut names parts of the key that could not be read.
 	LeftOut []string
@@ -65,11 +82,13 @@ func (r *Reader) ReadWhole(ctx context.Context, keys []StoredKey, sink value.Sin
 	outcomes := make([]KeyOutcome, 0, len(keys))
 	for len(keys) > 0 {
 		var round []*keyRead
-		for bytes := int64(0); len(keys) > 0 && len(round) < keysPerRound && bytes < pageBytes; keys = keys[1:] {
+		for left := r.budget().page; len(keys) > 0 && len(round) < keysPerRound; keys = keys[1:] {
 			read := r.newRead(&keys[0], sink)
 			read.strict = true
+			if left -= read.firstPageBytes(); left < 0 && len(round) > 0 {
+				break
+			}
 			round = append(round, read)
-			bytes += min(keys[0].As.Bytes, pageBytes)
 		}
 		if err := r.open(ctx, round); err != nil {
 			return outcomes, err
@@ -86,7 +105,7 @@ func (r *Reader) ReadWhole(ctx context.Context, keys []StoredKey, sink value.Sin
 }
 
 func concernsOneKey(err error) bool {
-	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || conn.IsReply(err)
+	return errors.Is(err, ErrKeyGone) || errors.Is(err, ErrKeyChanged) || errors.Is(err, ErrUnsavable) || conn.IsReply(err)
 }
 
 // SampleLimit bounds a look at a key. The zero value reads all of it.
@@ -127,56 +146,67 @@ func (r *Reader) ReadSample(ctx context.Context, key *keyspace.Key, limit Sample
 // field expiries. Visit may remove them. An element can come twice.
 func (r *Reader) ScanMembers(ctx context.Context, key *keyspace.Key, glob string, visit func(page []value.Element) error) error {
 	read := r.newRead(&StoredKey{Name: key.Name, As: *key}, nil)
-	read.strict, read.match = true, []any{"MATCH", glob}
+	read.strict, read.glob = true, glob
 	for cursor := "0"; ; {
-		p, err := read.fetch(ctx, read.scanCommand(ctx, cursor))
+		p, err := read.fetch(ctx, read.atCursor(cursor))
+		if err != nil {
+			return err
+		}
+		err = read.checkServerTakes(ctx, "one element", p.largest(), bulkLimit, queryLimit)
 		if err == nil && len(p.elements) > 0 {
 			err = visit(p.elements)
 		}
-		if err != nil || p.cursor == "0" {
+		if err != nil || p.last {
 			return err
 		}
 		cursor = p.cursor
 	}
 }
 
-// send is Send, without the error that a pipeline borrows from one of its commands.
-func (r *Reader) send(ctx context.Context, cmds ...*redis.Cmd) error {
-	if len(cmds) == 0 {
-		return nil
-	}
-	if err := r.Send(ctx, cmds); err != nil && !conn.IsReply(err) {
-		return err
-	}
-	return nil
-}
-
 // open fetches the length and the first page of every key in one round trip,
-// and the expiries of those pages' fields in a second.
+// and the expiries of those pages' fields in a second. A first page that does not
+// come so easily is left for the key's own turn.
 func (r *Reader) open(ctx context.Context, round []*keyRead) error {
-	var cmds []*redis.Cmd
-	for _, read := range round {
-		if !value.IsOpaque(read.key.Type) {
-			cmds = append(cmds, read.lengthCommand(ctx), read.firstCommand(ctx))
-		}
-	}
-	if err := r.send(ctx, cmds...); err != nil {
+	round = slices.DeleteFunc(slices.Clone(round), func(read *keyRead) bool { return value.IsOpaque(read.key.Type) })
+	lengths, pages, err := r.askFirst(ctx, round)
+	if err != nil {
 		return err
 	}
 	var expiries []*redis.Cmd
-	for _, read := range round {
-		if value.IsOpaque(read.key.Type) {
+	for i, read := range round {
+		read.length, read.failure = lengths[i].Int64()
+		if read.failure != nil || pages == nil || read.giveUpScript(pages[i]) || pages[i].Err() != nil {
 			continue
 		}
-		if read.length, read.failure = cmds[0].Int64(); read.failure == nil {
-			read.first, read.failure = read.parsePage(ctx, cmds[1])
+		if items, err := read.itemsOf(pages[i]); err == nil && items.part == nil {
+			read.first, read.failure = read.parsePage(ctx, items)
 		}
-		if read.failure == nil && read.first.expiries != nil {
+		if read.first != nil && read.first.expiries != nil {
 			expiries = append(expiries, read.first.expiries)
 		}
-		cmds = cmds[2:]
 	}
 	return r.send(ctx, expiries...)
+}
+
+// askFirst sends the first round trip of open. If that is lost, it returns no pages.
+func (r *Reader) askFirst(ctx context.Context, round []*keyRead) (lengths, pages []*redis.Cmd, err error) {
+	var cmds []*redis.Cmd
+	for _, read := range round {
+		share := r.budget()
+		if len(round) > 1 {
+			bytes := read.firstPageBytes()
+			share.page, share.most, share.single = bytes, bytes, bytes
+		}
+		length, page := read.lengthCommand(ctx), read.pageCommand(ctx, read.start(), share)
+		lengths, pages, cmds = append(lengths, length), append(pages, page), append(cmds, length, page)
+	}
+	if err = r.sendOnce(ctx, cmds...); !errors.Is(err, conn.ErrBroken) {
+		return lengths, pages, err
+	}
+	for i, read := range round {
+		read.askForLess(pages[i])
+	}
+	return lengths, nil, r.send(ctx, lengths...)
 }
 
 // keyRead is the reading of one key.
@@ -188,14 +218,16 @@ type keyRead struct {
 	// strict asks for the whole key or an error.
 	strict bool
 	limit  SampleLimit
-	match  []any
+	glob   string
 
 	// length and first, or failure, are what open found.
 	length  int64
 	first   *valuePage
 	failure error
-	// count is the size of the next page, in elements.
-	count int64
+	// count is the size of the next page in elements, and mostCount bounds it.
+	count, mostCount int64
+	// scriptFailed and noFieldTTLs turn off, for this key, what the server would not do.
+	scriptFailed, noFieldTTLs bool
 	// read and readBytes total what went to the sink.
 	read, readBytes int64
 	sampled         string
@@ -203,11 +235,21 @@ type keyRead struct {
 }
 
 func (r *Reader) newRead(stored *StoredKey, sink value.Sink) *keyRead {
-	read := &keyRead{Reader: r, name: string(stored.Name), key: &stored.As, sink: sink, count: blindPageElements}
+	read := &keyRead{Reader: r, name: string(stored.Name), key: &stored.As, sink: sink, glob: "*"}
+	read.count, read.mostCount = blindPageElements, pageElements
 	if k := read.key; k.Bytes > 0 && k.Length > 0 {
-		read.count = min(max(pageBytes/max(k.Bytes/k.Length, 1), 1), firstPageElements)
+		read.count = min(max(r.budget().page/max(k.Bytes/k.Length, 1), 1), firstPageElements)
 	}
 	return read
+}
+
+// firstPageBytes is the key's share of a round's budget: enough for all of a small key.
+func (k *keyRead) firstPageBytes() int64 {
+	const least, perElement = 2 << 10, 256
+	if k.key.Type == keyspace.TypeString {
+		return min(max(least, k.key.Bytes, k.key.Length), k.budget().page)
+	}
+	return min(least+k.key.Bytes+perElement*k.key.Length, k.budget().page)
 }
 
 func (k *keyRead) run(ctx context.Context) error {
@@ -225,10 +267,16 @@ func (k *keyRead) run(ctx context.Context) error {
 	return k.sink.EndKey()
 }
 
-func (k *keyRead) readContents(ctx context.Context) error {
-	switch t := k.key.Type; {
-	case value.IsOpaque(t):
+func (k *keyRead) readContents(ctx context.Context) (err error) {
+	if value.IsOpaque(k.key.Type) {
 		return k.readPayload(ctx)
+	}
+	if k.first == nil {
+		if k.first, err = k.fetch(ctx, k.start()); err != nil {
+			return err
+		}
+	}
+	switch t := k.key.Type; {
 	case t == keyspace.TypeStream:
 		return k.readStream(ctx)
 	case t == keyspace.TypeString:
@@ -241,35 +289,13 @@ func (k *keyRead) readContents(ctx context.Context) error {
 	return k.readRanked(ctx)
 }
 
-// ask runs one command, and returns it with its error.
-func (k *keyRead) ask(ctx context.Context, args ...any) (*redis.Cmd, error) {
-	cmd := redis.NewCmd(ctx, args...)
-	if err := k.send(ctx, cmd); err != nil {
-		return nil, err
-	}
-	return cmd, cmd.Err()
-}
-
-func (k *keyRead) readPayload(ctx context.Context) error {
-	if !k.strict {
-		return nil
-	}
-	cmd, err := k.ask(ctx, "DUMP", k.name)
-	if errors.Is(err, redis.Nil) {
-		return ErrKeyGone
-	} else if err != nil {
-		return err
-	}
-	return k.sink.Bytes(replyBytes(cmd.Val()))
-}
-
-var valueLengthCommands = [keyspace.TypeCount]string{
-	keyspace.TypeString: "STRLEN", keyspace.TypeList: "LLEN", keyspace.TypeSet: "SCARD",
-	keyspace.TypeZSet: "ZCARD", keyspace.TypeHash: "HLEN", keyspace.TypeStream: "XLEN",
+var lengthCommands = [keyspace.TypeCount]string{
+	keyspace.TypeString: "STRLEN", keyspace.TypeList: "LLEN", keyspace.TypeSet: "SCARD", keyspace.TypeZSet: "ZCARD",
+	keyspace.TypeHash: "HLEN", keyspace.TypeStream: "XLEN", keyspace.TypeArray: "EXISTS", keyspace.TypeModule: "EXISTS",
 }
 
 func (k *keyRead) lengthCommand(ctx context.Context) *redis.Cmd {
-	return redis.NewCmd(ctx, valueLengthCommands[k.key.Type], k.name)
+	return redis.NewCmd(ctx, lengthCommands[k.key.Type], k.name)
 }
 
 func (k *keyRead) currentLength(ctx context.Context) (int64, error) {

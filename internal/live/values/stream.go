@@ -2,6 +2,7 @@ package values
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -16,20 +17,22 @@ func (k *keyRead) readStream(ctx context.Context) error {
 	if err := k.readEntries(ctx); err != nil {
 		return err
 	}
-	cmd, err := k.ask(ctx, "XINFO", "STREAM", k.name)
+	rows, err := k.xinfo(ctx, 1, "STREAM")
 	if redis.HasErrorPrefix(err, "no such key") {
 		return ErrKeyGone
 	} else if err != nil {
 		return err
+	} else if len(rows) == 0 {
+		return malformedReply("XINFO")
 	}
-	info := conn.FieldsOf(cmd.Val())
+	info := conn.FieldsOf(rows[0])
 	stream := value.Stream{EntriesAdded: info.Number("entries-added")}
 	stream.HasHistory = stream.EntriesAdded >= 0
 	if stream.LastID, err = idField(info, "last-generated-id"); err == nil && stream.HasHistory {
 		stream.MaxDeletedID, err = idField(info, "max-deleted-entry-id")
 	}
 	if err != nil {
-		return malformedReply(cmd)
+		return malformedReply("XINFO")
 	}
 	if now := info.Number("length"); k.strict && (k.read != k.length || now != k.length) {
 		return k.changed(now)
@@ -37,10 +40,8 @@ func (k *keyRead) readStream(ctx context.Context) error {
 	if err := k.sink.Stream(&stream); err != nil {
 		return err
 	}
-	if info.Number("groups") != 0 {
-		if err := k.readGroups(ctx); err != nil {
-			return err
-		}
+	if err := k.readGroups(ctx, info.Number("groups")); err != nil {
+		return err
 	}
 	if info.Number("iids-tracked") > 0 && k.strict {
 		k.leftOut = append(k.leftOut, value.IdempotentIDs)
@@ -63,19 +64,19 @@ func idAfter(id value.ID) (next string, exists bool) {
 // first, so a busy producer cannot keep it going.
 func (k *keyRead) readEntries(ctx context.Context) error {
 	for p := k.first; len(p.entries) > 0; {
-		if err := k.pass(p); err != nil {
+		if err := k.pass(ctx, p); err != nil {
 			return err
 		}
 		last := p.entries[len(p.entries)-1].ID
 		from, more := idAfter(last)
-		if !more || k.read >= k.length || int64(len(p.entries)) < p.asked {
+		if !more || k.read >= k.length || p.last {
 			return nil
 		}
 		var err error
-		if k.overBudget() && k.read >= k.budget()/2 {
+		if k.mustSample() && k.read >= k.sampleSize()/2 {
 			return k.readNewest(ctx, from)
 		}
-		if p, err = k.fetch(ctx, redis.NewCmd(ctx, "XRANGE", k.name, from, "+", "COUNT", k.count)); err != nil {
+		if p, err = k.fetch(ctx, position{"XRANGE", from, "+"}); err != nil {
 			return err
 		}
 	}
@@ -87,11 +88,11 @@ func (k *keyRead) readEntries(ctx context.Context) error {
 func (k *keyRead) readNewest(ctx context.Context, floor string) error {
 	k.sampled = "the oldest and the newest"
 	for end := "+"; ; {
-		p, err := k.fetch(ctx, redis.NewCmd(ctx, "XREVRANGE", k.name, end, floor, "COUNT", k.count))
+		p, err := k.fetch(ctx, position{"XREVRANGE", end, floor})
 		if err != nil {
 			return err
 		}
-		if err := k.pass(p); err != nil || k.read >= k.budget() || int64(len(p.entries)) < p.asked {
+		if err := k.pass(ctx, p); err != nil || k.read >= k.sampleSize() || p.last {
 			return err
 		}
 		last := p.entries[len(p.entries)-1].ID
@@ -103,12 +104,14 @@ func (k *keyRead) readNewest(ctx context.Context, floor string) error {
 	}
 }
 
-func (k *keyRead) readGroups(ctx context.Context) error {
-	cmd, err := k.ask(ctx, "XINFO", "GROUPS", k.name)
-	if err != nil {
+func (k *keyRead) readGroups(ctx context.Context, count int64) error {
+	groups, err := k.xinfo(ctx, count, "GROUPS")
+	if errors.Is(err, ErrUnsavable) && !k.strict {
+		k.leftOut = append(k.leftOut, fmt.Sprintf("its %d consumer groups (listing so many would harm the server)", count))
+		return nil
+	} else if err != nil {
 		return err
 	}
-	groups, _ := cmd.Val().([]any)
 	for _, reply := range groups {
 		info := conn.FieldsOf(reply)
 		group := value.Group{
@@ -116,67 +119,65 @@ func (k *keyRead) readGroups(ctx context.Context) error {
 			Pending: info.Number("pending"), Consumers: info.Number("consumers"), Lag: info.Number("lag"),
 		}
 		if group.LastDelivered, err = idField(info, "last-delivered-id"); err != nil {
-			return malformedReply(cmd)
+			return malformedReply("XINFO")
 		}
 		if err := k.sink.Group(&group); err != nil {
 			return err
 		}
-		if err := k.readConsumers(ctx, &group); err != nil {
+		longestName, err := k.readConsumers(ctx, &group)
+		if err != nil {
 			return err
 		}
-		if err := k.readPending(ctx, &group); err != nil {
+		if err := k.readPending(ctx, &group, longestName); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// askWithClock runs a command whose reply has idle times, and returns its rows
-// and the moment those are measured from, in Unix milliseconds. Our own clock
-// stands in where TIME is refused.
-func (k *keyRead) askWithClock(ctx context.Context, args ...any) (rows []any, now int64, err error) {
-	cmd, clock := redis.NewCmd(ctx, args...), redis.NewCmd(ctx, "TIME")
-	if err := k.send(ctx, clock, cmd); err != nil {
-		return nil, 0, err
-	}
-	now = time.Now().UnixMilli()
-	if parts, err := clock.Int64Slice(); err == nil && len(parts) == 2 {
-		now = parts[0]*1000 + parts[1]/1000
-	}
-	rows, err = cmd.Slice()
-	return rows, now, err
 }
 
 // readConsumers is for backups only: XINFO CONSUMERS cannot be paged, and a mere
 // look is not worth the stall.
-func (k *keyRead) readConsumers(ctx context.Context, group *value.Group) error {
-	if group.Consumers == 0 || !k.strict {
-		return nil
+func (k *keyRead) readConsumers(ctx context.Context, group *value.Group) (longestName int64, err error) {
+	if !k.strict {
+		return 0, nil
 	}
-	rows, now, err := k.askWithClock(ctx, "XINFO", "CONSUMERS", k.name, string(group.Name))
+	rows, err := k.xinfo(ctx, group.Consumers, "CONSUMERS", string(group.Name))
 	if err != nil {
-		return err
+		return 0, err
 	}
+	now := time.Now().UnixMilli()
 	for _, row := range rows {
 		info := conn.FieldsOf(row)
-		if err := k.sink.Consumer(&value.Consumer{Name: replyBytes(info["name"]), SeenAt: now - info.Number("idle")}); err != nil {
-			return err
+		consumer := value.Consumer{Name: replyBytes(info["name"]), SeenAt: now - info.Number("idle")}
+		if err := k.sink.Consumer(&consumer); err != nil {
+			return 0, err
 		}
+		longestName = max(longestName, int64(len(consumer.Name)))
 	}
-	return nil
+	return longestName, nil
 }
 
-func (k *keyRead) readPending(ctx context.Context, group *value.Group) error {
-	page, wanted := int64(pageElements/2), group.Pending
+// readPending sizes its pages for rows that all name the longest consumer.
+func (k *keyRead) readPending(ctx context.Context, group *value.Group, longestName int64) error {
+	wanted := group.Pending
 	if !k.strict {
-		page, wanted = 1, min(wanted, 1)
+		wanted = min(wanted, 1)
 	}
 	var read int64
 	for from, more := "-", true; more && read < wanted; {
-		rows, now, err := k.askWithClock(ctx, "XPENDING", k.name, string(group.Name), from, "+", page)
+		clock := redis.NewCmd(ctx, "TIME")
+		cmd, err := k.askWithin(ctx, func(b budget) *redis.Cmd {
+			k.count = min(max(b.page/(rowBytes+longestName), 1), k.mostCount, wanted-read)
+			return redis.NewCmd(ctx, "XPENDING", k.name, string(group.Name), from, "+", k.count)
+		}, clock)
 		if err != nil {
 			return err
 		}
+		now := time.Now().UnixMilli() // where TIME is refused
+		if parts, err := clock.Int64Slice(); err == nil && len(parts) == 2 {
+			now = parts[0]*1000 + parts[1]/1000
+		}
+		rows, _ := cmd.Val().([]any)
 		more = false
 		for _, row := range rows {
 			pending, err := pendingOfReply(row, now)
