@@ -52,7 +52,7 @@ func readCSV(text *bufio.Reader, h header, take func(Row) error) error {
 	if h.has("redacted") {
 		return errRedacted
 	}
-	for _, column := range []string{"key", "db", "big"} {
+	for _, column := range []string{"key", "db", "big", "type"} {
 		if i := slices.Index(h.columns, column); i >= 0 && slices.Contains(h.columns[i+1:], column) {
 			return fmt.Errorf("line %d has two columns named %s: remove or rename the one that is not meant", h.line, column)
 		}
@@ -110,6 +110,10 @@ func (h *header) parse(cells []string) (row Row, err error) {
 				return row, fmt.Errorf("db is %q, which is no database number", cell)
 			}
 			row.HasDB = true
+		case "type":
+			row.Type = listedType(cell)
+		case "source":
+			row.Source = listedSource(cell)
 		case "big":
 			big, err := strconv.ParseBool(strings.ToLower(cell))
 			if err != nil && cell != "" {

@@ -17,6 +17,8 @@ type jsonRow struct {
 	DB       *int    `json:"db"`
 	Big      *bool   `json:"big"`
 	Redacted bool    `json:"redacted"`
+	Type     string  `json:"type"`
+	Source   string  `json:"source"`
 }
 
 // jsonValue is a key row, or a report if it has a schema.
@@ -89,7 +91,7 @@ func takeRows(rows []jsonRow, inReport bool, take func(Row) error) error {
 		if err != nil {
 			return err
 		}
-		row := Row{Name: name, NotBig: inReport}
+		row := Row{Name: name, NotBig: inReport, Type: listedType(listed.Type), Source: listedSource(listed.Source)}
 		if listed.Big != nil {
 			row.NotBig = !*listed.Big
 		}

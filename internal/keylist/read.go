@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/textfile"
 )
 
@@ -20,6 +22,40 @@ type Row struct {
 	HasDB bool
 	// NotBig says that a bigkeys report lists the key, but as within the limits.
 	NotBig bool
+	// Type is what the key was when it was listed, or unknown if the list does not say.
+	Type keyspace.Type
+	// Source is the server's address or the dump's path that the key was read
+	// from, or empty if the list does not say.
+	Source string
+}
+
+// listedType reads a type as we and other tools write it. Any other word says
+// nothing, since people keep their own notes in a column called "type".
+func listedType(word string) keyspace.Type {
+	const moduleTypeLetters = 9
+	known, err := keyspace.ParseType(word)
+	switch {
+	case err == nil:
+		return known
+	case strings.EqualFold(word, "sortedset"):
+		return keyspace.TypeZSet
+	case len(word) == moduleTypeLetters:
+		return keyspace.TypeModule
+	}
+	return keyspace.TypeUnknown
+}
+
+// listedSource undoes the spelling of a source. It is only shown, so text that
+// is not a spelling stands as it is.
+func listedSource(text string) string {
+	if !strings.HasPrefix(text, `"`) {
+		return text
+	}
+	name, err := keyspace.ParseName(text)
+	if err != nil {
+		return text
+	}
+	return string(name)
 }
 
 var errRedacted = errors.New("this report was written with --redact, so its names are not the keys' own; use a report written without it")

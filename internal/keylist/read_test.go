@@ -23,6 +23,12 @@ func describe(text string) ([]string, error) {
 		if row.NotBig {
 			described += " (not big)"
 		}
+		if row.Type != keyspace.TypeUnknown {
+			described += fmt.Sprint(", a ", row.Type)
+		}
+		if row.Source != "" {
+			described += ", from " + row.Source
+		}
 		rows = append(rows, described)
 		return nil
 	})
@@ -38,9 +44,11 @@ func TestReadsEveryForm(t *testing.T) {
 		"\xff\xfea\x00\r\x00\n\x00":           {"a"},
 		"\"key\"\n\"\"\n\"\\xff\\n\" \nx\xfe": {"key", "", "\xff\n", "x\xfe"},
 
-		"db,key,type\n2,\"First,Second\",hash\n2,\"\"\"=1+1\"\"\",set\n":  {"First,Second in 2", "=1+1 in 2"},
+		"db,key,type\n2,\"First,Second\",hash\n2,\"\"\"=1+1\"\"\",set\n":  {"First,Second in 2, a hash", "=1+1 in 2, a set"},
 		"Old keys;;\r\n\r\nDB;Key;Big\r\n0;a;TRUE\r\n;;\r\n0;b;FALSE\r\n": {"a in 0", "b in 0 (not big)"},
 		"key\tbytes\na\t1\n": {"a"},
+		"key,Type,Source\na,HASH,db1:6379\nb,sortedset,\nc,ReJSON-RL,\nd,old,\n": {"a, a hash, from db1:6379", "b, a zset", "c, a module", "d"},
+		`{"key":"a","type":"list","source":"db1:6379"} {"key":"b","type":null}`:  {"a, a list, from db1:6379", "b"},
 
 		`{"db":3,"key":"a"}` + "\n" + `{"db":3,"key":"\"\\x00\""}`:                         {"a in 3", "\x00 in 3"},
 		`{"schema":1,"keys":[{"key":"a","big":true},{"key":"b","big":false},{"key":"c"}]}`: {"a", "b (not big)", "c (not big)"},

@@ -93,6 +93,15 @@ func (e *RowEncoder) spell(name []byte) []byte {
 	return e.spelled
 }
 
+// spellForCSV also quotes a name that a spreadsheet would save as another key's.
+func (e *RowEncoder) spellForCSV(name []byte) []byte {
+	if IsPlain(name) && !SpreadsheetChanges(name) {
+		return name
+	}
+	e.spelled = AppendQuoted(e.spelled[:0], name)
+	return e.spelled
+}
+
 // SpellSource spells a shard's name. The result holds until the next call.
 func (e *RowEncoder) SpellSource(shard *Shard) []byte {
 	if shard != e.shard {
@@ -172,7 +181,7 @@ const RowCSVHeader = "db,key,type,encoding,bytes,length,expires_at,estimated,big
 // means that there is none.
 func (e *RowEncoder) AppendCSV(dst []byte, k *Key, big bool) []byte {
 	dst = append(strconv.AppendInt(dst, int64(k.DB), 10), ',')
-	dst = append(AppendCSVText(dst, e.spell(k.Name)), ',')
+	dst = append(AppendCSVText(dst, e.spellForCSV(k.Name)), ',')
 	if k.Known.Has(FieldType) {
 		dst = AppendCSVText(dst, e.SpellText(k.TypeName()))
 	}

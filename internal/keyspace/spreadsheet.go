@@ -1,0 +1,88 @@
+package keyspace
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A spreadsheet reads a CSV cell as a number, date, time or truth value if it can,
+// and saves it in its own form: 00123 as 123, MAR1 as 01-Mar, 1e5 as 1.00E+05.
+// That is then the name of another key. What it takes for one depends on the
+// user's language, so these lists hold the words of the common ones.
+var (
+	truthWords = wordSet(0, `true false wahr falsch vrai faux verdadero verdadeiro vero falso waar onwaar sant falskt
+		prawda fałsz doğru yanlış истина ложь`)
+	// A month or a day of the week may be cut down to three letters.
+	dateWords = wordSet(3, `january february march april may june july august september october november december
+		monday tuesday wednesday thursday friday saturday sunday januar jänner februar märz mrz mai juni juli oktober dezember
+		janvier février mars avril juin juillet août septembre octobre novembre décembre januari februari maart mrt mei maj augustus
+		enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
+		gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
+		janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
+		январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь`)
+	// These mean something only after a digit.
+	unitWords = wordSet(0, `e t z a p am pm utc gmt de eur usd chf kr zł kč руб 年 月 日 時 时 分 秒 년 월 일`)
+)
+
+// wordSet also holds each word's beginnings of at least `least` letters, unless that is 0.
+func wordSet(least int, words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+		for letters := []rune(word); least > 0 && len(letters) >= least; letters = letters[:len(letters)-1] {
+			set[string(letters)] = true
+		}
+	}
+	return set
+}
+
+// SpreadsheetChanges reports whether a spreadsheet may save a plainly spelled
+// name as another. It errs towards yes.
+func SpreadsheetChanges(name []byte) bool {
+	// Most names begin with a word and a colon, as no date does.
+	letters := 0
+	for letters < len(name) && name[letters]|0x20-'a' < 26 {
+		letters++
+	}
+	if letters > 0 && letters < len(name) && name[letters] == ':' {
+		return false
+	}
+	text := string(bytes.ToLower(name))
+	switch {
+	case text == "" || isShortInteger(text):
+		return false
+	case text[0] == '\'', text == "#n/a", text[0] == '#' && strings.ContainsAny(text[len(text)-1:], "!?"), truthWords[text]:
+		return true
+	}
+	return looksLikeNumberOrDate(text)
+}
+
+// isShortInteger reports whether text is a number that comes back as it was. From
+// twelve digits on, a spreadsheet writes an exponent.
+func isShortInteger(text string) bool {
+	return len(text) < 12 && strings.Trim(text, "0123456789") == "" && (text[0] != '0' || text == "0")
+}
+
+// looksLikeNumberOrDate reports whether text has a digit, and no word or sign that
+// makes it text.
+func looksLikeNumberOrDate(text string) bool {
+	sawDigit := false
+	for text != "" {
+		rest := strings.TrimLeftFunc(text, unicode.IsLetter)
+		if word := text[:len(text)-len(rest)]; word != "" {
+			if !dateWords[word] && (!sawDigit || !unitWords[word]) {
+				return false
+			}
+			text = rest
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text)
+		if strings.ContainsRune(`_{}[]|@#*=&!?;<>~^\"`, r) {
+			return false
+		}
+		sawDigit, text = sawDigit || unicode.IsDigit(r), text[size:]
+	}
+	return sawDigit
+}
