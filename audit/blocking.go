@@ -25,9 +25,10 @@ func blockingChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "bigkey-blocking-free", Title: "A bigkey will block the server when it goes",
-			Trigger: "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
-			Why:     "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
-			Fix:     "Turn lazy freeing on, then split the key.",
+			ExplainsBigkeys: true,
+			Trigger:         "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
+			Why:             "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
+			Fix:             "Turn lazy freeing on, then split the key.",
 		},
 		grade: always(medium), judge: blockingFree,
 	}, {

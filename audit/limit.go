@@ -44,6 +44,7 @@ func limitChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "memory-near-limit", Title: "Memory is nearly full",
+			Detail:  rule.InMemory,
 			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. A full cache that evicts is healthy.",
 			Why:     "The next writes will be refused, or will push out keys that exist nowhere else.",
 			Fix:     "Raise the limit if the machine has the RAM. Otherwise find what takes the room with `redisops memory`, and delete, trim or shard.",

@@ -15,6 +15,7 @@ func queueChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "queue-backlog", Title: "Jobs are piling up",
+			Detail: rule.InsideKey, ExplainsBigkeys: true,
 			Trigger: "A list of a known queue framework holds 10,000 jobs or more. High from 100,000.",
 			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
 			Fix:     "Check that workers are running and listen to this queue, then add workers or slow the producers. Trimming the list would discard jobs.",
@@ -23,6 +24,7 @@ func queueChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "stream-untrimmed", Title: "A stream keeps growing",
+			Detail: rule.InsideKey, ExplainsBigkeys: true,
 			Trigger: "A stream holds 100,000 entries or more.",
 			Why:     "Reading and acknowledging an entry does not remove it, so a stream that nobody trims grows until memory is full.",
 			Fix:     "Trim with XTRIM MINID, but only below every group's last delivered and oldest pending ID: what is trimmed is gone, read or not.",

@@ -16,9 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
-	"redisops/internal/report"
 )
 
 // crashSite is a server behind a proxy, on which one deletion after another is cut off.
@@ -66,11 +66,11 @@ func (c *crashSite) command(args ...string) (command *exec.Cmd, out *bytes.Buffe
 
 // finish returns the keys that a deletion left alone, having checked that its exit code agrees.
 func (c *crashSite) finish(command *exec.Cmd, out *bytes.Buffer) (left []string) {
-	var r report.Report
+	var r render.Deletion
 	if err := json.Unmarshal(out.Bytes(), &r); err != nil {
 		c.t.Fatalf("%v exited with %d: %v", command.Args, command.ProcessState.ExitCode(), err)
 	}
-	if r.Deletion != nil && r.Receipt != nil {
+	if r.Receipt != nil {
 		for _, key := range r.Receipt.Left {
 			left = append(left, key.Key)
 		}

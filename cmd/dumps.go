@@ -2,55 +2,23 @@ package cmd
 
 import (
 	"errors"
-	"runtime"
 	"strconv"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"redisops/internal/memmodel"
 	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
 )
 
-// mostDumpsAtOnce keeps memory flat on a machine with many processors.
-const mostDumpsAtOnce = 4
-
-// dumpFlags supply what a dump does not record about the server that wrote it.
-type dumpFlags struct {
-	options rdbparse.Options
-}
-
-func (f *dumpFlags) register(command *cobra.Command) {
-	flags := command.Flags()
-	flags.Var(serverVersionValue{&f.options}, "server-version", "size a dump's keys as on this server, such as 7.4 or valkey-9.1 (default: the dump's own)")
-	flags.Var(quantumValue{&f.options.Settings}, "allocator-quantum", "jemalloc's quantum on a dump's server: 8, or 16 for Debian's and Ubuntu's packages (default 8)")
-	flags.Var(serverSettingValue{&f.options.Settings}, "server-setting", "an encoding limit, or cluster-enabled, that a dump's server changed; may be repeated")
-}
-
-// find turns paths into dumps.
-func (f *dumpFlags) find(s *streams, paths []string) ([]*rdbparse.Dump, error) {
-	options := f.options
-	options.Stdin = s.in
-	for _, path := range paths {
-		if path == rdbparse.StandardInput && s.inIsTerminal {
-			return nil, errors.New("- reads a dump from a pipe, but standard input is a terminal: try `redis-cli --rdb - | redisops bigkeys -`")
-		}
-	}
-	return rdbparse.Open(paths, options)
-}
-
-// open turns paths into the shards of one deployment.
-func (f *dumpFlags) open(s *streams, paths []string) (*sources, error) {
-	dumps, err := f.find(s, paths)
-	if err != nil {
-		return nil, err
-	}
-	opened := &sources{parallel: min(runtime.GOMAXPROCS(0), mostDumpsAtOnce), unit: unitBytes}
-	for _, dump := range dumps {
-		opened.shards = append(opened.shards, dump)
-	}
-	return opened, nil
+// addDumps adds the flags that supply what a dump does not record about its server.
+func (v *verb) addDumps() {
+	flags, options := v.flags, &v.request.Dumps
+	flags.Var(serverVersionValue{options}, "server-version",
+		"size a dump's keys as on this server, such as 7.4 or valkey-9.1 (default: the dump's own)")
+	flags.Var(quantumValue{&options.Settings}, "allocator-quantum",
+		"jemalloc's quantum on a dump's server: 8, or 16 for Debian's and Ubuntu's packages (default 8)")
+	flags.Var(serverSettingValue{&options.Settings}, "server-setting",
+		"an encoding limit, or cluster-enabled, that a dump's server changed; may be repeated")
 }
 
 type serverVersionValue struct{ options *rdbparse.Options }

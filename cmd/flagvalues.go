@@ -50,3 +50,22 @@ func (v *severityValue) String() string { return rule.Severity(*v).String() }
 func (v *severityValue) Set(text string) error {
 	return (*rule.Severity)(v).UnmarshalText([]byte(text))
 }
+
+// databaseValue is a flag that takes a database's number, and is nil until it does.
+type databaseValue struct{ db **int }
+
+func (databaseValue) Type() string { return "N" }
+
+func (v databaseValue) String() string {
+	if *v.db == nil {
+		return ""
+	}
+	return strconv.Itoa(**v.db)
+}
+
+func (v databaseValue) Set(text string) error {
+	var n countValue
+	err := n.Set(text)
+	*v.db = new(int(n))
+	return err
+}

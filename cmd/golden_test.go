@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"redisops/internal/report"
+	"redisops/cmd/internal/render"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files and docs/rules.md")
@@ -104,7 +104,7 @@ func TestGolden(t *testing.T) {
 			add("pipe", transcript(t, streams{}, args))
 			extensions := strings.Fields(golden.extensions)
 			if len(extensions) > 2 {
-				add("terminal", transcript(t, streams{outIsTerminal: true, terminal: report.Terminal{Width: 80}}, args))
+				add("terminal", transcript(t, streams{outIsTerminal: true, terminal: render.Terminal{Width: 80}}, args))
 			}
 			for _, extension := range extensions {
 				args = append(args, "--output", filepath.Join(dir, "report."+extension))

@@ -7,14 +7,14 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"redisops/bigkey/inspect"
+	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
-	"redisops/internal/report"
 )
 
 func inspectionOf(t *testing.T, source string, name []byte, flags ...string) *inspect.Result {
 	t.Helper()
-	r, err := report.Load(outputOf(t, append(append([]string{"inspect", "--format", "json"}, flags...), "--", source, keyspace.Spell(name))...))
+	r, err := render.Load(outputOf(t, append(append([]string{"inspect", "--format", "json"}, flags...), "--", source, keyspace.Spell(name))...))
 	if err != nil {
 		t.Fatal(err)
 	}

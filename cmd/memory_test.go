@@ -6,8 +6,8 @@ import (
 	"os/exec"
 	"testing"
 
+	"redisops/cmd/internal/render"
 	"redisops/internal/redistest"
-	"redisops/internal/report"
 )
 
 func TestMemoryTracesAClustersSkewToItsHashTag(t *testing.T) {
@@ -22,14 +22,14 @@ func TestMemoryTracesAClustersSkewToItsHashTag(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := report.Load(bytes.NewReader(saved))
+	r, err := render.Load(bytes.NewReader(saved))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.Total.Keys != 600 || r.Patterns[0].Pattern != "asynq:{default}:t:{int}" || r.Reconciliation == nil || *r.Balance.Skew < 1.8 {
+	if r.Memory.Total.Keys != 600 || r.Memory.Patterns[0].Pattern != "asynq:{default}:t:{int}" || r.Memory.Reconciliation == nil || *r.Memory.Balance.Skew < 1.8 {
 		t.Fatalf("got %s", saved)
 	}
-	if cause := r.Balance.Causes[0]; cause.Name != "{default}" || cause.Keys != 300 || cause.Shard != cluster.Owner("{default}").Addr {
+	if cause := r.Memory.Balance.Causes[0]; cause.Name != "{default}" || cause.Keys != 300 || cause.Shard != cluster.Owner("{default}").Addr {
 		t.Errorf("the first cause is %+v", cause)
 	}
 }

@@ -8,47 +8,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
-	"redisops/internal/report"
-	"redisops/internal/rule"
+	"redisops/cmd/internal/render"
 )
 
-// outputFlags say where results go, in which formats, and when they fail the run.
+// outputFlags say where results go, and in which formats.
 type outputFlags struct {
 	// formats are those that suit the verb; the first is its default.
-	formats []report.Format
+	formats []render.Format
 	format  string
 	paths   []string
-	failOn  rule.Severity
-	redact  bool
-	// name is what reports and metrics call the deployment.
-	name string
 }
 
-func (f *outputFlags) register(command *cobra.Command, formats ...report.Format) {
-	f.formats, f.failOn = formats, rule.Never
-	command.Flags().StringVar(&f.format, "format", "", fmt.Sprintf("output `format`: %s (default %s)", f.choices(), formats[0]))
-	command.Flags().StringArrayVarP(&f.paths, "output", "o", nil, "write to this `file`, in the format of its extension; repeat for several (- is standard output)")
-	if slices.Contains(formats, report.HTML) {
-		command.Flags().StringVar(&f.name, "name", "", "call the deployment this in titles and in the metrics' target label (default: its sources)")
+func (v *verb) addOutput(formats ...render.Format) {
+	f := &v.output
+	f.formats = formats
+	v.flags.StringVar(&f.format, "format", "", fmt.Sprintf("output `format`: %s (default %s)", f.choices(), formats[0]))
+	v.flags.StringArrayVarP(&f.paths, "output", "o", nil,
+		"write to this `file`, in the format of its extension; repeat for several (- is standard output)")
+	if slices.Contains(formats, render.HTML) {
+		v.flags.StringVar(&v.request.Name, "name", "", "call the deployment this in titles and in the metrics' target label (default: its sources)")
 	}
 }
 
 // documentFormats suit every report; more adds those that suit the verb's.
-func documentFormats(more ...report.Format) []report.Format {
-	return append([]report.Format{report.Table, report.JSON, report.CSV, report.HTML, report.Markdown}, more...)
-}
-
-// findingFormats suit the verbs that judge rules.
-func findingFormats() []report.Format {
-	return documentFormats(report.Prometheus, report.JUnit, report.SARIF)
-}
-
-// registerFailOn adds --fail-on; what says which of the verb's results count.
-func (f *outputFlags) registerFailOn(command *cobra.Command, usual rule.Severity, what string) {
-	f.failOn = usual
-	command.Flags().Var((*severityValue)(&f.failOn), "fail-on", "exit 1 from this severity up: critical, high, medium, low, info or never"+what)
+func documentFormats(more ...render.Format) []render.Format {
+	return append([]render.Format{render.Table, render.JSON, render.CSV, render.HTML, render.Markdown}, more...)
 }
 
 func (f *outputFlags) choices() string {
@@ -60,16 +44,16 @@ func (f *outputFlags) choices() string {
 }
 
 // formatFor chooses the format of one output. With several, extensions decide.
-func (f *outputFlags) formatFor(path string) (report.Format, error) {
-	format, known := report.FormatOf(path)
+func (f *outputFlags) formatFor(path string) (render.Format, error) {
+	format, known := render.FormatOf(path)
 	switch {
 	case f.format != "" && (!known || len(f.paths) == 1):
-		format = report.FormatNamed(f.format)
+		format = render.FormatNamed(f.format)
 	case !known:
 		format = f.formats[0]
 	}
-	if format == report.JSON && slices.Contains(f.formats, report.JSONLines) {
-		format = report.JSONLines // the JSON of a verb that streams
+	if format == render.JSON && slices.Contains(f.formats, render.JSONLines) {
+		format = render.JSONLines // the JSON of a verb that streams
 	}
 	if !slices.Contains(f.formats, format) {
 		return "", fmt.Errorf("this verb does not write %q: use --format with one of %s", format, f.choices())
@@ -79,27 +63,47 @@ func (f *outputFlags) formatFor(path string) (report.Format, error) {
 
 // destination is one place that results go to.
 type destination struct {
-	io.Writer
-	format   report.Format
-	terminal report.Terminal
+	to       io.Writer
+	format   render.Format
+	terminal render.Terminal
 	// file is nil for standard output.
 	file *outputFile
 	path string
 }
 
+// Write words its errors for the user.
+func (d destination) Write(p []byte) (int, error) {
+	n, err := d.to.Write(p)
+	return n, d.failure(err)
+}
+
+// failure explains an error in writing to the destination.
+func (d destination) failure(err error) error {
+	if err = closedOutput(err); err == nil || errors.Is(err, errOutputClosed) {
+		return err
+	}
+	if pathError, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathError.Err
+	}
+	return fmt.Errorf("cannot write %s (%w): free some space or choose another --output", d.path, err)
+}
+
+// showsTable reports whether the destination is a table on standard output.
+func (d destination) showsTable() bool { return d.file == nil && d.format == render.Table }
+
+func (d destination) isRegularFile() bool { return d.file != nil && d.file.path != "" }
+
 // outputs are the open destinations of a run.
 type outputs struct {
 	streams      *streams
 	destinations []destination
-	failOn       rule.Severity
-	redact       bool
-	name         string
+	// published says that the run has a result, and has begun to write it.
+	published bool
 }
 
-// open creates the outputs before the work starts, so that a bad path costs no
-// scan. None may be one of the run's inputs. The caller defers discard.
+// open creates the outputs. None may be one of the run's inputs. The caller defers discard.
 func (f *outputFlags) open(s *streams, inputs []string) (*outputs, error) {
-	o := &outputs{streams: s, failOn: f.failOn, redact: f.redact, name: f.name}
+	o := &outputs{streams: s}
 	paths := f.paths
 	if len(paths) == 0 {
 		paths = []string{"-"}
@@ -123,14 +127,14 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string) 
 	case path == "":
 		return destination{}, errors.New("--output is empty, perhaps from an unset variable: name a file")
 	case path == "-" || path == "/dev/stdout":
-		return destination{Writer: s.out, format: format, terminal: s.terminal, path: "standard output"}, nil
+		return destination{to: s.out, format: format, terminal: s.terminal, path: "standard output"}, nil
 	case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }):
 		return destination{}, fmt.Errorf("--output %s would replace an input of this run: choose another name", path)
 	case strings.HasSuffix(strings.ToLower(path), ".rdb"):
 		return destination{}, fmt.Errorf("--output %s is named like a dump, which no verb writes: choose another name", path)
 	}
 	file, err := createOutputFile(path, format.FileMode())
-	return destination{Writer: file, format: format, file: file, path: path}, err
+	return destination{to: file, format: format, file: file, path: path}, err
 }
 
 func sameFile(a, b string) bool {

@@ -5,15 +5,13 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"redisops/cmd/internal/run"
 	"redisops/internal/keyspace"
 )
 
 // redrawEvery is also the delay before the first drawing, so that a quick run
 // shows no bar at all.
 const redrawEvery = 200 * time.Millisecond
-
-// unitBytes makes a bar show sizes; any other unit is a plural noun.
-const unitBytes = "bytes"
 
 // showProgress draws a bar with rate and time left, if standard error is a
 // terminal, until the returned function is called. That also erases the bar.
@@ -28,10 +26,10 @@ func (s *streams) showProgress(label, unit string, progress *keyspace.Progress) 
 		progressbar.OptionShowCount(),
 		progressbar.OptionSetSpinnerChangeInterval(0),
 		progressbar.OptionUseIECUnits(true),
-		progressbar.OptionShowBytes(unit == unitBytes),
+		progressbar.OptionShowBytes(unit == run.UnitBytes),
 		progressbar.OptionSetItsString(unit),
 		func(bar *progressbar.ProgressBar) {
-			if unit != unitBytes {
+			if unit != run.UnitBytes {
 				progressbar.OptionShowIts()(bar)
 			}
 		},

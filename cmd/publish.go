@@ -4,59 +4,33 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
-	"redisops/internal/report"
+	"redisops/cmd/internal/render"
 	"redisops/internal/rule"
-	"redisops/internal/wording"
 )
 
-// publish writes the report everywhere and returns the run's outcome. Worst is
-// the severity of the worst result that is not one of r's findings, or 0.
-func (o *outputs) publish(r *report.Report, worst rule.Severity) error {
-	if o.redact {
-		r.Redact()
-	}
-	r.Name, r.KnownRules = o.name, allRules()
-	r.Conclude(o.failOn)
-	fails := worst >= o.failOn || r.Result != nil && r.Fails(o.failOn)
-	allWell := (o.failOn != rule.Never || r.Check != nil) && !fails && r.Complete
-	shown := false
+// publish writes the report everywhere, and returns the run's outcome.
+func (o *outputs) publish(r *render.Report) error {
+	o.published = true
+	// Under --quiet, a gate that passes has nothing to say, not even that it was sampled.
+	silent := o.streams.quiet && r.Verdict == render.VerdictPass && (r.FailOn != rule.Never || r.Check != nil)
 	for _, d := range o.destinations {
-		if d.file == nil && d.format == report.Table && o.streams.quiet && allWell {
+		if silent && d.showsTable() {
 			continue
 		}
 		// A reader that has had enough does not change the verdict.
-		if err := d.failure(d.format.Write(d, r, d.terminal)); err != nil && !errors.Is(err, errOutputClosed) {
+		if err := d.format.Write(d, r, d.terminal); err != nil && !errors.Is(err, errOutputClosed) {
 			return err
 		}
-		shown = shown || d.file == nil && d.format == report.Table
 	}
-	// Under --quiet, a run that went well has nothing to add, not even that it was sampled.
-	return o.finish(&r.Header, fails, shown || o.streams.quiet && allWell)
-}
-
-// requireJudged keeps a run that is to fail on bigkeys from passing keys that
-// could not be measured.
-func (o *outputs) requireJudged(r *report.Report, unjudged int64) {
-	if unjudged > 0 && bigkeySeverity >= o.failOn {
-		r.AddGap("--fail-on cannot judge " + wording.Plural(unjudged, "key") + " that could not be measured against every limit")
-	}
-}
-
-// failure explains an error in writing to the destination.
-func (d destination) failure(err error) error {
-	if err = closedOutput(err); err == nil || errors.Is(err, errOutputClosed) {
-		return err
-	}
-	if pathError, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot write %s (%w): free some space or choose another --output", d.path, err)
+	return o.finish(&r.Header, silent || slices.ContainsFunc(o.destinations, destination.showsTable))
 }
 
 // finish puts the files in place and returns the run's outcome. Unless the user
 // was shown a table that has them, caveats go to standard error.
-func (o *outputs) finish(h *report.Header, fails, shown bool) error {
+func (o *outputs) finish(h *render.Header, shown bool) error {
 	for _, d := range o.destinations {
 		if d.file != nil {
 			if err := d.failure(d.file.commit()); err != nil {
@@ -74,14 +48,35 @@ func (o *outputs) finish(h *report.Header, fails, shown bool) error {
 		}
 	}
 	switch {
-	case !h.Complete && shown && !o.streams.outIsTerminal:
+	case h.Verdict == render.VerdictPartial && shown && !o.streams.outIsTerminal:
 		return fmt.Errorf("%w: %s", errPartial, h.Gaps[0])
-	case !h.Complete:
+	case h.Verdict == render.VerdictPartial:
 		return errPartial
-	case fails && !o.usesStdout():
-		return fmt.Errorf("%w %s: see %s", errFindings, o.failOn, o.destinations[0].path)
-	case fails:
+	case h.Verdict == render.VerdictFail && !o.usesStdout():
+		return fmt.Errorf("%w %s: see %s", errFindings, h.FailOn, o.destinations[0].path)
+	case h.Verdict == render.VerdictFail:
 		return errFindings
 	}
 	return nil
+}
+
+// leaveNotice puts the report of a failure in place of earlier reports, which
+// would pass for this run's. Only metrics are also written where there were none,
+// since alerts watch for them. The file at keep holds what the next run needs.
+func (o *outputs) leaveNotice(notice *render.Report, keep string) {
+	for _, d := range o.destinations {
+		if d.file == nil || sameFile(d.path, keep) || filepath.Clean(d.path) == filepath.Clean(keep) {
+			continue
+		}
+		if info, err := os.Stat(d.path); (err != nil || !info.Mode().IsRegular()) && d.format != render.Prometheus {
+			continue
+		}
+		err := d.format.Write(d, notice, d.terminal)
+		if err == nil {
+			err = d.failure(d.file.commit())
+		}
+		if err != nil {
+			o.streams.warnf("redisops: %s is still an earlier run's: %v", d.path, err)
+		}
+	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"redisops/internal/report"
+	"redisops/cmd/internal/render"
 )
 
 // The files in testdata/released are from 0.1.0, and must never be written anew.
@@ -22,12 +22,12 @@ func TestReportsOfTheFirstReleaseLoadWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r, err := report.Load(bytes.NewReader(saved))
+		r, err := render.Load(bytes.NewReader(saved))
 		if err != nil {
 			t.Fatalf("%s: %v", verb, err)
 		}
 		var again, table bytes.Buffer
-		if err := report.JSON.Write(&again, r, report.Terminal{}); err != nil {
+		if err := render.JSON.Write(&again, r, render.Terminal{}); err != nil {
 			t.Fatal(err)
 		}
 		kept := leavesOf(t, again.Bytes())
@@ -37,7 +37,7 @@ func TestReportsOfTheFirstReleaseLoadWhole(t *testing.T) {
 			}
 		}
 		if verb == "delete" || verb == "restore" { // no golden run has these, since they need a server
-			if err := report.Table.Write(&table, r, report.Terminal{}); err != nil {
+			if err := render.Table.Write(&table, r, render.Terminal{}); err != nil {
 				t.Fatal(err)
 			}
 			wantGolden(t, filepath.Join("testdata", "golden", verb+".txt"), table.Bytes())

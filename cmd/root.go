@@ -1,5 +1,6 @@
-// Package cmd is the command line: flags, wiring, prompts, progress and exit
-// codes. Each verb has a file of its name; bigkeys.go is the shortest to read.
+// Package cmd is the command line: flags to a request for package run, prompts,
+// progress, output files and exit codes. Each verb has a file of its name;
+// bigkeys.go is the shortest to read.
 package cmd
 
 import (
@@ -10,6 +11,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"redisops/cmd/internal/policy"
+	"redisops/cmd/internal/run"
 )
 
 // Main runs the command that the process was started with, and returns its exit code.
@@ -47,7 +51,7 @@ configuration of Redis and Valkey, live or from RDB dumps.
 
 Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 3 partial result, 130 interrupted.`,
-		Version:       version(),
+		Version:       run.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -55,7 +59,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.SetOut(s.out)
 	root.SetErr(s.err)
 	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "no progress or messages; with --fail-on, no table unless the run fails")
-	registerPolicy(root)
+	root.PersistentFlags().String("policy", "", "policy `file`, or none (default "+policy.DefaultPath+", if the working directory has one)")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newBigkeysCommand(s),

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"redisops/cmd/internal/policy"
 	"redisops/internal/redistest"
 )
 
@@ -13,7 +14,7 @@ import (
 func ruleReference() string {
 	var index, entries strings.Builder
 	group := ""
-	for _, r := range allRules() {
+	for _, r := range policy.AllRules() {
 		if r.Group != group {
 			group = r.Group
 			fmt.Fprintf(&entries, "\n## %s\n", strings.ToUpper(group[:1])+group[1:])
@@ -40,7 +41,7 @@ func TestRuleReferenceIsCurrent(t *testing.T) {
 func TestRuleIDsAreUnique(t *testing.T) {
 	t.Parallel()
 	seen := map[string]bool{}
-	for _, r := range allRules() {
+	for _, r := range policy.AllRules() {
 		if seen[r.ID] {
 			t.Errorf("two rules are called %s", r.ID)
 		}

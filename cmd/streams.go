@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/term"
 
-	"redisops/internal/report"
+	"redisops/cmd/internal/render"
+	"redisops/internal/wording"
 )
 
 // streams are the process's input and outputs, and what is known about them.
@@ -17,7 +18,7 @@ type streams struct {
 
 	inIsTerminal, outIsTerminal, errIsTerminal bool
 	// terminal describes out.
-	terminal report.Terminal
+	terminal render.Terminal
 	quiet    bool
 }
 
@@ -28,14 +29,14 @@ func processStreams() *streams {
 		inIsTerminal: isTerminal(os.Stdin), outIsTerminal: isTerminal(os.Stdout), errIsTerminal: isTerminal(os.Stderr),
 	}
 	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
-		s.terminal = report.Terminal{Width: width, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+		s.terminal = render.Terminal{Width: width, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
 	return s
 }
 
 // warnf writes a line that --quiet does not hide.
 func (s *streams) warnf(format string, args ...any) {
-	_, _ = fmt.Fprintln(s.err, report.Printable(fmt.Sprintf(format, args...))) // there is nowhere left to report a failure
+	_, _ = fmt.Fprintln(s.err, wording.Printable(fmt.Sprintf(format, args...))) // there is nowhere left to report a failure
 }
 
 // notef writes a line unless --quiet was given.
@@ -43,4 +44,12 @@ func (s *streams) notef(format string, args ...any) {
 	if !s.quiet {
 		s.warnf(format, args...)
 	}
+}
+
+// notify writes a remark, over the progress bar if there is one.
+func (s *streams) notify(remark string) {
+	if s.errIsTerminal && !s.quiet {
+		_, _ = fmt.Fprint(s.err, "\r\x1b[K") // as in warnf
+	}
+	s.notef("%s", remark)
 }

@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"redisops/internal/textfile"
 )
@@ -23,8 +23,7 @@ type tlsFlags struct {
 	cacert, cert, key, sni string
 }
 
-func (f *tlsFlags) register(command *cobra.Command) {
-	flags := command.Flags()
+func (f *tlsFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.on, "tls", false, "use TLS, as rediss:// and the next five flags also do")
 	flags.StringVar(&f.cacert, "cacert", "", "trust the authorities in this PEM `file` (default: the system's)")
 	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `file`")

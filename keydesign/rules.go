@@ -1,6 +1,10 @@
 package keydesign
 
-import "redisops/internal/rule"
+import (
+	"slices"
+
+	"redisops/internal/rule"
+)
 
 // check indexes the rules.
 type check uint8
@@ -35,8 +39,20 @@ const (
 	checkCount
 )
 
+// BigkeyRule is the id of the one rule that every verb judges a key's size by.
+const BigkeyRule = "bigkey"
+
 // Rules returns the naming, design and policy rules.
-func Rules() []rule.Rule { return append([]rule.Rule(nil), rules[:]...) }
+func Rules() []rule.Rule {
+	all := slices.Clone(rules[:])
+	for i := range all {
+		all[i].Topic = rule.AboutDesign
+		if all[i].Group == groupNaming {
+			all[i].Topic = rule.AboutNaming
+		}
+	}
+	return all
+}
 
 const (
 	groupNaming = "naming"
@@ -109,7 +125,7 @@ var rules = [checkCount]rule.Rule{
 		Fix:     "Shorten the fixed words, and replace a URL, query or other long value by its hash.",
 	},
 	caseClash: {
-		ID: "name-case-clash", Group: groupNaming, Severity: rule.Medium,
+		ID: "name-case-clash", Group: groupNaming, Severity: rule.Medium, Detail: rule.AmongAllKeys,
 		Title:   "Prefixes that differ only in case",
 		Trigger: "The first one or two segments are spelled in several ways (`User:` and `user:`). The rarer spellings are reported.",
 		Why:     "Names are case-sensitive: what one part of the code writes, the other does not find or invalidate.",
@@ -138,7 +154,7 @@ var rules = [checkCount]rule.Rule{
 	},
 
 	bigKey: {
-		ID: "bigkey", Group: groupDesign, Severity: rule.Medium,
+		ID: BigkeyRule, Group: groupDesign, Severity: rule.Medium, Detail: rule.InsideKey,
 		Title:   "Bigkey",
 		Trigger: "A string is over 10 KiB, or a collection over 5,000 elements or 1 MiB; flags, the policy's limits and a declared pattern's maximum change that. High from 100 times a limit.",
 		Why:     "Reading, deleting, expiring or migrating the key blocks every other client, and one shard carries all of its load.",
@@ -173,7 +189,7 @@ var rules = [checkCount]rule.Rule{
 		Fix:     "Store the values as hash fields, and keep each hash within `hash-max-listpack-entries` and `hash-max-listpack-value`. A field has no TTL of its own before Redis 7.4 and Valkey 9, and a hash is evicted whole.",
 	},
 	heavyHashTag: {
-		ID: "hash-tag-skew", Group: groupDesign, Severity: rule.Medium,
+		ID: "hash-tag-skew", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys,
 		Title:   "One hash tag holds a large share of the data",
 		Trigger: "At least 100 keys share a hash tag and hold a fifth of all bytes, and 64 KiB or more. Low if the source is not a cluster, and then silent for a framework's keys.",
 		Why:     "All keys with one tag live in one slot, which no resharding can split: one node fills up while the others idle.",

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -213,3 +214,11 @@ func (a Address) String() string {
 }
 
 func isSocket(endpoint string) bool { return strings.HasPrefix(endpoint, "/") }
+
+// Database returns the database that the address or else --db names, or nil if neither does.
+func (a Address) Database(flag *int) (*int, error) {
+	if a.DB != nil && flag != nil && *a.DB != *flag {
+		return nil, fmt.Errorf("%s names database %d, but --db names %d: keep one", a, *a.DB, *flag)
+	}
+	return cmp.Or(a.DB, flag), nil
+}

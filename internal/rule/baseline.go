@@ -2,50 +2,36 @@ package rule
 
 import "redisops/internal/pattern"
 
-// Known is what a baseline keeps of a [Finding].
-type Known struct {
-	Rule     string   `json:"rule"`
-	Subject  string   `json:"subject"`
-	Pattern  string   `json:"pattern"`
-	Severity Severity `json:"severity"`
-}
-
-// Known returns the finding as a baseline would keep it.
-func (f *Finding) Known() Known { return Known{f.Rule, f.Subject, f.Pattern, f.Severity} }
-
 // MarkBaselined marks the findings that the baseline, an earlier run's, has too,
 // and sorts them last. A finding that has become more severe counts as new.
 //
 // Patterns are first folded to the same degree, so that a family which has
 // crossed a folding threshold since then is still known.
-func (r *Result) MarkBaselined(baseline []Known) {
+func (r *Result) MarkBaselined(baseline []Finding) {
 	type kind struct{ rule, subject string }
 	patterns := make(map[kind][]string)
-	note := func(f Known) {
+	note := func(f *Finding) {
 		patterns[kind{f.Rule, f.Subject}] = append(patterns[kind{f.Rule, f.Subject}], f.Pattern)
 	}
-	for _, f := range baseline {
+	for _, f := range PointersTo(baseline, r.Findings) {
 		note(f)
-	}
-	for i := range r.Findings {
-		note(r.Findings[i].Known())
 	}
 	common := make(map[kind]map[string]string, len(patterns))
 	for k, texts := range patterns {
 		common[k] = pattern.Common(texts)
 	}
-	identity := func(f Known) [3]string {
+	identity := func(f *Finding) [3]string {
 		return [3]string{f.Rule, f.Subject, common[kind{f.Rule, f.Subject}][f.Pattern]}
 	}
 
 	worst := make(map[[3]string]Severity)
 	for i := range baseline {
-		id := identity(baseline[i])
+		id := identity(&baseline[i])
 		worst[id] = max(worst[id], baseline[i].Severity)
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.Baselined = worst[identity(f.Known())] >= f.Severity
+		f.Baselined = worst[identity(f)] >= f.Severity
 	}
 	r.Sort()
 }

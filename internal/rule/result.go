@@ -43,10 +43,57 @@ func compareNewFirst(a, b Finding) int {
 
 // Fails reports whether a finding outside the baseline is at or above threshold.
 func (r *Result) Fails(threshold Severity) bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity >= threshold && !f.Baselined })
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Fails(threshold) })
 }
+
+// Fails reports whether the finding is outside the baseline, and at or above threshold.
+func (f *Finding) Fails(threshold Severity) bool { return f.Severity >= threshold && !f.Baselined }
 
 // Refused reports whether a server's refusal kept any rule from being judged.
 func (r *Result) Refused() bool {
 	return slices.ContainsFunc(r.Skipped, func(s Skipped) bool { return s.Refused })
+}
+
+// Split parts the findings that can fail the run from those in the baseline.
+func (r *Result) Split() (fresh, baselined []*Finding) {
+	for _, finding := range PointersTo(r.Findings) {
+		if finding.Baselined {
+			baselined = append(baselined, finding)
+		} else {
+			fresh = append(fresh, finding)
+		}
+	}
+	return fresh, baselined
+}
+
+// PointersTo lets findings be regrouped without copies, which would be most of
+// the memory of a large report.
+func PointersTo(lists ...[]Finding) []*Finding {
+	var pointers []*Finding
+	for _, list := range lists {
+		pointers = slices.Grow(pointers, len(list))
+		for i := range list {
+			pointers = append(pointers, &list[i])
+		}
+	}
+	return pointers
+}
+
+// Group gathers the findings of one rule and severity at the place of the first.
+func Group(list []*Finding) [][]*Finding {
+	type kind struct {
+		rule     string
+		severity Severity
+	}
+	var groups [][]*Finding
+	places := map[kind]int{}
+	for _, f := range list {
+		place, seen := places[kind{f.Rule, f.Severity}]
+		if !seen {
+			place, groups = len(groups), append(groups, nil)
+			places[kind{f.Rule, f.Severity}] = place
+		}
+		groups[place] = append(groups[place], f)
+	}
+	return groups
 }

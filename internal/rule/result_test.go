@@ -68,7 +68,7 @@ func TestBaseline(t *testing.T) {
 		"another subject": {Finding{Rule: "a", Severity: High, Subject: "save"}, Finding{Rule: "a", Severity: High, Subject: "dir"}, false},
 	} {
 		result := Result{Findings: []Finding{c.now}}
-		result.MarkBaselined([]Known{c.old.Known()})
+		result.MarkBaselined([]Finding{c.old})
 		if result.Findings[0].Baselined != c.known || result.Fails(High) == c.known {
 			t.Errorf("%s: got %+v", name, result)
 		}

@@ -20,7 +20,38 @@ type Rule struct {
 	// Why says what goes wrong if the finding is ignored.
 	Why string `json:"why"`
 	Fix string `json:"fix"`
+
+	Topic  Topic  `json:"-"`
+	Detail Detail `json:"-"`
+	// ExplainsBigkeys says that the rule's findings are about big keys, and say more
+	// than that they are big: why they grew, or what they will do to the server.
+	ExplainsBigkeys bool `json:"-"`
 }
+
+// Topic orders findings of one severity. What can stop the server or lose its
+// data comes before the design of keys, and that before their names.
+type Topic uint8
+
+// The topics, the most urgent first.
+const (
+	AboutServer Topic = iota
+	AboutDesign
+	AboutNaming
+)
+
+// Detail says where to learn more about a finding.
+type Detail uint8
+
+const (
+	// InOwnVerb is the verb that has the rule, on the finding's pattern if it has one.
+	InOwnVerb Detail = iota
+	// AmongAllKeys is the same verb on all keys, for a rule that compares patterns.
+	AmongAllKeys
+	// InsideKey is the contents of the first example.
+	InsideKey
+	// InMemory is the memory by pattern.
+	InMemory
+)
 
 // Finding is one problem, however many keys or nodes have it.
 //

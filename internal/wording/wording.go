@@ -5,7 +5,9 @@ package wording
 
 import (
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
@@ -82,4 +84,22 @@ func Distance(t, now time.Time) string {
 		return " (in " + Duration(t.Sub(now)) + ")"
 	}
 	return " (" + Duration(now.Sub(t)) + " ago)"
+}
+
+// Printable escapes whatever in s could steer a terminal, as is needed
+// for paths and for the words of a server. Spelled key names pass unchanged.
+func Printable(s string) string {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return s
+	}
+	var escaped strings.Builder
+	for _, r := range s {
+		if unicode.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return escaped.String()
 }

@@ -1,0 +1,279 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// Check sums up the other sections of a report.
+type Check struct {
+	Verdict Verdict `json:"verdict"`
+	// FirstSteps are the few things to do first, the most urgent first.
+	FirstSteps []Step `json:"first_steps"`
+	// Detailed puts the other sections on the terminal too.
+	Detailed bool `json:"-"`
+}
+
+// Step is the worst finding of one rule, and where to learn more about it.
+type Step struct {
+	Rule     string        `json:"rule"`
+	Severity rule.Severity `json:"severity"`
+	Pattern  string        `json:"pattern,omitempty"`
+	Message  string        `json:"message"`
+	// Share is the pattern's part of all memory, from 0 to 1.
+	Share *float64 `json:"share,omitempty"`
+	// Alike counts the rule's further findings.
+	Alike   int    `json:"alike,omitempty"`
+	Command string `json:"command"`
+	// NamelessCommand, if set, takes the place of Command in a redacted report.
+	NamelessCommand string `json:"-"`
+}
+
+// headline gives the verdict and its reason.
+func (r *Report) headline() (word cell, reason string) {
+	verdict := r.Verdict
+	tones := map[Verdict]tone{VerdictPass: toneGood, VerdictFail: toneBad, VerdictPartial: toneWarning, VerdictError: toneBad}
+	word = textCell(strings.ToUpper(string(verdict))).toned(tones[verdict])
+	if verdict == VerdictError {
+		return word, "The run failed, so nothing was checked."
+	}
+	fresh, baselined := r.Result.Split()
+	failing := int64(0)
+	for _, f := range fresh {
+		if f.Fails(r.FailOn) {
+			failing++
+		}
+	}
+	noun, level := "finding", " at "+r.FailOn.String()+" or above"
+	if len(baselined) > 0 {
+		noun = "new finding"
+	}
+	switch {
+	case r.FailOn == rule.Never:
+		reason = wording.Plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
+	case failing > 0:
+		reason = wording.Plural(failing, noun) + level
+	default:
+		reason = "No " + noun + "s" + level
+	}
+	if verdict == VerdictPartial {
+		reason += ", in what could be checked"
+	}
+	if len(r.Result.Skipped) > 0 {
+		reason += fmt.Sprintf("; %s not checked", wording.Plural(int64(len(r.Result.Skipped)), "rule"))
+	}
+	return word, reason + "."
+}
+
+// figure is one of the few numbers that sum up a keyspace.
+type figure struct {
+	label, value, remark string
+	// phrase says the same within a sentence.
+	phrase string
+}
+
+func (r *Report) figures() []figure {
+	m := r.Memory
+	if m == nil {
+		return nil
+	}
+	var list []figure
+	add := func(label, value, remark, phrase string) {
+		list = append(list, figure{label, value, remark, fmt.Sprintf(phrase, value, remark)})
+	}
+	add("Memory", sizeText(m.Total), "in "+wording.Plural(m.Total.Keys, "key"), "%s %s")
+	if fullest, share := keyspace.Fullest(r.Sources); fullest != nil && len(r.Sources) > 1 {
+		add("Full", wording.Percent(share), "of maxmemory on the fullest shard", "%s %s")
+	} else if used := m.Reconciliation; used != nil && used.Limit != nil && *used.Limit > 0 {
+		add("Full", wording.Percent(float64(used.Used)/float64(*used.Limit)), "of maxmemory "+sizeCell(*used.Limit).text, "%s %s")
+	}
+	if g := r.Growth; g != nil && g.Comparable {
+		add("Growth", deltaCell(&g.Total).text, "since the baseline", "%s %s")
+	}
+	if m.Total.Keys == 0 {
+		return list
+	}
+	remark := "over the limits"
+	if m.Big.Unjudged > 0 {
+		remark = "and " + wording.Plural(m.Big.Unjudged, "key") + " not measured"
+	} else if r.Bigkeys != nil && m.Big.Count > 0 && r.Bigkeys.OverLimits.ShareOf(m.Total) != nil {
+		remark = "with " + wording.Percent(*r.Bigkeys.OverLimits.ShareOf(m.Total)) + " of memory"
+	}
+	add("Bigkeys", count(m.Big.Count), remark, "%s big %s")
+	if i := slices.IndexFunc(m.TTLRanges, func(row bigkey.Range) bool { return row.Range == noTTLRange }); i >= 0 {
+		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
+			add("No TTL", wording.Percent(*share), "of memory", "%s %s has no TTL")
+		}
+	}
+	if m.Balance != nil && m.Balance.Skew != nil {
+		add("Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), "the mean of "+count(int64(len(m.Balance.Shards))), "the largest shard is %s %s")
+	}
+	return list
+}
+
+// noTTLRange is the label in Memory.TTLRanges of the keys that never expire.
+const noTTLRange = "none"
+
+func (c *Check) blocks(r *Report) []block {
+	word, reason := r.headline()
+	var overview facts
+	if r.Result != nil && len(r.Result.Findings)+len(r.Result.Suppressed) > 0 {
+		// The headline has counted the rules that were not checked.
+		found := &rule.Result{Findings: r.Result.Findings, Suppressed: r.Result.Suppressed}
+		overview = append(overview, fact{"In all", textCell(summarise(found, r.Complete).text)})
+	}
+	var phrases []string
+	for _, f := range r.figures() {
+		phrases = append(phrases, f.phrase)
+	}
+	if len(phrases) > 0 {
+		overview = append(overview, fact{"Data", textCell(strings.Join(phrases, "; "))})
+	}
+	blocks := []block{item{badge: word, title: reason, facts: overview}}
+	if len(c.FirstSteps) > 0 {
+		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))
+	}
+	return blocks
+}
+
+// steps is a numbered list of things to do.
+type steps []Step
+
+func (steps) isBlock() {}
+
+func (s *Step) further() string {
+	const notableShare = 0.05
+	var remarks []string
+	if s.Share != nil && *s.Share >= notableShare {
+		remarks = append(remarks, wording.Percent(*s.Share)+" of memory")
+	}
+	if s.Alike > 0 {
+		remarks = append(remarks, count(int64(s.Alike))+" more like it")
+	}
+	if remarks == nil {
+		return ""
+	}
+	return " (" + strings.Join(remarks, "; ") + ")"
+}
+
+func (p *textPage) steps(list steps) {
+	const indent = 3
+	for i, s := range list {
+		badge := severityBadge(s.Severity)
+		text := s.Message + s.further()
+		if s.Pattern != "" {
+			text = shorten(s.Pattern, 80) + ": " + text
+		}
+		p.line(fmt.Sprintf("%d. %s  ", i+1, p.paint(badge.text, badge.tone)), indent+len(badge.text)+2, textCell(text))
+		p.line(strings.Repeat(" ", indent), indent, codeCell(s.Command).toned(toneFaint))
+	}
+}
+
+// writeScreen shows as many of the first steps as fit a small terminal.
+func writeScreen(w io.Writer, r *Report, terminal Terminal) error {
+	const screenLines, leastSteps = 23, 3 // the prompt takes the 24th line
+	for shown := len(r.Check.FirstSteps); ; shown-- {
+		var screen strings.Builder
+		_ = drawText(&screen, r.screenBlocks(shown), Terminal{Width: terminal.Width}) // a builder takes everything
+		lines := 0
+		for line := range strings.Lines(screen.String()) {
+			lines += 1 + max(0, utf8.RuneCountInString(line)-2)/cmp.Or(terminal.Width, math.MaxInt)
+		}
+		if lines <= screenLines || shown <= leastSteps {
+			return drawText(w, r.screenBlocks(shown), terminal)
+		}
+	}
+}
+
+// screenBlocks sum up a check. What they leave out, they count.
+func (r *Report) screenBlocks(shownSteps int) []block {
+	const mostCaveats, mostNotes = 3, 1
+	blocks := r.caveatBlocks()
+	if hidden := len(blocks) - mostCaveats; hidden > 1 {
+		blocks = append(blocks[:mostCaveats], paragraph{"And " + wording.Plural(int64(hidden), "more caveat") + ".", toneWarning})
+	}
+	blocks = append(blocks, (&Check{FirstSteps: r.Check.FirstSteps[:shownSteps]}).blocks(r)...)
+	var notes footnotes
+	if r.Result != nil && len(r.Result.Skipped) > 0 {
+		notes = append(notes, "Not checked: "+r.commonestSkipReason())
+	}
+	if !r.Selection.IsZero() {
+		notes = append(notes, "Only keys selected by "+r.Selection.String())
+	}
+	remarks := r.Remarks()
+	if a := r.Audit; a != nil && a.WorkloadAssumed && len(a.ForCache) > 0 {
+		remarks = slices.Insert(remarks, 0, "Judged as a store; --workload cache would change "+wording.Plural(int64(len(a.ForCache)), "finding")+".")
+	}
+	for _, remark := range remarks[:min(len(remarks), mostNotes)] {
+		notes = append(notes, "Note: "+remark)
+	}
+	rest := "every finding"
+	if hidden := len(remarks) - mostNotes; hidden > 0 {
+		rest += " and " + wording.Plural(int64(hidden), "more note")
+	}
+	notes = append(notes, "For "+rest+", add --all or --output report.html.")
+	if cost := r.Cost(); cost != "" {
+		notes = append(notes, cost)
+	}
+	return append(blocks, notes)
+}
+
+func (r *Report) commonestSkipReason() string {
+	if r.Audit != nil && len(r.Audit.Nodes) == 0 {
+		return "settings and counters, which a dump lacks; add --conf FILE."
+	}
+	rules, commonest := countReasons(r.Result.Skipped)
+	text := fmt.Sprintf("%s (%s)", strings.TrimSuffix(commonest, "."), wording.Plural(int64(rules[commonest]), "rule"))
+	if others := len(r.Result.Skipped) - rules[commonest]; others > 0 {
+		text += fmt.Sprintf(", and %d more for other reasons", others)
+	}
+	return text + "."
+}
+
+// csvLines gives the findings, which are what the other sections come down to.
+func (c *Check) csvLines(r *Report) [][]byte {
+	if r.Result == nil {
+		return table{columns: []string{"rule", "status", "reason"}, rows: [][]cell{{{}, textCell("error"), textCell(r.Gaps[0])}}}.csvLines()
+	}
+	return r.Result.csvLines(r)
+}
+
+func (c *Check) cards(p *htmlPage, _ *Report) []card {
+	if len(c.FirstSteps) == 0 {
+		return nil
+	}
+	return []card{{atTop, "Do first", "Do first", func() {
+		p.add(`<ol class="steps">`)
+		for _, s := range c.FirstSteps {
+			p.add(`<li><p><span class="badge %[1]s">%[1]s</span> `, s.Severity.String())
+			if s.Pattern != "" {
+				p.add(`<code class="subject">%s</code>`, s.Pattern)
+			}
+			p.add(`%s<span class="aside">%s</span> <a href="#rule-%s">See the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
+			p.command(s.Command)
+			p.add("</li>")
+		}
+		p.add("</ol>")
+	}}}
+}
+
+func (c *Check) redact(names *pattern.Redactor) {
+	for i := range c.FirstSteps {
+		step := &c.FirstSteps[i]
+		if masked := names.Pattern(step.Pattern); masked != step.Pattern {
+			step.Pattern, step.Share = masked, nil // the masked row sums all that look alike
+		}
+		step.Command = cmp.Or(step.NamelessCommand, "redisops rules "+step.Rule)
+	}
+}

@@ -1,0 +1,174 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/wording"
+	"redisops/lazydelete"
+)
+
+// Deletion is what `delete` means to do and, unless it stopped there, what it did.
+type Deletion struct {
+	Plan    *lazydelete.Description `json:"plan"`
+	Receipt *lazydelete.Receipt     `json:"receipt,omitempty"`
+	// NothingToResume says that --resume found no unfinished deletion.
+	NothingToResume bool `json:"-"`
+	// Shown is the header as people saw it with the plan, just above the table; nil if they did not.
+	Shown *Header `json:"-"`
+}
+
+// WritePlan shows a plan to the person who is about to confirm it.
+func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
+	blocks := append(r.caveatBlocks(), planBlocks(r.Deletion.Plan)...)
+	var notes footnotes
+	for _, remark := range r.Remarks() {
+		notes = append(notes, "Note: "+remark)
+	}
+	if !r.Selection.IsZero() {
+		notes = append(notes, "Only keys selected by "+r.Selection.String())
+	}
+	if len(notes) > 0 {
+		blocks = append(blocks, notes)
+	}
+	return drawText(w, blocks, terminal)
+}
+
+func (d *Deletion) blocks(r *Report) []block {
+	var blocks []block
+	if d.Shown == nil {
+		blocks = planBlocks(d.Plan)
+	}
+	if d.NothingToResume {
+		blocks = append(blocks, paragraph{text: "Nothing to resume."})
+	}
+	if d.Receipt != nil && (d.Plan.Keys > 0 || d.Receipt.Keys+d.Receipt.LeftCount > 0) {
+		blocks = append(blocks, receiptBlocks(r, d.Receipt, d.Plan)...)
+	}
+	return blocks
+}
+
+// sincePlan returns the report without what was shown with its plan.
+func (r *Report) sincePlan() *Report {
+	rest := *r
+	rest.Selection = keyspace.Selection{}
+	rest.Notes = slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return slices.Contains(r.Deletion.Shown.Notes, note) })
+	return &rest
+}
+
+// DeleteQuestion asks whether to carry out the plan.
+func DeleteQuestion(p *lazydelete.Description) string {
+	switch {
+	case len(p.Resumes) > 0:
+		return fmt.Sprintf("Go on with this on %s?", p.Server)
+	case p.Members != "":
+		return fmt.Sprintf("Remove the matching members of %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
+	}
+	return fmt.Sprintf("Delete %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
+}
+
+func planBlocks(p *lazydelete.Description) []block {
+	blocks := []block{heading("Plan"), planFacts(p)}
+	for _, work := range p.Resumes {
+		blocks = append(blocks, paragraph{text: work})
+	}
+	if p.Keys == 0 {
+		return blocks
+	}
+	groups := table{columns: []string{"type", "keys", "memory", "to replicas", "method"}}
+	for _, g := range p.Groups {
+		groups.rows = append(groups.rows, []cell{
+			textCell(g.Type), countCell(g.Keys), optionalCell(g.Bytes, sizeCell).about(g.Estimated),
+			optionalCell(g.ReplicationBytes, sizeCell).about(true), textCell(g.Method + ": " + g.Commands),
+		})
+	}
+	blocks = append(blocks, groups)
+	if len(p.Largest) == 0 {
+		return blocks
+	}
+	keys := table{columns: []string{"memory", "length", "type", "method", "key"}}
+	for _, k := range p.Largest {
+		keys.rows = append(keys.rows, []cell{
+			optionalCell(k.Bytes, sizeCell).about(k.Estimated), optionalCell(k.Length, countCell), textCell(k.Type), textCell(k.Method), codeCell(k.Key),
+		})
+	}
+	if listed := int64(len(p.Largest)); listed < p.Keys {
+		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(p.Keys, "key"))))
+	}
+	return append(blocks, keys)
+}
+
+func planFacts(p *lazydelete.Description) facts {
+	list := facts{{"Server", codeCell(p.Server)}}
+	if len(p.Databases) > 0 {
+		list = append(list, fact{"Database", textCell(numbers(p.Databases))})
+	}
+	keys := describeLoad(p.KeyLoad)
+	if p.NotFound > 0 {
+		keys += fmt.Sprintf("; %s not found", wording.Plural(p.NotFound, "listed name"))
+	}
+	list = append(list, fact{"Keys", textCell(keys).toned(toneStrong)})
+	if p.Keys == 0 {
+		return list
+	}
+	if p.Members != "" {
+		list = append(list, fact{"Only members", codeCell(p.Members)})
+	}
+	if p.Backup != "" {
+		list = append(list, fact{"Backup", codeCell(p.Backup)})
+	} else if len(p.Resumes) == 0 {
+		list = append(list, fact{"Backup", textCell("none; this cannot be undone").toned(toneWarning)})
+	}
+	return append(list, fact{"Replicas", textCell(planReplication(p))})
+}
+
+func planReplication(p *lazydelete.Description) string {
+	text := "unknown"
+	if p.Replicas != nil {
+		text = count(*p.Replicas)
+	}
+	switch {
+	case p.ReplicationBytes == nil:
+		return text + "; how much is sent to them is unknown"
+	case p.Members != "":
+		return text + "; the replication stream grows by up to " + keyspace.FormatSize(*p.ReplicationBytes)
+	}
+	text += "; the replication stream grows by about " + keyspace.FormatSize(*p.ReplicationBytes)
+	if *p.ReplicationBytes > 2*p.UnlinkReplicationBytes && p.Backup == "" {
+		text += fmt.Sprintf(" (%s with --method unlink)", keyspace.FormatSize(p.UnlinkReplicationBytes))
+	}
+	return text
+}
+
+func numbers(list []int) string {
+	words := make([]string, len(list))
+	for i, n := range list {
+		words[i] = strconv.Itoa(n)
+	}
+	return strings.Join(words, ", ")
+}
+
+// describeLoad leaves out what is unknown.
+func describeLoad(l lazydelete.KeyLoad) string {
+	text := wording.Plural(l.Keys, "key")
+	if l.Elements != nil && *l.Elements > 0 {
+		text += ", " + wording.Plural(*l.Elements, "element")
+	}
+	if l.Bytes != nil && l.Keys > 0 {
+		text += ", " + sizeText(l.Amount)
+	}
+	return text
+}
+
+// redact leaves out the keys. They are what a person confirms, so `delete` has no --redact.
+func (d *Deletion) redact(*pattern.Redactor) {
+	d.Plan.Largest, d.Plan.Members = nil, ""
+	if d.Receipt != nil {
+		d.Receipt.Left = nil
+	}
+}

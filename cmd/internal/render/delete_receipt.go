@@ -1,0 +1,96 @@
+package render
+
+import (
+	"fmt"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+	"redisops/lazydelete"
+)
+
+var leftAdvice = map[lazydelete.LeftReason]string{
+	lazydelete.LeftUncertain:  "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
+	lazydelete.LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. If it should go, delete it again.",
+	lazydelete.LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
+	lazydelete.LeftWritten:    "it was written to during the pass, and what was written is still there.",
+	lazydelete.LeftUnfinished: "the pass over it was cut off, and some of what should go may remain. Run the same command again.",
+	lazydelete.LeftRefused:    "the server refused the command for it.",
+	lazydelete.LeftNotSaved:   "it could not be read for the backup, so it was not deleted.",
+	lazydelete.LeftNameTaken:  "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
+	lazydelete.LeftUnsaved:    "this tombstone is in no backup. Save and remove it with --resume --backup FILE, or put it back with --resume --abandon.",
+	lazydelete.LeftExists:     "a key of this name exists. To overwrite it, add --replace.",
+}
+
+func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
+	keys := "Keys deleted"
+	if plan.Members != "" {
+		keys = "Keys changed"
+	}
+	list := facts{
+		{keys, countCell(d.Keys).toned(toneStrong)},
+		{"Elements", optionalCell(d.Elements, countCell)},
+		{"Memory freed", optionalCell(d.Bytes, sizeCell).about(d.Estimated)},
+	}
+	list = list.withCount("Already gone", d.AlreadyGone).withCount("Put back", d.PutBack).withCount("Left alone", d.LeftCount).withCount("Still to do", d.Remaining)
+	list = append(list, timingFacts(d.LongestCommandMS, d.Seconds)...)
+	blocks := append([]block{heading("Receipt"), list}, leftBlocks(d.Left, d.LeftCount)...)
+	if d.ResumeFlags != "" {
+		blocks = append(blocks, command{"To finish the deletion", "redisops delete " + r.Target.String() + " " + d.ResumeFlags})
+	}
+	for _, backup := range d.Backups {
+		blocks = append(blocks, command{"To put back what was deleted", "redisops restore " + r.Target.String() + " " + keyspace.ShellWord(backup)})
+	}
+	return blocks
+}
+
+// withCount adds a count unless it is zero.
+func (f facts) withCount(label string, n int64) facts {
+	if n == 0 {
+		return f
+	}
+	return append(f, fact{label, countCell(n)})
+}
+
+func timingFacts(longestMS, seconds float64) facts {
+	return facts{
+		{"Longest command", textCell(fmt.Sprintf("at most %.1f ms", max(0.1, longestMS)))},
+		{"Time", textCell(wording.Duration(time.Duration(seconds * float64(time.Second))))},
+	}
+}
+
+// shownExisting keeps a second restore of a file from scrolling its receipt away.
+// Keys left for any other reason each need a decision, and are all shown.
+const shownExisting = 10
+
+// leftBlocks lists keys under the reason for which they were left.
+func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
+	var blocks []block
+	var reasons []lazydelete.LeftReason
+	tables := map[lazydelete.LeftReason]*table{}
+	unlisted := total
+	for _, k := range left {
+		if tables[k.Reason] == nil {
+			reasons, tables[k.Reason] = append(reasons, k.Reason), &table{columns: []string{"db", "key"}}
+		}
+		t := tables[k.Reason]
+		if k.Reason == lazydelete.LeftExists && len(t.rows) == shownExisting {
+			continue
+		}
+		unlisted--
+		t.rows = append(t.rows, []cell{countCell(int64(k.DB)), codeCell(k.Key)})
+		if k.Tombstone != "" {
+			t.rows = append(t.rows, []cell{textCell(""), codeCell("  tombstone: " + k.Tombstone)})
+		}
+		if k.Detail != "" {
+			t.rows = append(t.rows, []cell{textCell(""), textCell("  " + k.Detail).toned(toneFaint)})
+		}
+	}
+	for _, reason := range reasons {
+		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone (%s): %s", reason, leftAdvice[reason]), toneWarning}, *tables[reason])
+	}
+	if unlisted > 0 {
+		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone and not listed: %s.", wording.Plural(unlisted, "more key")), toneWarning})
+	}
+	return blocks
+}

@@ -1,0 +1,208 @@
+package render
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/rule"
+)
+
+const hostileName = "a|b`c``<script>]]>[x](y)\\\"@team:"
+
+func sized(keys, bytes int64) keyspace.Amount { return keyspace.Amount{Keys: keys, Bytes: &bytes} }
+
+// checkReport has one finding of each standing, and as many patterns, bigkeys,
+// shards and further findings as asked for.
+func checkReport(size int, name string) *Report {
+	r := New("check", "1.2.3")
+	r.Target.Sources, r.FailOn, r.Verdict = []string{"dump.rdb"}, rule.High, VerdictFail
+	r.Check = &Check{FirstSteps: []Step{{Rule: "no-persistence", Severity: rule.Critical, Message: "Nothing is saved.", Command: "redisops audit"}}}
+	r.Bigkeys = &Bigkeys{bigkey.Largest{SortedBy: bigkey.ByBytes}}
+	r.Memory = &Memory{Breakdown: bigkey.Breakdown{Total: sized(int64(2*size), int64(100*size)), Balance: new(bigkey.Balance)}}
+	r.Result = new(Result)
+	r.Result.Result = rule.Result{
+		Findings: []rule.Finding{
+			{Rule: "no-persistence", Severity: rule.Critical, Message: "Nothing is saved.", Fix: "Use `appendonly yes`.", Location: &rule.Location{File: "my conf/redis.conf", Line: 7}},
+			{Rule: "lazyfree-off", Severity: rule.Low, Message: "Frees block."},
+			{Rule: "no-auth", Severity: rule.High, Message: "Open.", Baselined: true},
+		},
+		Suppressed: []rule.Finding{{Rule: "name-singleton", Severity: rule.High, Message: "Short.", SuppressedBecause: "legacy"}},
+		Skipped:    []rule.Skipped{{Rule: "slow-commands", Reason: "It needs a server."}},
+		Passed:     []string{"maxmemory-unset"},
+	}
+	for i := range size {
+		family := fmt.Sprintf("%s%d:", name, i)
+		shard := &keyspace.Shard{Name: fmt.Sprintf("shard%d.rdb", i), Now: time.Unix(1e9, 0), Notes: []string{fmt.Sprint("Note ", i)}}
+		r.Sources = append(r.Sources, shard)
+		r.Memory.Balance.Shards = append(r.Memory.Balance.Shards, bigkey.ShardRow{Shard: shard.Name, Amount: sized(2, 100)})
+		r.Memory.Patterns = append(r.Memory.Patterns, bigkey.PatternRow{Pattern: family + "{int}", Amount: sized(2, 100), Types: map[string]int64{"hash": 2}})
+		r.Bigkeys.Keys = append(r.Bigkeys.Keys, keyspace.Row{Key: keyspace.Key{Name: []byte(family + "1"), Shard: shard}, Big: true})
+		r.Result.Findings = append(r.Result.Findings, rule.Finding{Rule: "bigkey", Severity: rule.High, Pattern: family + "{int}", Message: "Big.", Examples: []string{family + "1"}, Commands: []string{"UNLINK " + family + "1"}})
+	}
+	return r
+}
+
+func document(t *testing.T, format Format, r *Report) string {
+	t.Helper()
+	var out strings.Builder
+	if err := format.Write(&out, r, Terminal{}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%s is missing from:\n%.3000s", part, text)
+		}
+	}
+}
+
+func TestPageIsSmallForAnyKeyspace(t *testing.T) {
+	t.Parallel()
+	page := document(t, HTML, checkReport(3000, strings.Repeat(`<'&">`, 200)))
+	if len(page) >= 2_000_000 {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+	wantAll(t, page, "more did not fit this page", "(cut from ", `id="rule-lazyfree-off"`, "The command is too long")
+}
+
+func TestMetricsAreBoundedAndHoldNoKeyName(t *testing.T) {
+	t.Parallel()
+	r := checkReport(1000, hostileName)
+	r.Memory.Patterns[0].Pattern = "user:alice"
+	r.Memory.Patterns[1] = bigkey.PatternRow{Pattern: "user:bob:{int}", Amount: sized(1, 100)}
+	text := document(t, Prometheus, r)
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(text, "alice") || strings.Contains(text, "bob") {
+		t.Error("a key's name is a label")
+	}
+	patterns, sum := families["redisops_pattern_bytes"].GetMetric(), 0.0
+	for _, sample := range patterns {
+		sum += sample.GetGauge().GetValue()
+	}
+	if len(patterns) != patternSeries+1 || sum != 100_000 || patterns[0].GetLabel()[2].GetValue() != r.Memory.Patterns[2].Pattern {
+		t.Errorf("%d patterns sum to %v; the first is %v", len(patterns), sum, patterns[0])
+	}
+	if _, has := families["redisops_bigkeys_bytes"]; has {
+		t.Error("an unknown size has a sample")
+	}
+	const labels = `{target="dump.rdb",verb="check"`
+	wantAll(t, text, "redisops_run_complete"+labels+"} 1\n", "redisops_source_timestamp_seconds"+labels+"} 1000000000\n",
+		"redisops_findings"+labels+`,severity="high"} 1001`, "redisops_new_findings"+labels+`,severity="high"} 1000`, "redisops_findings"+labels+`,severity="medium"} 0`)
+}
+
+func TestJUnitFailsAsTheRunDoes(t *testing.T) {
+	t.Parallel()
+	r := checkReport(1, hostileName)
+	r.AddGap("shard \x1b down")
+	var suites junitSuites
+	if err := xml.Unmarshal([]byte(document(t, JUnit, r)), &suites); err != nil {
+		t.Fatal(err)
+	}
+	outcomes := map[string]string{}
+	for _, c := range suites.Suite.Cases {
+		outcomes[c.Name] = fmt.Sprintf("%s:%d failure=%v error=%v skipped=%v", c.File, c.Line, c.Failure != nil, c.Error != nil, c.Skipped != nil)
+	}
+	const passed, skipped = ":0 failure=false error=false skipped=false", ":0 failure=false error=false skipped=true"
+	want := map[string]string{
+		"the run is complete":               ":0 failure=false error=true skipped=false",
+		"no-persistence":                    "my conf/redis.conf:7 failure=true error=false skipped=false",
+		"bigkey " + hostileName + "0:{int}": ":0 failure=true error=false skipped=false",
+		"lazyfree-off":                      passed, "maxmemory-unset": passed,
+		"no-auth": skipped, "name-singleton": skipped, "slow-commands": skipped,
+	}
+	if diff := cmp.Diff(want, outcomes); diff != "" {
+		t.Error(diff)
+	}
+	if c := suites.junitCounts; c.Tests != 8 || c.Failures != 2 || c.Errors != 1 || c.Skipped != 3 {
+		t.Errorf("the counts are %+v", c)
+	}
+}
+
+func TestSARIFPointsAtFileAndLine(t *testing.T) {
+	t.Parallel()
+	var log sarifLog
+	if err := json.Unmarshal([]byte(document(t, SARIF, checkReport(1, hostileName))), &log); err != nil {
+		t.Fatal(err)
+	}
+	run := log.Runs[0]
+	var got []string
+	for _, result := range run.Results {
+		at := result.Locations[0].Physical
+		got = append(got, fmt.Sprint(run.Tool.Driver.Rules[result.RuleIndex].ID, " ", result.Level, " ", at.Artifact.URI, ":", at.Region.StartLine, " ", result.BaselineState, result.Suppressions))
+	}
+	want := []string{
+		"no-persistence error my%20conf/redis.conf:7 []", "lazyfree-off note shard0.rdb:0 []", "no-auth error shard0.rdb:0 unchanged[]",
+		"bigkey error shard0.rdb:0 []", "name-singleton error shard0.rdb:0 [{external legacy}]",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	wantAll(t, run.Results[3].Message.Text, `\[x\](y)`)
+}
+
+func TestFormatsForCIListTheWorstOfVeryManyFindings(t *testing.T) {
+	t.Parallel()
+	r := checkReport(mostForCI, "shop:cart")
+	for format, each := range map[Format]string{JUnit: "Example: ", SARIF: `"ruleId": "bigkey"`} {
+		text := document(t, format, r)
+		if wantAll(t, text, "Nothing is saved.", "Only the worst 5,000 of 5,004 findings"); strings.Count(text, each) != mostForCI-3 {
+			t.Errorf("%s lists %d bigkey findings", format, strings.Count(text, each))
+		}
+	}
+}
+
+func TestMarkdownKeepsNamesAsCode(t *testing.T) {
+	t.Parallel()
+	r := checkReport(1, hostileName)
+	r.Notes = []string{"<b>_x_</b> by @team at `a*b`"}
+	wantAll(t, document(t, Markdown, r),
+		"| ``` "+strings.ReplaceAll(hostileName, "|", `\|`)+"0:1 ``` |\n",
+		"- Pattern: ``` "+hostileName+"0:{int} ```\n",
+		"\\<b\\>\\_x\\_\\</b\\> by `@team` at `a*b`\n",
+		"- Fix: Use `appendonly yes`.\n")
+}
+
+func TestFailedRunLooksFailedInEveryFormat(t *testing.T) {
+	t.Parallel()
+	r := New("check", "1.2.3")
+	r.Check, r.Failed, r.Verdict = &Check{Verdict: VerdictError}, true, VerdictError
+	r.AddGap("no connection")
+	for format, says := range map[Format]string{
+		Table: "FAILED: no connection", HTML: "FAILED: no connection", Markdown: "FAILED: no connection", CSV: ",error,no connection",
+		JSON: `"verdict": "error"`, JUnit: `errors="1"`, SARIF: `"executionSuccessful": false`, Prometheus: `redisops_run_failed{target="report",verb="check"} 1`,
+	} {
+		text := document(t, format, r)
+		if wantAll(t, text, says); strings.Contains(text, `"results"`) || strings.Contains(text, "redisops_findings") {
+			t.Errorf("%s claims that there are no findings:\n%s", format, text)
+		}
+	}
+	if _, err := Load(strings.NewReader(document(t, JSON, r))); err == nil {
+		t.Error("the notice of a failure loads as a report")
+	}
+}
+
+func TestCheckFitsOneScreen(t *testing.T) {
+	t.Parallel()
+	r := checkReport(500, "shop:cart")
+	if lines := strings.Count(document(t, Table, r), "\n"); lines > 24 {
+		t.Errorf("%d lines", lines)
+	}
+}

@@ -1,0 +1,209 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// Header says what was read, and how far the result can be trusted.
+type Header struct {
+	Schema int `json:"schema"`
+	// Complete is false exactly when there are Gaps; see [Header.AddGap].
+	Complete bool      `json:"complete"`
+	Verb     string    `json:"verb"`
+	Version  string    `json:"redisops_version"`
+	Started  time.Time `json:"started_at"`
+	Seconds  float64   `json:"seconds"`
+	// Name is what the user calls the deployment.
+	Name string `json:"name,omitempty"`
+	// Failed says that there is no result at all; the one gap says why.
+	Failed bool `json:"failed,omitempty"`
+	// FailOn is the severity from which a finding fails the run.
+	FailOn rule.Severity `json:"fail_on,omitempty"`
+	// Sampled says that totals are extrapolated from a sample.
+	Sampled   bool               `json:"sampled,omitempty"`
+	Redacted  bool               `json:"redacted,omitempty"`
+	Selection keyspace.Selection `json:"filters,omitzero"`
+	// Policy is the path of the policy file in force.
+	Policy  string            `json:"policy,omitempty"`
+	Gaps    []string          `json:"gaps,omitempty"`
+	Notes   []string          `json:"notes,omitempty"`
+	Sources []*keyspace.Shard `json:"sources,omitempty"`
+
+	Verdict Verdict `json:"-"`
+	Target  Target  `json:"-"`
+	// Declarations are the flags, as typed, without which --pattern would select other rows.
+	Declarations []string `json:"-"`
+	// Mined are the patterns of the keys that were read, for [Report.Redact].
+	Mined []pattern.Row `json:"-"`
+}
+
+// AddGap marks the report as partial, and says why.
+func (h *Header) AddGap(reason string) {
+	h.Complete = false
+	h.Gaps = append(h.Gaps, reason)
+}
+
+// AddSources records what a walk read.
+func (h *Header) AddSources(summary *keyspace.Summary) {
+	h.Sources = append(h.Sources, summary.Shards...)
+	h.Sampled = h.Sampled || summary.Sampled()
+	for _, shard := range summary.Shards {
+		for _, gap := range shard.Gaps {
+			h.AddGap(shard.Name + ": " + gap)
+		}
+	}
+}
+
+// Verdict is the exit code in a word.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictPass    Verdict = "pass"
+	VerdictFail    Verdict = "fail"
+	VerdictPartial Verdict = "partial"
+	VerdictError   Verdict = "error"
+)
+
+// Target is what a run was pointed at, for its title and the commands that it suggests.
+type Target struct {
+	// Sources hold no password.
+	Sources []string
+	// Access are the flags, as typed, that reach the servers among them.
+	Access []string
+}
+
+func (t Target) words() []string {
+	words := make([]string, len(t.Sources))
+	for i, source := range t.Sources {
+		words[i] = keyspace.ShellWord(source)
+	}
+	return words
+}
+
+// String writes the target as it would be typed.
+func (t Target) String() string { return strings.Join(append(t.words(), t.Access...), " ") }
+
+// ReadsServer reports whether the keys came from a server.
+func (h *Header) ReadsServer() bool {
+	return len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindServer
+}
+
+// PatternCommand runs a verb on the keys of one pattern, or on all if that is
+// empty, as this run selected them.
+func (h *Header) PatternCommand(verb, pattern string) string {
+	words, selection := []string{"redisops", verb, h.Target.String()}, h.Selection
+	if pattern != "" {
+		words = append(words, "--pattern", keyspace.ShellWord(pattern))
+		selection.Pattern = ""
+	}
+	return strings.Join(slices.Concat(words, selection.Flags(), h.Declarations), " ")
+}
+
+// listedSources is the most sources that are described one by one.
+const listedSources = 6
+
+// Caveats are the sentences that must reach the user even when a format has no
+// place for them.
+func (h *Header) Caveats() []string {
+	if h.Failed {
+		return []string{"FAILED: " + h.Gaps[0]}
+	}
+	var caveats []string
+	for _, gap := range h.Gaps {
+		caveats = append(caveats, "PARTIAL RESULT: "+gap)
+	}
+	for _, shard := range h.Sources {
+		if shard.Covered != nil && !shard.Sampled && len(shard.Gaps) > 0 {
+			caveats = append(caveats, fmt.Sprintf("About %s of %s was read.", wording.Percent(*shard.Covered), shard.Name))
+		}
+	}
+	if h.Sampled {
+		caveats = append(caveats, "SAMPLED: totals are extrapolated, and a large key outside the sample is not seen.")
+	}
+	return caveats
+}
+
+func (h *Header) caveatBlocks() []block {
+	var blocks []block
+	for _, caveat := range h.Caveats() {
+		blocks = append(blocks, paragraph{caveat, toneWarning})
+	}
+	return blocks
+}
+
+// Remarks say what was assumed or could not be checked.
+func (h *Header) Remarks() []string {
+	return slices.Concat(h.Notes, keyspace.Remarks(h.Sources))
+}
+
+// provenanceBlocks close a report with where its figures come from.
+func (h *Header) provenanceBlocks() []block {
+	var lines []string
+	for _, remark := range h.Remarks() {
+		lines = append(lines, "Note: "+remark)
+	}
+	for i, shard := range h.Sources {
+		if i == listedSources && len(h.Sources) > listedSources+1 {
+			lines = append(lines, fmt.Sprintf("And %d more sources; --format json lists them all.", len(h.Sources)-i))
+			break
+		}
+		lines = append(lines, describeShard(shard))
+	}
+	if !h.Selection.IsZero() {
+		lines = append(lines, "Only keys selected by "+h.Selection.String())
+	}
+	if h.Policy != "" {
+		lines = append(lines, "Policy: "+h.Policy)
+	}
+	if cost := h.Cost(); cost != "" {
+		lines = append(lines, cost)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return []block{footnotes(lines)}
+}
+
+func describeShard(shard *keyspace.Shard) string {
+	parts := []string{wording.Plural(shard.Scanned, "key")}
+	if shard.Server.Known() {
+		parts = append(parts, shard.Server.String())
+	}
+	if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
+		parts = append(parts, "saved "+instant(shard.Now))
+	}
+	if shard.Model.Release.Known() {
+		parts = append(parts, "size model: "+shard.Model.String())
+	}
+	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
+}
+
+// Cost says what the live scans took from their servers. It is empty if there were none.
+func (h *Header) Cost() string {
+	var total keyspace.ScanCost
+	var busiest float64
+	for _, shard := range h.Sources {
+		if cost := shard.Cost; cost != nil && cost.Seconds > 0 {
+			total.Commands += cost.Commands
+			total.ServerSeconds += cost.ServerSeconds
+			total.Seconds = max(total.Seconds, cost.Seconds)
+			total.LongestBatchMS = max(total.LongestBatchMS, cost.LongestBatchMS)
+			busiest = max(busiest, cost.ServerSeconds/cost.Seconds)
+		}
+	}
+	if total.Commands == 0 {
+		return ""
+	}
+	seconds := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
+	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",
+		wording.Plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), wording.Percent(min(1, busiest)), total.LongestBatchMS)
+}

@@ -1,0 +1,119 @@
+package render
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/textfile"
+)
+
+// Schema is the version of the JSON form. Adding a field does not change it.
+const Schema = 1
+
+// maxSavedBytes is far above any report that a verb writes by default.
+const maxSavedBytes = 256 << 20
+
+// savedPlace is where a section stands in JSON; see [Report].
+type savedPlace struct {
+	name   string
+	inline bool
+}
+
+func placeOf(field reflect.StructField) savedPlace {
+	name, inline := strings.CutSuffix(field.Tag.Get("saved"), ",inline")
+	return savedPlace{name, inline}
+}
+
+// writeJSON joins the header and the sections into one object.
+func writeJSON(w io.Writer, r *Report, _ Terminal) error {
+	const opening, closing = "{", "\n}\n"
+	var object bytes.Buffer
+	out, separator := bufio.NewWriter(w), opening // out keeps the first error for Flush
+	parts := []any{&r.Header}
+	for place, s := range r.sections() {
+		if place.inline {
+			parts = append(parts, s)
+		} else {
+			parts = append(parts, map[string]section{place.name: s})
+		}
+	}
+	for _, part := range parts {
+		object.Reset()
+		if err := newJSONEncoder(&object).Encode(part); err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(object.Bytes()[len(opening) : object.Len()-len(closing)])
+		separator = ","
+	}
+	_, _ = out.WriteString(closing)
+	return out.Flush()
+}
+
+func newJSONEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder
+}
+
+// Load reads a report that was saved with --format json.
+func Load(saved io.Reader) (*Report, error) {
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxSavedBytes {
+		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(data, &members); err != nil {
+		return nil, fmt.Errorf("not a whole JSON report (%w): save one with --format json", err)
+	}
+	// The version is read alone first: a later schema may not fit the sections.
+	switch schema, _ := strconv.Atoi(string(members["schema"])); {
+	case schema <= 0:
+		return nil, errors.New(`not a redisops report, since it has no "schema": save one with --format json`)
+	case schema > Schema:
+		return nil, fmt.Errorf("a report of schema %d, but this redisops reads up to %d: upgrade redisops", schema, Schema)
+	}
+	r := new(Report)
+	if err := r.decode(data, members); err != nil {
+		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
+	}
+	if r.Failed {
+		return nil, errors.New("the notice of a run that failed, which holds no results: use the report of a run that worked")
+	}
+	return r, nil
+}
+
+func (r *Report) decode(data []byte, members map[string]json.RawMessage) error {
+	if err := json.Unmarshal(data, &r.Header); err != nil {
+		return err
+	}
+	if slices.Contains(r.Sources, nil) {
+		return errors.New("a source is null")
+	}
+	for field, value := range reflect.ValueOf(r).Elem().Fields() {
+		place := placeOf(field)
+		member, present := members[place.name]
+		if !present || place.name == "" {
+			continue
+		}
+		if place.inline {
+			member = data
+		}
+		if err := json.Unmarshal(member, value.Addr().Interface()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,308 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/wording"
+)
+
+// Memory is the section on where the memory goes.
+type Memory struct {
+	bigkey.Breakdown
+	View View `json:"-"`
+}
+
+// View chooses what people are shown. JSON always holds everything.
+type View struct {
+	// Top is the number of patterns, and of prefixes at each level; 0 is the usual number.
+	Top int
+	// All shows every table in full.
+	All bool
+}
+
+// UsualPatterns is the number of patterns that leaves room on a screen for the rest.
+const UsualPatterns = 15
+
+// shown returns how many of some rows the view has room for.
+func (v View) shown(rows int) int {
+	if v.All {
+		return rows
+	}
+	return min(rows, cmp.Or(v.Top, UsualPatterns))
+}
+
+func (m *Memory) blocks(r *Report) []block {
+	if m.Total.Keys == 0 {
+		return []block{paragraph{"No keys.", toneStrong}}
+	}
+	blocks := m.verdict()
+	if m.Tree != nil {
+		blocks = append(blocks, heading("By prefix"), m.treeTable())
+	} else {
+		blocks = append(blocks, heading("By pattern"), m.patternTable())
+	}
+	if m.View.All {
+		for _, b := range m.breakdowns() {
+			blocks = append(blocks, heading(b.title), b.table(m.Total))
+		}
+	} else {
+		blocks = append(blocks, m.summary())
+	}
+	blocks = append(blocks, m.hottestBlocks()...)
+	if m.Balance != nil {
+		blocks = append(blocks, balanceBlocks(m.Balance, m.Total, m.View)...)
+	}
+	if m.Reconciliation != nil {
+		blocks = append(blocks, usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
+	}
+	return append(blocks, m.nextSteps(r)...)
+}
+
+func (m *Memory) verdict() []block {
+	first := slices.MaxFunc(m.Patterns, func(a, b bigkey.PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
+	whole := fmt.Sprintf("%s in %s and %s.", sizeText(m.Total), wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
+	if m.Total.Bytes == nil {
+		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
+		return []block{paragraph{whole, toneWarning}}
+	}
+	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text, wording.Plural(first.Keys, "key"))
+	switch share := first.NoTTLShare; {
+	case share == nil || *share == 0:
+	case *share == 1:
+		largest += ", with no TTL"
+	default:
+		largest += ", " + wording.Percent(*share) + " of them with no TTL"
+	}
+	return []block{paragraph{whole, toneStrong}, paragraph{largest + ".", toneStrong}}
+}
+
+func optionalShare(share *float64) cell {
+	if share == nil {
+		return unknownCell()
+	}
+	return shareCell(*share)
+}
+
+// withoutBar keeps a share from being drawn as a part of the total.
+func (c cell) withoutBar() cell {
+	if c.kind == kindShare {
+		c.kind = kindNumber
+	}
+	return c
+}
+
+var amountColumns = []string{"size", "share", "keys"}
+
+// amountCells are the columns of amountColumns.
+func amountCells(a, whole keyspace.Amount, more ...cell) []cell {
+	return append([]cell{optionalCell(a.Bytes, sizeCell).about(a.Estimated), optionalShare(a.ShareOf(whole)), countCell(a.Keys)}, more...)
+}
+
+func amountTable(more ...string) table { return table{columns: slices.Concat(amountColumns, more)} }
+
+func (m *Memory) patternTable() table {
+	t := amountTable("mean", "largest", "no ttl", "types", "pattern", "example")
+	if !m.View.All {
+		t.spare = []string{"example", "mean", "largest", "types"}
+	}
+	shown := m.View.shown(len(m.Patterns))
+	rest, hidden := keyspace.NoKeys(), int64(0)
+	for i, row := range m.Patterns {
+		if i >= shown && !row.Other {
+			rest, hidden = rest.Plus(row.Amount), hidden+1
+			continue
+		}
+		name := row.Pattern
+		if row.Framework != "" {
+			name += "  (" + row.Framework + ")"
+		}
+		example := row.Example
+		if example == row.Pattern {
+			example = ""
+		}
+		t.rows = append(t.rows, amountCells(row.Amount, m.Total,
+			optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell), optionalShare(row.NoTTLShare).withoutBar(),
+			textCell(strings.Join(typeNames(row.Types), ",")), codeCell(name), codeCell(example).toned(toneFaint)))
+	}
+	if hidden > 0 {
+		blank := textCell("")
+		t.rows = append(t.rows, amountCells(rest, m.Total, blank, blank, blank, blank, textCell(wording.Plural(hidden, "more pattern")).toned(toneFaint), blank))
+	}
+	return t
+}
+
+// typeNames lists a pattern's types, the most common first.
+func typeNames(types map[string]int64) []string {
+	return slices.SortedFunc(maps.Keys(types), func(a, b string) int {
+		return cmp.Or(cmp.Compare(types[b], types[a]), strings.Compare(a, b))
+	})
+}
+
+func (m *Memory) treeTable() table {
+	t := amountTable("prefix")
+	var add func(level []*bigkey.Prefix, indent string)
+	add = func(level []*bigkey.Prefix, indent string) {
+		shown := m.View.shown(len(level))
+		rest := keyspace.NoKeys()
+		for i, prefix := range level {
+			if i >= shown {
+				rest = rest.Plus(prefix.Amount)
+				continue
+			}
+			t.rows = append(t.rows, amountCells(prefix.Amount, m.Total, codeCell(indent+prefix.Prefix)))
+			add(prefix.Children, indent+"  ")
+		}
+		if hidden := len(level) - shown; hidden > 0 {
+			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+count(int64(hidden))+" more").toned(toneFaint)))
+		}
+	}
+	add(m.Tree, "")
+	return t
+}
+
+func (m *Memory) hottestBlocks() []block {
+	const usual = 5
+	hottest := m.Hottest
+	if len(hottest) == 0 {
+		return nil
+	}
+	if !m.View.All {
+		hottest = hottest[:min(len(hottest), usual)]
+	}
+	t := table{columns: slices.Concat([]string{"counter"}, keyColumns[:], []string{"key"})}
+	for i := range hottest {
+		k := &hottest[i].Key
+		cells := keyCells(k)
+		t.rows = append(t.rows, slices.Concat([]cell{countCell(int64(k.Frequency))}, cells[:], []cell{codeCell(keyspace.Spell(k.Name))}))
+	}
+	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t.without("length")}
+}
+
+// nextSteps leaves the advice to `check` when the section is part of one.
+func (m *Memory) nextSteps(r *Report) []block {
+	if r.Bigkeys != nil {
+		return nil
+	}
+	var steps []block
+	if left := m.Big.Tombstones; left.Keys > 0 {
+		steps = append(steps, r.resumeCommand(left))
+	}
+	if first := m.Patterns[0]; !first.Other && !r.Redacted && r.Selection.Pattern == "" {
+		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
+		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Declarations, r.Selection.Flags(), []string{r.Target.String()}), " ")})
+	}
+	return steps
+}
+
+// csvLines writes every pattern. The other tables follow only on request, since
+// a column would then no longer add up to the total.
+func (m *Memory) csvLines(*Report) [][]byte {
+	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
+	line := func(name string, a keyspace.Amount, more ...cell) []cell {
+		cells := append([]cell{
+			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)), textCell(strconv.FormatBool(a.Estimated)),
+		}, more...)
+		return append(cells, make([]cell, len(t.columns)-len(cells))...)
+	}
+	if m.Tree != nil && !m.View.All {
+		t.columns = []string{"prefix", "keys", "bytes", "share", "estimated", "depth"}
+		walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, depth int64) {
+			t.rows = append(t.rows, line(p.Prefix, p.Amount, countCell(depth)))
+		})
+		return t.csvLines()
+	}
+	for _, p := range m.Patterns {
+		t.rows = append(t.rows, line(p.Pattern, p.Amount, textCell(strings.Join(typeNames(p.Types), " ")),
+			optionalCell(p.MeanBytes, sizeCell), optionalCell(p.MaxBytes, sizeCell), optionalCell(p.NoTTLKeys, countCell),
+			optionalShare(p.NoTTLShare), textCell(p.Framework), codeCell(p.Example)))
+	}
+	if !m.View.All {
+		return t.csvLines()
+	}
+	for i := range t.rows {
+		t.rows[i] = append(t.rows[i], textCell("patterns"))
+	}
+	for _, b := range slices.Concat(m.breakdowns(), m.furtherLists()) {
+		for _, row := range b.rows {
+			cells := line(row.Range, row.Amount)
+			if b.keyless {
+				cells[1], cells[3] = cell{}, cell{}
+			}
+			t.rows = append(t.rows, append(cells, textCell(b.name)))
+		}
+	}
+	t.columns = append(append([]string{"name"}, t.columns[1:]...), "table")
+	return t.csvLines()
+}
+
+func walkPrefixes(level []*bigkey.Prefix, depth int64, visit func(*bigkey.Prefix, int64)) {
+	for _, prefix := range level {
+		visit(prefix, depth)
+		walkPrefixes(prefix.Children, depth+1, visit)
+	}
+}
+
+// furtherLists are the tables that have a layout of their own for people.
+func (m *Memory) furtherLists() []breakdown {
+	tree, hottest := breakdown{name: "tree"}, breakdown{name: "hottest"}
+	walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, _ int64) { tree.add(p.Prefix, p.Amount) })
+	for _, k := range m.Hottest {
+		size := keyspace.Amount{Keys: 1, Estimated: k.Estimated}
+		if k.Known.Has(keyspace.FieldBytes) {
+			size.Bytes = &k.Bytes
+		}
+		hottest.add(keyspace.Spell(k.Name), size)
+	}
+	shards, causes := breakdown{name: "shards"}, breakdown{name: "skew_causes"}
+	if m.Balance != nil {
+		for _, shard := range m.Balance.Shards {
+			shards.add(shard.Shard, shard.Amount)
+		}
+		for _, cause := range m.Balance.Causes {
+			causes.add(describeCause(cause), cause.Amount)
+		}
+	}
+	used := breakdown{name: "reconciliation", keyless: true}
+	if m.Reconciliation != nil {
+		for _, part := range usedParts(m.Reconciliation) {
+			used.add(part.name, keyspace.Amount{Bytes: part.bytes})
+		}
+	}
+	return []breakdown{tree, hottest, shards, causes, used}
+}
+
+// Reading is the report as one side of a comparison. It must have a memory section.
+func (r *Report) Reading() *bigkey.Reading {
+	return &bigkey.Reading{
+		Breakdown: &r.Memory.Breakdown, Sources: r.Sources, Selection: r.Selection,
+		Complete: r.Complete, Sampled: r.Sampled, Redacted: r.Redacted,
+	}
+}
+
+func (m *Memory) redact(names *pattern.Redactor) {
+	m.RenamePatterns(names.Pattern)
+	for i := range m.Patterns {
+		m.Patterns[i].Example = ""
+	}
+	m.Hottest, m.Big.Keys = redactRows(names, m.Hottest), redactRows(names, m.Big.Keys)
+	// A hash of a name confirms a guess at it.
+	m.Big.Fingerprints = nil
+	if m.Balance != nil {
+		for i, cause := range m.Balance.Causes {
+			if cause.Kind == bigkey.CauseKey {
+				m.Balance.Causes[i].Name = redactSpelled(names, cause.Name)
+			} else if cause.Name != "" {
+				// A heavy tag is in many keys, and still names one customer.
+				m.Balance.Causes[i].Name = redactSpelled(new(pattern.Redactor), cause.Name)
+			}
+		}
+	}
+}

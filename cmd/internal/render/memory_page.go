@@ -1,0 +1,132 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
+
+func (m *Memory) cards(p *htmlPage, r *Report) []card {
+	if m.Total.Keys == 0 {
+		return nil
+	}
+	cards := []card{{atTop, "Memory", "Memory by pattern", func() {
+		p.draw(paragraph{"Select a tile to zoom in. With the keyboard: arrows, Enter, and Escape to go back.", toneFaint})
+		p.treemap(m, r)
+	}}, {amongDetails, "Expiry", "TTL and expiry", func() {
+		p.add(`<div class="pair">`)
+		p.bars("Time left to live", m.TTLRanges, m.Total)
+		p.timeline(m.Expiries)
+		p.add("</div>")
+	}}}
+	if m.Balance != nil {
+		cards = append(cards, card{amongDetails, "Shards", "Shard balance", func() { p.balance(m) }})
+	}
+	return append(cards, card{amongDetails, "", "Breakdown", func() { p.breakdowns(m, r) }}, card{amongDetails, "Patterns", "Patterns", func() {
+		p.table(m.pageTable(p.rows))
+		p.leftOut(len(m.Patterns) - p.rows)
+	}})
+}
+
+func (p *htmlPage) breakdowns(m *Memory, r *Report) {
+	p.add(`<div class="pair">`)
+	breakdowns := m.breakdowns()
+	// Charts of a like height stand side by side.
+	slices.SortStableFunc(breakdowns, func(a, b breakdown) int { return len(b.rows) - len(a.rows) })
+	for _, b := range breakdowns {
+		if b.name != "ttl_ranges" && b.name != "expiry_timeline" && (b.name != "databases" || len(b.rows) > 1) {
+			p.bars(b.title, b.rows, m.Total)
+		}
+	}
+	if m.Reconciliation != nil {
+		p.add("<div>")
+		p.draw(usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
+		p.add("</div>")
+	}
+	p.add("</div>")
+	p.draw(m.hottestBlocks()...)
+}
+
+func (p *htmlPage) balance(m *Memory) {
+	var shards []bigkey.Range
+	for _, shard := range m.Balance.Shards {
+		if shard.Partial {
+			shard.Shard += " (partial)"
+		}
+		shards = append(shards, bigkey.Range{Range: shard.Shard, Amount: shard.Amount})
+	}
+	p.bars(balanceTitle(m.Balance), shards, m.Total)
+	p.draw(skewBlocks(m.Balance, m.Total, View{All: true})...)
+}
+
+// pageTable has one pattern to a row and no row of sums, so that it can be sorted.
+func (m *Memory) pageTable(most int) table {
+	t := amountTable("mean", "largest", "no ttl", "types", "pattern")
+	for _, row := range m.Patterns[:min(len(m.Patterns), most)] {
+		kinds := strings.Join(typeNames(row.Types), ", ")
+		if row.Framework != "" {
+			kinds += " (" + row.Framework + ")"
+		}
+		t.rows = append(t.rows, amountCells(row.Amount, m.Total, optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell),
+			optionalShare(row.NoTTLShare).withoutBar(), textCell(kinds), codeCell(row.Pattern)))
+	}
+	return t
+}
+
+// bars draws the shares of memory, or of keys where the memory is unknown.
+func (p *htmlPage) bars(title string, rows []bigkey.Range, total keyspace.Amount) {
+	p.add(`<div><h3>%s</h3><div class="bars">`, title)
+	for _, row := range rows[:min(len(rows), p.rows)] {
+		share := cmp.Or(row.ShareOf(total), new(float64(row.Keys)/float64(total.Keys)))
+		p.add(`<span>%s</span><i %s title="%s"></i><span class="number">%s</span><span class="number faint">%s</span>`,
+			row.Range, shareStyle(*share), wording.Percent(*share), sizeText(row.Amount), wording.Plural(row.Keys, "key"))
+	}
+	p.add("</div>")
+	p.leftOut(len(rows) - p.rows)
+	p.add("</div>")
+}
+
+// horizon is a stretch of the future in which the timeline's periods have one length.
+type horizon struct {
+	name  string
+	step  time.Duration
+	steps int
+}
+
+// timeline draws a chart for each horizon in which more keys expire than in the
+// one before. One chart for all would hide a spike within a minute or an hour.
+func (p *htmlPage) timeline(periods []bigkey.ExpiryPeriod) {
+	var drawn int64
+	for _, h := range []horizon{{"hour", time.Minute, 60}, {"48 hours", time.Hour, 48}, {"90 days", day, 90}} {
+		within, columns := keyspace.NoKeys(), slices.Repeat([]keyspace.Amount{keyspace.NoKeys()}, h.steps)
+		for _, period := range periods {
+			if i := period.From / int64(h.step.Seconds()); i >= 0 && i < int64(h.steps) {
+				within, columns[i] = within.Plus(period.Amount), columns[i].Plus(period.Amount)
+			}
+		}
+		if within.Keys > drawn {
+			drawn = within.Keys
+			p.expiryChart(h, within, columns)
+		}
+	}
+	if drawn == 0 {
+		p.add(`<div><h3>Coming expiries</h3><p class="faint">No key is known to expire in the next 90 days.</p></div>`)
+	}
+}
+
+func (p *htmlPage) expiryChart(h horizon, within keyspace.Amount, columns []keyspace.Amount) {
+	tallest := slices.MaxFunc(columns, func(a, b keyspace.Amount) int { return cmp.Compare(a.Keys, b.Keys) }).Keys
+	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
+	at := func(column int) string { return wording.Duration(time.Duration(column) * h.step) }
+	summary := wording.Plural(within.Keys, "key") + " (" + sizeText(within) + "), at most " + count(tallest) + " in one " + unit
+	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
+	for i, column := range columns {
+		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, wording.Plural(column.Keys, "key"), sizeText(column))
+	}
+	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p></div>`, at(h.steps/2), at(h.steps))
+}

@@ -1,0 +1,251 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
+
+// breakdown is one way to divide the keys.
+type breakdown struct {
+	// name is the table's name in JSON and CSV.
+	name, title, column string
+	rows                []bigkey.Range
+	// keyless says that the rows are not sets of keys.
+	keyless bool
+}
+
+func (b *breakdown) add(label string, a keyspace.Amount) {
+	b.rows = append(b.rows, bigkey.Range{Range: label, Amount: a})
+}
+
+func (m *Memory) breakdowns() []breakdown {
+	types := breakdown{name: "types", title: "By type", column: "type/encoding"}
+	for _, row := range m.Types {
+		types.add(row.Type+"/"+row.Encoding, row.Amount)
+	}
+	databases := breakdown{name: "databases", title: "By database", column: "db"}
+	for _, row := range m.Databases {
+		databases.add("db"+strconv.Itoa(row.DB), row.Amount)
+	}
+	expiries := breakdown{name: "expiry_timeline", title: "Coming expiries", column: "in"}
+	for _, period := range m.Expiries {
+		expiries.add(periodLabel(period), period.Amount)
+	}
+	all := []breakdown{
+		types, databases,
+		{name: "ttl_ranges", title: "By TTL", column: "ttl", rows: m.TTLRanges},
+		{name: "idle_ranges", title: "By idle time", column: "idle", rows: m.IdleRanges},
+		{name: "size_ranges", title: "By key size", column: "range", rows: m.SizeRanges},
+		expiries,
+	}
+	return slices.DeleteFunc(all, func(b breakdown) bool { return len(b.rows) == 0 })
+}
+
+func (b *breakdown) table(total keyspace.Amount) table {
+	t := amountTable(b.column)
+	for _, row := range b.rows {
+		t.rows = append(t.rows, amountCells(row.Amount, total, textCell(row.Range)))
+	}
+	return t
+}
+
+// summary gives each breakdown one line, with its largest rows.
+func (m *Memory) summary() facts {
+	var lines facts
+	for _, b := range m.breakdowns() {
+		if b.name != "expiry_timeline" {
+			lines = append(lines, fact{b.title, textCell(b.line(m.Total))})
+		}
+	}
+	if len(m.Expiries) > 0 {
+		lines = append(lines, fact{"Expiring", textCell(m.expiryLine())})
+	}
+	return lines
+}
+
+func (b *breakdown) line(total keyspace.Amount) string {
+	const most = 4
+	rows := slices.Clone(b.rows)
+	slices.SortStableFunc(rows, func(a, b bigkey.Range) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	var parts []string
+	for _, row := range rows[:min(len(rows), most)] {
+		if share := row.ShareOf(total); share != nil {
+			parts = append(parts, row.Range+" "+wording.Percent(*share))
+		} else {
+			parts = append(parts, row.Range+" "+wording.Plural(row.Keys, "key"))
+		}
+	}
+	if len(rows) > most {
+		parts = append(parts, fmt.Sprintf("%d more", len(rows)-most))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func periodLabel(p bigkey.ExpiryPeriod) string {
+	from := wording.Duration(time.Duration(p.From) * time.Second)
+	switch {
+	case p.To == nil:
+		return ">" + from
+	case p.From == 0:
+		return "<" + wording.Duration(time.Duration(*p.To)*time.Second)
+	}
+	return from + "-" + wording.Duration(time.Duration(*p.To)*time.Second)
+}
+
+// expiryLine draws the shortest of three horizons that holds most of what will
+// expire, as bars of equal periods from now on.
+func (m *Memory) expiryLine() string {
+	horizons := []struct {
+		name  string
+		step  time.Duration
+		steps int64
+	}{{"hour", 2 * time.Minute, 30}, {"24 hours", time.Hour, 24}, {"30 days", day, 30}}
+	var expiring int64
+	for _, period := range m.Expiries {
+		expiring += period.Keys
+	}
+	for i, h := range horizons {
+		within, bars := keyspace.NoKeys(), make([]int64, h.steps)
+		for _, period := range m.Expiries {
+			if bar := period.From / int64(h.step.Seconds()); bar >= 0 && bar < h.steps {
+				within, bars[bar] = within.Plus(period.Amount), bars[bar]+period.Keys
+			}
+		}
+		if within.Keys*2 > expiring || i == len(horizons)-1 && within.Keys > 0 {
+			return fmt.Sprintf("%s (%s) in the next %s: %s", wording.Plural(within.Keys, "key"), sizeText(within), h.name, sparkline(bars))
+		}
+	}
+	return "nothing in the next 30 days"
+}
+
+func sparkline(bars []int64) string {
+	levels := []rune("·▁▂▃▄▅▆▇█")
+	steps, tallest := int64(len(levels)-1), max(1, slices.Max(bars))
+	line := make([]rune, len(bars))
+	for i, bar := range bars {
+		line[i] = levels[(max(0, bar)*steps+tallest-1)/tallest]
+	}
+	return string(line)
+}
+
+// evenSkew is the skew up to which shards count as balanced.
+const evenSkew = 1.1
+
+func balanceTitle(b *bigkey.Balance) string {
+	if b.Skew == nil {
+		return "By shard"
+	}
+	return fmt.Sprintf("By shard: the largest holds %.2f times the mean", *b.Skew)
+}
+
+func balanceBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
+	const usualShards = 8
+	shards := slices.Clone(b.Shards)
+	slices.SortStableFunc(shards, func(a, b bigkey.ShardRow) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	t := amountTable("shard")
+	rest := keyspace.NoKeys()
+	for i, shard := range shards {
+		name := shard.Shard
+		if shard.Slots > 0 {
+			name += " (" + wording.Plural(int64(shard.Slots), "slot") + " in use)"
+		}
+		if shard.Partial {
+			name += " (partial)"
+		}
+		if i < usualShards || view.All {
+			t.rows = append(t.rows, amountCells(shard.Amount, total, textCell(name)))
+		} else {
+			rest = rest.Plus(shard.Amount)
+		}
+	}
+	if hidden := len(shards) - len(t.rows); hidden > 0 {
+		t.rows = append(t.rows, amountCells(rest, total, textCell(wording.Plural(int64(hidden), "more shard")).toned(toneFaint)))
+	}
+	return append([]block{heading(balanceTitle(b)), t}, skewBlocks(b, total, view)...)
+}
+
+func skewBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
+	const usualCauses = 5
+	causes := b.Causes
+	switch {
+	case b.Skew == nil || *b.Skew <= evenSkew && (!view.All || len(causes) == 0):
+		return nil
+	case len(causes) == 0:
+		return []block{paragraph{text: "No single key, hash tag or slot causes the skew: it is spread over many keys."}}
+	case !view.All:
+		causes = causes[:min(len(causes), usualCauses)]
+	}
+	t := amountTable("shard", "cause")
+	for _, cause := range causes {
+		t.rows = append(t.rows, amountCells(cause.Amount, total, textCell(cause.Shard), codeCell(describeCause(cause))))
+	}
+	return []block{heading("What causes the skew"), t}
+}
+
+func describeCause(c bigkey.SkewCause) string {
+	var words []string
+	if c.Slot != nil {
+		words = append(words, "slot "+strconv.Itoa(*c.Slot))
+	}
+	if c.Kind != bigkey.CauseSlot {
+		words = append(words, strings.ReplaceAll(c.Kind, "_", " ")+" "+c.Name)
+	}
+	return strings.Join(words, ", ")
+}
+
+type usedPart struct {
+	name, label string
+	bytes       *int64
+}
+
+func usedParts(r *bigkey.Reconciliation) []usedPart {
+	return []usedPart{
+		{"keys", "keys", &r.Keys},
+		{"key_tables", "keyspace tables", r.KeyTables},
+		{"expiry_tables", "expiry tables", r.ExpiryTables},
+		{"client_buffers", "client buffers", r.Clients},
+		{"replication_buffers", "replication buffers", r.Replication},
+		{"aof_buffer", "AOF buffer", r.AOF},
+		{"scripts", "scripts", r.Scripts},
+		{"startup", "the empty server", r.Startup},
+		{"unexplained", "unexplained", &r.Unexplained},
+	}
+}
+
+func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspace.Shard) []block {
+	title := "The server's used_memory is " + sizeCell(r.Used).text
+	if len(shards) > 1 {
+		title = "The shards' used_memory is " + sizeCell(r.Used).text
+		if fullest, share := keyspace.Fullest(shards); fullest != nil {
+			title += fmt.Sprintf("; %s is at %s of its maxmemory", fullest.Name, wording.Percent(share))
+		}
+	} else if r.Limit != nil && *r.Limit > 0 {
+		title += fmt.Sprintf(", %s of maxmemory", wording.Percent(float64(r.Used)/float64(*r.Limit)))
+	}
+	t := table{columns: []string{"size", "share", "part"}}
+	var unknown []string
+	for _, part := range usedParts(r) {
+		switch {
+		case part.bytes == nil:
+			unknown = append(unknown, part.label)
+		case *part.bytes < 0:
+			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(estimated), textCell(""), textCell(part.label + ": the sizes of keys add up to more than was allocated")})
+		case *part.bytes > 0:
+			guessed := estimated && (part.bytes == &r.Keys || part.bytes == &r.Unexplained)
+			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(guessed), shareCell(float64(*part.bytes) / float64(max(1, r.Used))), textCell(part.label)})
+		}
+	}
+	blocks := []block{heading(title), t}
+	if len(unknown) > 0 {
+		blocks = append(blocks, paragraph{"Not known, and so within the unexplained part: " + strings.Join(unknown, ", ") + ".", toneFaint})
+	}
+	return blocks
+}

@@ -1,0 +1,96 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"redisops/internal/wording"
+)
+
+// Bounds on the series of one run.
+const (
+	patternSeries = 100
+	shardSeries   = 256
+	longestLabel  = 200 // bytes
+)
+
+// A metricSection has figures to watch over time. No label may hold a key name.
+type metricSection interface {
+	metrics(m *metrics, r *Report)
+}
+
+// metrics writes gauges in the text format, for node_exporter's textfile
+// collector. What is unknown has no sample. Every sample carries the target and
+// the verb, because the collector refuses a series that two files share.
+type metrics struct {
+	text strings.Builder
+	// common holds the labels of every sample.
+	common string
+	// name is the current gauge, and pending its head until it has a sample.
+	name, pending string
+}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func labelPairs(labels ...string) string {
+	var text strings.Builder
+	for pair := range slices.Chunk(labels, 2) {
+		text.WriteString("," + pair[0] + `="` + labelEscapes.Replace(wording.Printable(pair[1])) + `"`)
+	}
+	return text.String()
+}
+
+func (m *metrics) gauge(name, help string) *metrics {
+	m.name = "redisops_" + name
+	m.pending = fmt.Sprintf("# HELP %s %s\n# TYPE %[1]s gauge\n", m.name, help)
+	return m
+}
+
+func (m *metrics) set(value float64, labels ...string) {
+	fmt.Fprintf(&m.text, "%s%s{%s%s} %s\n", m.pending, m.name, m.common, labelPairs(labels...), strconv.FormatFloat(value, 'f', -1, 64))
+	m.pending = ""
+}
+
+func (m *metrics) setKnown(value *int64, labels ...string) {
+	if value != nil {
+		m.set(float64(*value), labels...)
+	}
+}
+
+func (m *metrics) setTrue(holds bool) {
+	if holds {
+		m.set(1)
+	} else {
+		m.set(0)
+	}
+}
+
+func writePrometheus(w io.Writer, r *Report, _ Terminal) error {
+	m := &metrics{common: labelPairs("target", shorten(r.title(), longestLabel), "verb", r.Verb)[1:]}
+	m.run(&r.Header)
+	for _, s := range r.sections() {
+		if s, ok := s.(metricSection); ok {
+			s.metrics(m, r)
+		}
+	}
+	_, err := io.WriteString(w, m.text.String())
+	return err
+}
+
+func (m *metrics) run(h *Header) {
+	m.gauge("run_timestamp_seconds", "When the run began, in Unix time.").set(float64(h.Started.Unix()))
+	m.gauge("run_duration_seconds", "How long the run took.").set(h.Seconds)
+	m.gauge("run_complete", "1 if everything was read and judged; 0 if the run was partial or failed.").setTrue(h.Complete)
+	m.gauge("run_failed", "1 if the run gave no result at all.").setTrue(h.Failed)
+	m.gauge("run_sampled", "1 if totals are extrapolated from a sample.").setTrue(h.Sampled)
+	var oldest *int64
+	for _, shard := range h.Sources {
+		if !shard.Now.IsZero() && (oldest == nil || shard.Now.Unix() < *oldest) {
+			oldest = new(shard.Now.Unix())
+		}
+	}
+	m.gauge("source_timestamp_seconds", "When the oldest dump was saved, or a server was read, in Unix time.").setKnown(oldest)
+}

@@ -1,0 +1,62 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"redisops/cmd/internal/render"
+	"redisops/internal/keyspace"
+	"redisops/internal/value"
+	"redisops/internal/wording"
+	"redisops/rdbparse"
+)
+
+// Export passes the selected keys of dumps, or only the bigkeys among them, with their
+// contents to sink. The report names the parts of keys that no format can carry.
+func Export(ctx context.Context, q Request, onlyBig bool, sink value.Sink) (*render.Report, error) {
+	if slices.ContainsFunc(q.Sources, IsServer) {
+		return nil, errors.New("export reads dumps, not servers: take one on the way with `redis-cli -u URL --rdb - | redisops export -`")
+	}
+	return q.run(ctx, "export", func(j *job) error {
+		if onlyBig {
+			j.pass.Filter.Big = new(j.limits())
+		}
+		var omitted omissions
+		extraction := &rdbparse.Extraction{Sink: sink, LeftOut: omitted.add}
+		if err := j.openForValues(extraction); err != nil {
+			return err
+		}
+		_, err := j.walkOnly()
+		omitted.addTo(&j.report.Header)
+		return cmp.Or(extraction.Err, err)
+	})
+}
+
+// namedOmissions is the most keys that are named for a part that was left out.
+const namedOmissions = 1000
+
+// omissions are the parts of exported keys that no format can carry.
+type omissions struct {
+	named []string
+	more  int64
+}
+
+func (o *omissions) add(k *keyspace.Key, what string) {
+	if len(o.named) == namedOmissions {
+		o.more++
+		return
+	}
+	o.named = append(o.named, fmt.Sprintf("left out of %s in database %d: %s", keyspace.Spell(k.Name), k.DB, what))
+}
+
+func (o *omissions) addTo(h *render.Header) {
+	for _, gap := range o.named {
+		h.AddGap(gap)
+	}
+	if o.more > 0 {
+		h.AddGap("such parts were also left out of " + wording.Plural(o.more, "more key"))
+	}
+}

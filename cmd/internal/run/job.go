@@ -1,0 +1,130 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"redisops/cmd/internal/render"
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+)
+
+// job is one run under way.
+type job struct {
+	Request
+	// ctx ends at Ctrl-C or at the time limit.
+	ctx    context.Context
+	report *render.Report
+	// baseline is nil unless the gate has one.
+	baseline *render.Report
+	// declared are the user's patterns in the order in which they claim keys: the
+	// policy's first, since its rules refer to them by index.
+	declared []*pattern.Pattern
+	// pass has its filter from the start, and its sources once they are open.
+	pass keyspace.Pass
+	// unit is what the sources count their progress in.
+	unit string
+	// linted says that all the rules on names and design were applied.
+	linted bool
+	worst  rule.Severity
+}
+
+// run has a verb fill its report, and takes that through the gate.
+func (q Request) run(ctx context.Context, verb string, fill func(*job) error) (*render.Report, error) {
+	j, err := q.work(ctx, verb, fill)
+	if err != nil {
+		return nil, err
+	}
+	return j.conclude(), nil
+}
+
+// work is run without the gate, for a part of a verb's work.
+func (q Request) work(ctx context.Context, verb string, fill func(*job) error) (*job, error) {
+	if q.TimeLimit > 0 {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeoutCause(ctx, q.TimeLimit, fmt.Errorf("the --time-limit of %v was reached", q.TimeLimit))
+		defer stop()
+	}
+	j := &job{Request: q, ctx: ctx, report: q.newReport(verb), pass: keyspace.Pass{AllowCopies: q.AllowCopies}, unit: "keys"}
+	if err := j.loadBaseline(); err != nil {
+		return nil, err
+	}
+	if err := j.selectKeys(); err != nil {
+		return nil, err
+	}
+	return j, fill(j)
+}
+
+// selectKeys turns the request's selection into a filter. The report gets it in
+// its one spelling, so that two runs can be told to select alike.
+func (j *job) selectKeys() error {
+	selection := j.Selection
+	j.pass.Filter = keyspace.Filter{DB: selection.DB, Types: selection.Types, MinBytes: selection.MinBytes, Expires: selection.Expires}
+	if selection.Match != "" {
+		glob, err := keyspace.ParseName(selection.Match)
+		if err != nil {
+			return fmt.Errorf("--match: %w", err)
+		}
+		j.pass.Filter.Match, selection.Match = keyspace.NewGlob(string(glob)), keyspace.Spell(glob)
+	}
+	j.declared = slices.Clone(j.Policy.Declared)
+	for _, text := range selection.Declared {
+		declared, err := pattern.Parse(text)
+		if err != nil {
+			return fmt.Errorf("--declare: %w", err)
+		}
+		j.declared = append(j.declared, declared)
+	}
+	if selection.Pattern == "" {
+		selection.Declared = nil
+	} else {
+		row, err := pattern.Parse(selection.Pattern)
+		if err != nil {
+			return fmt.Errorf("--pattern: %w", err)
+		}
+		j.pass.Filter.Name, selection.Pattern = pattern.Selector(row, j.declared), row.String()
+	}
+	j.report.Selection = selection
+	return nil
+}
+
+// newMiner returns a miner whose rows are those that --pattern selects.
+func (j *job) newMiner() *pattern.Miner { return pattern.NewMiner(j.declared...) }
+
+// walk shows every selected key to the observers, and records in the report what
+// was read. For a report that will be redacted, it also learns which words are rare.
+func (j *job) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
+	if !j.Redact {
+		return j.walkOnly(observers...)
+	}
+	miner := j.newMiner()
+	summary, err := j.walkOnly(append(observers, miner.Observer())...)
+	j.report.Mined = miner.Rows()
+	return summary, err
+}
+
+// walkOnly is walk without the learning.
+func (j *job) walkOnly(observers ...keyspace.Observer) (*keyspace.Summary, error) {
+	j.pass.Progress = new(keyspace.Progress)
+	defer j.Progress("Reading", j.unit, j.pass.Progress)()
+	summary, err := keyspace.Walk(j.ctx, j.pass, observers...)
+	if err == nil {
+		j.report.AddSources(summary)
+	}
+	return summary, err
+}
+
+// Failure is the report of a run that gave no result, to take the place of an earlier one.
+func Failure(verb string, q Request, err error) *render.Report {
+	reason := HidePasswords(err.Error(), q.Sources)
+	if q.Redact {
+		reason = "the run's error message says why" // it may quote a pattern
+	}
+	r := q.newReport(verb)
+	r.Failed, r.Redacted, r.Verdict = true, q.Redact, render.VerdictError
+	r.Check = &render.Check{Verdict: r.Verdict, FirstSteps: []render.Step{}}
+	r.AddGap(reason)
+	return r
+}

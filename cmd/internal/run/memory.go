@@ -1,0 +1,51 @@
+package run
+
+import (
+	"context"
+
+	"redisops/bigkey"
+	"redisops/cmd/internal/render"
+	"redisops/internal/pattern"
+)
+
+// Memory says where the memory goes. With a treeDepth it also sums it by prefix.
+func Memory(ctx context.Context, q Request, view render.View, treeDepth int) (*render.Report, error) {
+	return q.run(ctx, "memory", func(j *job) error {
+		if err := j.readMemory(view, nil); err != nil {
+			return err
+		}
+		m := j.report.Memory
+		if treeDepth > 0 {
+			m.Tree = bigkey.PrefixTree(m.Patterns, treeDepth)
+		}
+		j.requireJudged(m.Big.Unjudged)
+		j.noteBigkeys(m.Big.Count > 0)
+		return nil
+	})
+}
+
+// readMemory fills the memory section. Earlier is nil, or the report that it will be compared with.
+func (j *job) readMemory(view render.View, earlier *render.Report) error {
+	if err := j.open(j.Sources); err != nil {
+		return err
+	}
+	miner := j.newMiner()
+	memory := j.newMemory(miner, earlier)
+	memory.AlwaysIdle = view.All
+	summary, err := j.walk(miner.Observer(memory))
+	if err != nil {
+		return err
+	}
+	r := j.report
+	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero()), View: view}
+	r.Notes = append(r.Notes, r.Memory.PatternNotes()...)
+	return nil
+}
+
+func (j *job) newMemory(miner *pattern.Miner, earlier *render.Report) *bigkey.Memory {
+	memory := bigkey.NewMemory(miner, j.limits(), len(j.pass.Sources))
+	if earlier != nil && earlier.Memory != nil {
+		memory.Since(&earlier.Memory.Breakdown)
+	}
+	return memory
+}

@@ -1,0 +1,149 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"redisops/internal/conn"
+	"redisops/internal/live"
+	"redisops/rdbparse"
+)
+
+// mostDumpsAtOnce keeps memory flat on a machine with many processors.
+const mostDumpsAtOnce = 4
+
+// IsServer reports whether an argument names a server. An existing file wins,
+// since backups have names like dump-10:30.
+func IsServer(arg string) bool {
+	if _, err := os.Stat(arg); err == nil {
+		return false
+	}
+	return conn.IsAddress(arg)
+}
+
+// partServers parts the servers among sources from the files.
+func partServers(sources []string) (servers, paths []string) {
+	for _, source := range sources {
+		if IsServer(source) {
+			servers = append(servers, source)
+		} else {
+			paths = append(paths, source)
+		}
+	}
+	return servers, paths
+}
+
+// open turns sources into the shards of the pass. A database in a URL narrows the filter.
+func (j *job) open(sources []string) error {
+	servers, paths := partServers(sources)
+	if len(paths) > 0 {
+		if j.Servers.Sample > 0 && len(servers) > 0 {
+			return errors.New("--sample cannot sum servers with dumps, which are always read whole: name only one kind")
+		} else if j.Servers.Sample > 0 {
+			j.Notify("--sample is for servers: a dump is read whole.")
+		}
+		dumps, err := j.findDumps(paths)
+		if err != nil {
+			return suggestPort(err, paths[0])
+		}
+		for _, dump := range dumps {
+			j.pass.Sources = append(j.pass.Sources, dump)
+		}
+		j.pass.Parallel = min(runtime.GOMAXPROCS(0), mostDumpsAtOnce)
+	}
+	options := j.scanOptions()
+	for _, server := range servers {
+		if err := j.openServer(server, options, len(sources) == 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) scanOptions() live.ScanOptions {
+	options := live.ScanOptions{MaxLoad: j.Servers.MaxLoad, Replica: j.Servers.Replica}
+	if j.Servers.Sample > 0 {
+		options.Sample = live.NewKeySample(j.Servers.Sample)
+	}
+	return options
+}
+
+func (j *job) openServer(server string, options live.ScanOptions, alone bool) error {
+	address, err := conn.ParseAddress(server)
+	if err != nil {
+		return err
+	}
+	db, err := address.Database(j.pass.Filter.DB)
+	if err != nil {
+		return err
+	}
+	if alone {
+		j.pass.Filter.DB = db
+	}
+	j.pass.Parallel = 0
+	deployment, err := j.connect(server)
+	if err != nil && alone {
+		return err
+	}
+	if err != nil { // one dead shard of several leaves a partial result
+		j.pass.Sources = append(j.pass.Sources, live.Unreadable(address.String(), err))
+		return nil
+	}
+	if err := deployment.CheckDatabase(j.ctx, db); err != nil {
+		return fmt.Errorf("%s: %w", address, err)
+	}
+	j.pass.Sources = append(j.pass.Sources, live.Sources(j.ctx, deployment, options)...)
+	return nil
+}
+
+// connect finds the nodes behind a server.
+func (j *job) connect(server string) (*conn.Deployment, error) {
+	// A key or a file in the server's place must not be dialled as a host on the usual port.
+	if !conn.IsAddress(server) {
+		return nil, errors.New("the first argument must be a server: host:port, such as localhost:6379, or a URL")
+	}
+	address, err := conn.ParseAddress(server)
+	if err != nil {
+		return nil, err
+	}
+	deployment, err := conn.Discover(j.ctx, address, j.Servers.Options)
+	if err != nil && j.ctx.Err() != nil {
+		return nil, fmt.Errorf("%s had not answered yet: %w", address, context.Cause(j.ctx))
+	}
+	return deployment, err
+}
+
+func (j *job) findDumps(paths []string) ([]*rdbparse.Dump, error) {
+	if slices.Contains(paths, rdbparse.StandardInput) && j.Stdin == nil {
+		return nil, errors.New("- reads a dump from a pipe, but standard input is a terminal: try `redis-cli --rdb - | redisops bigkeys -`")
+	}
+	options := j.Dumps
+	options.Stdin, j.unit = j.Stdin, UnitBytes
+	return rdbparse.Open(paths, options)
+}
+
+// openForValues makes the pass read dumps one after another, since they share the extraction's sink.
+func (j *job) openForValues(extraction *rdbparse.Extraction) error {
+	dumps, err := j.findDumps(j.Sources)
+	for _, dump := range dumps {
+		j.pass.Sources = append(j.pass.Sources, extraction.Source(dump))
+	}
+	j.pass.Parallel = 1
+	return err
+}
+
+// suggestPort helps with a host name that was given without its port, and so taken for a file.
+func suggestPort(err error, path string) error {
+	if _, statErr := os.Stat(path); statErr == nil || path == "-" || strings.Contains(path, ".rdb") || !conn.IsAddress(path+":6379") {
+		return err
+	}
+	if conn.IsAddress("localhost:" + path) {
+		return fmt.Errorf("%w; for a server, add its host, as in localhost:%s", err, path)
+	}
+	return fmt.Errorf("%w; for a server, add its port, as in %s:6379", err, path)
+}
