@@ -105,7 +105,7 @@ func (r *Report) decode(data []byte, members map[string]json.RawMessage) error {
 	for field, value := range reflect.ValueOf(r).Elem().Fields() {
 		place := placeOf(field)
 		member, present := members[place.name]
-		if !present || place.name == "" {
+		if !present || place.name == "" || members[field.Tag.Get("unless")] != nil {
 			continue
 		}
 		if place.inline {

@@ -21,16 +21,16 @@ import (
 //
 // Every format shows the sections in this order. Their tags give their places in
 // JSON: under a name, or inline, at the top level. There the name is that of a
-// field which the section always has, and no other section does.
+// field by which [Load] knows that the section is there.
 type Report struct {
 	Header
 	Check       optional[Check, *Check]             `saved:"first_steps,inline"`
 	Audit       optional[Audit, *Audit]             `saved:"audit"`
 	Result      optional[Result, *Result]           `saved:"findings,inline"`
-	Memory      optional[Memory, *Memory]           `saved:"ttl_ranges,inline"`
+	Memory      optional[Memory, *Memory]           `saved:"total,inline" unless:"comparable"`
 	Growth      optional[Growth, *Growth]           `saved:"growth"`
 	Diff        optional[Growth, *Growth]           `saved:"comparable,inline"`
-	Bigkeys     optional[Bigkeys, *Bigkeys]         `saved:"sorted_by,inline"`
+	Bigkeys     optional[Bigkeys, *Bigkeys]         `saved:"keys,inline"`
 	Inspection  optional[Inspection, *Inspection]   `saved:"inspect"`
 	Catalogue   optional[Catalogue, *Catalogue]     `saved:"rules,inline"`
 	Deletion    optional[Deletion, *Deletion]       `saved:"plan,inline"`
