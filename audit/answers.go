@@ -176,11 +176,25 @@ func lostOnRestart(v *view) string {
 }
 
 func lostWithAOF(v *view) string {
+	loader := v
+	if v.Conf != nil && v.node == v.confOwner() && v.Conf.Users != nil {
+		loader = v.of(v.Conf) // the users that count are those after the restart
+	}
 	switch {
 	case v.node.Info["aof_last_write_status"] == "err":
 		return "The writes that the AOF has failed to store. Repair the disk before any restart."
 	case v.node.Info["aof_base_size"] == "0" && (v.node.Info["aof_rewrite_in_progress"] == "1" || v.node.Info["aof_rewrite_scheduled"] == "1" || v.node.Info["aof_last_bgrewrite_status"] == "err"):
 		return "Possibly everything: the AOF's first rewrite has not finished. Do not restart until it has."
+	case loader.surely(func() bool { return loader.replayLoss().ordinary }):
+		return "Writes made in transactions and scripts, even on a clean restart: the default user may not run them. See aof-replay-denied."
+	case !loader.knows(func() { loader.replayLoss() }):
+		return lostFromDisk(v) + " That assumes the default user has every right, which could not be checked."
+	}
+	return lostFromDisk(v)
+}
+
+func lostFromDisk(v *view) string {
+	switch {
 	case !v.hasSetting("appendfsync"):
 		return "A clean restart loses nothing. What a crash or power cut loses depends on appendfsync, which is unknown: from nothing to about 30 seconds of writes."
 	case v.setting("appendfsync") == "no" || v.on("no-appendfsync-on-rewrite"):

@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"redisops/audit"
+	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 )
 
 func TestTheTwoAnswers(t *testing.T) {
@@ -26,6 +28,7 @@ func TestTheTwoAnswers(t *testing.T) {
 		{replica, "As a replica it ignores", "Nothing while its primary is up"},
 		{"appendonly no; rdb_last_bgsave_status:err", "OOM", "even a clean shutdown cannot save"},
 		{"appendonly no; +shutdown-on-sigterm nosave now", "OOM", "also when a service manager stops it"},
+		{withApp + "user default off", "OOM", "Writes made in transactions and scripts, even on a clean restart"},
 		{"aof_base_size:0; aof_rewrite_in_progress:1", "OOM", "first rewrite has not finished"},
 	} {
 		section, _ := audit.Judge(of(edited(t, base, c.edits)))
@@ -37,6 +40,7 @@ func TestTheTwoAnswers(t *testing.T) {
 	for _, c := range []struct{ edits, file, onRestart string }{
 		{"appendonly no; +db0:keys=1,expires=0", "appendonly yes", "start empty"},
 		{"", "appendonly no", "The AOF would be ignored"},
+		{"", "appendonly yes\nuser default off\nuser app on >x ~* +@all", "Writes made in transactions"},
 		{"", "dir /", "another place"},
 		{"appendonly no", "replicaof 10.0.0.1 1", "replica of another server"},
 		{"", "appendonly maybe", "stay down"},
@@ -78,28 +82,48 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 func TestAdviceNeverLosesData(t *testing.T) {
 	t.Parallel()
 	base := healthy(t)
-	// A limit under present use would evict keys, or stop writes, at once.
-	for _, edits := range []string{"maxmemory 0; used_memory:1700000000", allkeys + "maxmemory 3900000000; used_memory:3000000000"} {
-		for _, f := range judge(of(edited(t, base, edits))).Findings {
+	store := func(node *serverinfo.Node, ram int64) rule.Result {
+		return judge(audit.Input{Nodes: []*serverinfo.Node{node}, Workload: audit.Store, RAM: ram})
+	}
+	// A limit under present use would evict keys, or stop writes, at once. One that goes by the host's RAM may not fit a container.
+	for edits, ram := range map[string]int64{
+		"maxmemory 0; used_memory:1700000000": 4e9, allkeys + "maxmemory 3900000000; used_memory:3000000000": 4e9,
+		"maxmemory 0": 0, "maxmemory 100000000; used_memory:99000000": 0,
+	} {
+		for _, f := range store(edited(t, base, edits), ram).Findings {
 			for _, step := range f.Commands {
-				if strings.HasPrefix(step, "CONFIG SET maxmemory ") && !strings.HasSuffix(step, "<size>") {
+				if strings.HasPrefix(step, "CONFIG SET maxmemory ") && !strings.HasSuffix(step, "<chosen size>") {
 					t.Errorf("%s: %s advises %s", edits, f.Rule, step)
 				}
 			}
 		}
 	}
 	// A full server gets room before it stops evicting.
-	full := worst(judge(of(edited(t, base, allkeys+"maxmemory 100000000; used_memory:99000000"))), "allkeys-policy-on-store").Commands
+	full := worst(store(edited(t, base, allkeys+"maxmemory 100000000; used_memory:99000000"), 4e9), "allkeys-policy-on-store").Commands
 	if raise := slices.Index(full, "CONFIG SET maxmemory 256mb"); raise < 0 || raise > slices.Index(full, "CONFIG SET maxmemory-policy noeviction") {
 		t.Errorf("%q", full)
 	}
 	// A file is told to turn the AOF on only after the running server has written one.
-	steps := worst(judge(of(readConf(t, "7.4", "save 60 1"))), "rdb-only-loss-window").Commands
+	steps := worst(store(readConf(t, "7.4", "save 60 1"), 0), "rdb-only-loss-window").Commands
 	at := func(text string) int {
 		return slices.IndexFunc(steps, func(s string) bool { return strings.Contains(s, text) })
 	}
-	if order := []int{0, at("CONFIG SET appendonly yes"), at("wait until"), at("write in the file")}; !slices.IsSorted(order) {
+	if order := []int{0, at("CONFIG SET appendonly yes"), at("Wait until"), at("Write this")}; !slices.IsSorted(order) {
 		t.Errorf("%q", steps)
+	}
+}
+
+func TestNoCommandRestsOnAnAssumedWorkload(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	fullCache := edited(t, base, allkeys+"appendonly no; used_memory:999000000; evicted_keys:5000; lazyfree-lazy-expire no")
+	for _, f := range judge(of(fullCache)).Findings {
+		if offered := slices.ContainsFunc(f.Steps(), hasTextToCopy); offered != (f.Rule == "lazyfree-off") {
+			t.Errorf("%s: %q", f.Rule, f.Commands)
+		}
+		if f.Rule != "lazyfree-off" && !strings.Contains(f.Commands[0], "--workload store") {
+			t.Errorf("%s does not say how to get its steps: %q", f.Rule, f.Commands)
+		}
 	}
 }
 

@@ -56,7 +56,9 @@ func Judge(input Input) (*Answers, rule.Result) {
 	section.Workload = cmp.Or(input.Workload, Store)
 	if section.WorkloadAssumed = input.Workload == ""; section.WorkloadAssumed {
 		input.Workload = Cache
-		section.ForCache = regrades(result, newDeployment(input).judge())
+		forCache := newDeployment(input).judge()
+		section.ForCache = regrades(result, forCache)
+		keepCommonSteps(result, forCache)
 	}
 	return section, result
 }
@@ -168,6 +170,18 @@ func (d *deployment) afterRestart(checks []check, running []*view) []*view {
 		views = append(views, v)
 	}
 	return views
+}
+
+// keepCommonSteps takes from the findings for an assumed store each fix that a
+// cache would not get as well.
+func keepCommonSteps(store, cache rule.Result) {
+	for i := range store.Findings {
+		f := &store.Findings[i]
+		isSame := func(other rule.Finding) bool { return other.Rule == f.Rule && slices.Equal(other.Commands, f.Commands) }
+		if len(f.Commands) > 0 && !slices.ContainsFunc(cache.Findings, isSame) {
+			f.Commands = say("The right steps depend on what this server holds. To see them, add --workload store, or --workload cache.")
+		}
+	}
 }
 
 // regrades lists the rules whose worst finding is graded differently for a cache.

@@ -28,13 +28,13 @@ func blockingChecks() []check {
 			ExplainsBigkeys: true,
 			Trigger:         "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
 			Why:             "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
-			Fix:             "Turn lazy freeing on, then split the key.",
+			Fix:             "Turn lazy freeing on. `redisops inspect` says how to make a key smaller.",
 		},
 		grade: always(medium), judge: blockingFree,
 	}, {
 		Rule: rule.Rule{
 			ID: "keys-command-in-use", Title: "Something runs KEYS",
-			Trigger: "KEYS has been called. High if a call takes over 10 ms on average.",
+			Trigger: "KEYS has been called 10 times or more, and at least once a day on average; or between two samples (--resample). High if a call takes over 10 ms on average.",
 			Why:     "KEYS walks the whole database in one step, and gets slower as the data grows.",
 			Fix:     "Find the caller and move it to SCAN; then deny KEYS to its user.",
 		},
@@ -50,9 +50,10 @@ func blockingChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "fork-or-fsync-stalls", Title: "Saving pauses the server",
-			Trigger: "The last fork took over 100 ms, or aof_delayed_fsync is above 0.",
-			Why:     "No command runs during a fork, nor while a write to the AOF waits for a slow disk.",
-			Fix:     "Forks get shorter with smaller shards and with transparent huge pages off. Delayed flushes need a faster disk, or one that is not shared.",
+			Trigger: "The last fork took over 100 ms, on a server that still saves or has replicas. " +
+				"Or aof_delayed_fsync is 10 or more, and at least 1 a day; or it rises between two samples (--resample).",
+			Why: "No command runs during a fork, nor while a write to the AOF waits for a slow disk.",
+			Fix: "Forks get shorter with smaller shards and with transparent huge pages off. Delayed flushes need a faster disk, or one that is not shared.",
 		},
 		grade: always(medium), judge: stalls,
 	}}
@@ -125,10 +126,14 @@ func blockingFree(v *view) {
 }
 
 func keysInUse(v *view) {
-	if v.calls("keys") == 0 {
+	later, _ := v.node.Later.Items("cmdstat_keys").Int("calls")
+	if !v.recurs(v.calls("keys"), later) {
 		return
 	}
-	f := finding{message: "Clients run KEYS, which walks the whole database in one step.", cite: []string{"cmdstat_keys", "uptime_in_seconds"}, commands: []string{"# slow calls show the caller's address:", "SLOWLOG GET 128"}}
+	f := finding{
+		message: "Clients run KEYS, which walks the whole database in one step.", cite: []string{"cmdstat_keys", "uptime_in_seconds"},
+		commands: run("See who calls it. The slow log has the address of each slow call:", "SLOWLOG GET 128"),
+	}
 	if microseconds, _ := v.node.Info.Items("cmdstat_keys").Float("usec_per_call"); microseconds > 10_000 {
 		f.grade = always(high)
 	}
@@ -156,7 +161,7 @@ func slowCommands(v *view) {
 		f := finding{
 			subject: spell(name), message: shown + " has blocked the server for 100 ms or more.",
 			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", wording.Plural(int64(len(durations[name])), "slow call"), longest.Round(time.Millisecond))},
-			commands: []string{"# shows the keys and the callers:", "SLOWLOG GET 128"},
+			commands: run("See the keys and the callers:", "SLOWLOG GET 128"),
 		}
 		if longest >= time.Second {
 			f.grade = always(high)
@@ -170,10 +175,17 @@ func slowCommands(v *view) {
 }
 
 func stalls(v *view) {
-	if v.counter("latest_fork_usec") > 100_000 {
-		v.report(finding{subject: "fork", message: "The last fork paused the server for over 100 ms.", cite: []string{"latest_fork_usec", "used_memory"}, commands: []string{"LATENCY DOCTOR"}})
+	look := run("See the pauses that the server recorded, if latency-monitor-threshold is set:", "LATENCY DOCTOR")
+	if v.counter("latest_fork_usec") > 100_000 && !v.surely(func() bool { return !v.forks() }) {
+		v.report(finding{
+			subject: "fork", message: "The last fork paused the server for over 100 ms.",
+			cite: []string{"latest_fork_usec", "used_memory"}, commands: look,
+		})
 	}
-	if delayed, _ := v.node.Info.Int("aof_delayed_fsync"); delayed > 0 {
-		v.report(finding{subject: "fsync", message: "The disk has lagged seconds behind the AOF.", cite: []string{"aof_delayed_fsync", "uptime_in_seconds"}, commands: []string{"LATENCY DOCTOR"}})
+	if v.fieldRecurs("aof_delayed_fsync") {
+		v.report(finding{
+			subject: "fsync", message: "The disk has lagged seconds behind the AOF.",
+			cite: []string{"aof_delayed_fsync", "uptime_in_seconds"}, commands: look,
+		})
 	}
 }

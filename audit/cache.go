@@ -22,7 +22,7 @@ func cacheChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "hit-ratio-low", Title: "Most reads miss (cache penetration)",
-			Trigger: "Under half of at least 1,000 lookups found their key. The counters are read before any scan, which counts as hits.",
+			Trigger: "Under half of at least 1,000 lookups found their key. The lookups that scans of the keys have made, this tool's among them, are left out.",
 			Why:     "Each miss goes on to the database. Requests for things that do not exist are never cached, so they miss every time.",
 			Fix:     "Cache \"not found\" for a short time, and reject impossible ids or filter them with a Bloom filter. If keys are evicted or expire early, add memory or lengthen TTLs.",
 		},
@@ -66,14 +66,44 @@ func expirySpike(v *view) {
 	}
 }
 
-func hitRatio(v *view) {
-	hits, misses := float64(v.counter("keyspace_hits")), float64(v.counter("keyspace_misses"))
-	if hits+misses >= 1000 && hits < misses {
-		v.report(finding{
-			message: "Most reads do not find their key.", cite: []string{"keyspace_hits", "keyspace_misses", "evicted_keys", "uptime_in_seconds"},
-			evidence: []string{"hit ratio " + wording.Percent(hits/(hits+misses))},
-		})
+// scanLookups estimates how many of keyspace_hits come from scans, which ask a few
+// questions about every key. Applications send some of the same commands, so each
+// counts at most as often as keys were asked for their type or size.
+func (v *view) scanLookups() (lookups int64) {
+	calls := func(commands ...string) (sum int64) {
+		for _, command := range commands {
+			n, _ := v.node.Info.Items("cmdstat_" + command).Int("calls")
+			sum += n
+		}
+		return sum
 	}
+	if calls("scan", "randomkey") == 0 {
+		return 0
+	}
+	keysAsked := max(calls("type"), calls("memory", "memory|usage"))
+	lookups = calls("type", "object", "object|encoding", "object|idletime", "object|freq")
+	for _, question := range [][]string{
+		{"pttl", "pexpiretime"}, {"strlen", "llen", "scard", "zcard", "hlen", "xlen", "arcount"}, {"xinfo", "xinfo|groups"}, {"xpending"},
+	} {
+		lookups += min(calls(question...), keysAsked)
+	}
+	return lookups
+}
+
+func hitRatio(v *view) {
+	ofScans := min(v.scanLookups(), v.counter("keyspace_hits"))
+	hits, misses := float64(v.counter("keyspace_hits")-ofScans), float64(v.counter("keyspace_misses"))
+	if hits+misses < 1000 || hits >= misses {
+		return
+	}
+	ratio := "hit ratio " + wording.Percent(hits/(hits+misses))
+	if ofScans > 0 {
+		ratio += ", without about " + wording.Plural(ofScans, "hit") + " from scans"
+	}
+	v.report(finding{
+		message: "Most reads do not find their key.", evidence: []string{ratio},
+		cite: []string{"keyspace_hits", "keyspace_misses", "evicted_keys", "uptime_in_seconds"},
+	})
 }
 
 func hotKeys(v *view) {

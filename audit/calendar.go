@@ -50,7 +50,7 @@ func (c *calendar) add(k *keyspace.Key, left int64) {
 		page.busiest, page.samples = slot, page.samples[:0]
 	}
 	if slot == page.busiest && len(page.samples) < mostExamples {
-		page.samples = append(page.samples, keyspace.Spell(k.Name))
+		page.samples = append(page.samples, string(k.Name))
 	}
 }
 
@@ -85,7 +85,10 @@ func (c *calendar) peak() (p peak) {
 	}
 	for _, slot := range []int64{p.first, p.first + slotsPerMinute - 1} {
 		if page := c.pages[slot/slotsPerPage]; page != nil && page.busiest >= p.first && page.busiest < p.first+slotsPerMinute {
-			p.keys.examples = page.samples
+			for i, name := range page.samples {
+				p.keys.list().Add(example{name: name, number: int64(i)})
+			}
+			break
 		}
 	}
 	return p

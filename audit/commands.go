@@ -15,7 +15,8 @@ func commandChecks() []check {
 			ID: "dangerous-commands-open", Title: "KEYS or FLUSHALL may be run",
 			Trigger: "The default user is enabled and may run KEYS, FLUSHALL or FLUSHDB. Other users that may are listed as info. The ACL rules are read; the commands are never tried.",
 			Why:     "One mistaken call blocks or empties the server, and FLUSHALL overwrites the snapshot as well. Key patterns restrain none of the three.",
-			Fix:     "Deny them to the users that applications log in as; `-@dangerous +info` goes further. Keep a separate user for administration.",
+			Fix: "Deny them to the users that applications log in as, and keep a separate user for administration. " +
+				"Do not deny all of @dangerous to the default user: replicas and Sentinels need some of it.",
 		},
 		grade: grade{low, medium}, judge: dangerousCommands,
 	}, {
@@ -44,9 +45,9 @@ func dangerousCommands(v *view) {
 	var others []string
 	for _, user := range v.users() {
 		var open []string
-		for _, command := range [][2]string{{"keys", "@read"}, {"flushall", "@write"}, {"flushdb", "@write"}} {
-			if user.Enabled && user.MayRun(command[0], command[1], "@keyspace", "@slow", "@dangerous") && v.exists(command[0]) {
-				open = append(open, command[0])
+		for _, command := range []string{"keys", "flushall", "flushdb"} {
+			if user.Enabled && mayRun(&user, command) && v.exists(command) {
+				open = append(open, command)
 			}
 		}
 		if open == nil {
@@ -54,21 +55,48 @@ func dangerousCommands(v *view) {
 		}
 		names := strings.ToUpper(strings.Join(open, ", "))
 		line := fmt.Sprintf("user %s may run %s", word(user.Name), names)
-		if user.Name != "default" {
+		if user.Name != defaultUser {
 			others = append(others, line)
 			continue
 		}
 		v.report(finding{
 			subject: "default", message: fmt.Sprintf("The default user may run %s.", names), evidence: []string{line},
-			place: user.Place, commands: v.changeUser("default", "-"+strings.Join(open, " -")),
+			place: user.Place, commands: v.denyToDefault(&user, open),
 		})
 	}
 	if others != nil {
 		v.report(finding{
 			subject: "named users", grade: always(info), message: "Named users may run KEYS, FLUSHALL or FLUSHDB, which is right only for administrators.",
-			evidence: others, commands: []string{"# for each one that an application uses:", "ACL SETUSER <name> -keys -flushall -flushdb"},
+			evidence: others,
+			commands: slices.Concat(
+				say("Take the next steps for each user of an application that does not need these commands."),
+				v.changeUser("<user name>", "-keys -flushall -flushdb", "")),
 		})
 	}
+}
+
+// denyToDefault takes commands from the default user in a way that no restart
+// undoes: a flush that the loader of the AOF may not run brings the keys back.
+func (v *view) denyToDefault(user *serverinfo.User, commands []string) []string {
+	mayFlush := func(u serverinfo.User) bool {
+		return u.Name != defaultUser && u.Enabled && (mayRun(&u, "flushall") || mayRun(&u, "flushdb"))
+	}
+	mayHaveAOF := !v.surely(func() bool { return !v.aof() })
+	if v.mayReplayAsDefault() && slices.ContainsFunc(v.node.Users, mayFlush) {
+		return v.turnDefaultOff()
+	}
+	password := "nopass"
+	if !user.NoPass {
+		password = "><current password>"
+	}
+	denials := "-" + strings.Join(commands, " -")
+	steps := slices.Concat(
+		say("Make sure that no application needs these commands: INFO commandstats counts their calls. Some clear their cache with FLUSHDB."),
+		v.changeUser(defaultUser, denials, fmt.Sprintf("on %s %s %s", password, allRights, denials)))
+	if v.mayReplayAsDefault() && mayHaveAOF {
+		steps = slices.Concat(steps, run("Rewrite the AOF, or a restart can undo earlier flushes:", "BGREWRITEAOF"), awaitRewrite)
+	}
+	return steps
 }
 
 func renameHazard(v *view) {
@@ -77,8 +105,15 @@ func renameHazard(v *view) {
 			name := spell(strings.ToUpper(rename.Command))
 			f := finding{
 				subject: spell(rename.Command), place: rename.Place, evidence: []string{"rename-command " + name},
-				commands: []string{"# on each server that runs with this file and has an AOF:", "BGREWRITEAOF", awaitRewrite, "# then, on all nodes, replace the line by -" + spell(rename.Command) + " in the rules of the application's user"},
 			}
+			if isReplicated(rename.Command) {
+				f.commands = slices.Concat(
+					say("Stop every client that calls the command by its new name."),
+					run("On each server that runs with this file and has an AOF, run:", "BGREWRITEAOF"), awaitRewrite)
+			}
+			f.commands = slices.Concat(f.commands,
+				say("Deny the command to the named users of applications, with the ACL rule -%s.", spell(rename.Command)),
+				say("Remove the rename-command line on all nodes. It takes effect at the next restart."))
 			switch {
 			case rename.CurlyQuotes:
 				f.message = name + " is renamed to a pair of typographic quotes, so it can still be called."
@@ -104,22 +139,3 @@ func (v *view) confReplicates() bool {
 	}
 	return v.replicates()
 }
-
-// isReplicated reports whether a command can appear in an AOF or a replication stream.
-func isReplicated(command string) bool {
-	return slices.Contains(strings.Fields(replicatedCommands), command)
-}
-
-const replicatedCommands = `
-	select multi exec eval evalsha script function publish spublish
-	copy del delex delifeq expire expireat flushall flushdb migrate move persist pexpire pexpireat rename renamenx
-	restore restore-asking sort swapdb trimslots unlink
-	append bitfield bitop decr decrby getdel getex getset incr incrby incrbyfloat increx mset msetex msetnx
-	pfadd pfdebug pfmerge psetex set setbit setex setnx setrange
-	hdel hexpire hexpireat hgetdel hgetex hincrby hincrbyfloat hmset hpersist hpexpire hpexpireat hset hsetex hsetnx
-	blmove blmpop blpop brpop brpoplpush linsert lmove lmpop lpop lpush lpushx lrem lset ltrim rpop rpoplpush rpush rpushx
-	sadd sdiffstore sinterstore smove spop srem sunionstore
-	bzmpop bzpopmax bzpopmin geoadd georadius georadiusbymember geosearchstore zadd zdiffstore zincrby zinterstore
-	zmpop zpopmax zpopmin zrangestore zrem zremrangebylex zremrangebyrank zremrangebyscore zunionstore
-	xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord xnack xreadgroup xsetid xtrim
-	ardel ardelrange arinsert armset arring arseek arset vadd vrem vsetattr`

@@ -3,11 +3,12 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"time"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/serverinfo"
+	"redisops/internal/topn"
 	"redisops/internal/wording"
 )
 
@@ -35,9 +36,12 @@ type Data struct {
 	counted bool
 	hot     tally
 
-	frameworkQueues           bool
-	longQueues                map[string]*tally
-	longStreams, stalePending tally
+	frameworkQueues bool
+	// longQueues and longStreams are by framework; the application's own are under "".
+	longQueues, longStreams map[string]*ownedKeys
+	stalePending            tally
+	// agelessPending counts the streams with pending entries whose IDs are not times.
+	agelessPending int64
 
 	lookedAgain                   bool
 	pendingUnread, countersUnread unread
@@ -79,9 +83,18 @@ func (e *evictables) under(v *view) *tally {
 
 // tally counts keys, and keeps the names of the few that weigh most.
 type tally struct {
-	count    int64
-	examples []string
-	weights  []int64
+	count int64
+	top   *topn.List[example]
+}
+
+type example struct {
+	name string
+	// Of keys that weigh the same, the one with the lower number was met first.
+	weight, number int64
+}
+
+func compareExamples(a, b *example) int {
+	return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.number, a.number))
 }
 
 // add weighs a collection by its length, if that is known.
@@ -95,25 +108,40 @@ func (t *tally) add(k *keyspace.Key) {
 
 func (t *tally) addWeighing(k *keyspace.Key, weight int64) {
 	t.count++
-	place := len(t.weights)
-	for place > 0 && t.weights[place-1] < weight {
-		place--
+	if last := t.list().Last(); last == nil || weight > last.weight {
+		t.top.Add(example{name: string(k.Name), weight: weight, number: t.count})
 	}
-	if place < mostExamples {
-		kept := min(len(t.weights)+1, mostExamples)
-		t.weights = slices.Insert(t.weights, place, weight)[:kept]
-		t.examples = slices.Insert(t.examples, place, keyspace.Spell(k.Name))[:kept]
+}
+
+func (t *tally) list() *topn.List[example] {
+	if t.top == nil {
+		t.top = topn.New(mostExamples, compareExamples)
 	}
+	return t.top
+}
+
+// describe gives a text for each example, the heaviest first.
+func (t *tally) describe(text func(example) string) []string {
+	texts := []string{}
+	for _, e := range t.list().Sorted() {
+		texts = append(texts, text(e))
+	}
+	return texts
+}
+
+func (t *tally) examples() []string {
+	return t.describe(func(e example) string { return spell(e.name) })
+}
+
+func (t *tally) lengths(one, many string) []string {
+	return t.describe(func(e example) string { return wording.Counted(e.weight, one, many) })
 }
 
 // heaviest is for a tally that is not empty.
-func (t *tally) heaviest() int64 { return t.weights[0] }
+func (t *tally) heaviest() int64 { return t.top.Sorted()[0].weight }
 
 // first is the heaviest key as an argument for redis-cli.
-func (t *tally) first() string {
-	name, _ := keyspace.ParseName(t.examples[0]) // it was written by Spell
-	return word(string(name))
-}
+func (t *tally) first() string { return word(t.top.Sorted()[0].name) }
 
 func (d *Data) observeFrequency(k *keyspace.Key) {
 	if k.Frequency >= hotCounter {
@@ -121,25 +149,44 @@ func (d *Data) observeFrequency(k *keyspace.Key) {
 	}
 }
 
+// firstStreams is when streams came to Redis. An earlier ID is one that the
+// application chose, and not a time.
+var firstStreams = time.Date(2017, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 func (d *Data) observePending(k *keyspace.Key) {
-	if k.Shard.Now.IsZero() {
+	added := time.UnixMilli(k.Stream.OldestPending)
+	switch {
+	case k.Shard.Now.IsZero():
 		d.timeless = true
-	} else if age := k.Shard.Now.UnixMilli() - k.Stream.OldestPending; k.Stream.Pending > 0 && age >= stalePending.Milliseconds() {
-		d.stalePending.addWeighing(k, age/1000)
+	case k.Stream.Pending == 0:
+	case added.Before(firstStreams):
+		d.agelessPending++
+	case k.Shard.Now.Sub(added) >= stalePending:
+		d.stalePending.addWeighing(k, int64(k.Shard.Now.Sub(added).Seconds()))
 	}
 }
 
+// ownedKeys are keys of one framework. Owner is that of the longest.
+type ownedKeys struct {
+	tally
+	owner pattern.Owner
+}
+
 func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
+	var byFramework map[string]*ownedKeys
 	switch {
-	case k.Type == keyspace.TypeStream:
-		if k.Length >= longStream {
-			d.longStreams.add(k)
-		}
-	case owner.Role == pattern.RoleQueue && owner.Framework != "":
-		if d.longQueues[owner.Framework] == nil {
-			d.longQueues[owner.Framework] = new(tally)
-		}
-		d.longQueues[owner.Framework].add(k)
+	case k.Type == keyspace.TypeStream && k.Length >= longStream:
+		byFramework = d.longStreams
+	case k.Type == keyspace.TypeList && owner.Jobs() == pattern.WaitingJobs:
+		byFramework = d.longQueues
+	default:
+		return
+	}
+	keys := cmp.Or(byFramework[owner.Framework], new(ownedKeys))
+	byFramework[owner.Framework] = keys
+	keys.add(k)
+	if keys.heaviest() == k.Length {
+		keys.owner = owner
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"redisops/audit"
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 	"redisops/internal/serverinfo"
 )
 
@@ -92,6 +93,9 @@ func dataCases(t *testing.T, base *serverinfo.Node) []inputCase {
 		{"expired-keys-lingering", on("", slices.Concat(spread, expiring(1001, -hour, -minute))...), on("", slices.Concat(spread, expiring(1000, -hour, -minute))...), low, low},
 		{"queue-backlog", on("", key("queue:default", list, 10_000, 0)), on("", key("queue:default", list, 9_999, 0), key("views:recent", list, 50_000, 0)), medium, medium},
 		{"queue-backlog", on("", key("celery", list, 100_000, 0)), on("", key("celery", list, 1, 0)), high, high},
+		{"queue-backlog", on("", key("resque:queue:mail", list, 10_000, 0)), on("", key("resque:failed", list, 10_000, 0)), medium, medium},
+		{"locks-or-queues-evictable", on(allkeys, key("schedule", zset, 1, 0)), on(allkeys, key("schedule", hash, 1, 0)), medium, high},
+		{"locks-or-queues-evictable", on(allkeys, key("cron_job:nightly", hash, 1, 0)), on(allkeys, key("celery-task-meta-1", str, 1, 0)), medium, high},
 		{"stream-untrimmed", on("", key("events", stream, 100_000, 0)), on("", key("events", stream, 99_999, 0)), medium, medium},
 		{"stream-pending-old", pending(1, hour), pending(1, 59*minute), low, medium},
 		{"stream-pending-old", pending(1, hour), pending(0, hour), low, medium},
@@ -110,6 +114,29 @@ func TestExamplesAreTheLongestKeysAndStayText(t *testing.T) {
 	}
 	if last := f.Commands[len(f.Commands)-1]; last != `LLEN "queue:x\nFLUSHALL"` {
 		t.Errorf("command %q", last)
+	}
+}
+
+func TestAFrameworksKeysGetItsOwnAdvice(t *testing.T) {
+	t.Parallel()
+	for id, k := range map[string]keyspace.Key{
+		"queue-backlog":    key("celery", keyspace.TypeList, 10_000, 0),
+		"stream-untrimmed": key("bull:mail:events", keyspace.TypeStream, 100_000, 0),
+	} {
+		f := worst(judge(withKeys(t, readConf(t, "7.4", "port 1"), k)), id)
+		if !strings.HasSuffix(f.Fix, pattern.OwnerOf(k.Name, k.Type).Advice()) || strings.Contains(f.Fix, "XTRIM") {
+			t.Errorf("%s: %s", id, f.Fix)
+		}
+	}
+}
+
+func TestAStreamIDThatIsNoTimeTellsNoAge(t *testing.T) {
+	t.Parallel()
+	k := key("events", keyspace.TypeStream, 5, 0)
+	k.Stream = keyspace.StreamState{Pending: 1, OldestPending: 1001}
+	result := judge(withKeys(t, readConf(t, "7.4", "port 1"), k))
+	if s := skipped(result, "stream-pending-old"); worst(result, "stream-pending-old") != nil || s == nil || s.Refused {
+		t.Errorf("%+v, %+v", worst(result, "stream-pending-old"), s)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -58,10 +59,18 @@ func writeInEveryWay(t *testing.T, client *redis.Client, prefix string) ([]strin
 	return keys, client.Eval(ctx, `redis.call('SET', KEYS[1], 1) return redis.call('RPUSH', KEYS[2], 1)`, keys[3:]).Err()
 }
 
-// restartCleanly stops a server as a service manager does, and starts it again.
-func restartCleanly(server *redistest.Server) {
+// stopCleanly stops a server as a service manager does.
+func stopCleanly(t *testing.T, server *redistest.Server) {
 	server.Signal(os.Interrupt)
-	<-server.Exited()
+	select {
+	case <-server.Exited():
+	case <-time.After(time.Minute):
+		t.Fatalf("the server does not stop:\n%s", server.Log())
+	}
+}
+
+func restartCleanly(t *testing.T, server *redistest.Server) {
+	stopCleanly(t, server)
 	server.Restart()
 }
 
@@ -89,7 +98,7 @@ func TestTheExampleStoreKeepsTransactionsAndScriptsOverARestart(t *testing.T) {
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
 		server := startExample(t, build, audit.Store)
 		written := must(writeInEveryWay(t, logIn(t, server, "app", "x"), "order:"))(t)
-		restartCleanly(server)
+		restartCleanly(t, server)
 		replica := server.StartReplica("--masteruser", "replica", "--masterauth", "x")
 		slices.Sort(written)
 		for _, node := range []*redistest.Server{server, replica} {

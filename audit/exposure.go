@@ -16,9 +16,10 @@ func exposureChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "no-auth", Title: "No password is needed, or an obvious one",
-			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. Low if only this machine can connect (bind, or protected mode) or the user may only PING; medium if the settings that decide it cannot be read.",
-			Why:     "Whoever reaches the port has all of that user's rights.",
-			Fix:     "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. Bind only the addresses that need to be served.",
+			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. Low if only this machine can connect (bind, or protected mode) or the user may only PING; medium if the settings that decide it cannot be read. " +
+				"A file that leaves protected mode to the build or the version is high if it binds an outside address, and medium if it has no bind line.",
+			Why: "Whoever reaches the port has all of that user's rights.",
+			Fix: "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. Bind only the addresses that need to be served.",
 		},
 		grade: always(critical), judge: noAuth,
 	}, {
@@ -40,66 +41,54 @@ func exposureChecks() []check {
 	}}
 }
 
-// users is nil, with the lack recorded, if they are unknown.
-func (v *view) users() []serverinfo.User {
-	switch {
-	case v.node.Users != nil:
-	case v.node.Origin == serverinfo.OriginConf:
-		v.needsFlag("needs the ACL file that the configuration names", "--aclfile")
-	default:
-		v.from(serverinfo.InputACL)
-	}
-	return v.node.Users
-}
+// reach is who can connect to a server.
+type reach uint8
 
-// defaultIsOpen reports whether a client that sends no password is served.
-func (v *view) defaultIsOpen() bool {
-	if v.node.Users == nil && v.node.Open != nil {
-		return *v.node.Open
-	}
-	return slices.ContainsFunc(v.users(), func(u serverinfo.User) bool { return u.Name == "default" && u.Enabled && u.NoPass })
-}
+const (
+	thisMachine reach = iota
+	// unlessProtected is other machines, but for a protected mode that the file does
+	// not make sure of.
+	unlessProtected
+	otherMachines
+)
 
-// reachable reports whether other machines may connect.
-func (v *view) reachable() bool {
+func (v *view) reach() reach {
 	if v.node.Remote {
-		return true
+		return otherMachines
 	}
 	tlsPort, _ := v.node.Settings.Int("tls-port") // absent from builds without TLS
 	if v.number("port") == 0 && tlsPort == 0 {
-		return false
+		return thisMachine
 	}
 	addresses := strings.Fields(v.setting("bind"))
 	modern := v.node.Product.AtLeast(7, 0) || !v.node.Product.Known()
 	// An empty bind means every address before Redis 7, and none from then on.
 	if !slices.ContainsFunc(addresses, isPublic) && (modern || len(addresses) > 0) {
-		return false
+		return thisMachine
 	}
 	// Before Redis 7, any bind line switches protected mode off.
-	protected := v.on("protected-mode") && v.defaultIsOpen() && (modern || len(addresses) == 0)
-	return !protected
+	if !v.on("protected-mode") || !v.defaultIsOpen() || !modern && len(addresses) > 0 {
+		return otherMachines
+	}
+	if v.protectedModeAssumed() || v.node.ProductAssumed && v.hasBindLine() {
+		return unlessProtected
+	}
+	return thisMachine
+}
+
+func (v *view) hasBindLine() bool { return v.node.Settings["bind"].Place.File != "" }
+
+// protectedModeAssumed reports whether a file leaves protected mode to the build,
+// and no running server shows that it is on. Container images turn it off.
+func (v *view) protectedModeAssumed() bool {
+	const setting = "protected-mode"
+	return v.node.Settings[setting].Default && (v.node != v.Conf || v.confOwner().Settings[setting].Value != "yes")
 }
 
 func isPublic(bound string) bool {
 	bound = strings.TrimPrefix(bound, "-")
 	address, err := netip.ParseAddr(bound)
 	return !strings.EqualFold(bound, "localhost") && (err != nil || !address.IsLoopback())
-}
-
-// changeUser gives the steps that add ACL rules to a user and make them last.
-func (v *view) changeUser(name, rules string) []string {
-	steps := append(v.setNow(), fmt.Sprintf("ACL SETUSER %s %s", word(name), rules))
-	switch {
-	case v.node.Origin == serverinfo.OriginLive && v.node.Settings["aclfile"].Value != "":
-		return append(steps, "ACL SAVE")
-	case v.node.Info["config_file"] != "" && !v.managed():
-		return append(steps, "CONFIG REWRITE")
-	}
-	return append(steps, "# copy the user's line from ACL LIST to the ACL file, or else to redis.conf")
-}
-
-func (v *view) requirePassword(user string) []string {
-	return append([]string{"# first give a <password> from ACL GENPASS to all who connect"}, v.changeUser(user, "resetpass ><password>")...)
 }
 
 func (v *view) passwordIgnored() bool { return v.setting("requirepass") != "" && v.defaultIsOpen() }
@@ -110,7 +99,7 @@ func noAuth(v *view) {
 		users = []serverinfo.User{serverinfo.DefaultUser(serverinfo.Setting{})}
 	}
 	for _, user := range users {
-		if user.Enabled && (user.Guessable() || user.NoPass && (user.Name != "default" || !v.surely(v.passwordIgnored))) {
+		if user.Enabled && (user.Guessable() || user.NoPass && (user.Name != defaultUser || !v.surely(v.passwordIgnored))) {
 			v.report(v.openUser(&user))
 		}
 	}
@@ -126,20 +115,29 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	if user.Guessable() {
 		weakness, f.evidence = "has a password that attackers try first", nil
 		if user.Implicit {
-			f.place, f.commands = v.node.Settings["requirepass"].Place, append(f.commands[:1], v.set(change{"requirepass", "<password>"})...)
+			f.place = v.node.Settings["requirepass"].Place
 		}
 	}
-	var reachable bool
-	reach := "and other machines can connect"
+	var who reach
+	known := v.knows(func() { who = v.reach() })
+	access := "and other machines can connect"
 	switch {
 	case user.MayOnly("ping", "hello", "auth", "quit"):
-		f.grade, reach = always(low), "but may do no more than PING"
-	case !v.knows(func() { reachable = v.reachable() }):
-		f.grade, reach = always(medium), "and whether other machines can connect is unknown"
-	case !reachable:
-		f.grade, reach = always(low), "but only this machine can connect"
+		f.grade, access = always(low), "but may do no more than PING"
+	case !known:
+		f.grade, access = always(medium), "and whether other machines can connect is unknown"
+	case who == thisMachine:
+		f.grade, access = always(low), "but only this machine can connect"
+	case who == unlessProtected:
+		f.grade, access = always(medium), "and only protected mode keeps other machines out. The official container images turn it off"
+		if !v.protectedModeAssumed() {
+			access = "and only protected mode keeps other machines out. Before Redis 7, a bind line turns it off"
+		}
+		if v.hasBindLine() {
+			f.grade = always(high)
+		}
 	}
-	f.message = fmt.Sprintf("The user %s %s, %s.", spell(user.Name), weakness, reach)
+	f.message = fmt.Sprintf("The user %s %s, %s.", spell(user.Name), weakness, access)
 	return f
 }
 
@@ -149,12 +147,12 @@ func passwordOverridden(v *view) {
 	}
 	f := finding{
 		message: "requirepass is set, but the server lets clients in without a password.",
-		cite:    []string{"requirepass", "bind", "protected-mode"}, evidence: []string{"user default on nopass"}, commands: v.requirePassword("default"),
+		cite:    []string{"requirepass", "bind", "protected-mode"}, evidence: []string{"user default on nopass"}, commands: v.requirePassword(defaultUser),
 	}
-	if i := slices.IndexFunc(v.node.Users, func(u serverinfo.User) bool { return u.Name == "default" }); i >= 0 {
-		f.place = v.node.Users[i].Place
+	if user := v.user(defaultUser); user != nil {
+		f.place = user.Place
 	}
-	if v.surely(v.reachable) {
+	if v.surely(func() bool { return v.reach() == otherMachines }) {
 		f.grade = always(critical)
 	}
 	v.report(f)
@@ -170,7 +168,7 @@ func adminCommands(v *view) {
 		{"enable-module-command", "load native code with MODULE LOAD"},
 		{"enable-protected-configs", "choose where the server writes its files"},
 	} {
-		f := finding{subject: guard[0], cite: guard[:1], commands: v.edit(change{guard[0], "no"})}
+		f := finding{subject: guard[0], cite: guard[:1], commands: v.setAtRestart(change{guard[0], "no"})}
 		switch v.setting(guard[0]) {
 		case "yes":
 			f.message = "Any client may " + guard[1] + "."

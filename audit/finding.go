@@ -24,7 +24,9 @@ type finding struct {
 	fix      string
 	commands []string
 	keys     *tally
-	place    serverinfo.Place
+	// notes say a few words about each example of keys.
+	notes []string
+	place serverinfo.Place
 }
 
 func (v *view) report(f finding) {
@@ -34,7 +36,7 @@ func (v *view) report(f finding) {
 	}
 	found := rule.Finding{
 		Rule: v.check.ID, Severity: severity, Subject: f.subject, Message: f.message, Why: v.check.Why,
-		Fix: cmp.Or(f.fix, v.check.Fix), Commands: f.commands, Count: 1, Examples: []string{},
+		Fix: cmp.Or(f.fix, v.check.Fix), Commands: v.forProvider(f.commands), Count: 1, Examples: []string{},
 	}
 	for _, name := range f.cite {
 		if line := v.cite(name); line != "" {
@@ -44,7 +46,8 @@ func (v *view) report(f finding) {
 	}
 	found.Evidence = append(found.Evidence, f.evidence...)
 	if f.keys != nil {
-		found.Count, found.Examples = f.keys.count, append(found.Examples, f.keys.examples...)
+		found.Count, found.Examples = f.keys.count, f.keys.examples()
+		found.ExampleNotes = f.notes
 		line := wording.Plural(found.Count, "key")
 		if v.Data.sampled() {
 			line += " in the sample"
@@ -82,6 +85,14 @@ func (v *view) cite(name string) string {
 		line += fmt.Sprintf(" (+%d in the next %.1f s)", rise, seconds)
 	}
 	return line
+}
+
+// nameOf spells a canonical name as this server's version does.
+func (v *view) nameOf(setting string) string {
+	if v.node.Product.Known() && !v.node.Product.AtLeast(7, 0) {
+		return v.acceptedName(setting)
+	}
+	return setting
 }
 
 // showValue keeps a value inert in a terminal, and adds a unit to large numbers.

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
@@ -84,46 +86,58 @@ func (v *view) safeLimit() int64 {
 	return v.ram() / 4 * 3 / mb * mb
 }
 
-// limitStep proposes a limit only if it is known to lie well above present use.
-func (v *view) limitStep(before ...change) []string {
-	var limit, used int64
-	if v.knows(func() { limit, used = v.safeLimit(), v.used() }) && limit > used+used/4 {
-		steps := v.set(append(before, change{"maxmemory", confSize(limit)})...)
-		if v.RAM == 0 {
-			steps = append([]string{fmt.Sprintf("# sized for the host's %s; in a container, audit again with --ram", keyspace.FormatSize(v.ram()))}, steps...)
-		}
-		return steps
+// setMemory is set for the limit and the policy, which a replica needs first: it
+// may take over at any time.
+func (v *view) setMemory(changes ...change) []string {
+	if !v.managed() && v.surely(v.hasReplicas) {
+		return slices.Concat(say("Take the next steps on each replica first, then on this server."), v.set(changes...))
 	}
-	advice := "# choose a <size> well above used_memory (INFO memory); add RAM first if none fits"
-	if limit > 0 {
-		advice += " within " + confSize(limit)
+	return v.set(changes...)
+}
+
+// setLimit proposes wanted only if the user has said how much RAM there is: what
+// a server reports is its host's, which containers and other servers share.
+func (v *view) setLimit(wanted func() int64, before ...change) []string {
+	if provider := v.node.Info.Provider(); provider != "" {
+		return say("%s sets the limit by the size of the node or plan. Choose a larger one, or delete, trim or shard.", provider)
 	}
-	return append([]string{advice}, v.set(append(before, change{"maxmemory", "<size>"})...)...)
+	var limit int64
+	fits := func() bool {
+		limit = wanted()
+		return limit > v.used()+v.used()/4 && limit <= v.safeLimit()
+	}
+	if v.RAM > 0 && v.surely(fits) {
+		return v.setMemory(append(before, change{"maxmemory", confSize(limit)})...)
+	}
+	text := "Choose a size well above used_memory (INFO memory), and at most half of the RAM of the machine or container."
+	if v.RAM > 0 {
+		text = fmt.Sprintf("Choose a size well above used_memory (INFO memory), and at most %s.", confSize(v.safeLimit()))
+	}
+	return slices.Concat(
+		say("%s If none fits, stop here: add RAM, or delete, trim or shard.", text),
+		v.setMemory(append(before, change{"maxmemory", chosenSize})...))
 }
 
 // moreRoom gives the steps for a server that is short of memory.
 func (v *view) moreRoom() []string {
-	var steps []string
-	wanted := roundUp(max(v.limit(), v.used()) * 3 / 2)
-	if v.limit() > 0 && v.surely(func() bool { return wanted <= v.safeLimit() }) {
-		steps = append(steps, "# only if the machine or container has that much RAM to spare:")
-		return append(steps, v.set(change{"maxmemory", confSize(wanted)})...)
-	}
-	return []string{"MEMORY STATS", "# no higher limit is known to fit in RAM: delete, trim or shard, or add RAM first"}
+	return v.setLimit(func() int64 { return roundUp(max(v.limit(), v.used()) * 3 / 2) })
 }
 
 func maxmemoryUnset(v *view) {
 	if v.limit() != 0 {
 		return
 	}
-	policy := "noeviction"
+	policy := []change{{"maxmemory-policy", "noeviction"}}
 	if !v.store() && !v.holdsQueues() {
-		policy = "allkeys-lru"
+		policy[0].value = "allkeys-lru"
+		if current, _ := v.lookupSetting("maxmemory-policy"); strings.HasPrefix(current, "allkeys-") {
+			policy = nil
+		}
 	}
 	v.report(finding{
 		message:  "There is no memory limit, so the server grows until the kernel kills it.",
 		cite:     []string{"maxmemory", "used_memory"},
-		commands: v.limitStep(change{"maxmemory-policy", policy}),
+		commands: v.setLimit(v.safeLimit, policy...),
 	})
 }
 
@@ -137,7 +151,7 @@ func maxmemoryTooSmall(v *view) {
 		v.report(finding{
 			message:  fmt.Sprintf("maxmemory is only %s, which leaves no room for data.", wording.Plural(v.limit(), "byte")),
 			cite:     []string{"maxmemory", "used_memory_startup"},
-			commands: v.limitStep(),
+			commands: v.setLimit(v.safeLimit),
 		})
 	}
 }
@@ -161,7 +175,7 @@ func noHeadroom(v *view) {
 	default:
 		return
 	}
-	f.commands = v.limitStep()
+	f.commands = v.setLimit(v.safeLimit)
 	v.report(f)
 }
 
@@ -203,10 +217,10 @@ func writesRejected(v *view) {
 	}
 	if v.fill() < nearlyFull && later <= count {
 		f.grade, f.message = always(medium), "The server refused writes earlier because memory was full; it has room now."
-		f.commands = []string{"# once the cause is understood (this clears all counters):", "CONFIG RESETSTAT"}
 	} else {
 		f.commands = v.moreRoom()
 	}
+	f.commands = append(f.commands, v.resetCounters("Once the refused writes are dealt with")...)
 	v.report(f)
 }
 
@@ -214,17 +228,19 @@ func clientBuffers(v *view) {
 	if !v.evicting() || v.bufferLimit("normal").hard > 0 {
 		return
 	}
-	bound := change{"client-output-buffer-limit", fmt.Sprintf("normal %s 0 0", confSize(max(mb, v.limit()/20)))}
-	if v.hasSetting("maxmemory-clients") {
-		if v.setting("maxmemory-clients") != "0" {
-			return
-		}
-		bound = change{"maxmemory-clients", "5%"}
+	if v.hasSetting("maxmemory-clients") && v.setting("maxmemory-clients") != "0" {
+		return
 	}
+	bound := change{"client-output-buffer-limit", "normal " + chosenSize + " 0 0"}
+	if v.knownAtLeast(7, 0) {
+		bound = change{"maxmemory-clients", chosenSize}
+	}
+	choose := say("Choose a size several times the most that any client reads at once, in one reply or one pipeline: " +
+		"a client that goes over it is disconnected. `redisops bigkeys` shows the largest keys.")
 	f := finding{
 		message:  "Client buffers have no bound, so one client that does not read its replies can evict keys.",
 		cite:     []string{"maxmemory-clients", "client-output-buffer-limit", "mem_clients_normal"},
-		commands: v.set(bound),
+		commands: slices.Concat(choose, v.set(bound)),
 	}
 	if buffers, _ := v.node.Info.Int("mem_clients_normal"); buffers > v.limit()/10 {
 		f.grade = grade{medium, high}

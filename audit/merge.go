@@ -104,7 +104,7 @@ func mergeCommands(group []rule.Finding) []string {
 	var commands []string
 	for _, variant := range variants {
 		if variant.text != "" {
-			commands = append(commands, "# on "+spell(strings.Join(variant.nodes, ", "))+":")
+			commands = append(commands, rule.Say("Take the next steps on "+spell(strings.Join(variant.nodes, ", "))+"."))
 			commands = append(commands, strings.Split(variant.text, "\n")...)
 		}
 	}

@@ -50,7 +50,9 @@ type shardState struct {
 // NewObserver returns an observer for the keys of the given nodes. Keys from a
 // source that is none of them, such as a dump, are judged with each node's settings.
 func NewObserver(nodes []*serverinfo.Node) *Observer {
-	return &Observer{nodes: nodes, data: Data{byNode: map[*serverinfo.Node]*totals{}, longQueues: map[string]*tally{}}}
+	return &Observer{nodes: nodes, data: Data{
+		byNode: map[*serverinfo.Node]*totals{}, longQueues: map[string]*ownedKeys{}, longStreams: map[string]*ownedKeys{},
+	}}
 }
 
 // Needs implements [pattern.Analysis].
@@ -64,7 +66,7 @@ func (o *Observer) Needs() keyspace.Needs {
 
 // ObserveName implements [pattern.Analysis].
 func (o *Observer) ObserveName(k *keyspace.Key, name *pattern.Name) {
-	shard, owner := o.shardOf(k.Shard), name.Owner()
+	shard, owner := o.shardOf(k.Shard), name.Owner().OfType(k.Type)
 	t := shard.totals
 	t.keys++
 	t.missing |= ^k.Known & (keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry)
@@ -109,7 +111,7 @@ func (o *Observer) observeExpiry(k *keyspace.Key, shard *shardState) {
 func (o *Observer) observeCollection(k *keyspace.Key, owner pattern.Owner, t *totals) {
 	sequence := k.Type == keyspace.TypeList || k.Type == keyspace.TypeStream
 	switch {
-	case owner.Role == pattern.RoleQueue:
+	case owner.Role == pattern.RoleQueue || owner.HoldsJobs():
 		t.queues.add(k)
 		o.data.frameworkQueues = o.data.frameworkQueues || owner.Framework != ""
 	case sequence && owner.Role == "":

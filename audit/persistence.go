@@ -58,11 +58,27 @@ func persistenceChecks() []check {
 
 // enableAOF is the one safe order. Every piece of advice to turn the AOF on uses it.
 func (v *view) enableAOF() []string {
-	on := change{"appendonly", "yes"}
-	return slices.Concat(v.setNow(on), []string{awaitRewrite}, v.keep(on))
+	if provider := v.node.Info.Provider(); provider != "" {
+		return say("Check in the console of %s that backups are on, and that there is a replica with automatic failover.", provider)
+	}
+	return slices.Concat(v.startAOF(), v.keep(change{"appendonly", "yes"}))
 }
 
-const awaitRewrite = "# wait until INFO persistence shows aof_rewrite_in_progress:0, aof_rewrite_scheduled:0 and aof_last_bgrewrite_status:ok"
+// startAOF has the running server write an AOF that it can load again.
+func (v *view) startAOF() []string {
+	var rights []string
+	if v.surely(func() bool { return v.replayLoss().ordinary }) {
+		rights = slices.Concat(say("This version may load the AOF as the default user, which needs every right for that."), v.allowReplay())
+	}
+	start := v.setNow(change{"appendonly", "yes"})
+	if v.managed() {
+		start = say("CONFIG is not available. On a managed service, turn on the provider's persistence and stop here. " +
+			"If CONFIG was renamed, set appendonly to yes by its new name.")
+	}
+	return slices.Concat(rights, start, awaitRewrite)
+}
+
+var awaitRewrite = say("Wait until INFO persistence shows aof_rewrite_in_progress:0, aof_rewrite_scheduled:0 and aof_last_bgrewrite_status:ok.")
 
 func (v *view) persists() bool { return v.aof() || v.rdb() }
 
@@ -100,6 +116,9 @@ func rdbOnly(v *view) {
 		if v.managed() {
 			f.grade = grade{silent, medium}
 			f.message += " A provider may keep backups or replicas that do not show here."
+		}
+		if v.node.Info.Provider() != "" {
+			f.fix = "Use the provider's backups and failover: it may not offer an AOF."
 		}
 	case v.rdb():
 		f.message = fmt.Sprintf("A crash loses every write since the last snapshot (taken every %s).", v.lossWindow())
@@ -143,11 +162,10 @@ func volatileDir(v *view) {
 	}
 	v.report(finding{
 		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},
-		commands: []string{
-			"# either fail over to a replica with a durable dir, or stop all writers and:",
-			"BGSAVE", awaitSnapshot,
-			"# copy all of dir while the server still runs: stopping it may erase dir",
-			"# only then set dir to the copy in the startup settings, and restart",
-		},
+		commands: slices.Concat(
+			say("If a replica has a durable dir, fail over to it instead of these steps. Otherwise stop all writers."),
+			v.runNow("BGSAVE"), awaitSnapshot,
+			say("Copy all of dir to a durable volume while the server still runs: stopping it may erase dir."),
+			write("Write this at the end of "+v.settingsFile()+", then restart:", "dir <new directory>")),
 	})
 }

@@ -46,7 +46,7 @@ func policyChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "evictions-observed", Title: "Keys have been evicted",
-			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose.",
+			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose, and for one that no longer evicts.",
 			Why:     "Evicted keys are gone. On a store they were the only copy.",
 			Fix:     "Stop eviction and add memory, then find out what was lost. CONFIG RESETSTAT clears the count afterwards.",
 		},
@@ -100,16 +100,21 @@ func (v *view) keyCount() int64 {
 }
 
 func (v *view) letEvict() []string {
-	return append([]string{"# only if every key here can be rebuilt: any of them may be evicted from now on"}, v.set(change{"maxmemory-policy", "allkeys-lru"})...)
+	return slices.Concat(
+		say("Go on only if every key here can be rebuilt: from then on, any of them may be evicted."),
+		v.setMemory(change{"maxmemory-policy", "allkeys-lru"}))
 }
 
 // stopEviction makes room first, or a full server would refuse writes at once.
 func (v *view) stopEviction() []string {
+	if !v.store() {
+		return say("Move what cannot be rebuilt to a server with noeviction. If it must stay here, this is a store: audit it with --workload store.")
+	}
 	var room []string
 	if v.surely(func() bool { return v.fill() >= nearlyFull }) {
 		room = v.moreRoom()
 	}
-	return slices.Concat(room, []string{"# from here on, a full server refuses writes:"}, v.set(change{"maxmemory-policy", "noeviction"}))
+	return slices.Concat(room, say("After the next step, a full server refuses writes."), v.setMemory(change{"maxmemory-policy", "noeviction"}))
 }
 
 func noevictionOnCache(v *view) {
@@ -200,9 +205,10 @@ func evictionsObserved(v *view) {
 	case !v.store():
 		f.fix = "Nothing, while the hit ratio is good enough. More memory means fewer evictions."
 	case v.evicting():
-		f.commands = v.stopEviction()
+		f.commands = slices.Concat(v.stopEviction(), v.resetCounters("Once the loss is dealt with"))
 	default:
-		f.commands = []string{"# eviction is off now; once the loss is dealt with (this clears all counters):", "CONFIG RESETSTAT"}
+		f.grade, f.message = grade{info, medium}, "Keys were evicted earlier; eviction is off now."
+		f.commands = v.resetCounters("Once the loss is dealt with")
 	}
 	if v.evictsTTLKeys() {
 		f.grade = grade{info, medium}

@@ -16,7 +16,7 @@ func queueChecks() []check {
 		Rule: rule.Rule{
 			ID: "queue-backlog", Title: "Jobs are piling up",
 			Detail: rule.InsideKey, ExplainsBigkeys: true,
-			Trigger: "A list of a known queue framework holds 10,000 jobs or more. High from 100,000.",
+			Trigger: "A list of a known queue framework holds 10,000 waiting jobs or more. High from 100,000.",
 			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
 			Fix:     "Check that workers are running and listen to this queue, then add workers or slow the producers. Trimming the list would discard jobs.",
 		},
@@ -33,7 +33,7 @@ func queueChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "stream-pending-old", Title: "Stream entries were never acknowledged",
-			Trigger: "A consumer group has a pending entry that was added an hour ago or more.",
+			Trigger: "A consumer group has a pending entry that was added an hour ago or more, going by its ID. Not checked where IDs are not times.",
 			Why:     "A consumer took the entry and probably died. No other gets it unless it is claimed, so its work is never done.",
 			Fix:     "Have a working consumer take such entries over with XAUTOCLAIM and process them. Acknowledging them unprocessed drops the work.",
 		},
@@ -54,9 +54,11 @@ func queueBacklog(v *view) {
 	for _, framework := range slices.Sorted(maps.Keys(queues)) {
 		keys := queues[framework]
 		f := finding{
-			subject: framework, message: fmt.Sprintf("Jobs are piling up in %s queues.", framework), keys: keys,
-			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "job")},
-			commands: []string{"# run twice, a minute apart, to see whether it grows:", "LLEN " + keys.first()},
+			subject: framework, keys: &keys.tally, notes: keys.lengths("job", "jobs"),
+			message: fmt.Sprintf("A %s queue has %s waiting (limit %s).",
+				framework, wording.Plural(keys.heaviest(), "job"), wording.Plural(longCollection, "job")),
+			fix:      "Check that workers are running and listen to this queue. " + keys.owner.Advice(),
+			commands: run("See whether it grows. Run this twice, a minute apart:", "LLEN "+keys.first()),
 		}
 		if keys.heaviest() >= 10*longCollection {
 			f.grade = always(high)
@@ -66,12 +68,19 @@ func queueBacklog(v *view) {
 }
 
 func untrimmedStreams(v *view) {
-	if keys := &v.data(keyspace.FieldType | keyspace.FieldLength).longStreams; keys.count > 0 {
-		v.report(finding{
-			message: "Streams are so long that they seem never to be trimmed.", keys: keys,
-			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "element")},
-			commands: []string{"# shows how far each group has read:", "XINFO GROUPS " + keys.first()},
-		})
+	streams := v.data(keyspace.FieldType | keyspace.FieldLength).longStreams
+	entries := func(n int64) string { return wording.Counted(n, "entry", "entries") }
+	for _, framework := range slices.Sorted(maps.Keys(streams)) {
+		keys := streams[framework]
+		f := finding{
+			keys: &keys.tally, notes: keys.lengths("entry", "entries"),
+			message:  fmt.Sprintf("A stream has %s (limit %s).", entries(keys.heaviest()), entries(longStream)),
+			commands: run("See how far each group has read:", "XINFO GROUPS "+keys.first()),
+		}
+		if keys.owner.Managed() {
+			f.subject, f.fix, f.commands = framework, keys.owner.Advice(), nil
+		}
+		v.report(f)
 	}
 }
 
@@ -81,13 +90,17 @@ func oldPending(v *view) {
 		v.report(finding{
 			message: "Streams have old entries that were delivered and never acknowledged.", keys: keys,
 			evidence: []string{"the oldest was added " + wording.Seconds(keys.heaviest()) + " earlier"},
-			commands: []string{"# shows which groups have pending entries:", "XINFO GROUPS " + keys.first()},
+			commands: run("See which groups have pending entries:", "XINFO GROUPS "+keys.first()),
 		})
 	}
 	if data.timeless {
 		v.needs(needsTime)
 	}
 	v.needsNone(data.pendingUnread, "the pending entries of streams", "+xinfo|groups +xpending")
+	if data.agelessPending > 0 {
+		v.needs(fmt.Sprintf("the IDs of %s are not times, so they do not tell the age of pending entries",
+			wording.Plural(data.agelessPending, "stream")))
+	}
 }
 
 func slowSubscribers(v *view) {
@@ -109,7 +122,7 @@ func slowSubscribers(v *view) {
 		v.report(finding{
 			message: "Subscribers are not keeping up with their messages.", cite: []string{"client-output-buffer-limit"},
 			evidence: []string{fmt.Sprintf("%s behind, by up to %s", wording.Plural(behind, "subscriber"), keyspace.FormatSize(most))},
-			commands: []string{"# omem is what each has not read:", "CLIENT LIST TYPE pubsub"},
+			commands: run("See who is behind. omem is what each has not read, in bytes:", "CLIENT LIST TYPE pubsub"),
 		})
 	}
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
@@ -14,7 +15,7 @@ func replicationBufferChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "repl-backlog-small", Title: "A short outage costs a full synchronisation",
-			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes or has failed a partial synchronisation. The rate is that between two samples (--resample), or else the average since the start.",
+			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes. The rate is that between two samples (--resample), or else the average since the start.",
 			Why:     "A replica that was away for longer than the backlog reaches must copy the whole data set again, which costs the primary a fork.",
 			Fix:     "Size the backlog at twice the writes of the longest outage that you expect.",
 		},
@@ -30,7 +31,7 @@ func replicationBufferChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-buffer-limit-low", Title: "Replicas can be dropped while they synchronise",
-			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog size); or sync_full rises between two samples (--resample).",
+			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog size); or, between two samples (--resample), sync_full rises by more than there are replicas.",
 			Why:     "Writes made during a full synchronisation wait in this buffer. If it overflows, the replica is disconnected and starts over, possibly for ever.",
 			Fix:     "Raise the limits of the replica class above the writes of one full synchronisation.",
 		},
@@ -53,19 +54,20 @@ func backlogSmall(v *view) {
 		return
 	}
 	size, minute := v.number(backlogSize), int64(60*v.writeRate())
-	f := finding{cite: []string{backlogSize, "sync_partial_err", "uptime_in_seconds"}, evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"}}
-	switch {
-	case minute > size:
-		f.message = "The replication backlog holds less than a minute of writes."
-	case v.counter("sync_partial_err") > 0:
-		f.message = "A replica could not resume from the backlog and had to copy everything. A restart or a new replica can also cause that."
-	default:
-		return
+	if minute <= size {
+		return // sync_partial_err alone proves nothing: a restart or a REPLICAOF raises it too
 	}
-	wanted := roundUp(2 * max(minute, size))
+	f := finding{
+		message: "The replication backlog holds less than a minute of writes.",
+		cite:    []string{backlogSize, "sync_partial_err", "uptime_in_seconds"}, evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"},
+	}
+	wanted := roundUp(2 * minute)
 	f.commands = v.set(change{backlogSize, confSize(wanted)})
+	if v.limit() == 0 {
+		f.commands = slices.Concat(say("Go on only if the machine or container has %s of RAM to spare.", keyspace.FormatSize(wanted)), f.commands)
+	}
 	if v.limit() > 0 && (wanted > v.limit()/4 || v.used()+wanted-size > v.limit()) {
-		f.commands = []string{fmt.Sprintf("# a backlog of %s would push out data: raise maxmemory first, then audit again", confSize(wanted))}
+		f.commands = say("A backlog of %s would push out data. Raise maxmemory first, then audit again.", confSize(wanted))
 	}
 	v.report(f)
 }
@@ -89,8 +91,12 @@ func replicaBufferLow(v *view) {
 	if v.surely(func() bool { return !v.hasReplicas() }) && v.node.Later == nil {
 		return
 	}
-	if rise, _, ok := v.growth("sync_full"); ok && rise > 0 {
-		v.report(finding{subject: "sync_full", message: "Replicas are starting full synchronisations right now.", cite: []string{"sync_full", "client-output-buffer-limit"}, commands: []string{"INFO replication"}})
+	replicas, _ := v.node.Later.Int("connected_slaves")
+	if rise, _, ok := v.growth("sync_full"); ok && rise > max(1, replicas) { // each new replica needs one
+		v.report(finding{
+			subject: "sync_full", message: "Replicas keep starting full synchronisations.",
+			cite: []string{"sync_full", "client-output-buffer-limit"}, commands: run("See the state of the replicas:", "INFO replication"),
+		})
 	}
 	hard, wanted := v.bufferLimit("slave").hard, int64(64*mb)
 	if !v.node.Product.AtLeast(7, 0) { // later versions lift the limit to the backlog's size

@@ -3,8 +3,10 @@ package audit
 import (
 	"fmt"
 	"net"
+	"slices"
 
 	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 )
 
 func replicationChecks() []check {
@@ -81,7 +83,7 @@ func masterWithoutPersistence(v *view) {
 
 func outOfSync(v *view) {
 	lesser := grade{medium, high}
-	look := []string{"INFO replication"}
+	look := run("See the state of the link:", "INFO replication")
 	if v.field("role") == "slave" && v.field("master_link_status") != "up" {
 		f := finding{
 			subject: "link", message: "This replica has lost the link to its primary.", commands: look,
@@ -153,7 +155,8 @@ func memoryMismatch(v *view) {
 	switch {
 	case known && (primary.limit() == 0 || primary.limit() > v.limit()):
 		f.message, f.evidence = "This replica has a lower memory limit than its primary.", []string{"primary: " + primary.cite("maxmemory")}
-		f.commands = append([]string{"# only if the replica has as much RAM as its primary:"}, v.set(change{"maxmemory", primary.setting("maxmemory")})...)
+		f.commands = slices.Concat(
+			say("Go on only if the replica has as much RAM as its primary."), v.set(change{"maxmemory", primary.setting("maxmemory")}))
 	case known && primary.limit() == v.limit():
 		return // a full cache keeps its replicas at the limit too
 	case v.fill() > 1:
@@ -171,9 +174,11 @@ func minReplicasUnmet(v *view) {
 	good, guarded := v.node.Info.Int("min_slaves_good_slaves")
 	if v.field("role") == "master" && guarded && good < v.number("min-replicas-to-write") {
 		v.report(finding{
-			message:  "There are too few good replicas, and the server is refusing writes with NOREPLICAS.",
-			cite:     []string{"min-replicas-to-write", "min-replicas-max-lag", "min_slaves_good_slaves"},
-			commands: append([]string{"# only if the replicas cannot be restored soon, and until they are:"}, v.setNow(change{"min-replicas-to-write", fmt.Sprint(good)})...),
+			message: "There are too few good replicas, and the server is refusing writes with NOREPLICAS.",
+			cite:    []string{"min-replicas-to-write", "min-replicas-max-lag", "min_slaves_good_slaves"},
+			commands: slices.Concat(
+				say("Go on only if the replicas cannot be restored soon. Set the old value again when they are back."),
+				v.setNow(change{"min-replicas-to-write", fmt.Sprint(good)})),
 		})
 	}
 }
@@ -183,9 +188,13 @@ func minReplicasUnset(v *view) {
 	if v.surely(guarded) || v.isReplica() || !v.hasReplicas() || guarded() {
 		return
 	}
-	steps := v.set(change{"min-replicas-to-write", "1"}, change{"min-replicas-max-lag", "10"})
-	if v.counter("connected_slaves") < 2 {
-		steps = append([]string{"# add a second replica first"}, steps...)
+	// A client that fetches a backup has no port, and a lagging replica does not count.
+	isGood := func(r serverinfo.Replica) bool { return r.State == "online" && r.Port != "0" && r.Lag < 10 }
+	steps := say("Add a second replica, then audit again.")
+	if good := slices.DeleteFunc(v.node.Info.Replicas(), func(r serverinfo.Replica) bool { return !isGood(r) }); len(good) >= 2 {
+		steps = slices.Concat(
+			say("After the next step, writes are refused while no replica is connected."),
+			v.set(change{"min-replicas-to-write", "1"}, change{"min-replicas-max-lag", "10"}))
 	}
 	v.report(finding{
 		message: "This primary accepts writes even when no replica receives them.",

@@ -37,7 +37,7 @@ func restartChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: confInvalid, Title: "The file does not do what it says",
-			Trigger: "A line would stop the server from starting. A save line that the server drops is high for a store and low for a cache; an unknown or ignored setting is low.",
+			Trigger: "A line would stop the server from starting, as a setting that no known version has does. A save line that the server drops is high for a store and low for a cache. A setting that is ignored, or that only a module or another version could have, is low.",
 			Why:     "The mistake shows only at the next restart, when the server stays down or saves less than was written.",
 			Fix:     "Correct the line. If the file is meant for another version, say which with --server-version.",
 		},
@@ -65,7 +65,7 @@ func enableByRestart(v *view) {
 			message:  "The file turns the AOF on but the running server has none, so a restart would come up empty.",
 			evidence: []string{"file: appendonly yes", "running: appendonly no", wording.Plural(v.keyCount(), "key")},
 			place:    v.Conf.Settings["appendonly"].Place,
-			commands: slices.Concat([]string{"# do not restart yet"}, v.setNow(change{"appendonly", "yes"}), []string{awaitRewrite}),
+			commands: slices.Concat(say("Do not restart yet."), v.startAOF()),
 		})
 	}
 }
@@ -108,6 +108,8 @@ func (v *view) drifts(file *view, setting string) bool {
 		return false
 	case setting == "dir" && !path.IsAbs(file.setting("dir")):
 		return false // it depends on where the server is started
+	case setting == "protected-mode" && file.node.Settings[setting].Default:
+		return false // container images are built with another default
 	case setting == "replicaof" && v.surely(v.clustered):
 		return false // a cluster keeps roles in its own file
 	}
@@ -141,27 +143,8 @@ func (v *view) driftOf(file *view, setting string) finding {
 	if setting == "appendonly" && v.aof() {
 		message = "The AOF is on only in the running server. A restart would ignore it, and load the last snapshot or nothing."
 	}
-	running := change{setting, v.setting(setting)}
-	if setting == "replicaof" && running.value == "" {
-		running.value = "no one"
-	}
-	if setting == "dir" || setting == "dbfilename" || setting == "notify-keyspace-events" {
-		running.value = word(running.value)
-	}
-	lines := []change{running}
-	if setting == "save" && running.value != "" {
-		// Before Redis 7, a line with several rules turns snapshots off.
-		lines = nil
-		for _, point := range v.savePoints() {
-			lines = append(lines, change{setting, fmt.Sprint(point.seconds, point.changes)})
-		}
-	}
-	commands := file.edit(lines...)
-	if path.Base(v.node.Info["config_file"]) == path.Base(v.Conf.Name) && !v.managed() {
-		commands = []string{"# writes all running values to " + spell(v.node.Info["config_file"]), "CONFIG REWRITE"}
-	}
 	return finding{
-		subject: setting, message: message, commands: commands,
+		subject: setting, message: message, commands: file.keep(change{setting, v.setting(setting)}),
 		evidence: []string{"running: " + v.cite(setting), "file: " + file.cite(setting)},
 		place:    cmp.Or(v.Conf.Settings[setting].Place, serverinfo.Place{File: v.Conf.Name}),
 	}
@@ -172,7 +155,7 @@ func invalidLines(v *view) {
 		f := finding{subject: strings.TrimSuffix(problem.Message, "."), message: problem.Message, fix: problem.Fix, place: problem.Place}
 		switch problem.Kind {
 		case serverinfo.ProblemFatal:
-			f.evidence = []string{v.node.Product.String() + " would not start"}
+			f.evidence = []string{v.node.Product.Series() + " would not start"}
 		case serverinfo.ProblemDroppedSave:
 			f.grade, f.cite = grade{low, high}, []string{"save"}
 		case serverinfo.ProblemUnknown, serverinfo.ProblemIgnored:

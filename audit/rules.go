@@ -52,7 +52,7 @@ func (g grade) of(workload Workload) rule.Severity {
 func catalogue() []check {
 	return slices.Concat(
 		inGroup("eviction", limitChecks(), policyChecks()),
-		inGroup("persistence", persistenceChecks(), savingChecks(), restartChecks()),
+		inGroup("persistence", persistenceChecks(), savingChecks(), replayChecks(), restartChecks()),
 		inGroup("blocking", blockingChecks()),
 		inGroup("replication", replicationChecks(), replicationBufferChecks(), topologyChecks()),
 		inGroup("exposure", exposureChecks(), commandChecks()),

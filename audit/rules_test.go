@@ -71,6 +71,7 @@ const (
 	allkeys  = "maxmemory-policy allkeys-lru;"
 	volatile = "maxmemory-policy volatile-lru;"
 	open     = "user default on nopass +@all;"
+	withApp  = "user app on >x ~* +@all;"
 	exposed  = "bind 0.0.0.0; protected-mode no;"
 )
 
@@ -98,7 +99,8 @@ var nodeCases = []struct {
 	{"memory-near-limit", volatile + "used_memory:950000000; +db0:keys=5,expires=0", "used_memory:1", critical, critical},
 	{"writes-rejected-oom", "+errorstat_OOM:count=1; used_memory:800000000", "errorstat_OOM:count=0", high, critical},
 	{"writes-rejected-oom", "+errorstat_OOM:count=1", "errorstat_OOM:count=0", medium, medium},
-	{"evictions-observed", "evicted_keys:1", "evicted_keys:0", info, critical},
+	{"evictions-observed", allkeys + "evicted_keys:1", "evicted_keys:0", info, critical},
+	{"evictions-observed", "evicted_keys:1", "evicted_keys:0", info, medium},
 	{"evictions-observed", volatile + "evicted_keys:1", "evicted_keys:0; expired_keys:9", info, medium},
 	{"client-buffers-unbounded", allkeys + "maxmemory-clients 0", "client-output-buffer-limit normal 1 0 0", info, low},
 	{"client-buffers-unbounded", allkeys + "maxmemory-clients 0; mem_clients_normal:100000001", "maxmemory-clients 10%", medium, high},
@@ -106,7 +108,8 @@ var nodeCases = []struct {
 	{"no-persistence", "appendonly no; save", "save 3600 1", info, critical},
 	{"rdb-only-loss-window", "appendonly no", "appendonly yes", none, high},
 	{"bgsave-failing", "rdb_last_bgsave_status:err", "rdb_last_bgsave_status:ok", critical, critical},
-	{"bgsave-failing", "rdb_last_bgsave_status:err; save", "rdb_last_bgsave_status:ok", low, critical},
+	{"bgsave-failing", "rdb_last_bgsave_status:err; save; appendonly no", "rdb_last_bgsave_status:ok", low, critical},
+	{"bgsave-failing", "rdb_last_bgsave_status:err; save", "rdb_last_bgsave_status:ok", low, medium},
 	{"bgsave-error-blocks-writes", "", "save", low, none},
 	{"bgsave-errors-ignored", "appendonly no; stop-writes-on-bgsave-error no", "appendonly yes", none, medium},
 	{"snapshot-overdue", "rdb_changes_since_last_save:1; rdb_last_save_time:1999992499", "rdb_last_save_time:1999992500", none, high},
@@ -117,16 +120,27 @@ var nodeCases = []struct {
 	{"aof-fsync-weak", "appendfsync no", "appendonly no", none, medium},
 	{"aof-fsync-weak", "appendfsync always; no-appendfsync-on-rewrite yes", "no-appendfsync-on-rewrite no", none, medium},
 	{"aof-rewrite-disabled", "auto-aof-rewrite-percentage 0", "auto-aof-rewrite-percentage 1", medium, medium},
+	{"aof-replay-denied", withApp + "user default off", "user default off ~* &* +@all", medium, critical},
+	{"aof-replay-denied", withApp + "user default off", "appendonly no", medium, critical},
+	{"aof-replay-denied", withApp + "user default off +@all", "user default off allkeys allcommands", medium, critical},
+	{"aof-replay-denied", withApp + "user default on >x ~web:* +@all", "user app on >x ~web:* +@all", medium, critical},
+	{"aof-replay-denied", withApp + "user default on >x %R~* +@all", "user app on >x ~* +@read", medium, critical},
+	{"aof-replay-denied", withApp + "user default off ~* -@all +@write", "user default off ~* -@all +@write +select", medium, critical},
+	{"aof-replay-denied", withApp + "user default off ~* +@all -@hash", "user app off ~* +@all", medium, critical},
+	{"aof-replay-denied", withApp + "user default off ~* +@all db=1", "user default off ~* +@all db=1 alldbs", medium, critical},
+	{"aof-replay-denied", replica + "user default on >x ~* +@read", "role:master", medium, critical},
+	{"aof-replay-denied", withApp + "user default on >x ~* +@all -flushdb", "user app on >x ~* +@all -@dangerous", low, medium},
 	{"data-dir-volatile", "dir /tmp", "dir /tmpdata", none, high},
 	{"data-dir-volatile", "dir /dev/shm/redis", "appendonly no; save", none, high},
 
 	{"lazyfree-off", "lazyfree-lazy-expire no", "lazyfree-lazy-expire yes; lazyfree-lazy-eviction no; replica-lazy-flush no", low, low},
 	{"lazyfree-off", allkeys + "lazyfree-lazy-eviction no", "maxmemory 0", low, low},
 	{"lazyfree-off", replica + "replica-lazy-flush no", "role:master", low, low},
-	{"keys-command-in-use", "+cmdstat_keys:calls=1,usec_per_call=10000.00", "cmdstat_keys:calls=0,rejected_calls=4", medium, medium},
-	{"keys-command-in-use", "+cmdstat_keys:calls=1,usec_per_call=10000.01", "cmdstat_keys:calls=0", high, high},
+	{"keys-command-in-use", "+cmdstat_keys:calls=10,usec_per_call=10000.00", "cmdstat_keys:calls=9,rejected_calls=40", medium, medium},
+	{"keys-command-in-use", "+cmdstat_keys:calls=10,usec_per_call=10000.01", "uptime_in_seconds:950400", high, high},
 	{"fork-or-fsync-stalls", "latest_fork_usec:100001", "latest_fork_usec:100000", medium, medium},
-	{"fork-or-fsync-stalls", "aof_delayed_fsync:1", "aof_delayed_fsync:0", medium, medium},
+	{"fork-or-fsync-stalls", "aof_delayed_fsync:10", "aof_delayed_fsync:9", medium, medium},
+	{"fork-or-fsync-stalls", "latest_fork_usec:100001", "appendonly no; save", medium, medium},
 
 	{"master-without-persistence", primary + "appendonly no; save", "connected_slaves:0", medium, critical},
 	{"replica-out-of-sync", replica + "master_link_status:down", "master_link_status:up", high, critical},
@@ -136,7 +150,7 @@ var nodeCases = []struct {
 	{"replica-out-of-sync", primary + "slave0:state=online,lag=11", "slave0:state=online,lag=10", medium, high},
 	{"repl-backlog-small", primary + "master_repl_offset:2000000; total_net_input_bytes:2000000", "uptime_in_seconds:120", low, medium},
 	{"repl-backlog-small", primary + "master_repl_offset:2000000; total_net_input_bytes:2000000", "total_net_input_bytes:1000", low, medium},
-	{"repl-backlog-small", primary + "sync_partial_err:1", "connected_slaves:0", low, medium},
+	{"repl-backlog-small", primary + "sync_partial_err:1; master_repl_offset:2000000; total_net_input_bytes:2000000", "master_repl_offset:1", low, medium},
 	{"repl-backlog-crowds-maxmemory", primary + "repl-backlog-size 250000001", "repl-backlog-size 250000000", medium, medium},
 	{"repl-backlog-crowds-maxmemory", primary + "repl-backlog-size 1000000000", "connected_slaves:0; repl_backlog_active:0", critical, critical},
 	{"replica-buffer-limit-low", primary + "client-output-buffer-limit slave 67108863 0 0", "client-output-buffer-limit slave 67108864 0 0", medium, high},
@@ -174,7 +188,8 @@ var nodeCases = []struct {
 	{"encoding-threshold-extreme", "zset-max-listpack-value 1025", "zset-max-listpack-value 1024", low, low},
 	{"fragmentation-high", "allocator_frag_ratio:1.51; allocator_frag_bytes:104857601", "allocator_frag_bytes:104857600; mem_fragmentation_ratio:19", medium, medium},
 	{"maxclients-near-limit", "maxclients 100; connected_clients:80", "connected_clients:79", high, high},
-	{"maxclients-near-limit", "rejected_connections:1", "rejected_connections:0", high, high},
+	{"maxclients-near-limit", "rejected_connections:10", "rejected_connections:9", medium, medium},
+	{"maxclients-near-limit", "rejected_connections:1000", open, medium, medium},
 	{"io-threads-oversized", "io-threads 4", "io-threads 3", low, low},
 }
 
@@ -204,17 +219,22 @@ func (c inputCase) check(t *testing.T) {
 
 func of(nodes ...*serverinfo.Node) audit.Input { return audit.Input{Nodes: nodes, Cores: 4} }
 
+func allCases(t *testing.T, base *serverinfo.Node) []inputCase {
+	cases := slices.Concat(factCases(t, base), fileCases(t, base), dataCases(t, base))
+	for _, c := range nodeCases {
+		hit := edited(t, base, c.hit)
+		cases = append(cases, inputCase{c.rule, of(hit), of(edited(t, hit, c.nearMiss)), c.cache, c.store})
+	}
+	return cases
+}
+
 func TestEachRuleFiresAndANearMissPasses(t *testing.T) {
 	t.Parallel()
 	base := healthy(t)
 	if result := judge(of(base)); len(result.Findings) > 0 {
 		t.Fatalf("the healthy store has findings: %+v", result.Findings)
 	}
-	cases := slices.Concat(factCases(t, base), fileCases(t, base), dataCases(t, base))
-	for _, c := range nodeCases {
-		hit := edited(t, base, c.hit)
-		cases = append(cases, inputCase{c.rule, of(hit), of(edited(t, hit, c.nearMiss)), c.cache, c.store})
-	}
+	cases := allCases(t, base)
 	for _, c := range cases {
 		c.check(t)
 	}
@@ -259,6 +279,9 @@ func factCases(t *testing.T, base *serverinfo.Node) []inputCase {
 	old := func(edits string) audit.Input {
 		return with(edits, func(n *serverinfo.Node) { n.Product.Version = [3]int{6, 2, 6} })
 	}
+	version := func(major, minor int) audit.Input {
+		return with(withApp+"user default off", func(n *serverinfo.Node) { n.Product.Version = [3]int{major, minor} })
+	}
 	const partial, unlimited = "cluster-require-full-coverage no", "client-output-buffer-limit pubsub 0 0 0"
 	const bigBacklog = primary + "repl-backlog-size 300000000"
 	return []inputCase{
@@ -274,7 +297,10 @@ func factCases(t *testing.T, base *serverinfo.Node) []inputCase {
 		{"pubsub-buffer-near-limit", unread("", 7<<20), unread("", 6<<20), medium, high},
 		{"pubsub-buffer-near-limit", unread(unlimited, 32<<20), unread(unlimited, 31<<20), medium, high},
 		{"repl-backlog-small", later("master_repl_offset:200000"), later("master_repl_offset:170000"), low, medium},
-		{"replica-buffer-limit-low", later("sync_full:1"), later(""), medium, high},
+		{"keys-command-in-use", later("+cmdstat_keys:calls=1"), later(""), medium, medium},
+		{"aof-replay-denied", version(7, 0), version(6, 2), medium, critical},
+		{"aof-replay-denied", version(8, 4), version(8, 6), medium, critical},
+		{"replica-buffer-limit-low", later("sync_full:2"), later("sync_full:1"), medium, high},
 		{"replica-buffer-limit-low", old(bigBacklog), of(edited(t, base, bigBacklog)), medium, high},
 		{"replica-memory-mismatch", pair("", "maxmemory 999999999"), pair("", "used_memory:1000000001"), medium, high},
 		{"repl-timeout-too-low", pair("repl-ping-replica-period 60; repl-timeout 99", ""), pair("repl-ping-replica-period 59", ""), medium, high},
@@ -296,6 +322,7 @@ func fileCases(t *testing.T, base *serverinfo.Node) []inputCase {
 		input.Conf = readConf(t, "7.4", append([]string{"save 900 1 60 5"}, lines...)...)
 		return input
 	}
+	defaultOff := []string{"appendonly yes", "user default off", "user app on >x ~* +@all"}
 	const keys = "+db0:keys=1,expires=0"
 	return []inputCase{
 		{"aof-enable-by-restart", running(keys, "appendonly yes"), running("", "appendonly yes"), medium, critical},
@@ -304,6 +331,13 @@ func fileCases(t *testing.T, base *serverinfo.Node) []inputCase {
 		{"config-drift", running("", "slaveof 10.0.0.1 6379"), running("cluster-enabled yes; replicaof 10.0.0.1 6379"), medium, high},
 		{"config-drift", running("", "appendfsync always"), running("", "hz 20"), low, low},
 		{"allkeys-policy-on-store", running("", "maxmemory 1gb", "maxmemory-policy allkeys-lru"), running(""), none, critical},
+		{"aof-replay-denied", file("", defaultOff...), file("8.8", defaultOff...), medium, critical},
+		{"no-auth", file("7.4", "bind 0.0.0.0"), file("7.4", "bind 0.0.0.0", "requirepass x"), high, high},
+		{"no-auth", file("", "bind 0.0.0.0", "protected-mode yes"), file("", "requirepass x"), high, high},
+		{"no-auth", file("7.4", "bind 0.0.0.0", "protected-mode yes"), file("7.4", "requirepass x"), low, low},
+		{"no-auth", file("7.4", "port 1"), file("7.4", "requirepass x"), medium, medium},
+		{"config-drift", running("protected-mode no", "protected-mode yes"), running("protected-mode no"), low, low},
+		{"conf-invalid", file("", "hz 10", "turbo-mode yes"), file("", "hz 10"), critical, critical},
 		{"conf-invalid", file("7.4", "maxmemory 1gb # limit"), file("7.4", "maxmemory 1gb"), critical, critical},
 		{"conf-invalid", file("6.2", "save 900 1 300 10"), file("7.4", "save 900 1 300 10"), low, high},
 		{"conf-invalid", running("", "appendonly true"), running(""), critical, critical},

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"redisops/internal/rule"
 	"redisops/internal/wording"
@@ -27,9 +28,10 @@ func runtimeChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "maxclients-near-limit", Title: "Connections are running out",
-			Trigger: "80% of maxclients are connected, or rejected_connections is above 0.",
-			Why:     "At the limit every new connection is refused, yours included.",
-			Fix:     "Pool connections and look for leaks. To raise maxclients, raise the process's limit of open files first.",
+			Trigger: "80% of maxclients are connected. Medium if there is room now, but rejected_connections is 10 or more and at least 1 a day, " +
+				"or rises between two samples (--resample); not under protected mode, whose refusals it counts too.",
+			Why: "At the limit every new connection is refused, yours included.",
+			Fix: "Pool connections and look for leaks. To raise maxclients, raise the process's limit of open files first.",
 		},
 		grade: always(high), judge: clientsNearLimit,
 	}, {
@@ -45,15 +47,33 @@ func runtimeChecks() []check {
 
 func extremeEncodings(v *view) {
 	v.setting("hash-max-listpack-entries") // every version has it; the set limits came with 7.2
+	report := func(setting string, n int64, usual string) {
+		steps := v.set(change{setting, usual})
+		if n > 0 {
+			steps = slices.Concat(say("Go on only if there is memory to spare: keys over the new limit grow when they are next written or loaded."), steps)
+		}
+		v.report(finding{
+			subject: setting, message: fmt.Sprintf("%s is %d, far from the default of %s.", v.nameOf(setting), n, usual),
+			cite: []string{setting}, commands: steps,
+		})
+	}
 	for _, kind := range [][2]string{{"hash", "512"}, {"set", "128"}, {"zset", "128"}} {
 		entries, value := kind[0]+"-max-listpack-entries", kind[0]+"-max-listpack-value"
 		if n, ok := v.node.Settings.Int(entries); ok && (n == 0 || n > 2048) {
-			v.report(finding{subject: entries, message: fmt.Sprintf("%s is %d, far from the default of %s.", v.nameOf(entries), n, kind[1]), cite: []string{entries}, commands: v.set(change{entries, kind[1]})})
+			report(entries, n, kind[1])
 		}
 		if n, _ := v.node.Settings.Int(value); n > 1024 {
-			v.report(finding{subject: value, message: fmt.Sprintf("%s is %d, far from the default of 64.", v.nameOf(value), n), cite: []string{value}, commands: v.set(change{value, "64"})})
+			report(value, n, "64")
 		}
 	}
+}
+
+// setIfAccepted is set for a change that the build or the machine may refuse.
+func (v *view) setIfAccepted(c change) []string {
+	if v.managed() {
+		return v.set(c)
+	}
+	return slices.Concat(v.setNow(c), say("Stop here if the server refused that."), v.keep(c))
 }
 
 func fragmentation(v *view) {
@@ -64,22 +84,25 @@ func fragmentation(v *view) {
 	if v.surely(func() bool { return v.on("activedefrag") }) {
 		f.fix = "Active defragmentation is on: give it time, or more CPU with active-defrag-cycle-max."
 	} else {
-		f.commands = v.set(change{"activedefrag", "yes"})
+		f.commands = v.setIfAccepted(change{"activedefrag", "yes"}) // a build without it does not start with the line
 	}
 	v.report(f)
 }
 
 func clientsNearLimit(v *view) {
 	f := finding{cite: []string{"connected_clients", "maxclients", "rejected_connections", "uptime_in_seconds"}}
+	f.commands = run("See who holds the connections:", "CLIENT LIST")
+	mayBeProtected := func() bool { return !v.surely(func() bool { return !v.on("protected-mode") || !v.defaultIsOpen() }) }
 	switch {
 	case v.counter("connected_clients")*5 >= v.number("maxclients")*4:
 		f.message = "The server is close to its limit of connections."
-	case v.counter("rejected_connections") > 0:
-		f.message = "The server has turned connections away."
+		f.commands = append(f.commands, v.setIfAccepted(change{"maxclients", fmt.Sprint(2 * v.number("maxclients"))})...)
+	case v.counter("rejected_connections") > 0 && v.fieldRecurs("rejected_connections") && (v.node.Remote || !mayBeProtected()):
+		f.grade, f.message = always(medium), "The server has turned connections away; it has room for more now."
+		f.commands = append(f.commands, v.resetCounters("Once the cause is found")...)
 	default:
 		return
 	}
-	f.commands = append([]string{"# see who holds the connections:", "CLIENT LIST"}, v.set(change{"maxclients", fmt.Sprint(2 * v.number("maxclients"))})...)
 	v.report(f)
 }
 
@@ -92,7 +115,7 @@ func ioThreads(v *view) {
 	case threads >= int64(v.Cores):
 		v.report(finding{
 			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")), cite: []string{"io-threads"},
-			commands: v.edit(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
+			commands: v.setAtRestart(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})
 	}
 }

@@ -17,7 +17,7 @@ func savingChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: bgsaveFailing, Title: "Snapshots are failing",
-			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes.",
+			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes. Medium for a store that has an AOF and no save rules.",
 			Why:     "The data on disk gets older. With snapshots on and stop-writes-on-bgsave-error yes, writes and even PING get MISCONF.",
 			Fix:     "Do not restart. The server's log names the cause: disk space, permissions on dir, or no memory to fork. Remove it, then save.",
 		},
@@ -72,7 +72,9 @@ func (v *view) snapshotAge() int64 {
 	return max(0, v.counter("server_time_usec")/1e6-v.counter("rdb_last_save_time"))
 }
 
-const awaitSnapshot = "# wait until INFO persistence shows rdb_bgsave_in_progress:0 and rdb_last_bgsave_status:ok"
+var awaitSnapshot = say("Wait until INFO persistence shows rdb_bgsave_in_progress:0 and rdb_last_bgsave_status:ok.")
+
+const removeCause = "Remove the cause that the server's log names. Then run:"
 
 func snapshotsFailing(v *view) {
 	if !v.snapshotFailed() {
@@ -81,7 +83,10 @@ func snapshotsFailing(v *view) {
 	f := finding{
 		message:  "The last snapshot failed.",
 		cite:     []string{"rdb_last_bgsave_status", "rdb_changes_since_last_save", stopOnError, "dir"},
-		commands: []string{"# first remove the cause that the server's log names", "BGSAVE", awaitSnapshot},
+		commands: slices.Concat(run(removeCause, "BGSAVE"), awaitSnapshot),
+	}
+	if v.surely(func() bool { return v.aof() && !v.rdb() }) {
+		f.grade = grade{low, medium} // a snapshot for a backup or a replica: no restart depends on it
 	}
 	if v.snapshotBlocksWrites() {
 		f.grade, f.message = always(critical), "The last snapshot failed, and the server is refusing writes with MISCONF."
@@ -109,7 +114,7 @@ func snapshotOverdue(v *view) {
 	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && float64(age) > 2*float64(p.seconds)+300 }) {
 		v.report(finding{
 			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
-			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))}, commands: []string{"BGSAVE", awaitSnapshot},
+			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))}, commands: slices.Concat(v.runNow("BGSAVE"), awaitSnapshot),
 		})
 	}
 }
@@ -124,10 +129,10 @@ func aofFailing(v *view) {
 	switch {
 	case v.field("aof_last_write_status") == "err":
 		f.message = "Writing the AOF fails, and the server is refusing writes with MISCONF."
-		f.commands = []string{"# free space on the volume, then wait until INFO persistence shows aof_last_write_status:ok"}
+		f.commands = slices.Concat(say("Free space on the volume."), say("Wait until INFO persistence shows aof_last_write_status:ok."))
 	case v.field("aof_last_bgrewrite_status") == "err":
 		f.grade, f.message = grade{medium, high}, "The last rewrite of the AOF failed."
-		f.commands = []string{"# first remove the cause that the server's log names", "BGREWRITEAOF", awaitRewrite}
+		f.commands = slices.Concat(run(removeCause, "BGREWRITEAOF"), awaitRewrite)
 	default:
 		return
 	}

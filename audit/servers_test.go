@@ -3,6 +3,7 @@ package audit_test
 import (
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func TestAStockServerShowsOnlyAFewFindings(t *testing.T) {
 			if build.Valkey {
 				delete(want, "lazyfree-off")
 			}
-			for _, node := range []*serverinfo.Node{node, readConf(t, build.String(), "port 6379")} {
+			for _, node := range []*serverinfo.Node{node, readConf(t, build.String(), "protected-mode yes")} {
 				result := judge(audit.Input{Nodes: []*serverinfo.Node{node}, Workload: workload})
 				if diff := cmp.Diff(want, severities(result)); diff != "" || len(result.Findings) != len(want) || result.Refused() {
 					t.Errorf("%s as %q: %s\nskipped: %v", node.Origin, workload, diff, result.Skipped)
@@ -93,12 +94,83 @@ func TestRefusalsAreListedAndNeverPass(t *testing.T) {
 func TestAServerWithoutCONFIGIsTakenAsManaged(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, "--rename-command", "config", "", "--rename-command", "acl", "", "--requirepass", "pw")
-	section, result := audit.Judge(of(gather(t, "redis://:pw@"+server.Addr)...))
+	section, result := audit.Judge(audit.Input{Nodes: gather(t, "redis://:pw@"+server.Addr), Workload: audit.Store})
 	if f := worst(result, "rdb-only-loss-window"); f == nil || f.Severity != medium || !strings.Contains(f.Commands[0], "provider") {
 		t.Errorf("%+v", f)
 	}
 	if !strings.Contains(section.OnRestart[0].Text, "schedule is unknown") || worst(result, "no-auth") != nil || !slices.Contains(result.Passed, "requirepass-overridden") {
 		t.Errorf("%+v\n%+v", section, result)
+	}
+}
+
+func TestAProviderIsKnownByItsINFOAndGetsNoCommands(t *testing.T) {
+	t.Parallel()
+	text := must(redistest.Start(t).Do("INFO", "everything").Text())(t)
+	saved := must(conf.Read(writeFile(t, filepath.Join(t.TempDir(), "info.txt"), text), conf.Options{}))(t)
+	saved = edited(t, saved, "os:Amazon ElastiCache; rdb_last_bgsave_status:err")
+	if f := worst(judge(of(saved)), "rdb-only-loss-window"); f == nil || f.Severity != medium {
+		t.Errorf("%+v", f)
+	}
+	for _, c := range allCases(t, healthy(t)) {
+		if c.hit.Conf != nil || c.hit.Nodes[0].Info == nil {
+			continue
+		}
+		for _, node := range c.hit.Nodes {
+			if node.Info != nil {
+				node.Info["os"] = "Amazon ElastiCache"
+			}
+		}
+		c.hit.Workload = audit.Store
+		for _, f := range judge(c.hit).Findings {
+			for _, step := range f.Steps() {
+				if len(step.Commands) > 0 && !strings.HasPrefix(step.Text, "See ") && !strings.Contains(step.Text, "Sentinel") ||
+					strings.Contains(step.Text, "redis.conf") {
+					t.Errorf("%s: %+v", f.Rule, step)
+				}
+			}
+		}
+	}
+}
+
+func TestSavedOutputThatIsOnlyAPartGivesAPartialResult(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	info := func(args ...any) string { return must(server.Do(args...).Text())(t) }
+	for text, partial := range map[string]bool{
+		info("INFO", "server"): true, info("INFO", "memory"): true, "maxmemory\n1000000000": true,
+		info("INFO"): false, info("INFO", "everything"): false,
+	} {
+		saved := must(conf.Read(writeFile(t, filepath.Join(t.TempDir(), "saved.txt"), text), conf.Options{}))(t)
+		if result := judge(of(saved)); result.Refused() != partial {
+			t.Errorf("%.40q: %v", text, result.Skipped)
+		}
+	}
+}
+
+func TestOurOwnScansDoNotRaiseTheHitRatio(t *testing.T) {
+	t.Parallel()
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t)
+		server.Do("EVAL", `
+			for i = 1, 3000 do redis.call('SET', 'page:' .. i, i, 'EX', 7200); redis.call('HSET', 'user:' .. i, 'a', 1) end
+			for i = 1, 100 do redis.call('GET', 'page:' .. i) end
+			for i = 1, 1000 do redis.call('GET', 'none:' .. i) end`, 0)
+		for scans := range 3 {
+			f := worst(judge(scanned(t, server.Addr)), "hit-ratio-low")
+			if f == nil || !strings.HasPrefix(f.Evidence[len(f.Evidence)-1], "hit ratio 9.") {
+				t.Errorf("after %d scans: %+v", scans, f)
+			}
+		}
+	})
+}
+
+func TestOneREPLICAOFLeavesNoFinding(t *testing.T) {
+	t.Parallel()
+	primary, replica := redistest.Start(t, "--repl-diskless-sync", "no"), redistest.Start(t)
+	replica.Do("REPLICAOF", "127.0.0.1", primary.Port)
+	replica.AwaitSync(primary)
+	if result := judge(of(gather(t, primary.Addr)...)); !slices.Contains(result.Passed, "repl-backlog-small") {
+		t.Errorf("%+v", worst(result, "repl-backlog-small"))
 	}
 }
 
@@ -108,9 +180,9 @@ func TestALoadingServerIsAudited(t *testing.T) {
 		if !build.AtLeast(7, 0) {
 			return // it cannot be made to answer often while it loads
 		}
-		l := &lab{Server: build.Start(t, "--key-load-delay", "100000", "--loading-process-events-interval-bytes", "1024", "--rdbcompression", "no"), t: t}
-		l.fill(2000)
-		go func() { _ = l.try("DEBUG", "RELOAD") }() // it ends when the server is killed
+		l := build.Start(t, "--key-load-delay", "100000", "--loading-process-events-interval-bytes", "1024", "--rdbcompression", "no")
+		fill(t, l, 2000)
+		go l.Client.Do(t.Context(), "DEBUG", "RELOAD") // it ends when the server is killed
 		redistest.Eventually(t, "the server is loading", func() bool { return l.InfoField("loading") == "1" })
 		section, result := audit.Judge(of(gather(t, l.Addr)...))
 		if worst(result, "no-persistence") == nil || !strings.Contains(section.OnRestart[0].Now[0], "loading") {
@@ -126,12 +198,13 @@ func TestTheAuditOnlyReadsAndKeepsNoSecret(t *testing.T) {
 		if build.AtLeast(7, 0) {
 			lines = append(lines, "enable-debug-command yes")
 		}
-		l := newLab(t, build, lines...)
+		dir := t.TempDir()
+		l := must(build.Launch(t, dir, writeFile(t, filepath.Join(dir, "redis.conf"), lines...)))(t)
 		l.Do("hush5", "SLEEP", 0.1)
 		l.Do("CONFIG", "RESETSTAT")
 
 		input := scanned(t, l.Addr)
-		input.Conf = must(conf.Read(l.file, conf.Options{Product: input.Nodes[0].Product}))(t)
+		input.Conf = must(conf.Read(confPath(l), conf.Options{Product: input.Nodes[0].Product}))(t)
 		section, result := audit.Judge(input)
 		if saved := must(json.Marshal([]any{input.Nodes, input.Conf, section, result}))(t); strings.Contains(strings.ToLower(string(saved)), "hush") {
 			t.Errorf("a secret is kept: %s", saved)
@@ -178,27 +251,6 @@ func TestAClusterGivesEachFindingOnce(t *testing.T) {
 	}
 }
 
-func TestASentinelQuorumThatCannotBeMet(t *testing.T) {
-	t.Parallel()
-	group := redistest.Newest(t).StartSentinelGroup(t, 3)
-	check := func() (*rule.Finding, error) {
-		return worst(judge(of(gather(t, group.URL)...)), "sentinel-quorum"), group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "CKQUORUM", "mymaster").Err()
-	}
-	for _, sentinel := range group.Sentinels {
-		sentinel.Do("SENTINEL", "SET", "mymaster", "quorum", 4)
-	}
-	finding, harm := check()
-	if finding == nil || finding.Severity != critical || finding.Count != 3 || harm == nil {
-		t.Fatalf("%+v, %v", finding, harm)
-	}
-	for _, sentinel := range group.Sentinels {
-		(&lab{Server: sentinel, t: t}).follow(finding.Commands, nil)
-	}
-	if finding, harm = check(); finding != nil || harm != nil {
-		t.Errorf("after the fix: %+v, %v", finding, harm)
-	}
-}
-
 func TestAScanAndADumpShowTheSame(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
@@ -211,7 +263,7 @@ func TestAScanAndADumpShowTheSame(t *testing.T) {
 			redis.call('SET', 'cold', 1, 'EX', 500)
 			redis.call('SET', 'hot', 1, 'EX', 500)
 			for i = 1, 100 do redis.call('GET', 'hot') end`, 0)
-		server.Do("XADD", "events", "1-1", "a", 1)
+		server.Do("XADD", "events", "1700000000000-1", "a", 1)
 		server.Do("XGROUP", "CREATE", "events", "g", 0)
 		server.Do("XREADGROUP", "GROUP", "g", "c", "STREAMS", "events", ">")
 

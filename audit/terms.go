@@ -85,10 +85,24 @@ func (v *view) primary() *view {
 	return nil
 }
 
-// managed reports whether CONFIG is gone, which is the mark of a provider that
-// saves and fails over out of sight.
+// managed reports whether a provider, which saves and fails over out of sight,
+// seems to run the server: INFO names one, or CONFIG is gone.
 func (v *view) managed() bool {
-	return serverinfo.IsUnknownCommand(v.node.Refused[serverinfo.InputConfig])
+	return v.node.Info.Provider() != "" || serverinfo.IsUnknownCommand(v.node.Refused[serverinfo.InputConfig])
+}
+
+// recurs reports whether a counter shows a habit, rather than a few events long
+// ago: it rose between the two samples, or it has reached 10, and 1 a day.
+func (v *view) recurs(count, later int64) bool {
+	const day = 24 * 60 * 60
+	return later > count || count >= 10 && count >= v.counter("uptime_in_seconds")/day
+}
+
+// fieldRecurs is recurs for a field of INFO that may be absent.
+func (v *view) fieldRecurs(field string) bool {
+	count, _ := v.node.Info.Int(field)
+	later, _ := v.node.Later.Int(field)
+	return v.recurs(count, later)
 }
 
 // keys counts all keys, and those with a TTL.

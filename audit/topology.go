@@ -68,7 +68,7 @@ func clusterCoverage(v *view) {
 		v.report(finding{
 			subject: "state", grade: always(critical), message: message,
 			evidence: []string{"cluster_state:" + spell(state["cluster_state"]), fmt.Sprintf("cluster_slots_assigned:%d", assigned), fmt.Sprintf("cluster_slots_fail:%d", failed)},
-			commands: []string{"# shows which primary has failed, or which slots have none:", "CLUSTER NODES"},
+			commands: run("See which primary has failed, or which slots have none:", "CLUSTER NODES"),
 		})
 	})
 	if v.on(coverage) {
@@ -77,14 +77,18 @@ func clusterCoverage(v *view) {
 }
 
 func shardWithoutReplica(v *view) {
-	join := "CLUSTER REPLICATE <this-node-id>"
+	join := run("Add a new, empty server to the cluster with CLUSTER MEET. On the new server, never on this one, run:",
+		"CLUSTER REPLICATE <primary id>")
 	if len(v.sentinels) > 0 {
-		join = "REPLICAOF <this-host> <this-port>"
+		join = slices.Concat(
+			say("Start a new, empty server with this one's settings and users."),
+			run("On the new server, never on this one, run:", "REPLICAOF <primary host> <primary port>"),
+			write("On the new server, write this at the end of its redis.conf:", "replicaof <primary host> <primary port>"))
 	} else if !v.clustered() {
 		return
 	}
 	if !v.isReplica() && !v.node.Slotless && !v.hasReplicas() {
-		v.report(finding{message: "This primary has no replica to take over from it.", cite: []string{"connected_slaves"}, commands: []string{"# on a new, empty server, never on this one: " + join}})
+		v.report(finding{message: "This primary has no replica to take over from it.", cite: []string{"connected_slaves"}, commands: join})
 	}
 }
 
@@ -97,10 +101,10 @@ func sentinelQuorum(v *view) {
 		f := finding{
 			subject: spell(watch.Primary), message: fmt.Sprintf("Too few Sentinels answer to fail over %s.", spell(watch.Primary)),
 			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum), fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed)},
-			commands: []string{"# start the missing Sentinels, then check:", "SENTINEL CKQUORUM " + word(watch.Primary)},
+			commands: run("Start the missing Sentinels, then check:", "SENTINEL CKQUORUM "+word(watch.Primary)),
 		}
 		if majority := watch.Known/2 + 1; watch.Quorum > majority && watch.Usable >= majority {
-			f.commands = []string{"# on every Sentinel:", fmt.Sprintf("SENTINEL SET %s quorum %d", word(watch.Primary), majority)}
+			f.commands = run("On every Sentinel, run:", fmt.Sprintf("SENTINEL SET %s quorum %d", word(watch.Primary), majority))
 		}
 		if watch.Usable == needed {
 			f.grade, f.message = always(medium), fmt.Sprintf("If one Sentinel is lost, the rest cannot fail over %s.", spell(watch.Primary))
@@ -131,7 +135,11 @@ func settingsDiffer(v *view) {
 		if lines == nil {
 			continue
 		}
-		f := finding{subject: setting, message: fmt.Sprintf("Nodes differ in %s.", setting), evidence: lines, commands: []string{"# on the nodes that differ: CONFIG SET " + setting + " <value>, then CONFIG REWRITE"}}
+		f := finding{subject: setting, message: fmt.Sprintf("Nodes differ in %s.", setting), evidence: lines}
+		f.commands = slices.Concat(say("Choose the value, and take the next steps on each node that has another."), v.set(change{setting, chosenValue}))
+		if setting == "appendonly" {
+			f.commands = slices.Concat(say("Take the next steps on each node that has no AOF and should have one."), v.enableAOF())
+		}
 		// Saving only on replicas, or only on primaries, is often deliberate.
 		if slices.Contains(vitalSettings, setting) && (strings.HasPrefix(setting, "maxmemory") || v.differences(primaries, value) != nil) {
 			f.grade = always(medium)

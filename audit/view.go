@@ -137,6 +137,8 @@ func (v *view) setting(name string) string {
 		v.withheld("the server does not show the setting " + name)
 	case v.node.Settings == nil:
 		v.needs("needs settings: give a live server, a redis.conf or saved CONFIG GET output")
+	case v.node.Origin == serverinfo.OriginSaved && !v.node.Settings.Whole():
+		v.withheld("the saved settings are only a part of the server's: save `CONFIG GET '*'`")
 	default:
 		v.needs("the file does not show the setting " + name)
 	}
@@ -165,6 +167,8 @@ func (v *view) field(name string) string {
 		v.withheld("the server's INFO has no " + name)
 	case v.node.Info == nil:
 		v.needs("needs INFO: give a live server or saved INFO output")
+	case !v.node.Info.Whole():
+		v.withheld("the saved INFO has only some of its sections: save `INFO everything`")
 	default:
 		v.needs("the saved INFO has no " + name + ": save `INFO everything`")
 	}

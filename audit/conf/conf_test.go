@@ -37,8 +37,12 @@ func TestProblems(t *testing.T) {
 		{"", "include a\n-- a\n\nappendonly on\n", fatal, "a:2", "one of: yes, no"},
 		{"", "include redis.conf\n", fatal, "redis.conf:1", "circle"},
 		{"", "aclfile u\n-- u\nuser a on\nuser b hunter2\n", fatal, "u:2", "number 1"},
-		{"", "hz 5\nactive-replica yes\n", unknown, "redis.conf:2", "does not have"},
-		{"7.2", "hz 5\nactive-replica yes\n", fatal, "redis.conf:2", "Redis 7.2 does not have"},
+		{"", "hz 5\nactive-replica yes\n", fatal, "redis.conf:2", "has the setting active-replica"},
+		{"", "hz 5\nTurbo 4mb\n", fatal, "redis.conf:2", "has the setting turbo"},
+		{"", "hz 5\ncorrect horse\n", fatal, "redis.conf:2", "the setting that this line names"},
+		{"8.2", "hz 5\nactive-replica yes\n", fatal, "redis.conf:2", "active-replica"},
+		{"99.0", "hz 5\nactive-replica yes\n", unknown, "redis.conf:2", "active-replica"},
+		{"", "hz 5\ngopher-enabled no\n", unknown, "redis.conf:2", "exists in Redis 6.2"},
 		{"7.2", "search.timeout 5\nloadmodule search.so\n", unknown, "redis.conf:1", "module"},
 		{"6.2", "hash-max-listpack-entries 5\n", fatal, "redis.conf:1", "Write hash-max-ziplist-entries"},
 		{"6.2", "save 900 1 300 10\n", dropped, "redis.conf:1", "silently drops"},
@@ -98,17 +102,18 @@ func TestChoiceOfRelease(t *testing.T) {
 func TestRefusesOtherFiles(t *testing.T) {
 	t.Parallel()
 	for text, says := range map[string]string{
-		" \n":                                  "empty",
-		"Dear reader,\nhello.\n":               "neither",
-		"REDIS0011\xfa\x00":                    "binary",
-		"# note\rmaxmemory 1gb\r":              "CR alone",
-		"port 26379\nsentinel monitor m h 1 2": "Sentinel",
-		"NOAUTH Authentication required.\n":    "only an error",
-		"maxmemory\n\n0\n\nhz\n\n10\n":         "line 2",
-		"1) \"save\"\n2) \"900 1\n300 10\"\n":  "wrapped",
-		`{"hz":"10","save":"9`:                 "cut short",
-		"redis_version:7\nredis_version:8\n":   "second INFO",
-		strings.Repeat("hz 5\n", maxBytes/4):   "over 16 MiB",
+		" \n":                                        "empty",
+		"Dear reader,\nhello.\n":                     "neither",
+		"REDIS0011\xfa\x00":                          "binary",
+		"# note\rmaxmemory 1gb\r":                    "CR alone",
+		"port 26379\nsentinel monitor m h 1 2":       "Sentinel",
+		"port 26379\n SENTINEL resolve-hostnames no": "Sentinel",
+		"NOAUTH Authentication required.\n":          "only an error",
+		"maxmemory\n\n0\n\nhz\n\n10\n":               "line 2",
+		"1) \"save\"\n2) \"900 1\n300 10\"\n":        "wrapped",
+		`{"hz":"10","save":"9`:                       "cut short",
+		"redis_version:7\nredis_version:8\n":         "second INFO",
+		strings.Repeat("hz 5\n", maxBytes/4):         "over 16 MiB",
 	} {
 		if _, err := readText(text, Options{}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.40q: %v", text, err)
@@ -121,6 +126,7 @@ func TestKeepsNoSecret(t *testing.T) {
 	for _, text := range []string{
 		"requirepass hunter2\nmasterauth hunter2\nmasteruser hunter2\ntls-key-file-pass hunter2\nloadmodule m.so hunter2\n",
 		"requirepass hunter2 hunter2\nrequirepass \"hunter2\nrequirepass\nhunter2\nhunter2 x\nrequirepas hunter2\nrequirepass=hunter2\n",
+		"hz 10\nrequirepass\nhunter-two x\nuser a on\nhunter-two ~*\n",
 		"user a on >hunter2 hunter2 #hunter2\nuser >hunter2 on\nrename-command config hunter2\nrename-command hunter2 x\nrename-command keys x\n",
 		"requirepass\nhunter2\nhunter2\nhz\n10\n", `{"masterauth":"hunter2"}`,
 	} {

@@ -35,6 +35,8 @@ type parser struct {
 	// since the loadmodule line may come later.
 	doubts     []doubt
 	hasModules bool
+	// afterSecret says that the line before this one may hold a password.
+	afterSecret bool
 }
 
 func readConf(path string, content content, options Options) (*serverinfo.Node, error) {
@@ -74,8 +76,9 @@ func firstWords(text string) func(yield func(string) bool) {
 
 // checkIsConf refuses other text, which would be judged as a file of defaults.
 func checkIsConf(text string) error {
-	if strings.Contains("\n"+strings.ToLower(text), "\nsentinel monitor ") {
-		return errors.New("this is a Sentinel's configuration: audit the running group with sentinel://host:port/master-name, or a data node's redis.conf")
+	if slices.Contains(slices.Collect(firstWords(text)), "sentinel") {
+		return errors.New("this is a Sentinel's configuration: audit the running group with sentinel://host:port/master-name, " +
+			"or a data node's redis.conf")
 	}
 	lines := 0
 	for word := range firstWords(text) {
@@ -101,7 +104,7 @@ func (p *parser) chooseRelease(path, text string) {
 			valkey = valkey || isOnlyInValkey(word)
 		}
 		p.release = newestRelease(valkey)
-		p.node.Product = p.release.product
+		p.node.Product, p.node.ProductAssumed = p.release.product, true
 		p.note("%s was read as %s reads it; give --server-version for the defaults and rules of another.", path, p.release)
 	}
 	p.since7 = p.release.product.AtLeast(7, 0)
@@ -148,11 +151,13 @@ func (p *parser) apply(text string) {
 	case name == "loadmodule":
 		p.hasModules = true
 	default:
-		p.unknownName(name, len(words) > 1)
+		p.unknownName(name, words[1:])
 	}
 	if objected != nil {
 		p.refuse(name, text, *objected)
 	}
+	lacksValue := len(words) == 1 || objected != nil
+	p.afterSecret = name == "user" || lacksValue && serverinfo.IsSecret(serverinfo.Canonical(name))
 }
 
 func (p *parser) setting(name string, d definition, args []string) *objection {

@@ -2,6 +2,8 @@ package conf
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"redisops/internal/serverinfo"
@@ -13,8 +15,8 @@ type doubt struct {
 	place        serverinfo.Place
 	// forModule says that the server would offer the name to its modules.
 	forModule bool
-	// misspelt says that no version has the name, and one that exists is close to it.
-	misspelt bool
+	// inNoVersion says that naming another version would not help.
+	inNoVersion bool
 }
 
 func (p *parser) addDoubt(d doubt) {
@@ -29,7 +31,7 @@ func (p *parser) judgeDoubts() {
 		switch {
 		case d.forModule && p.hasModules:
 			p.reportAt(d.place, serverinfo.ProblemUnknown, d.message+" The server starts only if a loaded module provides it.", d.fix)
-		case p.exact || d.misspelt:
+		case p.exact || d.inNoVersion:
 			p.reportAt(d.place, serverinfo.ProblemFatal, d.message, d.fix)
 		default:
 			p.reportAt(d.place, serverinfo.ProblemUnknown, d.message+" A server without it does not start.", d.fix)
@@ -37,33 +39,55 @@ func (p *parser) judgeDoubts() {
 	}
 }
 
-// unknownName never repeats a word that no release knows: it could be a password
-// that slipped onto a line of its own.
-func (p *parser) unknownName(name string, hasValue bool) {
+// unknownName reports a line whose first word the release does not have.
+func (p *parser) unknownName(name string, args []string) {
 	if end := strings.IndexAny(name, "=:\u00a0"); end > 0 && isDirective(name[:end]) {
 		p.spoil(name[:end])
 		p.report(serverinfo.ProblemFatal, name[:end]+" is not followed by a plain space.", "Separate name and value with a space alone.")
 		return
 	}
-	if !hasValue {
+	if len(args) == 0 {
 		p.report(serverinfo.ProblemFatal, "The line is one word that is not a setting.", "Give each setting and its value on one line, and begin a comment with #.")
 		return
 	}
 	if len(p.doubts) == maxProblems {
 		return
 	}
-	d := doubt{
-		message:   fmt.Sprintf("The line names a setting that %s does not have.", p.release),
-		fix:       "Correct the name or remove the line.",
-		forModule: p.release.product.AtLeast(8, 0) || p.since7 && strings.Contains(name, "."),
-	}
+	d := doubt{forModule: p.release.product.AtLeast(8, 0) || p.since7 && strings.Contains(name, ".")}
 	if isSetting(name) {
-		d.message = fmt.Sprintf("%s does not have the setting %s.", p.release, name)
-		d.fix = p.otherSpelling(name)
-	} else if nearest := p.release.nearestName(name); nearest != "" {
-		d.fix, d.misspelt = fmt.Sprintf("Write %s, if that is meant.", nearest), true
+		d.message, d.fix = fmt.Sprintf("%s does not have the setting %s.", p.release, name), p.otherSpelling(name)
+		p.addDoubt(d)
+		return
 	}
+	nearest := p.release.nearestName(name)
+	shown := "that this line names"
+	if nearest != "" || !p.afterSecret && looksLikeSetting(name, args) {
+		shown = name
+	}
+	d.message = fmt.Sprintf("No known version of Redis or Valkey has the setting %s.", shown)
+	d.fix = "Correct the name or remove the line. If a module provides the setting, load it with a loadmodule line."
+	if nearest != "" {
+		d.fix = fmt.Sprintf("Write %s, if that is meant.", nearest)
+	}
+	// A version that is newer than the table may have settings of its own.
+	isNewer := slices.Compare(p.node.Product.Version[:2], newestRelease(p.node.Product.Valkey).product.Version[:2]) > 0
+	d.inNoVersion = nearest != "" || !isNewer
 	p.addDoubt(d)
+}
+
+var settingShape = regexp.MustCompile(`^[a-z]{2,20}[0-9]?([-_.][a-z0-9]{1,20}){1,8}$|^([a-z]{2,20})$`)
+
+// looksLikeSetting reports whether an unknown word may be repeated in a message.
+// It could be part of a password that slipped onto a line of its own.
+func looksLikeSetting(name string, args []string) bool {
+	match := settingShape.FindStringSubmatch(name)
+	if match == nil {
+		return false
+	}
+	_, isNumber := sizeInBytes(args[0])
+	isSwitch := slices.Contains([]string{"yes", "no", "on", "off", "true", "false"}, strings.ToLower(args[0]))
+	isOneWord := match[2] != ""
+	return !isOneWord || isNumber || isSwitch
 }
 
 // otherSpelling advises on a setting that only other releases have.

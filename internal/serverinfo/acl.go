@@ -16,6 +16,10 @@ type User struct {
 	Place Place
 	// Implicit marks a default user that no line defines.
 	Implicit bool
+	// SomeDatabases says that Valkey's rules keep the user out of a database.
+	SomeDatabases bool
+	// keys holds the user's key patterns, with their "~" or "%".
+	keys []string
 	// grants holds the command rules of the user, then those of each selector.
 	grants [][]string
 	// guessable has a bit for each of guessablePasswords that the user has.
@@ -24,7 +28,8 @@ type User struct {
 
 // DefaultUser is the user that a server has when no line defines "default".
 func DefaultUser(requirepass Setting) User {
-	user := User{Name: "default", Enabled: true, NoPass: requirepass.Value == "", Implicit: true, grants: [][]string{{"+@all"}}}
+	user := User{Name: "default", Enabled: true, NoPass: requirepass.Value == "", Implicit: true}
+	user.keys, user.grants = []string{"~*"}, [][]string{{"+@all"}}
 	if requirepass.Guessable {
 		user.guessable = 1 // which one does not matter, as no rule follows
 	}
@@ -38,6 +43,7 @@ func NewUser(name string, rules []string) User {
 	for i := 0; i < len(rules); i++ {
 		if !strings.HasPrefix(rules[i], "(") {
 			user.notePassword(rules[i])
+			user.noteKeys(rules[i])
 			user.apply(strings.ToLower(rules[i]))
 			continue
 		}
@@ -47,6 +53,9 @@ func NewUser(name string, rules []string) User {
 		}
 		var selector []string
 		for word := range strings.FieldsSeq(strings.Trim(strings.Join(rules[first:i+1], " "), "()")) {
+			if isKeyPattern(word) || strings.EqualFold(word, "allkeys") {
+				user.noteKeys(word)
+			}
 			selector = appendGrant(selector, strings.ToLower(word))
 		}
 		user.grants = append(user.grants, selector)
@@ -71,6 +80,34 @@ func (u *User) apply(rule string) {
 	default:
 		u.grants[0] = appendGrant(u.grants[0], rule)
 	}
+}
+
+func isKeyPattern(rule string) bool {
+	return strings.HasPrefix(rule, "~") || strings.HasPrefix(rule, "%")
+}
+
+// noteKeys follows the rules that say which keys the user may write.
+func (u *User) noteKeys(rule string) {
+	switch lower := strings.ToLower(rule); {
+	case lower == "allkeys" || lower == "%rw~*":
+		u.keys = append(u.keys, "~*")
+	case lower == "resetkeys":
+		u.keys = nil
+	case isKeyPattern(rule) && !strings.HasPrefix(lower, "%r~"):
+		u.keys = append(u.keys, rule)
+	case lower == "alldbs" || lower == "resetdbs" || strings.HasPrefix(lower, "db="):
+		u.SomeDatabases = lower != "alldbs"
+	}
+}
+
+// ReachesKeysOf reports whether the user is sure to be allowed every key that
+// other may write. Patterns are compared as text.
+func (u *User) ReachesKeysOf(other *User) bool {
+	if u.Name == other.Name {
+		return true
+	}
+	isNew := func(pattern string) bool { return !slices.Contains(u.keys, pattern) }
+	return !u.SomeDatabases && (slices.Contains(u.keys, "~*") || !slices.ContainsFunc(other.keys, isNew))
 }
 
 // appendGrant keeps rule only if it is about commands.

@@ -32,6 +32,13 @@ func (i Info) HasSection(name string) bool {
 	return ok
 }
 
+// Whole reports whether the reply reaches over all the sections that a plain INFO
+// has. It goes by one field of each, since headings get lost in copying.
+func (i Info) Whole() bool {
+	lacks := func(field string) bool { return i[field] == "" }
+	return !slices.ContainsFunc([]string{"redis_version", "connected_clients", "used_memory", "loading", "keyspace_hits", "role"}, lacks)
+}
+
 // Int returns a whole-number field, and whether there is one.
 func (i Info) Int(name string) (int64, bool) {
 	n, err := strconv.ParseInt(i[name], 10, 64)

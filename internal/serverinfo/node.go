@@ -11,6 +11,8 @@ type Node struct {
 	Name    string
 	Origin  Origin
 	Product Product
+	// ProductAssumed says that nothing told a file's version, so Product is a guess.
+	ProductAssumed bool
 	// Notes say what was assumed, such as a file's version. Each is a sentence.
 	Notes []string
 

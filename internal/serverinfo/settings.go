@@ -42,6 +42,9 @@ func (s Settings) Set(name string, setting Setting) {
 	s[name] = setting
 }
 
+// Whole reports whether there are about as many settings as CONFIG GET * lists.
+func (s Settings) Whole() bool { return len(s) >= 100 }
+
 // Int returns a whole-number setting, and whether there is one.
 func (s Settings) Int(name string) (int64, bool) {
 	n, err := strconv.ParseInt(s[name].Value, 10, 64)

@@ -33,14 +33,16 @@ func TestAFullDiskUnderTheAOF(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	proof{
-		rule: "aof-failing", conf: []string{"appendonly yes"},
+	s := &staging{
+		rule: "aof-failing",
 		prepare: func(l *lab) {
 			limitFiles(l, 100<<10)
 			l.fill(200)
-			redistest.Eventually(t, "the AOF has failed", func() bool { return l.InfoField("aof_last_write_status") == "err" })
+			awaitInfo(l.t, l.Server, "aof_last_write_status:err")
 		},
-		byHand: func(l *lab) { limitFiles(l, unix.RLIM_INFINITY) },
+		byHand: map[string]func(*lab){"Free space": func(l *lab) { limitFiles(l, unix.RLIM_INFINITY) }},
 		harmed: func(l *lab) bool { return l.refuses("MISCONF") },
-	}.run(t, build)
+	}
+	s.ignoreAdvice(t, build)
+	s.followAdvice(t, build, false)
 }
