@@ -58,9 +58,10 @@ func NewObserver(nodes []*serverinfo.Node) *Observer {
 // Needs implements [pattern.Analysis].
 func (o *Observer) Needs() keyspace.Needs {
 	return keyspace.Needs{
-		Every:  keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry,
-		Large:  keyspace.FieldLength | keyspace.FieldStream,
-		Limits: keyspace.Limits{StringBytes: math.MaxInt64, Elements: longCollection - 1, CollectionBytes: math.MaxInt64},
+		Every:      keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry,
+		Large:      keyspace.FieldLength | keyspace.FieldStream,
+		Limits:     keyspace.Limits{StringBytes: math.MaxInt64, Elements: longCollection - 1, CollectionBytes: math.MaxInt64},
+		CountLarge: true,
 	}
 }
 

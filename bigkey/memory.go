@@ -41,6 +41,7 @@ func (m *Memory) Needs() keyspace.Needs {
 		Every:      keyspace.FieldType | keyspace.FieldEncoding | keyspace.FieldBytes | keyspace.FieldExpiry,
 		IfEvicting: keyspace.FieldIdle | keyspace.FieldFrequency,
 		Large:      keyspace.FieldLength, Limits: m.big.limits,
+		Overhead: true,
 	}
 	if m.AlwaysIdle {
 		needs.Every |= needs.IfEvicting

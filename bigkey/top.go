@@ -5,8 +5,6 @@
 package bigkey
 
 import (
-	"bytes"
-	"cmp"
 	"container/heap"
 	"math"
 	"slices"
@@ -71,7 +69,7 @@ func NewTop(size int, order Order, limits keyspace.Limits) *Top {
 // Needs implements [keyspace.Observer].
 func (t *Top) Needs() keyspace.Needs {
 	if t.ranked.order == ByLength {
-		return keyspace.Needs{Every: keyspace.FieldsOfRow}
+		return keyspace.Needs{Every: keyspace.FieldsOfRow, CountLarge: true}
 	}
 	return keyspace.Needs{Every: keyspace.FieldBytes, Large: keyspace.FieldsOfRow, Limits: t.limits, Top: t.size}
 }
@@ -162,23 +160,12 @@ func (r *ranking) Len() int           { return len(r.keys) }
 func (r *ranking) Less(i, j int) bool { return r.compare(&r.keys[i], &r.keys[j]) < 0 }
 func (r *ranking) Swap(i, j int)      { r.keys[i], r.keys[j] = r.keys[j], r.keys[i] }
 
-// compare is positive if a ranks above b. Ties go by name, so that the list
-// does not depend on the order of reading. Keys without a size go by length.
+// compare is positive if a ranks above b.
 func (r *ranking) compare(a, b *keyspace.Key) int {
-	if x, y := r.measure(a), r.measure(b); x != y {
-		return cmp.Compare(x, y)
+	if r.order == ByLength {
+		return keyspace.CompareLengths(a, b)
 	}
-	return cmp.Or(bytes.Compare(b.Name, a.Name), cmp.Compare(b.DB, a.DB))
-}
-
-func (r *ranking) measure(k *keyspace.Key) int64 {
-	switch {
-	case r.order == ByBytes && k.Known.Has(keyspace.FieldBytes):
-		return k.Bytes
-	case k.Known.Has(keyspace.FieldLength):
-		return k.Length
-	}
-	return -1
+	return keyspace.CompareSizes(a, b)
 }
 
 // amount sums keys and remembers how far the sum can be trusted.

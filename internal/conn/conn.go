@@ -46,8 +46,6 @@ type Conn struct {
 	clockOffset time.Duration
 	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
 	readOnlyErr error
-	// MeasureSize carries what one call of [Measure] has learned to the next.
-	MeasureSize *BatchSize
 }
 
 // newConn makes a go-redis client whose pool can only ever hold socket.

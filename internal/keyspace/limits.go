@@ -17,10 +17,15 @@ func DefaultLimits() Limits {
 
 // OverSize reports whether k is known to hold too many bytes.
 func (l *Limits) OverSize(k *Key) bool {
-	if k.Type == TypeString {
-		return k.Length > l.StringBytes && k.Known.Has(FieldLength)
+	switch {
+	case k.Type != TypeString:
+		return k.Bytes > l.CollectionBytes && k.Known.Has(FieldBytes)
+	case k.Known.Has(FieldLength):
+		return k.Length > l.StringBytes
 	}
-	return k.Bytes > l.CollectionBytes && k.Known.Has(FieldBytes)
+	// APPEND may double what a string takes, and the allocator adds up to a quarter.
+	const recordBytes = 128
+	return (k.Bytes-2*int64(len(k.Name))-recordBytes)/5*2 > l.StringBytes && k.Known.Has(FieldBytes)
 }
 
 // OverLength reports whether k is known to hold too many elements.

@@ -51,8 +51,14 @@ type Needs struct {
 	Large  Fields
 	Limits Limits
 	Top    int
-	// Further, if set, picks more fields for a key by what is known of it so far,
-	// which does not include k.Name. Shards call it side by side, and more than once a key.
+	// CountLarge says that results rest on how many elements a large collection has,
+	// and not only on whether it is over Limits. Where asking counts as a use of the
+	// key, a server is otherwise asked only if the key's size leaves that open.
+	CountLarge bool
+	// Overhead asks for the server's account of the memory that is in no key.
+	Overhead bool
+	// Further, if set, picks more fields for a key by what is known of it so far.
+	// Shards call it side by side, and more than once a key.
 	Further func(name string, k *Key) Fields
 }
 
@@ -75,6 +81,8 @@ func (n Needs) Union(other Needs) Needs {
 	n.IfEvicting |= other.IfEvicting
 	n.Large |= other.Large
 	n.Top = max(n.Top, other.Top)
+	n.CountLarge = n.CountLarge || other.CountLarge
+	n.Overhead = n.Overhead || other.Overhead
 	return n
 }
 

@@ -55,13 +55,13 @@ func LocateKey(ctx context.Context, d *conn.Deployment, name []byte, db *int, op
 }
 
 func (l *LocatedKey) describe(ctx context.Context, source *nodeSource, name string, db *int) error {
-	facts, err := takeSurvey(ctx, l.session, &keyspace.Needs{})
+	state, err := readServerState(ctx, l.session, &keyspace.Needs{})
 	if err != nil {
 		return err
 	}
 	connection := l.session.Conn
 	shard := &keyspace.Shard{Name: source.Name(), Kind: keyspace.KindServer, Scanned: 1}
-	source.describe(shard, connection, facts)
+	source.describe(shard, connection, state)
 	if err := l.search(ctx, connection, name, db); err != nil {
 		return err
 	}
@@ -84,15 +84,15 @@ func (l *LocatedKey) describe(ctx context.Context, source *nodeSource, name stri
 }
 
 func (l *LocatedKey) search(ctx context.Context, connection *conn.Conn, name string, only *int) error {
-	inventory, err := takeInventory(ctx, connection, only)
+	databaseList, err := listDatabases(ctx, connection, only)
 	if err != nil {
 		return err
 	}
 	missing, fields := ErrNoKey, keyspace.FieldsOfRow
-	if inventory.othersHidden {
+	if databaseList.othersHidden {
 		missing = errOtherDatabasesHidden
 	}
-	for _, db := range inventory.databases {
+	for _, db := range databaseList.databases {
 		if err := connection.Select(ctx, db.Index); conn.Refused(err) {
 			missing = errOtherDatabasesHidden
 			continue

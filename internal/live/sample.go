@@ -52,7 +52,7 @@ func (n *nodeSource) countKeys(ctx context.Context, filterDB *int) int64 {
 		return unknownKeys
 	}
 	defer connection.Close()
-	v, err := takeInventory(ctx, connection, n.onlyDB(filterDB))
+	v, err := listDatabases(ctx, connection, n.onlyDB(filterDB))
 	if err != nil {
 		return unknownKeys
 	}

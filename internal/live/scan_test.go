@@ -270,22 +270,78 @@ func TestScanOnlyReadsAndTouchesLittle(t *testing.T) {
 		}
 
 		got := scan(t, server.Addr, everyField)
-		want := int64(0)
 		if !build.AtLeast(7, 2) {
-			want = int64(bigkeysNeeds.Top)
-			got.wantNote(t, "Only large keys were asked for their length")
+			got.wantNote(t, "The length of 500 keys was not read")
 		}
-		if n := touched(); n != want {
-			t.Errorf("%d keys were touched, want %d", n, want)
+		if n := touched(); n != 0 {
+			t.Errorf("%d keys were touched", n)
+		}
+	})
+}
+
+func TestOnlyALengthThatDecidesSomethingCountsAsAUse(t *testing.T) {
+	t.Parallel()
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t, "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru")
+		server.Do("SET", "page", strings.Repeat("x", 50_000))
+		server.Do("SET", "near", strings.Repeat("x", 10_241))
+		loop(server, 6000, `redis.call('SADD', 'numbers', i) redis.call('HSET', 'heavy', i, string.rep('x', 200))`)
+		loop(server, 12_000, `redis.call('HSET', 'giant', i, string.rep('x', 100))`)
+		names := []string{"giant", "heavy", "near", "numbers", "page"}
+		expectTouched := func(want string, read func()) {
+			t.Helper()
+			for _, name := range names {
+				server.Do("RESTORE", name, 0, server.Do("DUMP", name).Val(), "REPLACE", "IDLETIME", 5000)
+			}
+			read()
+			touched := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return server.Do("OBJECT", "IDLETIME", name).Val().(int64) > 4000 })
+			if build.AtLeast(7, 2) {
+				want = ""
+			}
+			if got := strings.Join(touched, " "); got != want {
+				t.Errorf("touched %q, want %q", got, want)
+			}
+		}
+
+		expectTouched("near numbers", func() {
+			for name, k := range scan(t, server.Addr, bigkeysNeeds).keys {
+				if !bigkeysNeeds.Limits.Over(&k) {
+					t.Errorf("%s is not known to be big: %+v", name, k)
+				}
+			}
+		})
+		counting := bigkeysNeeds.Union(keyspace.Needs{CountLarge: true})
+		expectTouched("giant heavy near numbers", func() { scan(t, server.Addr, counting) })
+		const sizes = keyspace.FieldsOfRow &^ keyspace.FieldLength
+		expectTouched("", func() { scan(t, server.Addr, keyspace.Needs{Every: sizes, Top: 5}) })
+		expectTouched("", func() {
+			connection := connect(t, server.Addr)
+			if _, _, err := Measure(t.Context(), connection, conn.NewPacer(100), names, sizes); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+}
+
+func TestListsAndStreamsAreWeighedToTheirEnd(t *testing.T) {
+	t.Parallel()
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t, "--stream-node-max-entries", "10", "--list-max-ziplist-size", "10")
+		loop(server, 11_200, `local text = string.rep('x', i > 11000 and 20000 or 10)
+			redis.call('RPUSH', 'list', text) redis.call('XADD', 'stream', i, 'f', text)`)
+		for name, k := range scan(t, server.Addr, bigkeysNeeds).keys {
+			if exact, _ := server.Do("MEMORY", "USAGE", k.Name, "SAMPLES", 0).Int64(); k.Bytes != exact || k.Estimated {
+				t.Errorf("%s takes %d bytes, got %+v", name, exact, k)
+			}
 		}
 	})
 }
 
 func TestScanGoesOnWhenOneKeyFillsABatch(t *testing.T) {
 	t.Parallel()
-	c := &scanner{Session: &conn.Session{Conn: new(conn.Conn), Pacer: conn.NewPacer(1)}, gauge: new(gauge)}
-	c.startSmall()
-	if c.keysPerBatch = 1; c.pageSize() == 0 {
+	c := &scanner{Session: &conn.Session{Conn: new(conn.Conn), Pacer: conn.NewPacer(1)}, measurer: new(measurer)}
+	c.keysPerBatch = 1
+	if c.pageSize(newListing(c.Conn, nil, unknownKeys)) == 0 {
 		t.Error("with nothing left to measure, no keys are asked for")
 	}
 }
@@ -301,7 +357,7 @@ func TestMemoryAccountAddsUp(t *testing.T) {
 		const keys = 12_000
 		loop(server, keys, `redis.call('SET', 'key:' .. (100000 + i), 'value', 'EX', 9999)`)
 		server.Do("DEBUG", "RELOAD")
-		needs := keyspace.Needs{Every: keyspace.FieldBytes | keyspace.FieldExpiry}
+		needs := keyspace.Needs{Every: keyspace.FieldBytes, Overhead: true}
 		shard := scan(t, server.Addr, needs).Shards[0]
 		full := shard.Memory
 		server.Do("FLUSHALL")

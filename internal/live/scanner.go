@@ -6,57 +6,45 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/topn"
 )
 
-const (
-	firstPage = 64
-	mostPage  = 10_000
-	// distantPageTarget is longer than usual because a cursor allows one page
-	// for each round trip, which sets the pace on a long link.
-	distantPageTarget = 1800 * time.Microsecond
-	// mostMatchStars keeps from the server a pattern that older ones take exponential time to match.
-	mostMatchStars = 3
-	// flushEvery bounds how long a found key waits for the observers.
-	flushEvery = 100 * time.Millisecond
-)
+// flushEvery bounds how long a found key waits for the observers.
+const flushEvery = 100 * time.Millisecond
 
-// scanner lists one node's keys page by page and feeds them through a gauge to
+// scanner lists one node's keys page by page and feeds them through a measurer to
 // the sink. Each round trip carries the next SCAN and questions on earlier pages.
 type scanner struct {
 	*conn.Session
-	sink    *keyspace.Sink
-	gauge   *gauge
-	largest *largest
-	page    *conn.BatchSize
+	sink     *keyspace.Sink
+	measurer *measurer
+	// largest holds back the biggest keys seen so far. Only those still in it at the
+	// end need details, which spares the many that were biggest for a while from
+	// being asked about.
+	largest *topn.List[*pendingKey]
+	state   *serverState
 	// owned marks the slots of a cluster shard; nil elsewhere.
-	owned *[keyspace.SlotCount]bool
-	// narrowing holds the options of SCAN that do part of the filter's work, and
-	// onlyType the type that they select, if any.
-	narrowing []any
-	onlyType  keyspace.Type
+	owned        *[keyspace.SlotCount]bool
+	serverFilter serverFilter
 
-	// keysPerBatch is how many new keys keep one batch of the gauge full.
+	// keysPerBatch is how many new keys keep one batch of the measurer full.
 	keysPerBatch int
 	batches      [][]redis.Cmder
 	remembered   map[uint64]struct{}
-	name         []byte
 	flushed      time.Time
-	tally
+	scanCounts
 }
 
-func newScanner(s *conn.Session, sink *keyspace.Sink, pl planner) *scanner {
-	c := &scanner{Session: s, sink: sink, largest: new(largest), remembered: map[uint64]struct{}{}}
-	if pl.needs.Large&^pl.needs.Every != 0 {
-		c.largest = newLargest(pl.needs.Top)
-	}
-	c.gauge = newGauge(pl, c.finish)
+func newScanner(s *conn.Session, sink *keyspace.Sink, state *serverState) *scanner {
+	c := &scanner{Session: s, sink: sink, state: state, remembered: map[uint64]struct{}{}}
+	c.measurer = newMeasurer(chooserFor(s.Conn, sink, state), c.finish)
+	c.largest = newLargest(&c.measurer.needs)
 	return c
 }
 
@@ -69,20 +57,8 @@ func (c *scanner) ownSlots(shard *conn.Node) {
 	}
 }
 
-// narrow lets the server drop keys. A sample does without, since it must count them.
-func (c *scanner) narrow() {
-	filter := c.sink.Filter
-	if filter.Match != nil && strings.Count(filter.Match.String(), "*") <= mostMatchStars {
-		c.narrowing = append(c.narrowing, "MATCH", filter.Match.String())
-	}
-	if len(filter.Types) == 1 && filter.Types[0] <= keyspace.TypeStream && c.Conn.Server.Product.AtLeast(6, 0) {
-		c.onlyType = filter.Types[0]
-		c.narrowing = append(c.narrowing, "TYPE", c.onlyType.String())
-	}
-}
-
 // read scans the given share of each database.
-func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
+func (c *scanner) read(ctx context.Context, v *databaseList, share float64) error {
 	// The round under way when ctx ends is finished, so the connection stays usable.
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -93,7 +69,7 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 	if share < 1 {
 		limits = quotas(v.databases, share)
 	} else {
-		c.narrow()
+		c.serverFilter = serverFilterOf(c.sink.Filter, c.Conn.Server) // a sample does without, since it must count the keys
 	}
 	for i, db := range v.databases {
 		c.sink.Progress.Total.Add(max(0, min(db.Keys, limits[i])))
@@ -107,9 +83,6 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 		}
 		if err == nil {
 			err = c.readDatabase(ctx, work, db.Keys, limits[i])
-		}
-		if err == nil {
-			err = c.releaseLargest(work)
 		}
 		if err != nil {
 			c.releaseUndescribed()
@@ -126,104 +99,104 @@ func (c *scanner) read(ctx context.Context, v *inventory, share float64) error {
 // measures them under work.
 func (c *scanner) readDatabase(ctx, work context.Context, expected, limit int64) error {
 	c.startSmall()
-	var cursor uint64
+	list := newListing(c.Conn, c.serverFilter.options, expected)
 	var visited int64
-	for listing := limit > 0; listing || len(c.gauge.queue) > 0; {
+	for listing := limit > 0; listing || len(c.measurer.queue) > 0; {
 		if listing && ctx.Err() != nil {
 			listing, c.stopped = false, true
 			continue
 		}
-		var page *redis.ScanCmd
-		count := int(min(int64(c.pageSize()), limit-visited))
+		var page *redis.SliceCmd
+		count := int(min(int64(c.pageSize(list)), limit-visited))
 		if listing && count > 0 {
-			page = redis.NewScanCmd(work, nil, append([]any{"SCAN", cursor, "COUNT", count}, c.narrowing...)...)
+			page = list.command(work, count)
 		}
-		if err := c.round(work, page, count); err != nil {
+		took, err := c.round(work, page)
+		if err != nil {
 			return err
 		}
 		if page == nil {
 			continue
 		}
+		names, err := list.advance(page, count, took)
+		if err != nil {
+			return err
+		}
 
-		var names []string
-		names, cursor = page.Val()
 		names = names[:min(int64(len(names)), limit-visited)]
 		passed := int64(len(names))
-		if c.narrowing != nil {
+		if list.options != nil {
 			// The server does not say how many keys it dropped, but looks at about count.
 			passed = max(min(int64(count), expected-visited), 0)
-			if cursor == 0 {
+			if list.ended {
 				passed = max(expected-visited, 0)
 			}
 		}
 		visited += passed
 		c.visited += passed
 		c.sink.Progress.Done.Add(passed)
-		listing = cursor != 0 && visited < limit
+		listing = !list.ended && visited < limit
 		c.admit(names)
 	}
-	return nil
+	if err := c.releaseLargest(work); err != nil || !list.ended || visited >= limit {
+		return err
+	}
+	return c.compareWithKeyCount(ctx, list, visited, expected)
 }
 
 // startSmall forgets the previous database, whose keys may have been far lighter.
 func (c *scanner) startSmall() {
-	target := conn.BatchTarget
-	if c.Conn.Distant() {
-		target = distantPageTarget
-	}
-	c.page, c.keysPerBatch = conn.NewBatchSizeFor(firstPage, mostPage, target), firstPage
-	c.gauge.size = newGaugeSize()
+	c.keysPerBatch = firstPage
+	c.measurer.size = newMeasureSize()
 	clear(c.remembered)
 }
 
 // pageSize asks for as many keys as the round after this one can measure.
-func (c *scanner) pageSize() int {
+func (c *scanner) pageSize(list *listing) int {
+	most := list.count(replyBudget(c.Room()))
 	capacity := c.keysPerBatch * c.Pacer.BatchesInFlight(c.Conn)
-	if len(c.gauge.queue) <= capacity/4 {
-		return c.page.Next() // few listed keys need measuring
+	if len(c.measurer.queue) <= capacity/4 {
+		return most // few listed keys need measuring
 	}
-	backlog := max(0, len(c.gauge.queue)-capacity)
-	return max(0, min(c.page.Next(), capacity*7/8-backlog))
+	backlog := max(0, len(c.measurer.queue)-capacity)
+	return max(0, min(most, capacity*7/8-backlog))
 }
 
-// round sends a page's SCAN, unless page is nil, with the gauge's next batches.
-func (c *scanner) round(ctx context.Context, page *redis.ScanCmd, count int) error {
+// round sends a page's SCAN, unless page is nil, with the measurer's next
+// batches. It returns how long the SCAN took.
+func (c *scanner) round(ctx context.Context, page *redis.SliceCmd) (pageTook time.Duration, err error) {
 	// SCAN goes last: its keys are then still in the server's cache when they are measured.
-	c.batches = append(c.batches[:0], c.gauge.prepare(c.Pacer.BatchesInFlight(c.Conn))...)
+	c.batches = append(c.batches[:0], c.measurer.prepare(c.Pacer.BatchesInFlight(c.Conn), replyBudget(c.Room()))...)
 	if page != nil {
 		c.batches = append(c.batches, []redis.Cmder{page})
 	}
 	took, err := c.Run(ctx, c.batches)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if page != nil {
-		if page.Err() != nil {
-			return explainScanError(page.Err())
-		}
-		c.page.Observe(count, took[len(took)-1])
-		took = took[:len(took)-1]
+		took, pageTook = took[:len(took)-1], took[len(took)-1]
 	}
 
-	waiting := len(c.gauge.queue)
+	waiting := len(c.measurer.queue)
 	weight := 0
-	for _, w := range c.gauge.weights {
+	for _, w := range c.measurer.weights {
 		weight += w
 	}
-	c.gauge.settle(took, c.Conn.Now())
-	if finished := waiting - len(c.gauge.queue); finished > 0 {
-		c.keysPerBatch = max(1, (c.keysPerBatch+c.gauge.size.Next()*finished/weight)/2)
+	c.measurer.settle(took, c.Conn.Now())
+	if finished := waiting - len(c.measurer.queue); finished > 0 {
+		c.keysPerBatch = max(1, (c.keysPerBatch+c.measurer.size.Next()*finished/weight)/2)
 	}
 	if time.Since(c.flushed) > flushEvery {
 		c.sink.Flush()
 		c.flushed = time.Now()
 	}
-	return c.checkFilterCanJudge()
+	return pageTook, c.checkFilterWorks()
 }
 
-// checkFilterCanJudge fails when a refusal would make the filter drop every key.
-func (c *scanner) checkFilterCanJudge() error {
-	tested, refused := c.gauge.filterNeeds.Every, c.gauge.unavailable
+// checkFilterWorks fails when a refusal would make the filter drop every key.
+func (c *scanner) checkFilterWorks() error {
+	tested, refused := c.measurer.filterNeeds.Every, c.measurer.unavailable
 	switch {
 	case tested.Has(keyspace.FieldBytes) && refused.has(askBytes):
 		return errors.New("keys cannot be selected by size without MEMORY USAGE: grant +memory|usage, or read a dump")

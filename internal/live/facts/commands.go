@@ -13,9 +13,44 @@ import (
 	"redisops/internal/serverinfo"
 )
 
-// mostSlowEntries is eight times the slow log's default length. An entry may
-// hold 4 KB of arguments.
-const mostSlowEntries = 1024
+const (
+	// A reply that may be long takes between these, by the server's room.
+	leastReplyBytes, mostReplyBytes = 32 << 10, 8 << 20
+	// mostSlowEntries is eight times the slow log's default length.
+	mostSlowEntries = 1024
+	// The server keeps 32 arguments of 128 bytes at most in an entry of the slow log.
+	mostSlowEntryBytes = 6 << 10
+	clientLineBytes    = 500
+)
+
+// askSlowLog reads as many of the newest entries as fit the budget. The log has
+// no pages, so each reply's size tells how many more the next may ask for.
+func askSlowLog(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) error {
+	for count, bytes := int64(0), int64(0); count < mostSlowEntries && budget-bytes >= mostSlowEntryBytes; {
+		count = min(count+(budget-bytes)/mostSlowEntryBytes, mostSlowEntries)
+		log := redis.NewSliceCmd(ctx, "SLOWLOG", "GET", count)
+		if err := connection.Exec(ctx, log); err != nil || !answered(facts, serverinfo.InputSlowLog, log) {
+			return err
+		}
+		facts.SlowLog = slowCommands(log.Val())
+		if int64(len(log.Val())) < count {
+			break
+		}
+		bytes = replyBytes(log.Val())
+	}
+	return nil
+}
+
+// replyBytes is about what a reply took on the wire.
+func replyBytes(reply any) int64 {
+	text, _ := reply.(string)
+	bytes := int64(len(text) + 8)
+	items, _ := reply.([]any)
+	for _, item := range items {
+		bytes += replyBytes(item)
+	}
+	return bytes
+}
 
 // slowCommands drops each entry's arguments, and the commands that an audit sends.
 func slowCommands(entries []any) []serverinfo.SlowCommand {
@@ -48,7 +83,7 @@ func wordAt(reply any, i int) string {
 // askCommandsAndClients learns which dangerous commands exist, without running
 // them. The same call gives the original names of slow commands: the slow log
 // has them as they were typed, and what a command was renamed to is a secret.
-func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node) error {
+func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) error {
 	dangerous := []string{"keys", "flushall", "flushdb"}
 	names := slices.Clone(dangerous)
 	for _, slow := range facts.SlowLog {
@@ -63,7 +98,7 @@ func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *se
 	commands := redis.NewSliceCmd(ctx, args...)
 	clients := redis.NewStringCmd(ctx, "CLIENT", "LIST", "TYPE", "pubsub")
 	cmds := []redis.Cmder{commands}
-	if mayHaveSubscribers(facts.Info) {
+	if wantsClientList(facts, budget) {
 		cmds = append(cmds, clients)
 	}
 	if err := connection.Exec(ctx, cmds...); err != nil {
@@ -97,8 +132,24 @@ func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *se
 	return nil
 }
 
-// mayHaveSubscribers spares most servers CLIENT LIST, which visits every client.
-func mayHaveSubscribers(info serverinfo.Info) bool {
+// wantsClientList spares most servers CLIENT LIST, which visits every client and
+// has no pages. It notes a list that is needed but too long for the server's room.
+func wantsClientList(facts *serverinfo.Node, budget int64) bool {
+	info := facts.Info
 	shardChannels, _ := info.Int("pubsubshard_channels")
-	return info["pubsub_channels"] != "0" || info["pubsub_patterns"] != "0" || shardChannels > 0
+	if info["pubsub_channels"] == "0" && info["pubsub_patterns"] == "0" && shardChannels == 0 {
+		return false
+	}
+	subscribers, counted := info.Int("pubsub_clients")
+	if !counted {
+		subscribers, _ = info.Int("connected_clients")
+	}
+	if subscribers*clientLineBytes <= budget {
+		return true
+	}
+	const noBacklog = 256 << 10
+	if largest, known := info.Int("client_recent_max_output_buffer"); !known || largest > noBacklog {
+		facts.Refused[serverinfo.InputClients] = "not sent, since its reply would not fit in the server's free memory"
+	}
+	return false
 }

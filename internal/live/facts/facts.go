@@ -74,14 +74,13 @@ func answered(facts *serverinfo.Node, input serverinfo.Input, cmd redis.Cmder) b
 	return cmd.Err() == nil
 }
 
-// askFacts takes two round trips: the second depends on the first.
+// askFacts takes three round trips as a rule: each depends on the one before.
 func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, facts *serverinfo.Node) error {
 	info := redis.NewStringCmd(ctx, "INFO", "all")
 	config := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "*")
 	users := redis.NewStringSliceCmd(ctx, "ACL", "LIST")
-	slowLog := redis.NewSliceCmd(ctx, "SLOWLOG", "GET", mostSlowEntries)
 	cluster := redis.NewStringCmd(ctx, "CLUSTER", "INFO")
-	cmds := []redis.Cmder{info, config, users, slowLog}
+	cmds := []redis.Cmder{info, config, users}
 	if connection.Server.Mode == conn.ModeCluster {
 		cmds = append(cmds, cluster)
 	}
@@ -106,13 +105,17 @@ func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, fa
 	} else {
 		facts.Open = d.AdmitsStrangers(ctx, connection.Node)
 	}
-	if answered(facts, serverinfo.InputSlowLog, slowLog) {
-		facts.SlowLog = slowCommands(slowLog.Val())
-	}
 	if answered(facts, serverinfo.InputCluster, cluster) {
 		facts.Cluster = serverinfo.ParseInfo(cluster.Val())
 	}
-	return askCommandsAndClients(ctx, connection, facts)
+	budget := int64(mostReplyBytes)
+	if room := conn.RoomOf(facts.Info); room.Known {
+		budget = room.Budget(leastReplyBytes, mostReplyBytes)
+	}
+	if err := askSlowLog(ctx, connection, facts, budget); err != nil {
+		return err
+	}
+	return askCommandsAndClients(ctx, connection, facts, budget)
 }
 
 // askWatch counts Sentinels as SENTINEL CKQUORUM does.

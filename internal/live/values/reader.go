@@ -289,13 +289,8 @@ func (k *keyRead) readContents(ctx context.Context) (err error) {
 	return k.readRanked(ctx)
 }
 
-var lengthCommands = [keyspace.TypeCount]string{
-	keyspace.TypeString: "STRLEN", keyspace.TypeList: "LLEN", keyspace.TypeSet: "SCARD", keyspace.TypeZSet: "ZCARD",
-	keyspace.TypeHash: "HLEN", keyspace.TypeStream: "XLEN", keyspace.TypeArray: "EXISTS", keyspace.TypeModule: "EXISTS",
-}
-
 func (k *keyRead) lengthCommand(ctx context.Context) *redis.Cmd {
-	return redis.NewCmd(ctx, lengthCommands[k.key.Type], k.name)
+	return redis.NewCmd(ctx, cmp.Or(k.key.Type.LengthCommand(), "EXISTS"), k.name)
 }
 
 func (k *keyRead) currentLength(ctx context.Context) (int64, error) {

@@ -8,13 +8,18 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
-// tally counts what a scan will have to say about itself.
-type tally struct {
+// scanCounts counts what a scan will have to say about itself.
+type scanCounts struct {
 	// visited counts the keys that SCAN has gone past, wanted or not.
-	visited   int64
-	estimated int64
+	visited int64
+	// These count emitted keys: with an estimated size, with none, with an
+	// impossible one, and without a length that was wanted.
+	estimated, unsized, impossible, lengthsLeftOut int64
+	// bytes sums the sizes of all keys, wanted or not.
+	bytes int64
 	// described counts the largest keys that got their details.
 	described int
 	// failures counts keys that could not be measured, by error code.
@@ -23,11 +28,30 @@ type tally struct {
 	stopped bool
 	// skipped says that a database could not be selected.
 	skipped bool
+	// cutShort says that SCAN ended far short of the server's count of keys.
+	cutShort bool
+}
+
+func (t *scanCounts) count(p *pendingKey) {
+	k := &p.key
+	t.bytes += k.Bytes
+	if k.Estimated {
+		t.estimated++
+	}
+	if !k.Known.Has(keyspace.FieldBytes) {
+		t.unsized++
+	}
+	if p.impossibleSize {
+		t.impossible++
+	}
+	if p.lengthLeftOut && !k.Known.Has(keyspace.FieldLength) {
+		t.lengthsLeftOut++
+	}
 }
 
 // countFailure reports whether the key is still there to be emitted, without
 // the fields that are missing. slotsKnown says that strays never get this far.
-func (t *tally) countFailure(p *probe, shard *keyspace.Shard, slotsKnown bool) bool {
+func (t *scanCounts) countFailure(p *pendingKey, shard *keyspace.Shard, slotsKnown bool) bool {
 	code := conn.ErrorCode(p.err)
 	switch {
 	case errors.Is(p.err, ErrNoKey):
@@ -47,10 +71,10 @@ func (t *tally) countFailure(p *probe, shard *keyspace.Shard, slotsKnown bool) b
 }
 
 // account writes the coverage, gaps and notes of a scan that has ended.
-func (c *scanner) account(v *inventory, share float64, whole bool) {
+func (c *scanner) account(v *databaseList, share float64, whole bool) {
 	shard := c.sink.Shard
 	shard.Covered, shard.Sampled = nil, share < 1 && v.keys() > 0
-	if total := v.keys(); total > 0 && (shard.Sampled || !whole || c.skipped) {
+	if total := v.keys(); total > 0 && (shard.Sampled || !whole || c.skipped || c.cutShort) {
 		shard.Covered = new(min(1, max(0, float64(c.visited)/float64(total))))
 	}
 
@@ -58,9 +82,18 @@ func (c *scanner) account(v *inventory, share float64, whole bool) {
 		shard.Gapf("%d of the keys could not be measured, %s.", c.failures[code], explainFailure(code))
 	}
 	if c.estimated > 0 {
-		shard.Notef("This server sizes keys by sampling. %d with over 10,000 elements, or of unknown length, have estimated sizes and may be larger; a dump gives exact ones.", c.estimated)
+		shard.Notef("%s is an estimate, since this server weighs only part of a very long key. A dump gives exact sizes.",
+			sizeOfKeys(c.estimated))
 	}
-	refusals := slices.Sorted(slices.Values(c.gauge.refusals))
+	if c.impossible > 0 {
+		shard.Notef("%s is unknown, since MEMORY USAGE gave one that no such key can have. A dump gives exact sizes.",
+			sizeOfKeys(c.impossible))
+	}
+	if c.lengthsLeftOut > 0 {
+		shard.Notef("The length of %s was not read: before Redis 7.2, or without CLIENT NO-TOUCH, that counts as a use, "+
+			"and would change what this server evicts. --replica or a dump gives all lengths.", wording.Plural(c.lengthsLeftOut, "key"))
+	}
+	refusals := slices.Sorted(slices.Values(c.measurer.refusals))
 	if i := slices.Index(refusals, "memory|usage"); i >= 0 {
 		refusals = slices.Delete(refusals, i, i+1)
 		shard.Notef("Sizes were not checked, so keys are ranked by length: the server refuses MEMORY USAGE (grant +memory|usage).")
@@ -70,6 +103,8 @@ func (c *scanner) account(v *inventory, share float64, whole bool) {
 		shard.Notef("Some details were not checked: the server refuses %s (grant +%s).", commands, strings.Join(refusals, " +"))
 	}
 }
+
+func sizeOfKeys(n int64) string { return "The size of " + wording.Plural(n, "key") }
 
 func explainFailure(code string) string {
 	switch code {

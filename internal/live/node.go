@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -16,12 +15,8 @@ import (
 	"redisops/internal/keyspace"
 )
 
-const (
-	// windDown is how long a stopped scan may go on, to describe the largest keys it found.
-	windDown = time.Second
-	// compressedListBytes is the least that a compressed list of a few thousand elements takes.
-	compressedListBytes = 256
-)
+// windDown is how long a stopped scan may go on, to describe the largest keys it found.
+const windDown = time.Second
 
 // nodeSource reads one shard from node, which is the shard itself or its replica.
 type nodeSource struct {
@@ -51,14 +46,14 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.Conn.Server.Role, n.node.Role)
 	}
 
-	facts, err := takeSurvey(ctx, s, &sink.Needs)
+	state, err := readServerState(ctx, s, &sink.Needs)
 	if err != nil {
 		return err
 	}
-	n.describe(shard, s.Conn, facts)
-	var v *inventory
+	n.describe(shard, s.Conn, state)
+	var v *databaseList
 	if err := s.Retry(ctx, func(connection *conn.Conn) (err error) {
-		v, err = takeInventory(ctx, connection, n.onlyDB(sink.Filter.DB))
+		v, err = listDatabases(ctx, connection, n.onlyDB(sink.Filter.DB))
 		return err
 	}); err != nil {
 		return err
@@ -73,12 +68,15 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 		return errors.New("--sample needs the number of keys: grant +info or +dbsize")
 	}
 
-	scan := newScanner(s, sink, n.plannerFor(s.Conn, sink, facts))
+	scan := newScanner(s, sink, state)
 	if n.deployment.Mode == conn.ModeCluster {
 		scan.ownSlots(n.shard)
 	}
 	err = scan.read(ctx, v, share)
 	scan.account(v, share, err == nil)
+	if err == nil && v.isWhole {
+		err = scan.compareWithMemory(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -103,48 +101,23 @@ func (n *nodeSource) explainUnreachable(ctx context.Context, err error) error {
 	return err
 }
 
-func (n *nodeSource) describe(shard *keyspace.Shard, connection *conn.Conn, facts *survey) {
+func (n *nodeSource) describe(shard *keyspace.Shard, connection *conn.Conn, state *serverState) {
 	shard.Now = connection.Now().UTC().Truncate(time.Millisecond)
 	shard.Server, shard.Cluster = connection.Server.Product, connection.Server.Mode == conn.ModeCluster
-	shard.Memory, shard.ReplicationID = facts.memory, facts.info["master_replid"]
+	shard.Memory, shard.ReplicationID = state.memory, state.info["master_replid"]
 	if db := n.deployment.Address.DB; db != nil && shard.ReplicationID != "" {
 		shard.ReplicationID += "/" + strconv.Itoa(*db) // two databases of one server are no copies
 	}
 	switch {
-	case facts.info["master_link_status"] != "down":
-	case facts.info["master_link_down_since_seconds"] == "-1" || facts.info["master_sync_in_progress"] == "1":
+	case state.info["master_link_status"] != "down":
+	case state.info["master_link_down_since_seconds"] == "-1" || state.info["master_sync_in_progress"] == "1":
 		shard.Gapf("This replica has not finished copying its primary: read the primary, or run again later.")
 	default:
-		shard.Notef("This replica lost its primary %s seconds ago: later changes are missing.", facts.info["master_link_down_since_seconds"])
+		shard.Notef("This replica lost its primary %s seconds ago: later changes are missing.", state.info["master_link_down_since_seconds"])
 	}
 	if shard.Cluster && n.deployment.Mode != conn.ModeCluster {
 		shard.Notef("Only this node of its cluster was read.")
 	}
-}
-
-func (n *nodeSource) plannerFor(connection *conn.Conn, sink *keyspace.Sink, facts *survey) planner {
-	pl := newPlanner(connection.Server, sink.Needs)
-	pl.filter = *sink.Filter
-	pl.filter.DB, pl.filter.Match, pl.filter.Name = nil, nil, nil
-	pl.filterNeeds = pl.filter.Needs()
-	if facts.compressesLists {
-		pl.suspectBytes = compressedListBytes
-	}
-	policy := facts.info["maxmemory_policy"]
-	if strings.HasSuffix(policy, "lru") || strings.HasSuffix(policy, "lfu") {
-		pl.needs.Every |= pl.needs.IfEvicting
-	}
-	if strings.HasSuffix(policy, "lfu") {
-		pl.unavailable.add(askIdle)
-	} else if policy != "" {
-		pl.unavailable.add(askFrequency)
-	}
-	if (pl.needs.Every.Has(keyspace.FieldLength) || pl.needs.Further != nil) && !connection.NoTouch && facts.evictsByUse() {
-		pl.needs.Every, pl.needs.Further = pl.needs.Every&^keyspace.FieldLength, nil
-		pl.needs = pl.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
-		sink.Shard.Notef("Only large keys were asked for their length: without CLIENT NO-TOUCH (Redis 7.2) that counts as a use, and would change what this server evicts. A replica or a dump gives all lengths.")
-	}
-	return pl
 }
 
 // confirmUnchanged marks a result that a failover or a resharding may have spoilt.

@@ -41,19 +41,15 @@ type questions uint16
 func (s questions) has(q question) bool { return s&(1<<q) != 0 }
 func (s *questions) add(q question)     { *s |= 1 << q }
 
-// lengthCommands are the only commands of a scan, with those on streams, that
-// count as a use of the key.
-var lengthCommands = [keyspace.TypeCount]string{
-	keyspace.TypeString: "strlen", keyspace.TypeList: "llen", keyspace.TypeSet: "scard", keyspace.TypeZSet: "zcard",
-	keyspace.TypeHash: "hlen", keyspace.TypeStream: "xlen", keyspace.TypeArray: "arcount",
-}
+// LengthCommand is [keyspace.Type.LengthCommand].
+func LengthCommand(t keyspace.Type) string { return t.LengthCommand() }
 
 // query is a question with its go-redis command, which is made once and then
 // pointed at one key after another: the arguments are pointers to the fields.
 // Command names are in lower case, or go-redis would copy each to make it so.
 type query struct {
 	question question
-	probe    *probe
+	about    *pendingKey
 	cmd      redis.Cmder
 	number   *redis.IntCmd
 	word     *redis.StringCmd
@@ -97,16 +93,17 @@ func newQuery(q question, sampling bool) *query {
 	return y
 }
 
-// lengthVerbs holds lengthCommands as arguments, which spares an allocation for each key.
+// lengthVerbs holds the length commands as arguments, which spares an allocation
+// for each key. With those on streams, they alone count as a use of the key.
 var lengthVerbs = func() (verbs [keyspace.TypeCount]any) {
-	for t, command := range lengthCommands {
-		verbs[t] = command
+	for t := range keyspace.TypeCount {
+		verbs[t] = t.LengthCommand()
 	}
 	return verbs
 }()
 
-func (y *query) aim(p *probe) {
-	y.probe, y.name, y.samples = p, p.name, p.nextSamples
+func (y *query) aim(p *pendingKey) {
+	y.about, y.name, y.samples = p, p.name, p.nextSamples
 	switch y.question {
 	case askLength:
 		y.cmd.Args()[0] = lengthVerbs[p.key.Type]
@@ -127,12 +124,10 @@ func (y *query) grant() string {
 
 // record stores a successful reply in the key. now is the server's time.
 func (y *query) record(now time.Time) error {
-	k := &y.probe.key
+	k := &y.about.key
 	switch y.question {
 	case askBytes:
-		k.Bytes, k.Known = y.number.Val(), k.Known|keyspace.FieldBytes
-		y.probe.samples = y.samples
-		y.probe.mostElements = min(y.probe.mostElements, k.Bytes/leastElementBytes)
+		recordBytes(y.about, y.number.Val(), y.samples)
 	case askType:
 		if y.word.Val() == "none" {
 			return ErrNoKey
@@ -154,11 +149,11 @@ func (y *query) record(now time.Time) error {
 	case askFrequency:
 		k.Frequency, k.Known = uint8(y.number.Val()), k.Known|keyspace.FieldFrequency
 	case askLength:
-		return recordLength(y.probe, y.number.Val())
+		return recordLength(y.about, y.number.Val())
 	case askGroups:
-		recordGroups(y.probe, y.rows())
+		recordGroups(y.about, y.rows())
 	case askOldestPending:
-		recordOldestPending(y.probe, y.rows())
+		recordOldestPending(y.about, y.rows())
 	}
 	return nil
 }
@@ -167,6 +162,18 @@ func (y *query) rows() []any {
 	cmd, _ := y.cmd.(*redis.Cmd)
 	rows, _ := cmd.Val().([]any)
 	return rows
+}
+
+// recordBytes leaves unknown a size that no key can have, as some proxies give
+// for the types that they cannot weigh.
+func recordBytes(p *pendingKey, bytes, samples int64) {
+	k := &p.key
+	if bytes <= 0 {
+		p.dropSize()
+		return
+	}
+	k.Bytes, k.Known = bytes, k.Known|keyspace.FieldBytes
+	p.samples, p.mostElements = samples, min(p.mostElements, bytes/leastElementBytes)
 }
 
 func recordExpiry(k *keyspace.Key, reply, since int64) error {
@@ -180,17 +187,22 @@ func recordExpiry(k *keyspace.Key, reply, since int64) error {
 }
 
 // recordLength must tell an empty key from a missing one, which also has length 0.
-func recordLength(p *probe, length int64) error {
+func recordLength(p *pendingKey, length int64) error {
 	k := &p.key
 	emptyStringBytes := int64(2*len(p.name) + 128)
 	if length == 0 && k.Type != keyspace.TypeStream && (k.Type != keyspace.TypeString || k.Bytes > emptyStringBytes) {
 		return ErrNoKey
 	}
 	k.Length, k.Known = length, k.Known|keyspace.FieldLength
+	// Only a list can be compressed to less than a byte an element. The margin is
+	// for a key that is growing.
+	if k.Known.Has(keyspace.FieldBytes) && k.Type != keyspace.TypeList && length > 16*k.Bytes {
+		p.dropSize()
+	}
 	return nil
 }
 
-func recordGroups(p *probe, rows []any) {
+func recordGroups(p *pendingKey, rows []any) {
 	for _, row := range rows {
 		fields := conn.FieldsOf(row)
 		if pending := fields.Number("pending"); pending > 0 {
@@ -203,7 +215,7 @@ func recordGroups(p *probe, rows []any) {
 	}
 }
 
-func recordOldestPending(p *probe, rows []any) {
+func recordOldestPending(p *pendingKey, rows []any) {
 	stream := &p.key.Stream
 	for _, row := range rows {
 		if entry, _ := row.([]any); len(entry) > 0 {
