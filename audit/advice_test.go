@@ -221,12 +221,11 @@ func (l *lab) expectNothingWorse(before rule.Result, mended *rule.Finding) {
 
 // keys lists the primary's keys, in order.
 func (l *lab) keys() []string {
-	var names []string
-	scan := l.Client.Scan(l.t.Context(), 0, "", 10_000).Iterator()
-	for scan.Next(l.t.Context()) {
-		names = append(names, scan.Val())
+	names, cursor, err := l.Client.Scan(l.t.Context(), 0, "", 1_000_000).Result() // the admin may lack KEYS
+	if err != nil || cursor != 0 {
+		l.t.Fatalf("one SCAN did not list all keys: %v", err)
 	}
-	slices.Sort(must(names, scan.Err())(l.t))
+	slices.Sort(names)
 	return slices.Compact(names)
 }
 

@@ -15,7 +15,8 @@ func (d *deployment) answers() *Answers {
 	section := &Answers{WhenFull: d.answer(whenFull, memoryNow), OnRestart: d.answer(onRestart, unsavedNow)}
 	for _, node := range slices.Concat(d.servers, d.sentinels) {
 		if node.Name != "" {
-			section.Nodes = append(section.Nodes, Node{Name: node.Name, Kind: string(node.Origin), Server: node.Product.String(), Role: d.of(node).role()})
+			section.Nodes = append(section.Nodes,
+				Node{Name: node.Name, Kind: string(node.Origin), Server: node.Product.String(), Role: d.of(node).role()})
 		}
 	}
 	return section
@@ -81,18 +82,22 @@ func whenFull(v *view) string {
 	case v.limit() == 0:
 		return "Nothing stops it. With no limit, the server evicts nothing and grows until the machine swaps or the kernel kills it."
 	case v.limitTooSmall():
-		return fmt.Sprintf("It is full from the start: the limit of %s leaves no room for data, so writes fail or their keys are evicted at once.", size)
+		return fmt.Sprintf("It is full from the start: the limit of %s leaves no room for data, so writes fail or their keys are "+
+			"evicted at once.", size)
 	case !v.evicting():
 		text = fmt.Sprintf("At %s, writes are refused with OOM errors. Reads and deletes still work, and no key is dropped.", size)
 	case v.evictsAnyKey():
-		text = fmt.Sprintf("At %s, the server deletes keys to make room, %s. Any key can go, with or without a TTL, and no client is told.", size, first)
+		text = fmt.Sprintf("At %s, the server deletes keys to make room, %s. "+
+			"Any key can go, with or without a TTL, and no client is told.", size, first)
 	case v.surely(v.littleToEvict):
 		text = fmt.Sprintf("At %s, the server deletes the little that has a TTL, and then refuses writes with OOM errors.", size)
 	default:
-		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s, locks and sessions among them. When none are left, writes are refused.", size, first)
+		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s, locks and sessions among them. "+
+			"When none are left, writes are refused.", size, first)
 	}
 	if v.surely(func() bool { return v.limitShare() > mostOfRAM }) {
-		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s", wording.Percent(v.limitShare()), text)
+		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s",
+			wording.Percent(v.limitShare()), text)
 	}
 	if v.surely(func() bool { return v.isReplica() && v.setting("replica-ignore-maxmemory") != "no" }) {
 		return "As a replica it ignores its limit and holds whatever its primary does. Once it is promoted: " + text
@@ -129,11 +134,13 @@ func onRestart(v *view) string {
 	case file.cannotStart():
 		return "The server would stay down: its file has a line that it refuses. Correct the file before any restart."
 	case v.surely(func() bool { return v.restartsEmpty(file) }):
-		return "Everything. The file turns the AOF on, but the server is not writing one, so it would ignore its snapshot and start empty, or from an outdated AOF."
+		return "Everything. The file turns the AOF on, but the server is not writing one, so it would ignore its snapshot and start " +
+			"empty, or from an outdated AOF."
 	case drifts("dir") || drifts("dbfilename") && !v.aof():
 		return "Possibly everything. The file names another place for the data, so the server would load whatever is there, or nothing."
 	case drifts("appendonly") && v.aof():
-		return "The AOF would be ignored, because the file does not turn it on. The server would go back to its last snapshot, or start empty if there is none."
+		return "The AOF would be ignored, because the file does not turn it on. " +
+			"The server would go back to its last snapshot, or start empty if there is none."
 	case drifts("replicaof") && file.isReplica():
 		return "Possibly everything. The file makes it a replica of another server, whose data would replace its own."
 	case slices.ContainsFunc(slices.Concat(vitalSettings, ownSettings, otherSettings), drifts):
@@ -156,13 +163,16 @@ func lostOnRestart(v *view) string {
 	case v.surely(v.snapshotFailed):
 		text = "Every write since the last good snapshot. Snapshots are failing, so even a clean shutdown cannot save."
 	case !v.hasSetting("save"):
-		text = "At least the writes since the last snapshot if it crashes, and perhaps everything: the AOF is off, and the snapshot schedule is unknown."
+		text = "At least the writes since the last snapshot if it crashes, and perhaps everything: " +
+			"the AOF is off, and the snapshot schedule is unknown."
 	case v.rdb() && strings.Contains(v.node.Settings["shutdown-on-sigterm"].Value, "nosave"):
-		text = "Every write since the last snapshot, in a crash and also when a service manager stops it: shutdown-on-sigterm is nosave. Stop it with SHUTDOWN SAVE."
+		text = "Every write since the last snapshot, in a crash and also when a service manager stops it: " +
+			"shutdown-on-sigterm is nosave. Stop it with SHUTDOWN SAVE."
 	case v.rdb():
 		text = "A clean shutdown saves first and loses nothing. A crash loses every write since the last snapshot."
 	case v.surely(v.emptiesReplicas):
-		text = "Everything. Nothing is saved to disk, and unless a failover comes first, the replicas copy the empty server and lose their data too."
+		text = "Everything. Nothing is saved to disk, and unless a failover comes first, the replicas copy the empty server and " +
+			"lose their data too."
 	default:
 		text = "Everything, even on a clean restart: nothing is saved to disk. If an old dump file is there, its outdated keys come back."
 	}
@@ -196,7 +206,8 @@ func lostWithAOF(v *view) string {
 func lostFromDisk(v *view) string {
 	switch {
 	case !v.hasSetting("appendfsync"):
-		return "A clean restart loses nothing. What a crash or power cut loses depends on appendfsync, which is unknown: from nothing to about 30 seconds of writes."
+		return "A clean restart loses nothing. What a crash or power cut loses depends on appendfsync, which is unknown: " +
+			"from nothing to about 30 seconds of writes."
 	case v.setting("appendfsync") == "no" || v.on("no-appendfsync-on-rewrite"):
 		return "A clean restart loses nothing. A power cut can lose about 30 seconds of writes, because the AOF is not always flushed."
 	case v.setting("appendfsync") == "always":
@@ -213,5 +224,6 @@ func unsavedNow(v *view) string {
 		all, _ := v.keys()
 		return wording.Plural(all, "key") + " in memory"
 	}
-	return fmt.Sprintf("%s in the %s since the last snapshot or the start", wording.Plural(v.counter("rdb_changes_since_last_save"), "unsaved change"), wording.Seconds(v.snapshotAge()))
+	return fmt.Sprintf("%s in the %s since the last snapshot or the start",
+		wording.Plural(v.counter("rdb_changes_since_last_save"), "unsaved change"), wording.Seconds(v.snapshotAge()))
 }

@@ -86,7 +86,9 @@ func (d *deployment) of(node *serverinfo.Node) *view { return &view{deployment: 
 // or else the one that the user named.
 func (d *deployment) confOwner() *serverinfo.Node {
 	port := d.Conf.Settings["port"]
-	onPort := slices.DeleteFunc(slices.Clone(d.servers), func(node *serverinfo.Node) bool { return port.Default || node.Info["tcp_port"] != port.Value })
+	onPort := slices.DeleteFunc(slices.Clone(d.servers), func(node *serverinfo.Node) bool {
+		return port.Default || node.Info["tcp_port"] != port.Value
+	})
 	if len(onPort) == 1 {
 		return onPort[0]
 	}
@@ -158,7 +160,9 @@ func (d *deployment) afterRestart(checks []check, running []*view) []*view {
 		v := d.apply(c, d.Conf)
 		v.skipped = nil
 		v.findings = slices.DeleteFunc(v.findings, func(later rule.Finding) bool {
-			return slices.ContainsFunc(now[c.ID].findings, func(f rule.Finding) bool { return f.Subject == later.Subject && f.Severity >= later.Severity })
+			return slices.ContainsFunc(now[c.ID].findings, func(f rule.Finding) bool {
+				return f.Subject == later.Subject && f.Severity >= later.Severity
+			})
 		})
 		for i := range v.findings {
 			f := &v.findings[i]

@@ -17,26 +17,29 @@ func blockingChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "lazyfree-off", Title: "Large values are freed on the main thread",
-			Trigger: "Any of lazyfree-lazy-expire, -server-del, -user-del, -eviction (if the server evicts) and replica-lazy-flush (on a replica) is no.",
-			Why:     "Freeing a collection of a million elements stops every client for some hundred milliseconds.",
-			Fix:     "Turn lazy freeing on. It changes when memory is returned, not what clients see.",
+			Trigger: "Any of lazyfree-lazy-expire, -server-del, -user-del, -eviction (if the server evicts) and replica-lazy-flush " +
+				"(on a replica) is no.",
+			Why: "Freeing a collection of a million elements stops every client for some hundred milliseconds.",
+			Fix: "Turn lazy freeing on. It changes when memory is returned, not what clients see.",
 		},
 		grade: always(low), hiddenBy: []string{"bigkey-blocking-free"}, judge: lazyfreeOff,
 	}, {
 		Rule: rule.Rule{
 			ID: "bigkey-blocking-free", Title: "A bigkey will block the server when it goes",
 			ExplainsBigkeys: true,
-			Trigger:         "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
-			Why:             "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
-			Fix:             "Turn lazy freeing on. `redisops inspect` says how to make a key smaller.",
+			Trigger: "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that " +
+				"case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
+			Why: "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
+			Fix: "Turn lazy freeing on. `redisops inspect` says how to make a key smaller.",
 		},
 		grade: always(medium), judge: blockingFree,
 	}, {
 		Rule: rule.Rule{
 			ID: "keys-command-in-use", Title: "Something runs KEYS",
-			Trigger: "KEYS has been called 10 times or more, and at least once a day on average; or between two samples (--resample). High if a call takes over 10 ms on average.",
-			Why:     "KEYS walks the whole database in one step, and gets slower as the data grows.",
-			Fix:     "Find the caller and move it to SCAN; then deny KEYS to its user.",
+			Trigger: "KEYS has been called 10 times or more, and at least once a day on average; " +
+				"or between two samples (--resample). High if a call takes over 10 ms on average.",
+			Why: "KEYS walks the whole database in one step, and gets slower as the data grows.",
+			Fix: "Find the caller and move it to SCAN; then deny KEYS to its user.",
 		},
 		grade: always(medium), judge: keysInUse,
 	}, {
@@ -44,7 +47,8 @@ func blockingChecks() []check {
 			ID: "slow-commands", Title: "Commands have blocked the server",
 			Trigger: "The slow log has a command of 100 ms or more from the last 24 hours. High from 1 s.",
 			Why:     "The server runs one command at a time, so every client waited that long.",
-			Fix:     "Read collections in pages, and use UNLINK for DEL, SCAN for KEYS and BGSAVE for SAVE. `redisops bigkeys` finds the keys behind slow commands.",
+			Fix: "Read collections in pages, and use UNLINK for DEL, SCAN for KEYS and BGSAVE for SAVE. " +
+				"`redisops bigkeys` finds the keys behind slow commands.",
 		},
 		grade: always(medium), judge: slowCommands,
 	}, {
@@ -53,7 +57,8 @@ func blockingChecks() []check {
 			Trigger: "The last fork took over 100 ms, on a server that still saves or has replicas. " +
 				"Or aof_delayed_fsync is 10 or more, and at least 1 a day; or it rises between two samples (--resample).",
 			Why: "No command runs during a fork, nor while a write to the AOF waits for a slow disk.",
-			Fix: "Forks get shorter with smaller shards and with transparent huge pages off. Delayed flushes need a faster disk, or one that is not shared.",
+			Fix: "Forks get shorter with smaller shards and with transparent huge pages off. " +
+				"Delayed flushes need a faster disk, or one that is not shared.",
 		},
 		grade: always(medium), judge: stalls,
 	}}
@@ -77,7 +82,8 @@ func (v *view) eagerFrees() (names []string, fix []change) {
 		return nil, nil
 	}
 	// The fix covers every role, since roles and policies change.
-	for _, setting := range []string{"lazyfree-lazy-expire", "lazyfree-lazy-eviction", "lazyfree-lazy-server-del", "lazyfree-lazy-user-del", "replica-lazy-flush"} {
+	for _, setting := range []string{"lazyfree-lazy-expire", "lazyfree-lazy-eviction", "lazyfree-lazy-server-del",
+		"lazyfree-lazy-user-del", "replica-lazy-flush"} {
 		if !v.on(setting) {
 			fix = append(fix, change{setting, "yes"})
 		}
@@ -87,7 +93,9 @@ func (v *view) eagerFrees() (names []string, fix []change) {
 
 func lazyfreeOff(v *view) {
 	if names, fix := v.eagerFrees(); names != nil {
-		v.report(finding{message: "Large values are freed on the main thread, which stalls all clients.", cite: names, commands: v.set(fix...)})
+		v.report(finding{
+			message: "Large values are freed on the main thread, which stalls all clients.", cite: names, commands: v.set(fix...),
+		})
 	}
 }
 
@@ -160,7 +168,8 @@ func slowCommands(v *view) {
 		}
 		f := finding{
 			subject: spell(name), message: shown + " has blocked the server for 100 ms or more.",
-			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", wording.Plural(int64(len(durations[name])), "slow call"), longest.Round(time.Millisecond))},
+			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", wording.Plural(int64(len(durations[name])), "slow call"),
+				longest.Round(time.Millisecond))},
 			commands: run("See the keys and the callers:", "SLOWLOG GET 128"),
 		}
 		if longest >= time.Second {

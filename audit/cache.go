@@ -14,33 +14,39 @@ func cacheChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "expiry-spike", Title: "Many keys expire together (cache avalanche)",
-			Trigger: "1,000 keys or more, and 10% or more of those with a TTL, expire within one minute of the coming year. Not if keys already expire at about that rate.",
-			Why:     "Their misses reach the database all at once, while removing them takes up to a quarter of the server's main thread.",
-			Fix:     "Add a random 10 to 20% to each TTL when it is set, and spread warm-up jobs over time.",
+			Trigger: "1,000 keys or more, and 10% or more of those with a TTL, expire within one minute of the coming year. " +
+				"Not if keys already expire at about that rate.",
+			Why: "Their misses reach the database all at once, while removing them takes up to a quarter of the server's main thread.",
+			Fix: "Add a random 10 to 20% to each TTL when it is set, and spread warm-up jobs over time.",
 		},
 		grade: grade{high, medium}, scope: wholeDeployment, judge: expirySpike,
 	}, {
 		Rule: rule.Rule{
 			ID: "hit-ratio-low", Title: "Most reads miss (cache penetration)",
-			Trigger: "Under half of at least 1,000 lookups found their key. The lookups that scans of the keys have made, this tool's among them, are left out.",
-			Why:     "Each miss goes on to the database. Requests for things that do not exist are never cached, so they miss every time.",
-			Fix:     "Cache \"not found\" for a short time, and reject impossible ids or filter them with a Bloom filter. If keys are evicted or expire early, add memory or lengthen TTLs.",
+			Trigger: "Under half of at least 1,000 lookups found their key. " +
+				"The lookups that scans of the keys have made, this tool's among them, are left out.",
+			Why: "Each miss goes on to the database. Requests for things that do not exist are never cached, so they miss every time.",
+			Fix: "Cache \"not found\" for a short time, and reject impossible ids or filter them with a Bloom filter. " +
+				"If keys are evicted or expire early, add memory or lengthen TTLs.",
 		},
 		grade: grade{medium, low}, judge: hitRatio,
 	}, {
 		Rule: rule.Rule{
 			ID: "hot-key-expiring", Title: "Hot keys are about to expire (cache breakdown)",
-			Trigger: "Under an LFU policy, a key with an access counter of 24 or more (about 1,700 recent reads) expires within 10 minutes.",
-			Why:     "The moment it goes, all its readers miss together and each of them rebuilds it from the database.",
-			Fix:     "Refresh hot keys before they expire, or let one client rebuild under a lock while the others use the old value.",
+			Trigger: "Under an LFU policy, a key with an access counter of 24 or more (about 1,700 recent reads) expires within " +
+				"10 minutes.",
+			Why: "The moment it goes, all its readers miss together and each of them rebuilds it from the database.",
+			Fix: "Refresh hot keys before they expire, or let one client rebuild under a lock while the others use the old value.",
 		},
 		grade: grade{medium, low}, scope: wholeDeployment, judge: hotKeys,
 	}, {
 		Rule: rule.Rule{
 			ID: "expired-keys-lingering", Title: "Expired keys still take memory",
-			Trigger: "Of 1,000 or more keys with a TTL, over 10% are past it: by the server's estimate (expired_stale_perc), or by count in a dump.",
-			Why:     "The server removes expired keys within a time budget. When it falls behind, dead keys fill memory that live ones need.",
-			Fix:     "Give expiry more of the CPU, and spread TTLs out. Any full scan also removes the expired keys that it meets.",
+			Trigger: "Of 1,000 or more keys with a TTL, over 10% are past it: " +
+				"by the server's estimate (expired_stale_perc), or by count in a dump.",
+			Why: "The server removes expired keys within a time budget. " +
+				"When it falls behind, dead keys fill memory that live ones need.",
+			Fix: "Give expiry more of the CPU, and spread TTLs out. Any full scan also removes the expired keys that it meets.",
 		},
 		grade: always(low), judge: expiredKeys,
 	}}
@@ -58,7 +64,8 @@ func expirySpike(v *view) {
 	if p.keys.count >= fewKeys/10 && float64(p.keys.count)*data.scale >= fewKeys && share >= 0.10 && !data.expiries.steady(p) {
 		v.report(finding{
 			message: "Many keys expire within the same minute.", keys: &p.keys,
-			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", wording.Percent(share), wording.Duration(time.Duration(p.first)*slotLength))},
+			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", wording.Percent(share),
+				wording.Duration(time.Duration(p.first)*slotLength))},
 		})
 	}
 	if data.timeless {
@@ -125,13 +132,14 @@ func hotKeys(v *view) {
 
 func expiredKeys(v *view) {
 	f := finding{message: "Many keys are past their TTL and have not been removed yet.", cite: []string{"active-expire-effort"}}
-	if effort, _ := v.node.Settings.Int("active-expire-effort"); effort < 10 {
-		f.commands = v.set(change{"active-expire-effort", fmt.Sprint(min(10, max(1, effort)+3))})
+	if effort, known := v.node.Settings.Int("active-expire-effort"); known && effort < 10 {
+		f.commands = v.set(change{"active-expire-effort", fmt.Sprint(min(10, effort+3))})
 	}
 	// A live scan never sees an expired key, so only a dump can show them.
 	if v.hasData() && v.Data.expired.count > 0 && v.Data.expiring >= fewKeys && v.Data.expired.count*10 > v.Data.expiring {
 		if v.node == v.servers[0] {
-			f.keys, f.evidence = &v.Data.expired, []string{wording.Percent(float64(v.Data.expired.count)/float64(v.Data.expiring)) + " of the keys with a TTL in the dump"}
+			f.keys, f.evidence = &v.Data.expired,
+				[]string{wording.Percent(float64(v.Data.expired.count)/float64(v.Data.expiring)) + " of the keys with a TTL in the dump"}
 			v.report(f)
 		}
 		return

@@ -13,8 +13,10 @@ func commandChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "dangerous-commands-open", Title: "KEYS or FLUSHALL may be run",
-			Trigger: "The default user is enabled and may run KEYS, FLUSHALL or FLUSHDB. Other users that may are listed as info. The ACL rules are read; the commands are never tried.",
-			Why:     "One mistaken call blocks or empties the server, and FLUSHALL overwrites the snapshot as well. Key patterns restrain none of the three.",
+			Trigger: "The default user is enabled and may run KEYS, FLUSHALL or FLUSHDB. Other users that may are listed as info. " +
+				"The ACL rules are read; the commands are never tried.",
+			Why: "One mistaken call blocks or empties the server, and FLUSHALL overwrites the snapshot as well. " +
+				"Key patterns restrain none of the three.",
 			Fix: "Deny them to the users that applications log in as, and keep a separate user for administration. " +
 				"Do not deny all of @dangerous to the default user: replicas and Sentinels need some of it.",
 		},
@@ -22,9 +24,12 @@ func commandChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "rename-command-hazard", Title: "A renamed command can break loading or replication",
-			Trigger: "rename-command is applied to a write command on a server with an AOF or replication, or to CONFIG, or its new name is a pair of typographic quotes.",
-			Why:     "An AOF that holds the old name stops the server from starting, a replica without the command silently keeps different data, and Sentinel cannot fail over without CONFIG.",
-			Fix:     "Deny the command with an ACL rule instead. If it was ever called by its new name, rewrite the AOF before restarting without the line.",
+			Trigger: "rename-command is applied to a write command on a server with an AOF or replication, or to CONFIG, or its new " +
+				"name is a pair of typographic quotes.",
+			Why: "An AOF that holds the old name stops the server from starting, a replica without the command silently keeps " +
+				"different data, and Sentinel cannot fail over without CONFIG.",
+			Fix: "Deny the command with an ACL rule instead. If it was ever called by its new name, rewrite the AOF before " +
+				"restarting without the line.",
 		},
 		grade: grade{low, medium}, scope: eachFile, judge: renameHazard,
 	}}
@@ -66,7 +71,8 @@ func dangerousCommands(v *view) {
 	}
 	if others != nil {
 		v.report(finding{
-			subject: "named users", grade: always(info), message: "Named users may run KEYS, FLUSHALL or FLUSHDB, which is right only for administrators.",
+			subject: "named users", grade: always(info),
+			message:  "Named users may run KEYS, FLUSHALL or FLUSHDB, which is right only for administrators.",
 			evidence: others,
 			commands: slices.Concat(
 				say("Take the next steps for each user of an application that does not need these commands."),
@@ -91,7 +97,8 @@ func (v *view) denyToDefault(user *serverinfo.User, commands []string) []string 
 	}
 	denials := "-" + strings.Join(commands, " -")
 	steps := slices.Concat(
-		say("Make sure that no application needs these commands: INFO commandstats counts their calls. Some clear their cache with FLUSHDB."),
+		say("Make sure that no application needs these commands: INFO commandstats counts their calls. "+
+			"Some clear their cache with FLUSHDB."),
 		v.changeUser(defaultUser, denials, fmt.Sprintf("on %s %s %s", password, allRights, denials)))
 	if v.mayReplayAsDefault() && mayHaveAOF {
 		steps = slices.Concat(steps, run("Rewrite the AOF, or a restart can undo earlier flushes:", "BGREWRITEAOF"), awaitRewrite)

@@ -209,7 +209,8 @@ func (v *view) data(fields keyspace.Fields) *Data {
 	for _, t := range v.Data.byNode {
 		if t.missing&fields != 0 && v.skipped == nil {
 			// What the other keys show still counts, so this is no lack.
-			v.skipped = append(v.skipped, withheld("the type, length or expiry of some keys could not be read: the notes name the grants that are missing"))
+			v.skipped = append(v.skipped, withheld("the type, length or expiry of some keys could not be read: "+
+				"the notes name the grants that are missing"))
 		}
 	}
 	return v.Data
@@ -252,6 +253,7 @@ func (v *view) needsNone(left unread, what, grant string) {
 	case left.unanswered > 0:
 		v.withheld(fmt.Sprintf("the server did not tell %s: grant %s", what, grant))
 	case left.beyondBound > 0:
-		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what, wording.Plural(left.beyondBound, "key")))
+		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what,
+			wording.Plural(left.beyondBound, "key")))
 	}
 }

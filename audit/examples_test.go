@@ -83,7 +83,8 @@ func TestTheExamplesShowNothingAboveLowAsFilesAndAsServers(t *testing.T) {
 			}
 			server := edited(t, gather(t, "redis://admin:x@"+startExample(t, build, workload).Addr)[0], "dir /var/lib/redis")
 			server.SlowLog = nil
-			for _, node := range []*serverinfo.Node{server, must(conf.Read(examplePath(workload), conf.Options{Product: server.Product}))(t)} {
+			for _, node := range []*serverinfo.Node{server,
+				must(conf.Read(examplePath(workload), conf.Options{Product: server.Product}))(t)} {
 				result := judge(audit.Input{Nodes: []*serverinfo.Node{node}, Workload: workload, RAM: 4 << 30})
 				if result.Fails(medium) || result.Refused() {
 					t.Errorf("%s %s: %+v", workload, node.Origin, result)

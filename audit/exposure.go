@@ -16,18 +16,23 @@ func exposureChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "no-auth", Title: "No password is needed, or an obvious one",
-			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. Low if only this machine can connect (bind, or protected mode) or the user may only PING; medium if the settings that decide it cannot be read. " +
-				"A file that leaves protected mode to the build or the version is high if it binds an outside address, and medium if it has no bind line.",
+			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. " +
+				"Low if only this machine can connect (bind, or protected mode) or the user may only PING; " +
+				"medium if the settings that decide it cannot be read. " +
+				"A file that leaves protected mode to the build or the version is high if it binds an outside address, and medium " +
+				"if it has no bind line.",
 			Why: "Whoever reaches the port has all of that user's rights.",
-			Fix: "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. Bind only the addresses that need to be served.",
+			Fix: "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. " +
+				"Bind only the addresses that need to be served: with a password, protected mode no longer keeps other machines out.",
 		},
 		grade: always(critical), judge: noAuth,
 	}, {
 		Rule: rule.Rule{
 			ID: overridden, Title: "The password is not enforced",
 			Trigger: "requirepass is set, yet the default user has nopass. Critical if other machines can connect.",
-			Why:     "A `user default` line, or an ACL file without one, wins over requirepass. The server is open while its settings show a password.",
-			Fix:     "Put the password on the default user, in the line or file that defines it.",
+			Why: "A `user default` line, or an ACL file without one, wins over requirepass. " +
+				"The server is open while its settings show a password.",
+			Fix: "Put the password on the default user, in the line or file that defines it.",
 		},
 		grade: always(high), judge: passwordOverridden,
 	}, {
@@ -147,7 +152,8 @@ func passwordOverridden(v *view) {
 	}
 	f := finding{
 		message: "requirepass is set, but the server lets clients in without a password.",
-		cite:    []string{"requirepass", "bind", "protected-mode"}, evidence: []string{"user default on nopass"}, commands: v.requirePassword(defaultUser),
+		cite:    []string{"requirepass", "bind", "protected-mode"}, evidence: []string{"user default on nopass"},
+		commands: v.requirePassword(defaultUser),
 	}
 	if user := v.user(defaultUser); user != nil {
 		f.place = user.Place

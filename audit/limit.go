@@ -24,32 +24,38 @@ func limitChecks() []check {
 			ID: "maxmemory-unset", Title: "No memory limit",
 			Trigger: "maxmemory is 0.",
 			Why:     "Without a limit the eviction policy never acts. The process grows until the machine swaps or the kernel kills it.",
-			Fix:     "Choose the policy first, then a limit well above present use: about half of RAM for a server that forks, three quarters otherwise. In a container, RAM means the container's limit.",
+			Fix: "Choose the policy first, then a limit well above present use: " +
+				"about half of RAM for a server that forks, three quarters otherwise. In a container, RAM means the container's limit.",
 		},
 		grade: grade{high, medium}, judge: maxmemoryUnset,
 	}, {
 		Rule: rule.Rule{
 			ID: tooSmall, Title: "Memory limit too small to hold anything",
 			Trigger: "maxmemory is above 0 but under 2 MiB, or under what the empty server uses.",
-			Why:     "A number without a unit is bytes. The server itself needs about 1 MiB, so it evicts whatever it may and then refuses every write.",
-			Fix:     "Write the limit with its unit, such as 512mb.",
+			Why: "A number without a unit is bytes. The server itself needs about 1 MiB, so it evicts whatever it may and then " +
+				"refuses every write.",
+			Fix: "Write the limit with its unit, such as 512mb.",
 		},
 		grade: always(critical), judge: maxmemoryTooSmall,
 	}, {
 		Rule: rule.Rule{
 			ID: "maxmemory-no-headroom", Title: "Memory limit leaves too little RAM",
-			Trigger: "maxmemory is over 90% of RAM, or over 75% on a server that forks (snapshots, AOF or replicas). One grade lower from 50% if the last fork copied more than the RAM that is left.",
-			Why:     "While a forked child saves, each page that is written gets copied, up to the whole data set. Buffers and fragmentation come on top, and the kernel kills the server when RAM runs out.",
-			Fix:     "Add RAM, or lower the limit. Never lower it below present use on a store: that evicts keys or stops writes at once.",
+			Trigger: "maxmemory is over 90% of RAM, or over 75% on a server that forks (snapshots, AOF or replicas). " +
+				"One grade lower from 50% if the last fork copied more than the RAM that is left.",
+			Why: "While a forked child saves, each page that is written gets copied, up to the whole data set. " +
+				"Buffers and fragmentation come on top, and the kernel kills the server when RAM runs out.",
+			Fix: "Add RAM, or lower the limit. Never lower it below present use on a store: that evicts keys or stops writes at once.",
 		},
 		grade: grade{medium, high}, hiddenBy: []string{tooSmall}, judge: noHeadroom,
 	}, {
 		Rule: rule.Rule{
 			ID: "memory-near-limit", Title: "Memory is nearly full",
-			Detail:  rule.InMemory,
-			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. A full cache that evicts is healthy.",
-			Why:     "The next writes will be refused, or will push out keys that exist nowhere else.",
-			Fix:     "Raise the limit if the machine has the RAM. Otherwise find what takes the room with `redisops memory`, and delete, trim or shard.",
+			Detail: rule.InMemory,
+			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. " +
+				"A full cache that evicts is healthy.",
+			Why: "The next writes will be refused, or will push out keys that exist nowhere else.",
+			Fix: "Raise the limit if the machine has the RAM. Otherwise find what takes the room with `redisops memory`, and " +
+				"delete, trim or shard.",
 		},
 		grade: always(high), hiddenBy: []string{tooSmall}, judge: nearLimit,
 	}, {
@@ -57,15 +63,18 @@ func limitChecks() []check {
 			ID: "writes-rejected-oom", Title: "Writes were refused for lack of memory",
 			Trigger: "errorstat_OOM counts any error. Medium if memory is now under 80% full and the count is not rising.",
 			Why:     "Clients got OOM errors, and what they tried to write was not stored.",
-			Fix:     "Make room or raise the limit, and check what the application did with the failed writes. CONFIG RESETSTAT clears the count afterwards.",
+			Fix: "Make room or raise the limit, and check what the application did with the failed writes. " +
+				"CONFIG RESETSTAT clears the count afterwards.",
 		},
 		grade: grade{high, critical}, hiddenBy: []string{tooSmall}, judge: writesRejected,
 	}, {
 		Rule: rule.Rule{
 			ID: "client-buffers-unbounded", Title: "One slow client can evict keys",
-			Trigger: "The server evicts, and neither maxmemory-clients nor a hard output limit bounds ordinary clients. Two grades higher if their buffers now take over 10% of maxmemory.",
-			Why:     "Replies that a client has not read count as used memory, and keys are evicted to make room for them.",
-			Fix:     "Bound client buffers, above what your largest honest reader needs. Update the server to its latest patch release before relying on client eviction.",
+			Trigger: "The server evicts, and neither maxmemory-clients nor a hard output limit bounds ordinary clients. " +
+				"Two grades higher if their buffers now take over 10% of maxmemory.",
+			Why: "Replies that a client has not read count as used memory, and keys are evicted to make room for them.",
+			Fix: "Bound client buffers, above what your largest honest reader needs. " +
+				"Update the server to its latest patch release before relying on client eviction.",
 		},
 		grade: grade{info, low}, hiddenBy: []string{tooSmall}, judge: clientBuffers,
 	}}
@@ -210,7 +219,10 @@ func writesRejected(v *view) {
 		}
 		return
 	}
-	f := finding{message: "The server has refused writes because memory was full.", cite: []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"}}
+	f := finding{
+		message: "The server has refused writes because memory was full.",
+		cite:    []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"},
+	}
 	later, _ := v.node.Later.Items("errorstat_OOM").Int("count")
 	if later > count {
 		f.evidence = []string{wording.Plural(later-count, "more error") + " by the second sample"}

@@ -84,7 +84,8 @@ func mergeEvidence(group []rule.Finding) []string {
 	})
 	var own []string
 	for _, f := range group {
-		if lines := slices.DeleteFunc(slices.Clone(f.Evidence), func(line string) bool { return slices.Contains(shared, line) }); len(lines) > 0 {
+		if lines := slices.DeleteFunc(slices.Clone(f.Evidence),
+			func(line string) bool { return slices.Contains(shared, line) }); len(lines) > 0 {
 			own = append(own, someOf(f.Nodes)+": "+strings.Join(lines, ", "))
 		}
 	}

@@ -10,31 +10,37 @@ import (
 	"redisops/internal/wording"
 )
 
-const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite before anything restarts. Never turn it on by a restart: the server would ignore its snapshot and come up empty."
+const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite before anything restarts. " +
+	"Never turn it on by a restart: the server would ignore its snapshot and come up empty."
 
 func persistenceChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "no-persistence", Title: "Nothing is saved",
-			Trigger: "Snapshots and the AOF are both off. Medium on a replica whose primary is seen to save. A file without a save line has the default snapshots.",
-			Why:     "Any restart, even a clean one, loses every key. If an old dump file is still there, the server loads it and outdated data comes back.",
-			Fix:     aofFix,
+			Trigger: "Snapshots and the AOF are both off. Medium on a replica whose primary is seen to save. " +
+				"A file without a save line has the default snapshots.",
+			Why: "Any restart, even a clean one, loses every key. " +
+				"If an old dump file is still there, the server loads it and outdated data comes back.",
+			Fix: aofFix,
 		},
 		grade: grade{info, critical}, hiddenBy: []string{"master-without-persistence"}, judge: noPersistence,
 	}, {
 		Rule: rule.Rule{
 			ID: "rdb-only-loss-window", Title: "A crash loses all writes since the last snapshot",
-			Trigger: "Snapshots are on and the AOF is off. Also when the AOF is off and the snapshot schedule cannot be read; medium then if the service looks managed.",
-			Why:     "Only a clean shutdown saves first. A crash, kill -9 or power cut goes back to the last snapshot, which by default can be an hour old.",
-			Fix:     aofFix,
+			Trigger: "Snapshots are on and the AOF is off. Also when the AOF is off and the snapshot schedule cannot be read; " +
+				"medium then if the service looks managed.",
+			Why: "Only a clean shutdown saves first. A crash, kill -9 or power cut goes back to the last snapshot, which by " +
+				"default can be an hour old.",
+			Fix: aofFix,
 		},
 		grade: grade{silent, high}, judge: rdbOnly,
 	}, {
 		Rule: rule.Rule{
 			ID: "aof-fsync-weak", Title: "The AOF is not flushed to disk",
 			Trigger: "The AOF is on, with appendfsync no or no-appendfsync-on-rewrite yes.",
-			Why:     "A power cut loses what the kernel had not written yet, typically 30 seconds. no-appendfsync-on-rewrite yes suspends flushing during every rewrite and snapshot, even under appendfsync always.",
-			Fix:     "Flush every second, at all times.",
+			Why: "A power cut loses what the kernel had not written yet, typically 30 seconds. " +
+				"no-appendfsync-on-rewrite yes suspends flushing during every rewrite and snapshot, even under appendfsync always.",
+			Fix: "Flush every second, at all times.",
 		},
 		grade: grade{silent, medium}, judge: weakFsync,
 	}, {
@@ -67,10 +73,17 @@ func (v *view) enableAOF() []string {
 // startAOF has the running server write an AOF that it can load again.
 func (v *view) startAOF() []string {
 	var rights []string
-	if v.surely(func() bool { return v.replayLoss().ordinary }) {
+	var loss replayLoss
+	switch known := v.knows(func() { loss = v.replayLoss() }); {
+	case !known && !v.managed():
+		rights = say("Go on only if ACL LIST shows ~* and +@all for the default user, even if it is off: " +
+			"this version may load the AOF as that user.")
+	case loss.ordinary:
 		rights = slices.Concat(say("This version may load the AOF as the default user, which needs every right for that."), v.allowReplay())
 	}
-	start := v.setNow(change{"appendonly", "yes"})
+	start := slices.Concat(
+		say("Check that the disk has room for three times used_memory (INFO memory): with an AOF, a full disk stops all writes."),
+		v.setNow(change{"appendonly", "yes"}))
 	if v.managed() {
 		start = say("CONFIG is not available. On a managed service, turn on the provider's persistence and stop here. " +
 			"If CONFIG was renamed, set appendonly to yes by its new name.")
@@ -78,7 +91,8 @@ func (v *view) startAOF() []string {
 	return slices.Concat(rights, start, awaitRewrite)
 }
 
-var awaitRewrite = say("Wait until INFO persistence shows aof_rewrite_in_progress:0, aof_rewrite_scheduled:0 and aof_last_bgrewrite_status:ok.")
+var awaitRewrite = say("Wait until INFO persistence shows aof_rewrite_in_progress:0, aof_rewrite_scheduled:0 and " +
+	"aof_last_bgrewrite_status:ok.")
 
 func (v *view) persists() bool { return v.aof() || v.rdb() }
 
@@ -86,9 +100,12 @@ func noPersistence(v *view) {
 	if v.persists() {
 		return
 	}
-	f := finding{message: "Nothing is saved to disk, so any restart loses every key.", cite: []string{"save", "appendonly"}, commands: v.enableAOF()}
+	f := finding{
+		message: "Nothing is saved to disk, so any restart loses every key.", cite: []string{"save", "appendonly"}, commands: v.enableAOF(),
+	}
 	if primary := v.primary(); primary != nil && primary.surely(primary.persists) {
-		f.grade, f.message = grade{info, medium}, "This replica saves nothing. Its primary does, but after a failover the only live copy is in memory."
+		f.grade, f.message = grade{info, medium}, "This replica saves nothing. Its primary does, but after a failover the only live "+
+			"copy is in memory."
 	}
 	if !v.store() {
 		f.fix, f.commands = "Nothing, if the database behind this cache can bear a start with no cached keys.", nil
@@ -141,15 +158,19 @@ func weakFsync(v *view) {
 		changes, cite = append(changes, change{"no-appendfsync-on-rewrite", "no"}), append(cite, "no-appendfsync-on-rewrite")
 	}
 	if changes != nil {
-		v.report(finding{message: "The AOF is not always flushed, so a power cut can lose about 30 seconds of writes.", cite: cite, commands: v.set(changes...)})
+		v.report(finding{
+			message: "The AOF is not always flushed, so a power cut can lose about 30 seconds of writes.", cite: cite,
+			commands: v.set(changes...),
+		})
 	}
 }
 
 func rewriteDisabled(v *view) {
 	if v.aof() && v.number("auto-aof-rewrite-percentage") == 0 {
 		v.report(finding{
-			message: "The AOF is never rewritten, so it grows until the disk is full.",
-			cite:    []string{"auto-aof-rewrite-percentage", "aof_current_size"}, commands: v.set(change{"auto-aof-rewrite-percentage", "100"}),
+			message:  "The AOF is never rewritten, so it grows until the disk is full.",
+			cite:     []string{"auto-aof-rewrite-percentage", "aof_current_size"},
+			commands: v.set(change{"auto-aof-rewrite-percentage", "100"}),
 		})
 	}
 }

@@ -22,33 +22,41 @@ func policyChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "volatile-policy-without-ttl", Title: "A volatile policy with little to evict",
-			Trigger: "The policy is volatile-*, there are 100 keys or more, and under 10% of them have a TTL (of the bytes, when the data was read). Critical for a cache that is 90% full.",
-			Why:     "A volatile policy evicts only keys with a TTL. When those are gone it refuses writes, just as noeviction does.",
-			Fix:     "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; on a store use noeviction, which fails the same way but drops nothing first.",
+			Trigger: "The policy is volatile-*, there are 100 keys or more, and under 10% of them have a TTL (of the bytes, when " +
+				"the data was read). Critical for a cache that is 90% full.",
+			Why: "A volatile policy evicts only keys with a TTL. When those are gone it refuses writes, just as noeviction does.",
+			Fix: "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; " +
+				"on a store use noeviction, which fails the same way but drops nothing first.",
 		},
 		grade: grade{high, medium}, hiddenBy: hidden, judge: volatileWithoutTTL,
 	}, {
 		Rule: rule.Rule{
 			ID: "allkeys-policy-on-store", Title: "Any key may be evicted from a store",
-			Trigger: "maxmemory is set and the policy is allkeys-*. Medium for a cache that keeps an AOF, which suggests that its data matters.",
-			Why:     "When memory is full the server deletes keys of its own choice, whole lists and streams among them, and no client gets an error.",
-			Fix:     "Use noeviction, so that a full server refuses writes instead of dropping data, and move cached keys to a server of their own.",
+			Trigger: "maxmemory is set and the policy is allkeys-*. Medium for a cache that keeps an AOF, which suggests that its " +
+				"data matters.",
+			Why: "When memory is full the server deletes keys of its own choice, whole lists and streams among them, and no " +
+				"client gets an error.",
+			Fix: "Use noeviction, so that a full server refuses writes instead of dropping data, and move cached keys to a " +
+				"server of their own.",
 		},
 		grade: grade{silent, critical}, hiddenBy: hidden, judge: allkeysOnStore,
 	}, {
 		Rule: rule.Rule{
 			ID: "locks-or-queues-evictable", Title: "Locks or queues can be evicted",
-			Trigger: "The policy can evict keys named like locks, or lists, streams and the keys of a queue framework. Without the data: volatile-* on a store, or allkeys-* on a server that has run blocking queue reads.",
-			Why:     "An evicted lock is granted to a second owner, and an evicted queue takes its jobs with it. Locks have a TTL, so volatile policies evict them too.",
-			Fix:     "Keep locks and queues on a server with noeviction.",
+			Trigger: "The policy can evict keys named like locks, or lists, streams and the keys of a queue framework. " +
+				"Without the data: volatile-* on a store, or allkeys-* on a server that has run blocking queue reads.",
+			Why: "An evicted lock is granted to a second owner, and an evicted queue takes its jobs with it. " +
+				"Locks have a TTL, so volatile policies evict them too.",
+			Fix: "Keep locks and queues on a server with noeviction.",
 		},
 		grade: grade{medium, high}, hiddenBy: hidden, judge: locksOrQueues,
 	}, {
 		Rule: rule.Rule{
 			ID: "evictions-observed", Title: "Keys have been evicted",
-			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose, and for one that no longer evicts.",
-			Why:     "Evicted keys are gone. On a store they were the only copy.",
-			Fix:     "Stop eviction and add memory, then find out what was lost. CONFIG RESETSTAT clears the count afterwards.",
+			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose, " +
+				"and for one that no longer evicts.",
+			Why: "Evicted keys are gone. On a store they were the only copy.",
+			Fix: "Stop eviction and add memory, then find out what was lost. CONFIG RESETSTAT clears the count afterwards.",
 		},
 		grade: grade{info, critical}, hiddenBy: hidden, judge: evictionsObserved,
 	}}
@@ -75,7 +83,8 @@ func (v *view) holdsQueues() bool {
 func (v *view) evictable() (float64, string) {
 	if totals := v.sizedTotals(); totals != nil {
 		share := float64(totals.expiringBytes) / float64(totals.bytes)
-		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes), keyspace.FormatSize(totals.bytes), wording.Percent(share))
+		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes),
+			keyspace.FormatSize(totals.bytes), wording.Percent(share))
 	}
 	all, expiring := v.keys()
 	share := float64(expiring) / float64(max(1, all))
@@ -108,18 +117,23 @@ func (v *view) letEvict() []string {
 // stopEviction makes room first, or a full server would refuse writes at once.
 func (v *view) stopEviction() []string {
 	if !v.store() {
-		return say("Move what cannot be rebuilt to a server with noeviction. If it must stay here, this is a store: audit it with --workload store.")
+		return say("Move what cannot be rebuilt to a server with noeviction. If it must stay here, this is a store: " +
+			"audit it with --workload store.")
 	}
 	var room []string
 	if v.surely(func() bool { return v.fill() >= nearlyFull }) {
 		room = v.moreRoom()
 	}
-	return slices.Concat(room, say("After the next step, a full server refuses writes."), v.setMemory(change{"maxmemory-policy", "noeviction"}))
+	return slices.Concat(room, say("After the next step, a full server refuses writes."),
+		v.setMemory(change{"maxmemory-policy", "noeviction"}))
 }
 
 func noevictionOnCache(v *view) {
 	if v.limit() > 0 && v.policy() == "noeviction" && !v.holdsQueues() {
-		v.report(finding{message: "This cache never evicts, so writes fail once it is full.", cite: []string{"maxmemory-policy", "maxmemory"}, commands: v.letEvict()})
+		v.report(finding{
+			message: "This cache never evicts, so writes fail once it is full.", cite: []string{"maxmemory-policy", "maxmemory"},
+			commands: v.letEvict(),
+		})
 	}
 }
 

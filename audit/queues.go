@@ -18,7 +18,8 @@ func queueChecks() []check {
 			Detail: rule.InsideKey, ExplainsBigkeys: true,
 			Trigger: "A list of a known queue framework holds 10,000 waiting jobs or more. High from 100,000.",
 			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
-			Fix:     "Check that workers are running and listen to this queue, then add workers or slow the producers. Trimming the list would discard jobs.",
+			Fix: "Check that workers are running and listen to this queue, then add workers or slow the producers. " +
+				"Trimming the list would discard jobs.",
 		},
 		grade: always(medium), scope: wholeDeployment, judge: queueBacklog,
 	}, {
@@ -27,15 +28,18 @@ func queueChecks() []check {
 			Detail: rule.InsideKey, ExplainsBigkeys: true,
 			Trigger: "A stream holds 100,000 entries or more.",
 			Why:     "Reading and acknowledging an entry does not remove it, so a stream that nobody trims grows until memory is full.",
-			Fix:     "Trim with XTRIM MINID, but only below every group's last delivered and oldest pending ID: what is trimmed is gone, read or not.",
+			Fix: "Trim with XTRIM MINID, but only below every group's last delivered and oldest pending ID: " +
+				"what is trimmed is gone, read or not.",
 		},
 		grade: always(medium), scope: wholeDeployment, judge: untrimmedStreams,
 	}, {
 		Rule: rule.Rule{
 			ID: "stream-pending-old", Title: "Stream entries were never acknowledged",
-			Trigger: "A consumer group has a pending entry that was added an hour ago or more, going by its ID. Not checked where IDs are not times.",
-			Why:     "A consumer took the entry and probably died. No other gets it unless it is claimed, so its work is never done.",
-			Fix:     "Have a working consumer take such entries over with XAUTOCLAIM and process them. Acknowledging them unprocessed drops the work.",
+			Trigger: "A consumer group has a pending entry that was added an hour ago or more, going by its ID. " +
+				"Not checked where IDs are not times.",
+			Why: "A consumer took the entry and probably died. No other gets it unless it is claimed, so its work is never done.",
+			Fix: "Have a working consumer take such entries over with XAUTOCLAIM and process them. " +
+				"Acknowledging them unprocessed drops the work.",
 		},
 		grade: grade{low, medium}, scope: wholeDeployment, judge: oldPending,
 	}, {
@@ -43,7 +47,8 @@ func queueChecks() []check {
 			ID: "pubsub-buffer-near-limit", Title: "A subscriber is falling behind",
 			Trigger: "A Pub/Sub client's unread messages reach 80% of the lower of its class's limits, or 32 MiB if there are none.",
 			Why:     "At the limit the client is disconnected, and all that it has not read is lost: Pub/Sub keeps no copy.",
-			Fix:     "Make the subscriber read faster, or hand its work to other threads. Messages that must not be lost belong in a stream.",
+			Fix: "Make the subscriber read faster, or hand its work to other threads. " +
+				"Messages that must not be lost belong in a stream.",
 		},
 		grade: grade{medium, high}, judge: slowSubscribers,
 	}}
@@ -104,7 +109,8 @@ func oldPending(v *view) {
 }
 
 func slowSubscribers(v *view) {
-	if !v.from(serverinfo.InputClients) || !slices.ContainsFunc(v.node.Subscribers, func(s serverinfo.Subscriber) bool { return s.Unread > 0 }) {
+	if !v.from(serverinfo.InputClients) || !slices.ContainsFunc(v.node.Subscribers,
+		func(s serverinfo.Subscriber) bool { return s.Unread > 0 }) {
 		return
 	}
 	limits := v.bufferLimit("pubsub")

@@ -12,7 +12,8 @@ func replayChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "aof-replay-denied", Title: "A restart would drop transactions and scripts",
-			Trigger: "The AOF is on, and the default user, even if it is off, lacks a key pattern or a write command that another user has. " +
+			Trigger: "The AOF is on, and the default user, even if it is off, lacks a key pattern or a write command that " +
+				"another user has. " +
 				"Medium if it lacks only commands of @dangerous, such as FLUSHDB. " +
 				"On Redis 7.0 to 8.4, on Valkey, and in a file whose version is not given.",
 			Why: "These versions load the AOF as the default user. Each write of a transaction or a script that this user may not run is " +

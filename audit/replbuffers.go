@@ -15,9 +15,11 @@ func replicationBufferChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "repl-backlog-small", Title: "A short outage costs a full synchronisation",
-			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes. The rate is that between two samples (--resample), or else the average since the start.",
-			Why:     "A replica that was away for longer than the backlog reaches must copy the whole data set again, which costs the primary a fork.",
-			Fix:     "Size the backlog at twice the writes of the longest outage that you expect.",
+			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes. " +
+				"The rate is that between two samples (--resample), or else the average since the start.",
+			Why: "A replica that was away for longer than the backlog reaches must copy the whole data set again, which costs " +
+				"the primary a fork.",
+			Fix: "Size the backlog at twice the writes of the longest outage that you expect.",
 		},
 		grade: grade{low, medium}, judge: backlogSmall,
 	}, {
@@ -31,9 +33,11 @@ func replicationBufferChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-buffer-limit-low", Title: "Replicas can be dropped while they synchronise",
-			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog size); or, between two samples (--resample), sync_full rises by more than there are replicas.",
-			Why:     "Writes made during a full synchronisation wait in this buffer. If it overflows, the replica is disconnected and starts over, possibly for ever.",
-			Fix:     "Raise the limits of the replica class above the writes of one full synchronisation.",
+			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog " +
+				"size); or, between two samples (--resample), sync_full rises by more than there are replicas.",
+			Why: "Writes made during a full synchronisation wait in this buffer. " +
+				"If it overflows, the replica is disconnected and starts over, possibly for ever.",
+			Fix: "Raise the limits of the replica class above the writes of one full synchronisation.",
 		},
 		grade: grade{medium, high}, judge: replicaBufferLow,
 	}}
@@ -58,13 +62,15 @@ func backlogSmall(v *view) {
 		return // sync_partial_err alone proves nothing: a restart or a REPLICAOF raises it too
 	}
 	f := finding{
-		message: "The replication backlog holds less than a minute of writes.",
-		cite:    []string{backlogSize, "sync_partial_err", "uptime_in_seconds"}, evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"},
+		message:  "The replication backlog holds less than a minute of writes.",
+		cite:     []string{backlogSize, "sync_partial_err", "uptime_in_seconds"},
+		evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"},
 	}
 	wanted := roundUp(2 * minute)
 	f.commands = v.set(change{backlogSize, confSize(wanted)})
 	if v.limit() == 0 {
-		f.commands = slices.Concat(say("Go on only if the machine or container has %s of RAM to spare.", keyspace.FormatSize(wanted)), f.commands)
+		f.commands = slices.Concat(say("Go on only if the machine or container has %s of RAM to spare.", keyspace.FormatSize(wanted)),
+			f.commands)
 	}
 	if v.limit() > 0 && (wanted > v.limit()/4 || v.used()+wanted-size > v.limit()) {
 		f.commands = say("A backlog of %s would push out data. Raise maxmemory first, then audit again.", confSize(wanted))
@@ -107,7 +113,8 @@ func replicaBufferLow(v *view) {
 	}
 	raised := max(256*mb, roundUp(2*wanted))
 	v.report(finding{
-		message: fmt.Sprintf("A replica is dropped as soon as %s of writes wait for it.", keyspace.FormatSize(hard)), cite: []string{"client-output-buffer-limit", backlogSize},
+		message:  fmt.Sprintf("A replica is dropped as soon as %s of writes wait for it.", keyspace.FormatSize(hard)),
+		cite:     []string{"client-output-buffer-limit", backlogSize},
 		commands: v.set(change{"client-output-buffer-limit", fmt.Sprintf("replica %s %s 60", confSize(raised), confSize(raised/4))}),
 	})
 }

@@ -14,16 +14,19 @@ func replicationChecks() []check {
 		Rule: rule.Rule{
 			ID: "master-without-persistence", Title: "A restart would empty the replicas too",
 			Trigger: "A primary has replicas, and neither snapshots nor an AOF.",
-			Why:     "If it restarts before a failover, it comes back empty, or with an old dump file, and its replicas copy that, erasing their own files as well.",
-			Fix:     aofFix + " Until then, keep supervisors from restarting it.",
+			Why: "If it restarts before a failover, it comes back empty, or with an old dump file, and its replicas copy that, " +
+				"erasing their own files as well.",
+			Fix: aofFix + " Until then, keep supervisors from restarting it.",
 		},
 		grade: grade{medium, critical}, judge: masterWithoutPersistence,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-out-of-sync", Title: "A replica is not following its primary",
-			Trigger: "A replica's link is down, or its primary lists it as not online. One grade lower for a replica that reports a full synchronisation under way, and for a lag of over 10 s.",
-			Why:     "The replica serves old data or MASTERDOWN errors, and a failover to it loses every write that it missed.",
-			Fix:     "The replica's log names the cause: the network, a wrong masterauth, or an output buffer limit. Do not promote it meanwhile.",
+			Trigger: "A replica's link is down, or its primary lists it as not online. " +
+				"One grade lower for a replica that reports a full synchronisation under way, and for a lag of over 10 s.",
+			Why: "The replica serves old data or MASTERDOWN errors, and a failover to it loses every write that it missed.",
+			Fix: "The replica's log names the cause: the network, a wrong masterauth, or an output buffer limit. " +
+				"Do not promote it meanwhile.",
 		},
 		grade: grade{high, critical}, judge: outOfSync,
 	}, {
@@ -45,9 +48,11 @@ func replicationChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-memory-mismatch", Title: "A replica cannot hold its primary's data",
-			Trigger: "A replica has replica-ignore-maxmemory no; or, unless replica-priority is 0, uses more than its maxmemory or has a lower one than its primary.",
-			Why:     "A replica ignores its limit until it is promoted, and then evicts in bulk or refuses writes. One that obeys the limit drops keys that its primary still has.",
-			Fix:     "Give every node the same limit and policy, and leave eviction to the primary.",
+			Trigger: "A replica has replica-ignore-maxmemory no; or, unless replica-priority is 0, uses more than its maxmemory or " +
+				"has a lower one than its primary.",
+			Why: "A replica ignores its limit until it is promoted, and then evicts in bulk or refuses writes. " +
+				"One that obeys the limit drops keys that its primary still has.",
+			Fix: "Give every node the same limit and policy, and leave eviction to the primary.",
 		},
 		grade: grade{medium, high}, judge: memoryMismatch,
 	}, {
@@ -55,7 +60,8 @@ func replicationChecks() []check {
 			ID: "min-replicas-unmet", Title: "Writes are refused for lack of replicas",
 			Trigger: "A primary has fewer good replicas than min-replicas-to-write.",
 			Why:     "Every write gets NOREPLICAS.",
-			Fix:     "Bring the replicas back. Lowering min-replicas-to-write restores writes sooner, but they then exist on fewer nodes than you asked for.",
+			Fix: "Bring the replicas back. Lowering min-replicas-to-write restores writes sooner, but they then exist on fewer " +
+				"nodes than you asked for.",
 		},
 		grade: always(critical), judge: minReplicasUnmet,
 	}, {
@@ -63,7 +69,8 @@ func replicationChecks() []check {
 			ID: "min-replicas-unset", Title: "An isolated primary keeps accepting writes",
 			Trigger: "A primary has replicas, and min-replicas-to-write or min-replicas-max-lag is 0.",
 			Why:     "Cut off from its replicas, it goes on taking writes, which are discarded when one of them is promoted.",
-			Fix:     "With two replicas or more, require one. With a single replica that would stop writes whenever it is down, so add another first.",
+			Fix: "With two replicas or more, require one. With a single replica that would stop writes whenever it is down, so " +
+				"add another first.",
 		},
 		grade: grade{silent, low}, judge: minReplicasUnset,
 	}}
@@ -106,10 +113,15 @@ func outOfSync(v *view) {
 		}
 	}
 	if syncing != nil {
-		v.report(finding{subject: "state", message: "A replica is connected but does not have the data yet.", evidence: syncing, commands: look})
+		v.report(finding{
+			subject: "state", message: "A replica is connected but does not have the data yet.", evidence: syncing, commands: look,
+		})
 	}
 	if lagging != nil {
-		v.report(finding{subject: "lag", grade: lesser, message: "A replica has acknowledged nothing for over 10 seconds.", evidence: lagging, commands: look})
+		v.report(finding{
+			subject: "lag", grade: lesser, message: "A replica has acknowledged nothing for over 10 seconds.", evidence: lagging,
+			commands: look,
+		})
 	}
 }
 
@@ -130,7 +142,10 @@ func timeoutTooLow(v *view) {
 
 func writableReplica(v *view) {
 	if v.isReplica() && !v.on("replica-read-only") {
-		v.report(finding{message: "This replica accepts writes that no other node will see.", cite: []string{"replica-read-only"}, commands: v.set(change{"replica-read-only", "yes"})})
+		v.report(finding{
+			message: "This replica accepts writes that no other node will see.", cite: []string{"replica-read-only"},
+			commands: v.set(change{"replica-read-only", "yes"}),
+		})
 	}
 }
 

@@ -22,24 +22,30 @@ func restartChecks() []check {
 		Rule: rule.Rule{
 			ID: aofByRestart, Title: "The next restart would come up empty",
 			Trigger: "The file given with --conf says appendonly yes, while the running server has keys and no AOF.",
-			Why:     "With appendonly yes the server loads only the AOF. Finding none, it starts empty, and its next snapshot overwrites the good one.",
-			Fix:     aofFix,
+			Why: "With appendonly yes the server loads only the AOF. " +
+				"Finding none, it starts empty, and its next snapshot overwrites the good one.",
+			Fix: aofFix,
 		},
 		grade: grade{medium, critical}, judge: enableByRestart,
 	}, {
 		Rule: rule.Rule{
 			ID: "config-drift", Title: "The file and the running server differ",
-			Trigger: "The file given with --conf and the server differ in appendonly, save, maxmemory, maxmemory-policy, dir, dbfilename or replicaof. Low for the other settings that the audit reads.",
-			Why:     "A restart silently undoes the live value. If that changes where the data is loaded from, the server comes back with old data or none.",
-			Fix:     "Write the running value into the file. If the file is the one that is right, change the running server first. Options on the command line override the file and are not seen here.",
+			Trigger: "The file given with --conf and the server differ in appendonly, save, maxmemory, maxmemory-policy, dir, " +
+				"dbfilename or replicaof. Low for the other settings that the audit reads.",
+			Why: "A restart silently undoes the live value. If that changes where the data is loaded from, the server comes " +
+				"back with old data or none.",
+			Fix: "Write the running value into the file. If the file is the one that is right, change the running server first. " +
+				"Options on the command line override the file and are not seen here.",
 		},
 		grade: grade{medium, high}, judge: drift,
 	}, {
 		Rule: rule.Rule{
 			ID: confInvalid, Title: "The file does not do what it says",
-			Trigger: "A line would stop the server from starting, as a setting that no known version has does. A save line that the server drops is high for a store and low for a cache. A setting that is ignored, or that only a module or another version could have, is low.",
-			Why:     "The mistake shows only at the next restart, when the server stays down or saves less than was written.",
-			Fix:     "Correct the line. If the file is meant for another version, say which with --server-version.",
+			Trigger: "A line would stop the server from starting, as a setting that no known version has does. " +
+				"A save line that the server drops is high for a store and low for a cache. " +
+				"A setting that is ignored, or that only a module or another version could have, is low.",
+			Why: "The mistake shows only at the next restart, when the server stays down or saves less than was written.",
+			Fix: "Correct the line. If the file is meant for another version, say which with --server-version.",
 		},
 		grade: always(critical), scope: eachFile, judge: invalidLines,
 	}}
@@ -139,7 +145,8 @@ func drift(v *view) {
 }
 
 func (v *view) driftOf(file *view, setting string) finding {
-	message := fmt.Sprintf("A restart would change %s from %s to %s.", setting, showValue(setting, v.setting(setting)), showValue(setting, file.setting(setting)))
+	message := fmt.Sprintf("A restart would change %s from %s to %s.", setting, showValue(setting, v.setting(setting)),
+		showValue(setting, file.setting(setting)))
 	if setting == "appendonly" && v.aof() {
 		message = "The AOF is on only in the running server. A restart would ignore it, and load the last snapshot or nothing."
 	}

@@ -13,8 +13,10 @@ func runtimeChecks() []check {
 		Rule: rule.Rule{
 			ID: "encoding-threshold-extreme", Title: "A compact-encoding limit is extreme",
 			Trigger: "A hash, set or zset -max-listpack-entries is 0 or over 2,048, or a -max-listpack-value is over 1,024.",
-			Why:     "A listpack is searched from its start, so a long one makes every access slow. Without listpacks, small collections take several times the memory.",
-			Fix:     "Go back to the default unless you measured a gain. Keys over a lowered limit convert when next written and then need more memory, so check for room first.",
+			Why: "A listpack is searched from its start, so a long one makes every access slow. " +
+				"Without listpacks, small collections take several times the memory.",
+			Fix: "Go back to the default unless you measured a gain. " +
+				"Keys over a lowered limit convert when next written and then need more memory, so check for room first.",
 		},
 		grade: always(low), judge: extremeEncodings,
 	}, {
@@ -28,7 +30,8 @@ func runtimeChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "maxclients-near-limit", Title: "Connections are running out",
-			Trigger: "80% of maxclients are connected. Medium if there is room now, but rejected_connections is 10 or more and at least 1 a day, " +
+			Trigger: "80% of maxclients are connected. Medium if there is room now, but rejected_connections is 10 or more and at " +
+				"least 1 a day, " +
 				"or rises between two samples (--resample); not under protected mode, whose refusals it counts too.",
 			Why: "At the limit every new connection is refused, yours included.",
 			Fix: "Pool connections and look for leaks. To raise maxclients, raise the process's limit of open files first.",
@@ -50,7 +53,8 @@ func extremeEncodings(v *view) {
 	report := func(setting string, n int64, usual string) {
 		steps := v.set(change{setting, usual})
 		if n > 0 {
-			steps = slices.Concat(say("Go on only if there is memory to spare: keys over the new limit grow when they are next written or loaded."), steps)
+			steps = slices.Concat(say("Go on only if there is memory to spare: keys over the new limit grow when they are next "+
+				"written or loaded."), steps)
 		}
 		v.report(finding{
 			subject: setting, message: fmt.Sprintf("%s is %d, far from the default of %s.", v.nameOf(setting), n, usual),
@@ -80,7 +84,10 @@ func fragmentation(v *view) {
 	if v.ratio("allocator_frag_ratio") <= 1.5 || v.counter("allocator_frag_bytes") <= 100*mb {
 		return
 	}
-	f := finding{message: "Fragmentation wastes over a third of the allocator's memory.", cite: []string{"allocator_frag_ratio", "allocator_frag_bytes", "activedefrag"}}
+	f := finding{
+		message: "Fragmentation wastes over a third of the allocator's memory.",
+		cite:    []string{"allocator_frag_ratio", "allocator_frag_bytes", "activedefrag"},
+	}
 	if v.surely(func() bool { return v.on("activedefrag") }) {
 		f.fix = "Active defragmentation is on: give it time, or more CPU with active-defrag-cycle-max."
 	} else {
@@ -114,7 +121,8 @@ func ioThreads(v *view) {
 		v.needsFlag("needs the number of cores", "--cores")
 	case threads >= int64(v.Cores):
 		v.report(finding{
-			message: fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")), cite: []string{"io-threads"},
+			message:  fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")),
+			cite:     []string{"io-threads"},
 			commands: v.setAtRestart(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})
 	}

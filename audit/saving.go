@@ -17,9 +17,12 @@ func savingChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: bgsaveFailing, Title: "Snapshots are failing",
-			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes. Medium for a store that has an AOF and no save rules.",
-			Why:     "The data on disk gets older. With snapshots on and stop-writes-on-bgsave-error yes, writes and even PING get MISCONF.",
-			Fix:     "Do not restart. The server's log names the cause: disk space, permissions on dir, or no memory to fork. Remove it, then save.",
+			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes. " +
+				"Medium for a store that has an AOF and no save rules.",
+			Why: "The data on disk gets older. With snapshots on and stop-writes-on-bgsave-error yes, writes and even PING " +
+				"get MISCONF.",
+			Fix: "Do not restart. The server's log names the cause: disk space, permissions on dir, or no memory to fork. " +
+				"Remove it, then save.",
 		},
 		grade: grade{low, critical}, judge: snapshotsFailing,
 	}, {
@@ -41,17 +44,19 @@ func savingChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "snapshot-overdue", Title: "The last snapshot is older than promised",
-			Trigger: "A save rule has its changes, the last snapshot is more than twice its period plus 5 minutes old, and no save or rewrite is running.",
-			Why:     "A crash now would lose more than the save rules suggest.",
-			Fix:     "Take a snapshot, and read the server's log for what held it up.",
+			Trigger: "A save rule has its changes, the last snapshot is more than twice its period plus 5 minutes old, and no save " +
+				"or rewrite is running.",
+			Why: "A crash now would lose more than the save rules suggest.",
+			Fix: "Take a snapshot, and read the server's log for what held it up.",
 		},
 		grade: grade{silent, high}, hiddenBy: []string{bgsaveFailing}, judge: snapshotOverdue,
 	}, {
 		Rule: rule.Rule{
 			ID: "aof-failing", Title: "The AOF cannot be written",
 			Trigger: "The AOF is on and its last write failed. If only the last rewrite failed: high for a store, medium for a cache.",
-			Why:     "After a write error the server refuses all writes, and under appendfsync always it exits. Without rewrites the file grows until that happens.",
-			Fix:     "Do not restart, and do not delete the AOF. Free disk space or repair the volume; the server retries by itself.",
+			Why: "After a write error the server refuses all writes, and under appendfsync always it exits. " +
+				"Without rewrites the file grows until that happens.",
+			Fix: "Do not restart, and do not delete the AOF. Free disk space or repair the volume; the server retries by itself.",
 		},
 		grade: always(critical), judge: aofFailing,
 	}}
@@ -96,13 +101,19 @@ func snapshotsFailing(v *view) {
 
 func errorBlocksWrites(v *view) {
 	if v.rdb() && v.on(stopOnError) {
-		v.report(finding{message: "One failed snapshot would make this cache refuse writes.", cite: []string{stopOnError, "save"}, commands: v.set(change{stopOnError, "no"})})
+		v.report(finding{
+			message: "One failed snapshot would make this cache refuse writes.", cite: []string{stopOnError, "save"},
+			commands: v.set(change{stopOnError, "no"}),
+		})
 	}
 }
 
 func errorsIgnored(v *view) {
 	if !v.aof() && v.rdb() && !v.on(stopOnError) {
-		v.report(finding{message: "Snapshots are the only persistence, and writes go on when they fail.", cite: []string{stopOnError, "save", "appendonly"}, commands: v.set(change{stopOnError, "yes"})})
+		v.report(finding{
+			message: "Snapshots are the only persistence, and writes go on when they fail.",
+			cite:    []string{stopOnError, "save", "appendonly"}, commands: v.set(change{stopOnError, "yes"}),
+		})
 	}
 }
 
@@ -111,10 +122,14 @@ func snapshotOverdue(v *view) {
 	if changes == 0 || v.counter("rdb_bgsave_in_progress")+v.counter("aof_rewrite_in_progress") > 0 || v.loading() {
 		return
 	}
-	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool { return changes >= p.changes && float64(age) > 2*float64(p.seconds)+300 }) {
+	if slices.ContainsFunc(v.savePoints(), func(p savePoint) bool {
+		return changes >= p.changes &&
+			float64(age) > 2*float64(p.seconds)+300
+	}) {
 		v.report(finding{
 			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
-			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))}, commands: slices.Concat(v.runNow("BGSAVE"), awaitSnapshot),
+			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))},
+			commands: slices.Concat(v.runNow("BGSAVE"), awaitSnapshot),
 		})
 	}
 }

@@ -115,7 +115,9 @@ func persistenceStagings() []*staging {
 			l.Restart()
 			l.settle()
 			l.Do("SET", "restarted", 1)
-			redistest.Eventually(l.t, "the replica follows the new process", func() bool { return l.replica.Do("GET", "restarted").Val() != nil })
+			redistest.Eventually(l.t, "the replica follows the new process", func() bool {
+				return l.replica.Do("GET", "restarted").Val() != nil
+			})
 			return l.replica.Do("EXISTS", aTransactionsKey).Val() == int64(0)
 		}},
 		{rule: "rdb-only-loss-window", conf: lines("appendonly no"), harmed: lostInCrash},
@@ -159,9 +161,11 @@ func restartStagings() []*staging {
 			}},
 		{rule: "aof-enable-by-restart", withConf: true, conf: lines("appendonly no"), prepare: turnOnInFile, harmed: lostInRestart,
 			leadsTo: lines("settings-differ")},
-		{rule: "aof-enable-by-restart", variant: "with the default user off", withConf: true, conf: lines("appendonly no"), defaultUser: "off",
-			prepare: turnOnInFile, leadsTo: lines("settings-differ")},
-		{rule: "config-drift", withConf: true, conf: lines("appendonly no", `save ""`), prepare: setOnly("appendonly", "yes"), harmed: lostInRestart},
+		{rule: "aof-enable-by-restart", variant: "with the default user off", withConf: true, conf: lines("appendonly no"),
+			defaultUser: "off",
+			prepare:     turnOnInFile, leadsTo: lines("settings-differ")},
+		{rule: "config-drift", withConf: true, conf: lines("appendonly no", `save ""`), prepare: setOnly("appendonly", "yes"),
+			harmed: lostInRestart},
 		drift("save", "900 1 300 10"),
 		drift("client-output-buffer-limit", "normal 50mb 0 0 pubsub 50mb 0 0"),
 		drift("notify-keyspace-events", "Ex"),
@@ -187,9 +191,11 @@ func replicationStagings() []*staging {
 			return l.replica.InfoField("evicted_keys") != "0"
 		}},
 		{rule: "replica-memory-mismatch", variant: "that evicts", replicaConf: lines("replica-ignore-maxmemory no")},
-		{rule: "min-replicas-unmet", prepare: setOnly("min-replicas-to-write", "2"), harmed: func(l *lab) bool { return l.refuses("NOREPLICAS") }},
+		{rule: "min-replicas-unmet", prepare: setOnly("min-replicas-to-write", "2"),
+			harmed: func(l *lab) bool { return l.refuses("NOREPLICAS") }},
 		{rule: "min-replicas-unset", prepare: secondReplica, replicaConf: lines("min-replicas-to-write 1")},
-		{rule: "repl-backlog-small", conf: lines("repl-backlog-size 16kb"), prepare: func(l *lab) { l.fill(100) }, leadsTo: lines("settings-differ")},
+		{rule: "repl-backlog-small", conf: lines("repl-backlog-size 16kb"), prepare: func(l *lab) { l.fill(100) },
+			leadsTo: lines("settings-differ")},
 		{rule: "repl-backlog-crowds-maxmemory", conf: lines("maxmemory 6mb", "repl-backlog-size 3mb")},
 		{rule: "replica-buffer-limit-low", primaryConf: lines("client-output-buffer-limit replica 1mb 0 0")},
 		{rule: "cluster-coverage", workload: audit.Cache, cluster: true},
@@ -228,7 +234,8 @@ func accessStagings() []*staging {
 			admin: limitedAdmin},
 		{rule: "admin-commands-enabled", only: since7, conf: lines("enable-debug-command yes")},
 		{rule: "rename-command-hazard", withConf: true, conf: lines("rename-command lpush hidden-push"),
-			prepare: func(l *lab) { l.Do("hidden-push", "list", 1) }, byHand: map[string]func(*lab){"Remove the rename-command": removeRenames}},
+			prepare: func(l *lab) { l.Do("hidden-push", "list", 1) },
+			byHand:  map[string]func(*lab){"Remove the rename-command": removeRenames}},
 	}
 }
 
@@ -253,7 +260,8 @@ func otherStagings() []*staging {
 		{rule: "expired-keys-lingering", pretend: pretending("expired_stale_perc:20; db0:keys=1000,expires=1000")},
 		{rule: "queue-backlog", scan: true, prepare: script(`for i = 1, 10000 do redis.call('RPUSH', 'queue:a "b', i) end`)},
 		{rule: "stream-untrimmed", scan: true, only: func(build redistest.Build) bool { return build.Valkey }, // it is slow to fill
-			conf: lines("repl-backlog-size 16mb"), prepare: script(`for i = 1, 100000 do redis.call('XADD', 'events', i .. '-0', 'a', '') end`)},
+			conf:    lines("repl-backlog-size 16mb"),
+			prepare: script(`for i = 1, 100000 do redis.call('XADD', 'events', i .. '-0', 'a', '') end`)},
 		{rule: "stream-pending-old", scan: true, prepare: func(l *lab) {
 			l.Do("XADD", "events", "1700000000000-0", "a", 1)
 			l.Do("XGROUP", "CREATE", "events", "workers", 0)
@@ -265,7 +273,8 @@ func otherStagings() []*staging {
 		{rule: "encoding-threshold-extreme", conf: lines("hash-max-ziplist-entries 5000")},
 		{rule: "fragmentation-high", pretend: pretending("allocator_frag_ratio:2; allocator_frag_bytes:200000000"),
 			leadsTo: lines("settings-differ")},
-		{rule: "maxclients-near-limit", conf: lines("maxclients 100"), pretend: pretending("connected_clients:90"), leadsTo: lines("settings-differ")},
+		{rule: "maxclients-near-limit", conf: lines("maxclients 100"), pretend: pretending("connected_clients:90"),
+			leadsTo: lines("settings-differ")},
 		{rule: "maxclients-near-limit", variant: "earlier", pretend: pretending("rejected_connections:50")},
 		{rule: "io-threads-oversized", conf: lines("io-threads 2")},
 	}

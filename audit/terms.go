@@ -77,7 +77,8 @@ func (v *view) replicates() bool {
 func (v *view) primary() *view {
 	for _, node := range v.servers {
 		history := v.node.Info["master_replid"]
-		sameHistory := history != "" && history == node.Info["master_replid"] && node.Info["role"] == "master" && v.node.Info["role"] == "slave"
+		sameHistory := history != "" && history == node.Info["master_replid"] && node.Info["role"] == "master" &&
+			v.node.Info["role"] == "slave"
 		if sameHistory || v.node.Primary != "" && v.node.Primary == node.Name {
 			return v.of(node)
 		}

@@ -14,9 +14,11 @@ func topologyChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "cluster-coverage", Title: "One lost shard stops the whole cluster",
-			Trigger: "cluster-require-full-coverage is yes. Critical for any workload when the cluster's state is fail or slots are unserved.",
-			Why:     "While any slot has no primary, every node answers CLUSTERDOWN, also for the keys that it holds.",
-			Fix:     "Restore a failed shard, or promote its replica. A cache can serve its remaining slots with cluster-require-full-coverage no.",
+			Trigger: "cluster-require-full-coverage is yes. Critical for any workload when the cluster's state is fail or slots " +
+				"are unserved.",
+			Why: "While any slot has no primary, every node answers CLUSTERDOWN, also for the keys that it holds.",
+			Fix: "Restore a failed shard, or promote its replica. " +
+				"A cache can serve its remaining slots with cluster-require-full-coverage no.",
 		},
 		grade: grade{low, silent}, judge: clusterCoverage,
 	}, {
@@ -30,17 +32,22 @@ func topologyChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "sentinel-quorum", Title: "Sentinel cannot fail over",
-			Trigger: "Fewer Sentinels answer than the quorum, or than a majority of all known. Medium if the loss of one more would have that effect.",
-			Why:     "A failover needs the quorum to agree that the primary is down, and a majority to elect a leader. Without both, a dead primary stays the primary.",
-			Fix:     "Run three Sentinels or more on separate machines, with a quorum of a bare majority. SENTINEL RESET, on one at a time, forgets those that are gone for good.",
+			Trigger: "Fewer Sentinels answer than the quorum, or than a majority of all known. " +
+				"Medium if the loss of one more would have that effect.",
+			Why: "A failover needs the quorum to agree that the primary is down, and a majority to elect a leader. " +
+				"Without both, a dead primary stays the primary.",
+			Fix: "Run three Sentinels or more on separate machines, with a quorum of a bare majority. " +
+				"SENTINEL RESET, on one at a time, forgets those that are gone for good.",
 		},
 		grade: grade{high, critical}, scope: eachSentinel, judge: sentinelQuorum,
 	}, {
 		Rule: rule.Rule{
 			ID: "settings-differ", Title: "Nodes have different settings",
-			Trigger: "Nodes differ in their version or in a setting that the audit reads. Medium for maxmemory and its policy, and for appendonly and save among primaries.",
-			Why:     "The deployment then behaves differently from key to key, and changes its behaviour at a failover.",
-			Fix:     "Decide which value is right, and set it on the other nodes while they run. Raise limits rather than lower them, and never turn the AOF on by a restart.",
+			Trigger: "Nodes differ in their version or in a setting that the audit reads. " +
+				"Medium for maxmemory and its policy, and for appendonly and save among primaries.",
+			Why: "The deployment then behaves differently from key to key, and changes its behaviour at a failover.",
+			Fix: "Decide which value is right, and set it on the other nodes while they run. " +
+				"Raise limits rather than lower them, and never turn the AOF on by a restart.",
 		},
 		grade: always(low), scope: wholeDeployment, judge: settingsDiffer,
 	}}
@@ -67,12 +74,16 @@ func clusterCoverage(v *view) {
 		}
 		v.report(finding{
 			subject: "state", grade: always(critical), message: message,
-			evidence: []string{"cluster_state:" + spell(state["cluster_state"]), fmt.Sprintf("cluster_slots_assigned:%d", assigned), fmt.Sprintf("cluster_slots_fail:%d", failed)},
+			evidence: []string{"cluster_state:" + spell(state["cluster_state"]), fmt.Sprintf("cluster_slots_assigned:%d", assigned),
+				fmt.Sprintf("cluster_slots_fail:%d", failed)},
 			commands: run("See which primary has failed, or which slots have none:", "CLUSTER NODES"),
 		})
 	})
 	if v.on(coverage) {
-		v.report(finding{subject: coverage, message: "Losing one shard would stop all the others too.", cite: []string{coverage}, commands: v.set(change{coverage, "no"})})
+		v.report(finding{
+			subject: coverage, message: "Losing one shard would stop all the others too.", cite: []string{coverage},
+			commands: v.set(change{coverage, "no"}),
+		})
 	}
 }
 
@@ -100,7 +111,8 @@ func sentinelQuorum(v *view) {
 		needed := max(watch.Quorum, watch.Known/2+1)
 		f := finding{
 			subject: spell(watch.Primary), message: fmt.Sprintf("Too few Sentinels answer to fail over %s.", spell(watch.Primary)),
-			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum), fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed)},
+			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum),
+				fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed)},
 			commands: run("Start the missing Sentinels, then check:", "SENTINEL CKQUORUM "+word(watch.Primary)),
 		}
 		if majority := watch.Known/2 + 1; watch.Quorum > majority && watch.Usable >= majority {
@@ -121,7 +133,10 @@ func settingsDiffer(v *view) {
 		return
 	}
 	if lines := v.differences(v.servers, func(n *view) string { return n.node.Product.String() }); lines != nil {
-		v.report(finding{subject: "version", message: "Nodes run different versions.", evidence: lines, fix: "Finish the upgrade, replicas first: an older replica may not read a newer primary's data."})
+		v.report(finding{
+			subject: "version", message: "Nodes run different versions.", evidence: lines,
+			fix: "Finish the upgrade, replicas first: an older replica may not read a newer primary's data.",
+		})
 	}
 	primaries := slices.DeleteFunc(slices.Clone(v.servers), func(node *serverinfo.Node) bool { return v.of(node).isReplica() })
 	for _, setting := range slices.Concat(vitalSettings, otherSettings) {
@@ -136,7 +151,8 @@ func settingsDiffer(v *view) {
 			continue
 		}
 		f := finding{subject: setting, message: fmt.Sprintf("Nodes differ in %s.", setting), evidence: lines}
-		f.commands = slices.Concat(say("Choose the value, and take the next steps on each node that has another."), v.set(change{setting, chosenValue}))
+		f.commands = slices.Concat(say("Choose the value, and take the next steps on each node that has another."),
+			v.set(change{setting, chosenValue}))
 		if setting == "appendonly" {
 			f.commands = slices.Concat(say("Take the next steps on each node that has no AOF and should have one."), v.enableAOF())
 		}

@@ -68,7 +68,8 @@ func (v *view) changeUser(name, rules, whole string) []string {
 
 // requirePassword gives those who log in the password before the server asks for it.
 func (v *view) requirePassword(name string) []string {
-	steps := say("Choose a password: ACL GENPASS makes one. Give it to every application and Sentinel (auth-pass) that logs in as %s.", spell(name))
+	steps := say("Choose a password: ACL GENPASS makes one. Give it to every application and Sentinel (auth-pass) that "+
+		"logs in as %s.", spell(name))
 	if !v.surely(func() bool { return !v.replicates() }) {
 		who := spell(name)
 		if name == defaultUser {
@@ -84,7 +85,8 @@ func (v *view) requirePassword(name string) []string {
 // turnDefaultOff leaves the default user with every right and no way to log in.
 func (v *view) turnDefaultOff() []string {
 	return slices.Concat(
-		say("Do not go on until nothing logs in as default. Give a named user to each application, replica (masteruser) and Sentinel (auth-user)."),
+		say("Do not go on until nothing logs in as default. "+
+			"Give a named user to each application, replica (masteruser) and Sentinel (auth-user)."),
 		v.changeUser(defaultUser, "off "+v.missingRights(), "off "+allRights))
 }
 

@@ -63,5 +63,7 @@ func mayRun(user *serverinfo.User, command string) bool {
 }
 
 func mayWrite(user *serverinfo.User) bool {
-	return slices.ContainsFunc(strings.Fields(writeCommands), func(command string) bool { return command != "select" && mayRun(user, command) })
+	return slices.ContainsFunc(strings.Fields(writeCommands), func(command string) bool {
+		return command != "select" && mayRun(user, command)
+	})
 }

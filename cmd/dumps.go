@@ -1,10 +1,13 @@
 package cmd
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
+	"redisops/cmd/internal/run"
 	"redisops/internal/memmodel"
 	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
@@ -19,6 +22,19 @@ func (v *verb) addDumps() {
 		"jemalloc's quantum on a dump's server: 8, or 16 for Debian's and Ubuntu's packages (default 8)")
 	flags.Var(serverSettingValue{&options.Settings}, "server-setting",
 		"an encoding limit, or cluster-enabled, that a dump's server changed; may be repeated")
+
+	v.completeWith(func(_ context.Context, q *run.Request) error {
+		if slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {
+			return nil
+		}
+		for _, name := range []string{"server-version", "allocator-quantum", "server-setting"} {
+			readsConf := name == "server-version" && flags.Changed("conf")
+			if flags.Changed(name) && !readsConf {
+				q.Notify("--" + name + " is for files, and has no effect here: a live server tells its own version, settings and sizes.")
+			}
+		}
+		return nil
+	})
 }
 
 type serverVersionValue struct{ options *rdbparse.Options }

@@ -160,16 +160,27 @@ func findingItem(f, above *rule.Finding) item {
 	if above == nil || above.Fix != f.Fix {
 		add("Fix", textCell, f.Fix)
 	}
-	add("Run", commandCell, f.Commands...)
+	steps := f.Steps()
+	for i, step := range steps {
+		label := stepLabel(i, steps)
+		if step.Text != "" {
+			list, label = append(list, fact{label, textCell(step.Text)}), ""
+		}
+		add(label, strongCodeCell, slices.Concat(step.Commands, step.Lines)...)
+	}
 	return item{badge: severityBadge(f.Severity), title: f.Rule + ": " + f.Message, facts: list}
 }
 
-// commandCell tones down a step that is done by hand, which is written as a comment.
-func commandCell(line string) cell {
-	if strings.HasPrefix(line, "#") {
-		return codeCell(line).toned(toneFaint)
+func strongCodeCell(code string) cell { return codeCell(code).toned(toneStrong) }
+
+func stepLabel(i int, steps []rule.Step) string {
+	switch {
+	case len(steps) > 1:
+		return "Step " + strconv.Itoa(i+1)
+	case steps[0].Text != "":
+		return "Next"
 	}
-	return codeCell(line)
+	return "Run"
 }
 
 func annotatedExamples(f *rule.Finding) []string {

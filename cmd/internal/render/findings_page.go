@@ -57,12 +57,14 @@ func (p *htmlPage) findingList(list []*rule.Finding, linked bool) {
 			p.add(`<code class="subject">%s</code>`, where)
 		}
 		p.add(`%s</span><small>%s</small></summary><dl class="facts">`, p.prose(f.Message), f.Rule)
-		commands, rest := f.Commands, *f
+		steps, rest := f.Steps(), *f
 		rest.Pattern, rest.Commands = "", nil
 		p.factRows(findingDetails(&rest))
-		if len(commands) > 0 {
-			p.add("<dt>Run</dt><dd>")
-			p.command(commands...)
+		for i, step := range steps {
+			p.add("<dt>%s</dt><dd>%s", stepLabel(i, steps), p.prose(step.Text))
+			if lines := slices.Concat(step.Commands, step.Lines); len(lines) > 0 {
+				p.command(lines...)
+			}
 			p.add("</dd>")
 		}
 		p.add("</dl></details>\n")

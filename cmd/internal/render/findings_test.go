@@ -32,7 +32,7 @@ func TestFindingsLayout(t *testing.T) {
 		Findings: []rule.Finding{
 			{
 				Rule: "risky", Severity: rule.Critical, Message: "it loses data", Location: &rule.Location{File: "redis.conf", Line: 7}, Nodes: []string{"a:1", "b:1"},
-				Evidence: []string{"save off", "appendonly no"}, Why: "A restart empties it.", Fix: "Persist.", Commands: []string{"CONFIG SET appendonly yes", "CONFIG REWRITE"},
+				Evidence: []string{"save off", "appendonly no"}, Why: "A restart empties it.", Fix: "Persist.", Commands: []string{"CONFIG SET appendonly yes", "# Write this in the file:", "#   appendonly yes"},
 			},
 			family("user"), family("cart"), known,
 		},
@@ -49,8 +49,9 @@ CRITICAL  risky: it loses data
             appendonly no
   Why       A restart empties it.
   Fix       Persist.
-  Run       CONFIG SET appendonly yes
-            CONFIG REWRITE
+  Step 1    CONFIG SET appendonly yes
+  Step 2    Write this in the file:
+            appendonly yes
 
 LOW  short: too short
   Pattern  user:{int}
