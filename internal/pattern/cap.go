@@ -14,8 +14,8 @@ const (
 	MaxRows = 20_000
 	// maxWeight bounds the bytes in the trees, for long names with many words.
 	maxWeight = 12 << 20
-	// wordWeight is what a word takes beyond its two copies: a node and a leaf's entry.
-	wordWeight = 96
+	// tokenWeight is what a word or id takes beyond its two copies: a node and a leaf's entries.
+	tokenWeight = 96
 )
 
 func (m *Miner) liveRows() int { return m.slots - len(m.freeSlots) - len(m.fixedRows) }
@@ -34,6 +34,7 @@ func (m *Miner) makeRoom() {
 	}
 	candidates := make([]candidate, 0, len(m.families))
 	for skeleton, f := range m.families {
+		m.frameThinBelow(&f.root, f.fewWords)
 		m.foldThinBelow(&f.root, f.fewWords)
 		rows := 0.0
 		f.root.leaves(func(*leaf) { rows++ })
@@ -46,9 +47,35 @@ func (m *Miner) makeRoom() {
 		if m.liveRows() <= MaxRows/2 && m.weight <= maxWeight/2 {
 			break
 		}
-		m.families[c.skeleton].root.leaves(func(l *leaf) { m.mergeLeaf(m.other(), l) })
+		m.families[c.skeleton].root.ends(m.moveToOther)
+		m.lost = [][]step{anyText}
 		delete(m.families, c.skeleton)
 		m.abandoned.add(xxhash.Sum64String(c.skeleton))
+	}
+}
+
+func (m *Miner) moveToOther(l *leaf) {
+	m.joinHeads(l)
+	m.moveCounts(m.other(), l)
+}
+
+var anyText = appendSteps(nil, anySymbol, sizes{0, anySize})
+
+// loseName remembers how a name begins that goes straight to Other.
+func (m *Miner) loseName(n *Name) {
+	const keptBytes, mostLost = 12, 100
+	if len(m.lost) == 1 && len(m.lost[0]) == len(anyText) {
+		return
+	}
+	end := min(len(n.Text), keptBytes)
+	if len(n.IDs) > 0 {
+		end = min(end, n.IDs[0].Start) // later names of this shape do not come here
+	}
+	start := Pattern{Parts: []Part{{Text: string(n.Text[:end])}, {Class: Rest}}}
+	if steps := start.steps(); len(m.lost) == mostLost {
+		m.lost = [][]step{anyText}
+	} else if !slices.ContainsFunc(m.lost, func(lost []step) bool { return slices.Equal(lost, steps) }) {
+		m.lost = append(m.lost, steps)
 	}
 }
 

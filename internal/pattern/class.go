@@ -31,6 +31,18 @@ const (
 	Opaque
 	Binary
 
+	// Code to Base64 occur only in patterns, each with a length. They stand for
+	// any text of that length in their alphabet, however it looks.
+
+	// Code is digits and capitals, with at least one digit.
+	Code
+	// Alnum is letters and digits.
+	Alnum
+	// SignedToken adds - _ + and =.
+	SignedToken
+	// Base64 adds the slash.
+	Base64
+
 	// ID, Any and Rest occur only in patterns that people write: an id of any
 	// class, any text within one segment, and all that is left of the name.
 	ID
@@ -42,7 +54,7 @@ const (
 
 var classNames = [classCount]string{
 	"", "word", "int", "timestamp", "yyyymmdd", "shorthex", "hex", "uuid", "date", "datetime",
-	"ip", "mac", "email", "token", "binary", "id", "any", "rest",
+	"ip", "mac", "email", "token", "binary", "code", "alnum", "token", "base64", "id", "any", "rest",
 }
 
 // String returns the name that stands between a placeholder's braces.

@@ -21,9 +21,9 @@ func (p *Pattern) form() (f form, ok bool) {
 	end := 0
 	for _, part := range p.Parts {
 		start := end
-		end += len(part.Text) + len(sampleOf[part.Class])
+		end += len(part.sample())
 		switch isSuffix := part.Class == Int && start > 0 && traitsOf[name.Text[start-1]]&wordByte != 0; {
-		case part.Class >= ID, part.Class == Literal && slices.ContainsFunc(scanned.IDs, func(id Token) bool { return id.Start >= start && id.End <= end }):
+		case part.Class > Binary, part.Class == Literal && slices.ContainsFunc(scanned.IDs, func(id Token) bool { return id.Start >= start && id.End <= end }):
 			return f, false
 		case part.Class == Word || isSuffix:
 			placeholderTo[end] = part.Class
@@ -77,8 +77,12 @@ func (f *form) absorb(other *form) {
 }
 
 // Covers reports whether every name of other is also a name of p. Where one of
-// them has {any}, {id}, {rest} or a literal id, it judges by a typical name.
+// them has {any}, {id}, {rest} or a literal id, it judges by a typical name. A
+// family that is gathered on one day and not on another covers itself.
 func (p *Pattern) Covers(other *Pattern) bool {
+	if p.hasSized() || other.hasSized() {
+		return p.fixedBytes() <= other.fixedBytes() && p.mayOverlap(other)
+	}
 	a, aMined := p.form()
 	b, bMined := other.form()
 	if !aMined || !bMined {
@@ -92,9 +96,16 @@ func (p *Pattern) Covers(other *Pattern) bool {
 }
 
 // Common folds the rows of several runs to the same degree. It maps each text to
-// a pattern that covers it, and no two of those overlap. A text that is not a
-// mined pattern, such as [Other], maps to itself.
-func Common(texts []string) map[string]string {
+// a pattern that stands for its family in all of them. A text that is not a mined
+// pattern, such as [Other], maps to itself.
+func Common(runs ...[]string) map[string]string {
+	common := foldAlike(slices.Concat(runs...))
+	joinRegrouped(common, runs)
+	return common
+}
+
+// foldAlike maps each text to a pattern that covers it, and no two of those overlap.
+func foldAlike(texts []string) map[string]string {
 	common := make(map[string]string, len(texts))
 	families := map[string][]*group{}
 	for _, text := range texts {

@@ -20,7 +20,11 @@ func (n *Name) scanSegment(text []byte, start, end int, seen traits) int {
 // scanPieces looks at each run of letters and digits between soft separators.
 func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
 	mayBeBase64 := segment&base64Sign != 0 && segment&upper != 0 && segment&lower != 0
-	for at, free := start, start; at < end; {
+	for at, free, words := start, start, start; at < end; {
+		if text[at] == '%' {
+			at += escapeLength(text[at:end])
+			continue
+		}
 		pieceEnd, seen := run(text, at, wordByte)
 		if pieceEnd == at {
 			at++
@@ -28,9 +32,11 @@ func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
 		}
 		first := at
 		last, class := structuredID(text, at, pieceEnd, seen)
-		if class == Literal && mayBeBase64 && !isWord(text[at:pieceEnd], seen) {
-			if last, class = base64End(text[:end], at), Opaque; last == 0 {
-				class = Literal
+		if class == Literal && mayBeBase64 && at >= words && !isWord(text[at:pieceEnd], seen) {
+			if words = prefixEnd(text[:end], at); words == at {
+				if last = base64End(text[:end], at); last > 0 {
+					class = Opaque
+				}
 			}
 		}
 		if class == Literal {
@@ -53,6 +59,18 @@ func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
 		}
 	}
 	return end
+}
+
+// escapeLength returns how much of text is a percent sign and its hex digits,
+// which are no number. One digit counts too, so that no row has %{int}.
+func escapeLength[T string | []byte](text T) int {
+	switch {
+	case len(text) >= 3 && has(text[1], hexDigit)&has(text[2], hexDigit) == 1:
+		return 3
+	case len(text) >= 2 && has(text[1], digit) == 1:
+		return 2
+	}
+	return 1
 }
 
 // pieceClass judges a run of letters and digits by itself.

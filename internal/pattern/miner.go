@@ -14,14 +14,21 @@ import (
 // ids form a family, whose words are kept in a tree, from left to right; a node
 // with very many different words folds them into {word}. Folding is never undone
 // and a merged node has at least the words of its parts, so the order of the
-// names does not matter unless [Miner.Capped]. No two rows match the same name.
+// names does not matter unless [Miner.Capped]. At the end, the rows that one
+// family's ids fell into by chance are gathered into one. No two rows match the
+// same name.
 type Miner struct {
 	declared []*Pattern
+	matcher  *matcher
 	families map[string]*family
 	// abandoned holds the hashes of the skeletons whose names all go to Other.
 	abandoned bitSet
 	capped    bool
 	timesFull int
+	// lost describes the names in Other.
+	lost [][]step
+	// folds counts the changes that make a plan of gatherings stale.
+	folds int
 
 	// The first rows are Other and the declared patterns.
 	fixedRows []*leaf
@@ -52,12 +59,17 @@ type recentShape struct {
 	leaf     *leaf
 	owner    Owner
 	hasOwner bool
+	// learned holds the lengths of ids with which the leaf has seen this shape.
+	learned [8]uint64
 }
 
 // NewMiner returns a miner in which a name that matches a declared pattern is
 // counted under the first that it matches.
 func NewMiner(declared ...*Pattern) *Miner {
-	m := &Miner{declared: declared, families: map[string]*family{}, recent: new([recentShapes]recentShape), stencils: new(stencils)}
+	m := &Miner{
+		declared: declared, matcher: newMatcher(declared...),
+		families: map[string]*family{}, recent: new([recentShapes]recentShape), stencils: new(stencils),
+	}
 	for range 1 + len(declared) {
 		m.fixedRows = append(m.fixedRows, &leaf{slot: m.newSlot()})
 	}
@@ -73,15 +85,12 @@ func (m *Miner) Add(name []byte) *Name {
 }
 
 func (m *Miner) add(n *Name) {
-	if i := firstMatch(m.declared, n); i >= 0 {
+	if i := m.matcher.first(n); i >= 0 {
 		m.current = m.fixedRows[1+i]
 	} else {
 		m.current = m.mine(n)
 	}
-	m.current.keys++
-	for i, class := range m.current.ids {
-		m.current.ids[i] = class.join(n.IDs[i].Class)
-	}
+	m.current.count(n)
 }
 
 // Declared returns the index of the declared pattern that the latest name
@@ -93,26 +102,52 @@ func (m *Miner) Declared() int {
 	return -1
 }
 
+// mine returns the leaf that is to count a name.
 func (m *Miner) mine(n *Name) *leaf {
+	l, recent := m.recall(n)
+	lengths := lengthsOfIDs(n) | 1
+	if l.byHead != nil {
+		if recent == nil {
+			l.learn(n) // its own words decide what folds
+		}
+		l = m.partOf(l, n)
+		lengths += xxhash.Sum64String(l.head) << 1
+	}
+	if recent != nil {
+		learned := &recent.learned[lengths>>61]
+		if *learned == lengths {
+			return l
+		}
+		*learned = lengths
+	}
+	if l != m.other() {
+		l.learn(n)
+	}
+	return l
+}
+
+// recall is place, with a cache. It returns the name's entry there, if it has one.
+func (m *Miner) recall(n *Name) (*leaf, *recentShape) {
 	if len(n.shape) > maxRecentShape || len(n.IDs) > maxTokens {
-		return m.place(n)
+		return m.place(n), nil
 	}
 	entry := m.latest
 	if entry == nil || !bytes.Equal(entry.shape, n.shape) {
 		entry = &m.recent[xxhash.Sum64(n.shape)%recentShapes]
 		if m.latest = entry; entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
 			entry.shape, entry.leaf, entry.hasOwner = append(entry.shape[:0], n.shape...), m.place(n), false
-			return entry.leaf
+			return entry.leaf, nil
 		}
 	}
 	if !entry.hasOwner {
 		entry.owner, entry.hasOwner = shapeOwner(n.shape), true
+		clear(entry.learned[:])
 	}
 	n.owner, n.hasOwner = entry.owner, true
 	for entry.leaf.mergedInto != nil {
 		entry.leaf = entry.leaf.mergedInto
 	}
-	return entry.leaf
+	return entry.leaf, entry
 }
 
 // Capped reports whether the names had more variety than the miner keeps. Each

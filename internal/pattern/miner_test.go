@@ -31,6 +31,8 @@ func expand(r *rand.Rand, template string, count int) []string {
 		"uuid": func() string {
 			return from(hex, 8) + "-" + from(hex, 4) + "-" + from(hex, 4) + "-" + from(hex, 4) + "-" + from(hex, 12)
 		},
+		"short":  func() string { return from(base62+"-_", 8) },
+		"code":   func() string { return from("123456789AB", 1) + from("0123456789", 2) },
 		"token":  func() string { return from(base62, 40) },
 		"base36": func() string { return from(base62[:26]+base62[52:], 32) },
 		"url64":  func() string { return from(base62+"-_", 32) },
@@ -101,6 +103,9 @@ func TestFamiliesBecomeOneRow(t *testing.T) {
 		"blob:<raw>:meta":                  "blob:{binary}:meta",
 		"log:<date>T10:15:00.123Z:<int>":   "log:{datetime}:{int}",
 		"laravel_database_laravel_<token>": "laravel_database_laravel_{token}",
+		"digest:<base64>=:meta":            "digest:{base64-44}:meta",
+		"api/v1/<token>/orders":            "api/v1/{token}/orders",
+		"cache:getUserById_<token>":        "cache:getUserById_{token}",
 		"<word>:<word>:<word>":             Other,
 	} {
 		if got := rowTexts(mine(expand(seeded(), template, 3000))); !slices.Equal(got, []string{want}) {
@@ -109,20 +114,12 @@ func TestFamiliesBecomeOneRow(t *testing.T) {
 	}
 }
 
-// Some tokens look like words by chance, but they must not make many rows.
-func TestTokensAndSlugsAreAHandfulOfRows(t *testing.T) {
+// Some slugs hold what looks like an id by chance, but they must not make many rows.
+func TestSlugsAreAHandfulOfRows(t *testing.T) {
 	t.Parallel()
-	for template, want := range map[string]string{
-		"sess:<url64>":              "sess:{token}",
-		"digest:<base64>=:meta":     "digest:{token}:meta",
-		"post:<word>-<int>-<slug>":  "post:{word}-{int}-{word}",
-		"api/v1/<token>/orders":     "api/v1/{token}/orders",
-		"cache:getUserById_<token>": "cache:getUserById_{token}",
-	} {
-		m := mine(expand(seeded(), template, 2000))
-		if first := m.Rows()[0]; first.Text != want || first.Keys < 1970 || len(m.Rows()) > 20 {
-			t.Errorf("%s gave %d keys of %s, and %q", template, first.Keys, first.Text, rowTexts(m))
-		}
+	m := mine(expand(seeded(), "post:<word>-<int>-<slug>", 2000))
+	if first := m.Rows()[0]; first.Text != "post:{word}-{int}-{word}" || first.Keys < 1970 || len(m.Rows()) > 20 {
+		t.Errorf("%d keys of %s, and %q", first.Keys, first.Text, rowTexts(m))
 	}
 }
 

@@ -65,6 +65,9 @@ func (n *Name) read(text []byte, isJava bool) {
 	n.restart()
 	if seen := n.scan(0, len(n.Text)); seen&(control|nonASCII) != 0 {
 		n.rescanBinary(seen)
+	} else if isExpressSession(text) {
+		n.restart()
+		n.addID(len(expressPrefix), len(text), Opaque)
 	}
 	n.endShape()
 }
@@ -223,6 +226,11 @@ func stemLength[T string | []byte](word T) int {
 	size := len(word)
 	for size > 1 && traitsOf[word[size-1]] == digit {
 		size--
+	}
+	for at := max(0, size-2); at < size && size < len(word); at++ {
+		if word[at] == '%' {
+			size = max(size, at+escapeLength(word[at:]))
+		}
 	}
 	return size
 }

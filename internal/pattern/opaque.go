@@ -64,6 +64,49 @@ func isWord(piece []byte, seen traits) bool {
 	return capitals == 1 && len(piece) >= 4 && has(piece[0], upper) == 1 || capitals*4 <= len(piece)+1 && len(piece) >= 6 && !bytes.ContainsAny(piece, "jqxzQXZ")
 }
 
+// isPlainPiece reports whether a run of letters and digits could be a word, with
+// or without a number, or a number alone.
+func isPlainPiece(piece []byte) bool {
+	_, all := run(piece, 0, wordByte)
+	stem := piece[:stemLength(piece)]
+	_, seen := run(stem, 0, wordByte)
+	return all.only(digit|lowerHex) || all.only(digit|upperHex) || seen&digit == 0 && (wordEnd(stem, 0) == len(stem) || isWord(stem, seen))
+}
+
+// isPlainText reports whether every piece of text is plain.
+func isPlainText(text []byte) bool {
+	for at := 0; at < len(text); at++ {
+		end, _ := run(text, at, wordByte)
+		if !isPlainPiece(text[at:end]) {
+			return false
+		}
+		at = end
+	}
+	return true
+}
+
+// prefixEnd returns the end of the words from start that come before a token and
+// are too short for [isWord] one by one, as in APP_USER_. A token begins like
+// that about once in 500 times.
+func prefixEnd(text []byte, start int) int {
+	const leastLetters, shortestLastWord = 4, 3
+	last, letters := start, 0
+	for at := start; ; at++ {
+		end, seen := run(text, at, digit|letter)
+		piece := text[at:end]
+		if end == len(text) || has(text[end], base64Sign) == 0 || !isPlainPiece(piece) {
+			return last
+		}
+		if seen&letter != 0 {
+			size, _ := run(piece, 0, letter)
+			if letters += size; size >= shortestLastWord && (letters >= leastLetters || isOrdinary(piece)) {
+				last = end
+			}
+		}
+		at = end
+	}
+}
+
 // minBase64 is the length from which text with signs in it can be a token.
 const minBase64 = 16
 
@@ -76,10 +119,10 @@ func base64End(text []byte, start int) int {
 	}
 	for {
 		word := end
-		for word > start && has(text[word-1], lower) == 1 {
+		for word > start && has(text[word-1], letter) == 1 {
 			word--
 		}
-		if end-word < 4 || word == start || has(text[word-1], base64Sign) == 0 || !isWord(text[word:end], lower) {
+		if word == start || has(text[word-1], base64Sign) == 0 || !isSuffixWord(text[word:end]) {
 			break
 		}
 		end = word - 1
@@ -88,6 +131,11 @@ func base64End(text []byte, start int) int {
 		return 0
 	}
 	return end
+}
+
+func isSuffixWord(letters []byte) bool {
+	_, seen := run(letters, 0, letter)
+	return len(letters) >= 4 && seen.only(lower) && isWord(letters, seen) || len(letters) >= 3 && isPlainPiece(letters) && isOrdinaryPhrase(letters)
 }
 
 // isBase64 tells a token with signs in it from words and ids joined by them,

@@ -30,6 +30,8 @@ type Part struct {
 	Class Class
 	// Text is empty unless Class is Literal.
 	Text string
+
+	sizes sizes
 }
 
 // Pattern describes a family of names. It is safe for concurrent use.
@@ -43,7 +45,16 @@ func (p *Pattern) addLiteral(text string) {
 	if last := len(p.Parts) - 1; last >= 0 && p.Parts[last].Class == Literal {
 		p.Parts[last].Text += text
 	} else if text != "" {
-		p.Parts = append(p.Parts, Part{Literal, text})
+		p.Parts = append(p.Parts, Part{Text: text})
+	}
+}
+
+func (p *Pattern) addWord(word sharedWord) {
+	p.addLiteral(word.text)
+	if word.text == "" {
+		p.Parts = append(p.Parts, Part{Class: Word})
+	} else if word.anyDigits {
+		p.Parts = append(p.Parts, Part{Class: Int})
 	}
 }
 
@@ -61,7 +72,7 @@ func Parse(spelled string) (*Pattern, error) {
 	var text string
 	text, p.Java = strings.CutPrefix(string(raw), javaPrefix)
 	for text != "" {
-		switch word, class := reservedAt(text); word {
+		switch word, part := reservedAt(text); word {
 		case "":
 			size := 1 + strings.IndexByte(text[1:]+"{", '{')
 			p.addLiteral(text[:size])
@@ -74,7 +85,7 @@ func Parse(spelled string) (*Pattern, error) {
 		case javaPrefix:
 			return nil, errors.New(javaPrefix + " can only begin a pattern")
 		default:
-			p.Parts = append(p.Parts, Part{Class: class})
+			p.Parts = append(p.Parts, part)
 			text = text[len(word):]
 		}
 	}
@@ -82,25 +93,28 @@ func Parse(spelled string) (*Pattern, error) {
 }
 
 // reservedAt returns the word in braces that text begins with, if it has a meaning.
-func reservedAt(text string) (word string, class Class) {
+func reservedAt(text string) (word string, placeholder Part) {
 	if text[0] != '{' {
-		return "", Literal
+		return "", Part{}
 	}
-	word = text[:1+strings.IndexByte(text[:min(len(text), len("{timestamp}"))], '}')]
+	word = text[:1+strings.IndexByte(text[:min(len(text), len("{base64-100-128}"))], '}')]
 	if word == Other || word == javaPrefix || word == literalBrace {
-		return word, Literal
+		return word, Part{}
 	}
-	if i := slices.Index(classNames[:], strings.TrimSuffix(strings.TrimPrefix(word, "{"), "}")); i > 0 {
-		return word, Class(i)
+	if i := slices.Index(classNames[:], strings.TrimSuffix(strings.TrimPrefix(word, "{"), "}")); i > 0 && !Class(i).isSized() {
+		return word, Part{Class: Class(i)}
 	}
-	return "", Literal
+	if part, ok := parseSized(word); ok {
+		return word, part
+	}
+	return "", Part{}
 }
 
 // checkWildcards keeps matching cheap: each {any} of a segment multiplies the
-// ways to try.
+// ways to try, and so does each range of lengths.
 func (p *Pattern) checkWildcards() error {
-	const maxAnyPerSegment = 2
-	inSegment := 0
+	const maxAnyPerSegment, maxRanges = 2, 2
+	inSegment, ranges := 0, 0
 	for i, part := range p.Parts {
 		switch {
 		case part.Class == Rest && i < len(p.Parts)-1:
@@ -108,6 +122,10 @@ func (p *Pattern) checkWildcards() error {
 		case part.Class == Any:
 			if inSegment++; inSegment > maxAnyPerSegment {
 				return fmt.Errorf("a segment has more than %d {any}: one {any} already stands for a whole segment", maxAnyPerSegment)
+			}
+		case part.sizes.least < part.sizes.most:
+			if ranges++; ranges > maxRanges {
+				return fmt.Errorf("more than %d placeholders have a range of lengths: use {any} for a whole segment", maxRanges)
 			}
 		case strings.ContainsAny(part.Text, hardSeparators):
 			inSegment = 0
@@ -124,7 +142,7 @@ func (p *Pattern) String() string {
 	}
 	for _, part := range p.Parts {
 		if part.Class != Literal {
-			text = append(append(append(text, '{'), part.Class.String()...), '}')
+			text = append(text, part.Placeholder()...)
 		}
 		for i := range len(part.Text) {
 			if word, _ := reservedAt(part.Text[i:]); word != "" {
@@ -145,11 +163,21 @@ var sampleOf = [classCount]string{
 	Opaque: "x1Y2z3W4v5U6t7S8", Binary: "\x00", ID: "7", Any: "w", Rest: "w",
 }
 
+func (part Part) sample() string {
+	switch {
+	case part.Class == Code:
+		return strings.Repeat("7", int(part.sizes.least))
+	case part.Class.isSized():
+		return strings.Repeat(sampleOf[Opaque], longestID/len(sampleOf[Opaque]))[:part.sizes.most]
+	}
+	return part.Text + sampleOf[part.Class]
+}
+
 // sample returns a made-up name of the pattern.
 func (p *Pattern) sample() *Name {
 	var text []byte
 	for _, part := range p.Parts {
-		text = append(append(text, part.Text...), sampleOf[part.Class]...)
+		text = append(text, part.sample()...)
 	}
 	name := new(Name)
 	name.read(text, p.Java)
@@ -190,7 +218,7 @@ func (p *Pattern) Prefixes() (prefixes []string) {
 			inTag = c == '{' || inTag && c != '}'
 			isEnd := i == len(p.Parts)-1 && at == len(part.Text)-1
 			if !inTag && !isEnd && strings.IndexByte(separators, c) >= 0 {
-				prefix := Pattern{p.Java, append(p.Parts[:i:i], Part{Literal, part.Text[:at+1]})}
+				prefix := Pattern{p.Java, append(p.Parts[:i:i], Part{Text: part.Text[:at+1]})}
 				prefixes = append(prefixes, prefix.String())
 			}
 		}

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func checkRowsSelectTheirNames(t rapid.TB, names []string, declared ...*Pattern)
 func drawNames(t *rapid.T) []string {
 	parts := rapid.SampledFrom([]string{
 		"a", "a", "shop", "bull", "wait", "v1", "v2", "n<int>", "<int>", "<int>", "<word>", "<word>", "<user>", "<slug>",
-		"<hex8>", "<ms>", "<uuid>", "<date>", "<url64>", "<base64>=", "<email>", "<ip>", "<ip6>", "<raw>", "{int}", "{<word>}", "",
+		"<hex8>", "<ms>", "<uuid>", "<date>", "<url64>", "<base64>=", "<email>", "<ip>", "<ip6>", "<raw>", "<short>", "u_<short>", "<code>", "%22", "{int}", "{<word>}", "",
 	})
 	separators := rapid.SampledFrom([]string{":", ":", ":", ":", "/", ".", "-", "_"})
 	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -84,7 +85,7 @@ func mustParse(t rapid.TB, texts ...string) (patterns []*Pattern) {
 
 func TestRowsSelectExactlyTheirNames(t *testing.T) {
 	t.Parallel()
-	declarations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a:{any}", "a:{rest}", "{any}:{id}", "shop:{int}"}), 0, 2, rapid.ID)
+	declarations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a:{any}", "a:{rest}", "{any}:{id}", "shop:{int}", "a{any}", "shop:{alnum-8}"}), 0, 2, rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {
 		checkRowsSelectTheirNames(t, drawNames(t), mustParse(t, declarations.Draw(t, "declared")...)...)
 	})
@@ -139,7 +140,7 @@ func TestAPartOfTheNamesHasNoPatternOfItsOwn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		names := drawNames(t)
 		part, whole := mine(names[:1+len(names)/20]), mine(names)
-		common := Common(slices.Concat(rowTexts(part), rowTexts(whole)))
+		common := Common(rowTexts(part), rowTexts(whole))
 		inWhole := map[string]bool{}
 		for _, text := range rowTexts(whole) {
 			inWhole[common[text]] = true
@@ -216,6 +217,37 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestCommonFindsAFamilyThatIsCutAnotherWay(t *testing.T) {
+	t.Parallel()
+	before := []string{"s:{token}", "s:{word}_{token}", "s:count", "{token}", "r:{int}", "r:B7", "q:%{int}:x", "k:{token}", "old:{token}"}
+	after := []string{"s:{token-32}", "s:count", "APP_A_{token}", "APP_B_{token}", "r:{code-1-5}", "q:%22:x", "k:{token}", "k:live_{token}"}
+	changed := Common(before, after)
+	maps.DeleteFunc(changed, func(text, common string) bool { return text == common })
+	want := map[string]string{
+		"s:{token}": "s:{token-32}", "s:{word}_{token}": "s:{token-32}", "APP_A_{token}": "{token}", "APP_B_{token}": "{token}",
+		"r:{int}": "r:{code-1-5}", "r:B7": "r:{code-1-5}", "q:%22:x": "q:%{int}:x",
+	}
+	if diff := cmp.Diff(want, changed); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestManyPatternsMatchAsEachDoesAlone(t *testing.T) {
+	t.Parallel()
+	parts := rapid.SampledFrom([]string{"a", "ab", "shop", ":", ":", "_", "{int}", "{word}", "{id}", "{token}", "{alnum-8}", "{any}:", "{code-3}"})
+	texts := rapid.Map(rapid.SliceOfN(parts, 1, 4), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		patterns := mustParse(t, rapid.SliceOfN(texts, 1, 30).Draw(t, "patterns")...)
+		all := newMatcher(patterns...)
+		for _, from := range patterns {
+			n := from.sample()
+			if got, want := all.first(n), slices.IndexFunc(patterns, func(p *Pattern) bool { return p.Matches(n) }); got != want {
+				t.Fatalf("%q matches pattern %d of all, but %d is the first that it matches", n.Text, got, want)
+			}
+		}
+	})
+}
+
 func TestCovers(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -231,6 +263,12 @@ func TestCovers(t *testing.T) {
 		{"user:{word}:cart", "user:{int}:cart", false},
 		{"api:v1:{int}", "api:v2:{int}", false},
 		{"{java}a:{int}", "a:{int}", false},
+		{"s:{token}", "s:{token-32}", true},
+		{"s:{token-32}", "s:{token}", true},
+		{"s:{word}", "s:user_{alnum-8}", true},
+		{"s:user_{alnum-8}", "s:{word}", false},
+		{"s:{alnum-8}", "s:{alnum-9}", false},
+		{"s:{token}", "t:{token-32}", false},
 	} {
 		p := mustParse(t, c.a, c.b)
 		if covers := p[0].Covers(p[1]); covers != c.covers {

@@ -140,6 +140,18 @@ func (n *Name) isSymfonyTag() bool {
 		(bytes.Contains(n.Text, []byte("\x00tags\x00")) || bytes.Contains(n.Text, []byte("\x01tags\x01")))
 }
 
+const expressPrefix = "sess:"
+
+// isExpressSession recognises the ids that express-session makes, 24 random bytes
+// in base64 for URLs, however much of one looks like a word.
+func isExpressSession(name []byte) bool {
+	if len(name) != len(expressPrefix)+32 || !hasPrefix(name, expressPrefix) {
+		return false
+	}
+	id := name[len(expressPrefix):]
+	return symbolsIn(id)&^symbolsOf[SignedToken] == 0 && !isPlainText(id)
+}
+
 // guessRole goes by the words of a name. A lock on a cache entry is a lock;
 // otherwise the first telling word counts.
 func guessRole(shape []byte) (role Role) {

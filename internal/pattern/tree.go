@@ -1,5 +1,7 @@
 package pattern
 
+import "slices"
+
 // When a position folds. See also [node.isThin].
 const (
 	// maxWords is the most different words that a position keeps apart.
@@ -17,6 +19,8 @@ type family struct {
 	root node
 	// fewWords has, for each word of the names, the most different ones that never fold.
 	fewWords []uint8
+	// overflowed says that the root had too many words, and finishOverflow has yet to run.
+	overflowed bool
 }
 
 // node is a position in the names of a family. Each word takes one level for its
@@ -25,27 +29,13 @@ type node struct {
 	// branches has a key for each stem or suffix. The key of a stem that digits
 	// follow ends in a zero byte, which no word holds.
 	branches branches
+	// frames lists the branches that are frames, the most specific first.
+	frames []framed
 	// wild takes every word once the node has folded.
 	wild *node
 	// leaf is set at the end of the names.
 	leaf     *leaf
 	isSuffix bool
-}
-
-// leaf is a row while it is being mined.
-type leaf struct {
-	slot int
-	keys int64
-	// bytes is the memory of the keys, if the miner was told.
-	bytes int64
-	// weight is what the leaf added to the miner's.
-	weight int
-	// ids holds the narrowest class for each id of the names.
-	ids []Class
-	// words holds what all the names have in common at each word. So a row keeps
-	// its own fixed words even where other rows made the position fold.
-	words      []sharedWord
-	mergedInto *leaf
 }
 
 // place finds or makes the leaf of a name.
@@ -55,6 +45,7 @@ func (m *Miner) place(n *Name) *leaf {
 	}
 	var ok bool
 	if m.skeleton, ok = n.appendSkeleton(m.skeleton[:0]); !ok {
+		m.loseName(n)
 		return m.other()
 	}
 	m.words = m.words[:0]
@@ -66,6 +57,7 @@ func (m *Miner) place(n *Name) *leaf {
 	f := m.families[string(m.skeleton)]
 	if f == nil {
 		if !m.admits(m.skeleton) {
+			m.loseName(n)
 			return m.other()
 		}
 		f = &family{fewWords: fewWordsAt(n)}
@@ -78,46 +70,46 @@ func (m *Miner) place(n *Name) *leaf {
 	}
 	if at.leaf == nil {
 		at.leaf = m.newLeaf(n)
-	}
-	for i, word := range m.words {
-		at.leaf.words[i].add(word)
+		if len(headOf(n)) > 0 {
+			at.leaf.byHead = []*leaf{}
+		}
 	}
 	return at.leaf
 }
 
 func (m *Miner) other() *leaf { return m.fixedRows[0] }
 
-func (m *Miner) newLeaf(n *Name) *leaf {
-	l := &leaf{slot: m.newSlot(), ids: make([]Class, len(n.IDs)), words: make([]sharedWord, len(m.words))}
-	for i, id := range n.IDs {
-		l.ids[i] = id.Class
-	}
-	for i, word := range m.words {
-		l.words[i].text = string(word)
-		l.weight += wordWeight + 2*len(word)
-	}
-	m.weight += l.weight
-	return l
-}
-
 // descend follows one word from a node.
 func (m *Miner) descend(from *node, word []byte, isRoot bool) *node {
 	if from.wild != nil && !isRoot {
 		return from.wild
 	}
-	size := stemLength(word)
-	if size == len(word) {
-		return m.branch(from, word, isRoot)
+	for _, f := range from.frames {
+		if f.fits(word) {
+			return f.next
+		}
 	}
 	var buffer [maxSegment + 1]byte
-	next := m.branch(from, append(append(buffer[:0], word[:size]...), 0), isRoot)
+	key := stemKey(buffer[:0], word)
+	if from.wild == nil && from.branches.len() >= maxWords && from.branches.find(key) == nil && m.frameOverflow(from) {
+		return m.descend(from, word, isRoot)
+	}
+	next := m.branch(from, key, isRoot)
 	switch {
 	case !next.isSuffix:
 		return next
 	case next.wild != nil:
 		return next.wild
 	}
-	return m.branch(next, word[size:], false)
+	return m.branch(next, word[len(key)-1:], false)
+}
+
+// stemKey returns the key of a word's branch, in buffer if it is not the word itself.
+func stemKey(buffer, word []byte) []byte {
+	if size := stemLength(word); size < len(word) {
+		return append(append(buffer, word[:size]...), 0)
+	}
+	return word
 }
 
 func (m *Miner) branch(from *node, key []byte, isRoot bool) *node {
@@ -146,13 +138,14 @@ func (n *node) limit() int {
 
 // fold merges all branches of a node into its wild one.
 func (m *Miner) fold(n *node) {
+	m.folds++
 	if n.wild == nil {
 		n.wild = new(node)
 	}
 	for _, next := range n.branches.all {
 		m.mergeWord(n.wild, next)
 	}
-	n.branches = branches{}
+	n.branches, n.frames = branches{}, nil
 }
 
 // mergeWord merges what follows a word into wild, dropping the word's digits.
@@ -183,39 +176,46 @@ func (m *Miner) merge(into, from *node) {
 			m.mergeWord(into.wild, next)
 		} else if same := into.branches.find([]byte(key)); same != nil {
 			m.merge(same, next)
-		} else if into.branches.add(key, next); into.branches.len() > into.limit() {
-			m.fold(into)
+		} else {
+			m.adopt(into, from, key, next)
 		}
 	}
 }
 
-func (m *Miner) mergeLeaf(into, from *leaf) {
-	into.keys += from.keys
-	into.bytes += from.bytes
-	for i, class := range into.ids {
-		into.ids[i] = class.join(from.ids[i])
+// adopt gives into a branch of from that it lacks.
+func (m *Miner) adopt(into, from *node, key string, next *node) {
+	if i := slices.IndexFunc(from.frames, func(f framed) bool { return f.next == next }); i >= 0 {
+		into.addFrame(from.frames[i].frame, next)
+	} else {
+		into.branches.add(key, next)
 	}
-	for i, word := range into.words {
-		into.words[i] = word.join(from.words[i])
+	if into.branches.len() > into.limit() && !m.frameOverflow(into) {
+		m.fold(into)
 	}
-	for _, c := range m.columns {
-		c.move(into.slot, from.slot)
-	}
-	m.freeSlots = append(m.freeSlots, from.slot)
-	m.weight -= from.weight
-	*from = leaf{mergedInto: into}
 }
 
-// leaves yields the leaves below n, in no fixed order.
+// leaves yields the leaves below n that hold names, in no fixed order.
 func (n *node) leaves(yield func(*leaf)) {
+	n.ends(func(l *leaf) {
+		if l.byHead == nil {
+			yield(l)
+		}
+		for _, part := range l.byHead {
+			yield(part)
+		}
+	})
+}
+
+// ends yields the leaf at the end of each path from n.
+func (n *node) ends(yield func(*leaf)) {
 	if n.leaf != nil {
 		yield(n.leaf)
 	}
 	if n.wild != nil {
-		n.wild.leaves(yield)
+		n.wild.ends(yield)
 	}
 	for _, next := range n.branches.all {
-		next.leaves(yield)
+		next.ends(yield)
 	}
 }
 

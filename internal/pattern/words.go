@@ -40,46 +40,68 @@ func (w *sharedWord) add(word []byte) {
 	}
 }
 
-// branches maps words to nodes. Most nodes have one branch, and a map for each
-// would take most of the miner's memory.
-type branches struct {
-	firstKey string
-	first    *node
-	more     map[string]*node
+// sharedText is how some words or tokens all begin and end, and what they have between.
+type sharedText struct {
+	start, end string
+	// isOne says that there is only one text, which is both start and end.
+	isOne bool
+	// between may hold more than the texts do, where start and end overlap.
+	between       symbols
+	someLackDigit bool
 }
 
-func (b *branches) len() int {
-	if b.first == nil {
-		return 0
+func onlyText(text string) sharedText {
+	return sharedText{start: text, end: text, isOne: true, someLackDigit: symbolsIn(text)&digits == 0}
+}
+
+// onlyToken does not keep a token that stands for a whole overlong segment.
+func onlyToken(token []byte) sharedText {
+	if len(token) > maxSegment {
+		return sharedText{between: anySymbol, someLackDigit: true}
 	}
-	return 1 + len(b.more)
+	return onlyText(string(token))
 }
 
-func (b *branches) find(key []byte) *node {
-	if b.firstKey == string(key) {
-		return b.first
+func (t sharedText) join(other sharedText) sharedText {
+	if t == other {
+		return t
 	}
-	return b.more[string(key)]
+	start, end := sharedStart(t.start, other.start), 0
+	for end < min(len(t.end), len(other.end)) && t.end[len(t.end)-1-end] == other.end[len(other.end)-1-end] {
+		end++
+	}
+	return sharedText{
+		start: t.start[:start], end: t.end[len(t.end)-end:],
+		between: t.within(start, end) | other.within(start, end), someLackDigit: t.someLackDigit || other.someLackDigit,
+	}
 }
 
-func (b *branches) add(key string, next *node) {
+// within returns the symbols of the texts but for so many bytes at their start and end.
+func (t sharedText) within(start, end int) symbols {
+	if t.isOne {
+		return symbolsIn(t.start[start:max(start, len(t.start)-end)])
+	}
+	return symbolsIn(t.start[start:]) | t.between | symbolsIn(t.end[:len(t.end)-end])
+}
+
+// add is join for a text that is not yet a string.
+func (t *sharedText) add(text []byte) {
+	end := len(text) - len(t.end)
 	switch {
-	case b.first == nil:
-		b.firstKey, b.first = key, next
-	case b.more == nil:
-		b.more = map[string]*node{key: next}
+	case t.isOne && t.start == string(text):
+	case t.isOne || end < 0 || !hasPrefix(text, t.start) || string(text[end:]) != t.end:
+		*t = t.join(onlyToken(text))
 	default:
-		b.more[key] = next
+		seen := symbolsIn(text[len(t.start):max(len(t.start), end)])
+		t.between |= seen
+		t.someLackDigit = t.someLackDigit || (seen|symbolsIn(t.start)|symbolsIn(t.end))&digits == 0
 	}
 }
 
-func (b *branches) all(yield func(string, *node) bool) {
-	if b.first == nil || !yield(b.firstKey, b.first) {
-		return
+// sharedStart returns how many bytes two texts have in common at their start.
+func sharedStart(a, b string) (size int) {
+	for size < min(len(a), len(b)) && a[size] == b[size] {
+		size++
 	}
-	for key, next := range b.more {
-		if !yield(key, next) {
-			return
-		}
-	}
+	return size
 }
