@@ -111,15 +111,15 @@ func filterNames(r *Reading) string {
 // patternChanges folds both sides to common patterns first: a family that had few
 // words on one side and many on the other is one family.
 func patternChanges(before, after *Breakdown) []PatternChange {
-	var mined []string
-	for _, side := range []*Breakdown{before, after} {
+	var mined [2][]string
+	for i, side := range []*Breakdown{before, after} {
 		for _, row := range side.Patterns {
 			if !row.Declared {
-				mined = append(mined, row.Pattern)
+				mined[i] = append(mined[i], row.Pattern)
 			}
 		}
 	}
-	common := pattern.Common(mined)
+	common := pattern.Common(mined[:]...)
 	rows := make([]PatternChange, 0, len(common))
 	index := map[string]int{}
 	rowOf := func(p *PatternRow) *PatternChange {

@@ -9,16 +9,17 @@ import "redisops/internal/pattern"
 // crossed a folding threshold since then is still known.
 func (r *Result) MarkBaselined(baseline []Finding) {
 	type kind struct{ rule, subject string }
-	patterns := make(map[kind][]string)
-	note := func(f *Finding) {
-		patterns[kind{f.Rule, f.Subject}] = append(patterns[kind{f.Rule, f.Subject}], f.Pattern)
-	}
-	for _, f := range PointersTo(baseline, r.Findings) {
-		note(f)
+	patterns := make(map[kind][2][]string)
+	for run, findings := range [][]Finding{baseline, r.Findings} {
+		for _, f := range PointersTo(findings) {
+			runs := patterns[kind{f.Rule, f.Subject}]
+			runs[run] = append(runs[run], f.Pattern)
+			patterns[kind{f.Rule, f.Subject}] = runs
+		}
 	}
 	common := make(map[kind]map[string]string, len(patterns))
-	for k, texts := range patterns {
-		common[k] = pattern.Common(texts)
+	for k, runs := range patterns {
+		common[k] = pattern.Common(runs[:]...)
 	}
 	identity := func(f *Finding) [3]string {
 		return [3]string{f.Rule, f.Subject, common[kind{f.Rule, f.Subject}][f.Pattern]}
