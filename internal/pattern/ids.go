@@ -25,7 +25,10 @@ func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
 			at += escapeLength(text[at:end])
 			continue
 		}
-		pieceEnd, seen := run(text, at, wordByte)
+		pieceEnd, seen := end, segment
+		if !segment.only(wordByte) || at > start {
+			pieceEnd, seen = run(text, at, wordByte)
+		}
 		if pieceEnd == at {
 			at++
 			continue
@@ -48,12 +51,15 @@ func (n *Name) scanPieces(text []byte, start, end int, segment traits) int {
 		case seen == digit && class.kind() == Int && at == start+1 && last == end && text[start] == '-':
 			first = start // a negative number
 		}
-		if class != Literal {
+		switch {
+		case class == Opaque && (first < at || last > pieceEnd):
+			n.addToken(first, last, signs)
+		case class != Literal:
 			n.addID(first, last, class)
 		}
 		if at, free = last, last; at > end {
 			if end, _ = run(text, at, ^hard); end-at > maxSegment {
-				n.addID(at, end, Opaque)
+				n.addToken(at, end, anySymbol)
 				break
 			}
 		}

@@ -63,7 +63,7 @@ func (m *Miner) newLeaf(n *Name) *leaf {
 // learn adds what only [Name.Tokens] shows. It need not see a name whose shape and
 // [lengthsOfIDs] it has seen.
 func (l *leaf) learn(n *Name) {
-	var starts [maxTokens]int
+	var starts [maxTokens]int32
 	count, words, spans := 0, 0, l.spans
 	for _, token := range n.Tokens() {
 		switch text := n.Text[token.Start:token.End]; {
@@ -78,10 +78,10 @@ func (l *leaf) learn(n *Name) {
 		case text[0] == '-' && token.Class != Opaque:
 			l.idTexts[count-words].between |= signs
 		}
-		starts[count] = token.Start
+		starts[count] = int32(token.Start)
 		count++
 		for i, start := range starts[:count] {
-			spans[i] = spans[i].join(exactly(token.End - start))
+			spans[i] = spans[i].join(exactly(token.End - int(start)))
 		}
 		spans = spans[count:]
 	}
@@ -100,8 +100,13 @@ func (l *leaf) count(n *Name) {
 	l.keys++
 	for i, class := range l.ids {
 		id := &n.IDs[i]
-		if l.ids[i] = class.join(id.Class); class == Opaque {
-			l.idTexts[i].add(n.Text[id.Start:id.End])
+		l.ids[i] = class.join(id.Class)
+		switch text := &l.idTexts[i]; {
+		case class != Opaque:
+		case text.start == "" && text.end == "":
+			text.between |= id.marks
+		default:
+			text.add(n.Text[id.Start:id.End])
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 type Token struct {
 	Start, End int
 	Class      Class
+
+	// marks holds the symbols of an Opaque id; it may leave out letters and digits.
+	marks symbols
 }
 
 // Name is a key name taken apart. The zero value is ready for [Name.Read], and
@@ -63,11 +66,10 @@ func (n *Name) read(text []byte, isJava bool) {
 	n.Text, n.Java = text, isJava
 	n.isSplit, n.hasOwner = false, false
 	n.restart()
-	if seen := n.scan(0, len(n.Text)); seen&(control|nonASCII) != 0 {
+	if marks, ok := expressSessionMarks(text); ok {
+		n.addToken(len(expressPrefix), len(text), marks)
+	} else if seen := n.scan(0, len(n.Text)); seen&(control|nonASCII) != 0 {
 		n.rescanBinary(seen)
-	} else if isExpressSession(text) {
-		n.restart()
-		n.addID(len(expressPrefix), len(text), Opaque)
 	}
 	n.endShape()
 }
@@ -94,10 +96,17 @@ func (n *Name) addID(start, end int, class Class) {
 	if len(n.IDs) > maxTokens {
 		return
 	}
-	n.IDs = append(n.IDs, Token{start, end, class})
+	n.IDs = append(n.IDs, Token{Start: start, End: end, Class: class})
 	n.shape = append(n.shape, n.Text[n.copied:min(start, n.copied+maxShape)]...)
 	n.shape = append(n.shape, mark, byte(class.kind()))
 	n.copied = end
+}
+
+func (n *Name) addToken(start, end int, marks symbols) {
+	if len(n.IDs) <= maxTokens {
+		n.addID(start, end, Opaque)
+		n.IDs[len(n.IDs)-1].marks = marks
+	}
 }
 
 // scan finds the ids in Text[from:to], segment by segment, and returns the
@@ -110,7 +119,7 @@ func (n *Name) scan(from, to int) (all traits) {
 		all |= seen
 		if end < len(text) && text[end] == '/' && start > 0 && text[start-1] == ':' {
 			if last := slashedBase64End(text, start); last > 0 {
-				n.addID(start, last, Opaque)
+				n.addToken(start, last, symbolsIn(text[start:last]))
 				start = last + 1
 				continue
 			}
@@ -123,7 +132,7 @@ func (n *Name) scan(from, to int) (all traits) {
 			}
 		case seen&lowerRest != 0 && seen.only(lower) && size <= maxPlainWord:
 		case size > maxSegment:
-			n.addID(start, end, Opaque)
+			n.addToken(start, end, anySymbol)
 		case seen == digit && size > 4:
 			n.addID(start, end, numberClass(text[start:end]))
 		default:
@@ -214,7 +223,7 @@ func (n *Name) addWords(from, to int, separators traits, afterID bool) {
 	for from < to && len(n.tokens) <= maxTokens {
 		end, _ := run(text[:to], from, ^separators)
 		if end > from {
-			n.tokens = append(n.tokens, Token{from, end, Word})
+			n.tokens = append(n.tokens, Token{Start: from, End: end, Class: Word})
 		}
 		from = end + 1
 	}

@@ -96,7 +96,7 @@ func FuzzParse(f *testing.F) {
 func BenchmarkAdd(b *testing.B) {
 	for _, template := range []string{
 		"shop:cart:<int>", "web:session:<uuid>", "web:session:<md5>", "stats:views:<date>:<int>",
-		"sess:<token>", "user:<user>:profile", "user:<email>", "<word>:<word>:<word>",
+		"sess:<token>", "web:sess:<url64>", "url:<short>", "user:<user>:profile", "user:<email>", "<word>:<word>:<word>",
 	} {
 		var names [][]byte
 		for _, name := range expand(seeded(), template, 1<<16) {

@@ -1,6 +1,9 @@
 package pattern
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // looksRandom tells generated tokens from words, camelCase and names such as
 // oauth2client, by how often the kind of character changes.
@@ -8,23 +11,28 @@ func looksRandom(text []byte) bool {
 	if len(text) < 8 {
 		return false
 	}
-	// Random text defeats branch prediction, so the counting has no branches.
+	// Eight bytes at a time, each a top bit. Before the first byte stands its like.
 	var uppers, lowers, digitEdges, humps int
-	wasDigit, wasLower := has(text[0], digit), 0
-	for _, c := range text {
-		isDigit, isLower, isUpper := has(c, digit), has(c, lower), has(c, upper)
-		uppers, lowers = uppers+isUpper, lowers+isLower
-		digitEdges, humps = digitEdges+(isDigit^wasDigit), humps+wasLower&isUpper
-		wasDigit, wasLower = isDigit, isLower
+	wasDigit, wasLower := uint64(has(text[0], digit))<<7, uint64(0)
+	for at := 0; at < len(text); at += 8 {
+		repeated := 8 * max(0, at+8-len(text))
+		w, present := chunkAt(text, at)>>repeated, uint64(topBits)>>repeated
+		isDigit, isLower, isUpper := inRange(w, '0', '9'), inRange(w, 'a', 'z'), inRange(w, 'A', 'Z')
+		if digitEdges += bits.OnesCount64((isDigit ^ (isDigit<<8 | wasDigit)) & present); digitEdges >= 4 {
+			return true
+		}
+		uppers, lowers = uppers+bits.OnesCount64(isUpper), lowers+bits.OnesCount64(isLower)
+		humps += bits.OnesCount64(isUpper & (isLower<<8 | wasLower))
+		wasDigit, wasLower = isDigit>>56, isLower>>56
 	}
 	if uppers == 0 || lowers == 0 {
-		return digitEdges >= 4 || digitEdges == 3 && len(text) >= 12 || digitEdges == 2 && len(text) >= 24
+		return digitEdges == 3 && len(text) >= 12 || digitEdges == 2 && len(text) >= 24
 	}
 	// In camelCase at most about three letters in ten are capitals.
 	if changes := digitEdges + humps; uppers*100 >= (uppers+lowers)*32 {
 		return changes >= 3 || changes == 2 && len(text) >= 20 && digitEdges > 0
 	}
-	return digitEdges >= 4 || digitEdges >= 2 && (digitEdges+humps)*4 >= len(text) || digitEdges+humps >= 3 && hasManyRareLetters(text)
+	return digitEdges >= 2 && (digitEdges+humps)*4 >= len(text) || digitEdges+humps >= 3 && hasManyRareLetters(text)
 }
 
 // hasManyRareLetters looks for j, q, x and z: one letter in a hundred in words,
@@ -67,10 +75,12 @@ func isWord(piece []byte, seen traits) bool {
 // isPlainPiece reports whether a run of letters and digits could be a word, with
 // or without a number, or a number alone.
 func isPlainPiece(piece []byte) bool {
-	_, all := run(piece, 0, wordByte)
-	stem := piece[:stemLength(piece)]
-	_, seen := run(stem, 0, wordByte)
-	return all.only(digit|lowerHex) || all.only(digit|upperHex) || seen&digit == 0 && (wordEnd(stem, 0) == len(stem) || isWord(stem, seen))
+	letters, seen := run(piece, 0, letter|nonASCII)
+	if end, _ := run(piece, letters, digit); end == len(piece) {
+		return wordEnd(piece, 0) == letters || isWord(piece[:letters], seen)
+	}
+	end, seen := run(piece, 0, hexDigit)
+	return end == len(piece) && (seen&lowerHex == 0 || seen&upperHex == 0)
 }
 
 // isPlainText reports whether every piece of text is plain.
@@ -92,16 +102,15 @@ func prefixEnd(text []byte, start int) int {
 	const leastLetters, shortestLastWord = 4, 3
 	last, letters := start, 0
 	for at := start; ; at++ {
-		end, seen := run(text, at, digit|letter)
+		end, _ := run(text, at, letter)
+		size := end - at
+		end, _ = run(text, end, digit)
 		piece := text[at:end]
 		if end == len(text) || has(text[end], base64Sign) == 0 || !isPlainPiece(piece) {
 			return last
 		}
-		if seen&letter != 0 {
-			size, _ := run(piece, 0, letter)
-			if letters += size; size >= shortestLastWord && (letters >= leastLetters || isOrdinary(piece)) {
-				last = end
-			}
+		if letters += size; size >= shortestLastWord && (letters >= leastLetters || isOrdinary(piece)) {
+			last = end
 		}
 		at = end
 	}

@@ -44,8 +44,11 @@ func newOutline(skeleton string, l *leaf) *outline {
 			words++
 		default:
 			text := l.idTexts[ids]
-			if l.ids[ids] != Opaque {
-				text.between, text.someLackDigit = text.between|symbolsOf[l.ids[ids]], !Int.covers(l.ids[ids])
+			text.someLackDigit = !Int.covers(l.ids[ids])
+			if l.ids[ids] == Opaque {
+				text.between |= lettersAndDigits
+			} else {
+				text.between |= symbolsOf[l.ids[ids]]
 			}
 			o.addToken(words+ids, l.ids[ids], text)
 			ids++

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -27,14 +28,35 @@ func bytesOf(text []byte) byteSet {
 	return byteSet{low, high}
 }
 
+func (s byteSet) isIn(other byteSet) bool { return s[0]&^other[0]|s[1]&^other[1] == 0 }
+
+// ruleRun is some rules in a row that need some of the same bytes, so that one test can rule them all out.
+type ruleRun struct {
+	needs byteSet
+	rules []*shapeRule
+}
+
+func appendRule(runs []ruleRun, rule *shapeRule) []ruleRun {
+	const leastShared = 4
+	if len(runs) > 0 {
+		last := &runs[len(runs)-1]
+		shared := byteSet{last.needs[0] & rule.needs[0], last.needs[1] & rule.needs[1]}
+		if bits.OnesCount64(shared[0])+bits.OnesCount64(shared[1]) >= leastShared {
+			last.needs, last.rules = shared, append(last.rules, rule)
+			return runs
+		}
+	}
+	return append(runs, ruleRun{rule.needs, []*shapeRule{rule}})
+}
+
 // shapeRules lists, for each first byte of a shape, the rules that can match it.
-var shapeRules = sync.OnceValue(func() *[256][]*shapeRule {
+var shapeRules = sync.OnceValue(func() *[256][]ruleRun {
 	var marks []string
 	for class := Int; class <= Binary; class++ {
 		marks = append(marks, "{"+class.String()+"}", string([]byte{mark, byte(class.kind())}))
 	}
 	toShape := strings.NewReplacer(marks...)
-	var index [256][]*shapeRule
+	var index [256][]ruleRun
 	for _, framework := range frameworks {
 		for i, kind := range framework.kinds {
 			for shape := range strings.SplitSeq(kind.shapes, " ") {
@@ -42,7 +64,7 @@ var shapeRules = sync.OnceValue(func() *[256][]*shapeRule {
 				rule := &shapeRule{ownerOf(framework.name, &framework.kinds[i]), pieces, bytesOf(slices.Concat(pieces...))}
 				for first := range index {
 					if shape[0] == '*' || rule.pieces[0][0] == byte(first) {
-						index[first] = append(index[first], rule)
+						index[first] = appendRule(index[first], rule)
 					}
 				}
 			}
@@ -89,9 +111,14 @@ func shapeOwner(shape []byte) Owner {
 		return Owner{}
 	}
 	has := bytesOf(shape)
-	for _, rule := range shapeRules()[shape[0]] {
-		if rule.needs[0]&^has[0]|rule.needs[1]&^has[1] == 0 && rule.matches(shape) {
-			return rule.owner
+	for _, alike := range shapeRules()[shape[0]] {
+		if !alike.needs.isIn(has) {
+			continue
+		}
+		for _, rule := range alike.rules {
+			if rule.needs.isIn(has) && rule.matches(shape) {
+				return rule.owner
+			}
 		}
 	}
 	if isSpringCache(shape) {
@@ -142,14 +169,15 @@ func (n *Name) isSymfonyTag() bool {
 
 const expressPrefix = "sess:"
 
-// isExpressSession recognises the ids that express-session makes, 24 random bytes
+// expressSessionMarks recognises the ids that express-session makes, 24 random bytes
 // in base64 for URLs, however much of one looks like a word.
-func isExpressSession(name []byte) bool {
+func expressSessionMarks(name []byte) (marks symbols, ok bool) {
 	if len(name) != len(expressPrefix)+32 || !hasPrefix(name, expressPrefix) {
-		return false
+		return 0, false
 	}
 	id := name[len(expressPrefix):]
-	return symbolsIn(id)&^symbolsOf[SignedToken] == 0 && !isPlainText(id)
+	marks = symbolsIn(id) &^ lettersAndDigits
+	return marks, marks&^signs == 0 && !isPlainText(id)
 }
 
 // guessRole goes by the words of a name. A lock on a cache entry is a lock;

@@ -114,7 +114,7 @@ func (s *stencil) cut(n *Name) {
 	s.shape, s.ids, s.chunks = append(s.shape[:0], n.shape...), s.ids[:0], s.chunks[:0]
 	var free, digits, hex [maxStencil]byte
 	for _, id := range n.IDs {
-		s.ids = append(s.ids, Token{id.Start, id.End, id.Class.kind()})
+		s.ids = append(s.ids, Token{Start: id.Start, End: id.End, Class: id.Class.kind()})
 		for at := id.Start; at < id.End; at++ {
 			switch {
 			case traitsOf[n.Text[at]]&hexDigit == 0:
