@@ -149,7 +149,7 @@ func TestRandomTokensAndFreeTextAreOneFindingEach(t *testing.T) {
 			failing = append(failing, f.Pattern)
 		}
 	}
-	if want := []string{"shop:search:{word}", "auth:{token}", "auth:{int}:a:", "cart:{int}"}; !slices.Equal(failing, want) {
+	if want := []string{"shop:search:{word}", "auth:{token-24}", "auth:{int}:a:", "cart:{int}"}; !slices.Equal(failing, want) {
 		t.Errorf("got %q, want %q", failing, want)
 	}
 }
