@@ -134,6 +134,7 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	case who == thisMachine:
 		f.grade, access = always(low), "but only this machine can connect"
 	case who == unlessProtected:
+		f.first = low
 		f.grade, access = always(medium), "and only protected mode keeps other machines out. The official container images turn it off"
 		if !v.protectedModeAssumed() {
 			access = "and only protected mode keeps other machines out. Before Redis 7, a bind line turns it off"

@@ -17,7 +17,9 @@ import (
 type finding struct {
 	subject, message string
 	// grade replaces the rule's usual one.
-	grade    grade
+	grade grade
+	// first is the severity on [rule.FirstScale], if that was less.
+	first    rule.Severity
 	cite     []string
 	evidence []string
 	// fix replaces the rule's general advice.
@@ -35,7 +37,7 @@ func (v *view) report(f finding) {
 		return
 	}
 	found := rule.Finding{
-		Rule: v.check.ID, Severity: severity, Subject: f.subject, Message: f.message, Why: v.check.Why,
+		Rule: v.check.ID, Severity: severity, FirstSeverity: f.first, Subject: f.subject, Message: f.message, Why: v.check.Why,
 		Fix: cmp.Or(f.fix, v.check.Fix), Commands: v.forProvider(f.commands), Count: 1, Examples: []string{},
 	}
 	for _, name := range f.cite {

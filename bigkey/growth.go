@@ -18,6 +18,11 @@ type Reading struct {
 	Complete, Sampled, Redacted bool
 }
 
+// FromServer reports whether the sizes are a server's own, and not worked out from a dump.
+func (r *Reading) FromServer() bool {
+	return len(r.Sources) > 0 && r.Sources[0].Kind == keyspace.KindServer
+}
+
 // Compare says what grew from one reading to the next.
 func Compare(before, after *Reading) *Growth {
 	g := &Growth{
@@ -25,7 +30,18 @@ func Compare(before, after *Reading) *Growth {
 		Total:       changeOf(before.Total, after.Total),
 		Patterns:    patternChanges(before.Breakdown, after.Breakdown),
 		Differences: differences(before, after),
+		partial:     !before.Complete || !after.Complete, otherSelection: !SameSelection(before, after),
 	}
+	if before.FromServer() != after.FromServer() {
+		g.discountMeasure()
+	}
+	for i := range g.Patterns {
+		g.Patterns[i].Status = status(&g.Patterns[i].Change)
+	}
+	slices.SortFunc(g.Patterns, func(a, b PatternChange) int {
+		byKeys := cmp.Compare(magnitude(&b.KeysDelta), magnitude(&a.KeysDelta))
+		return cmp.Or(cmp.Compare(magnitude(b.BytesDelta), magnitude(a.BytesDelta)), byKeys, strings.Compare(a.Pattern, b.Pattern))
+	})
 	g.Comparable = len(g.Differences) == 0
 	if g.New.Time.Before(g.Old.Time) && !g.New.Time.IsZero() {
 		g.Remarks = append(g.Remarks, "The new side is older than the old one; were they named in the wrong order?")
@@ -129,24 +145,25 @@ func patternChanges(before, after *Breakdown) []PatternChange {
 		}
 		if _, found := index[text]; !found {
 			index[text] = len(rows)
-			rows = append(rows, PatternChange{Pattern: text, Framework: p.Framework, Change: changeOf(keyspace.NoKeys(), keyspace.NoKeys())})
+			rows = append(rows, PatternChange{
+				Pattern: text, Framework: p.Framework, Change: changeOf(keyspace.NoKeys(), keyspace.NoKeys()),
+				lengths: [2]*int64{new(int64), new(int64)},
+			})
 		}
-		return &rows[index[text]]
+		row := &rows[index[text]]
+		row.appended = row.appended || p.Types[keyspace.TypeList.String()]+p.Types[keyspace.TypeStream.String()] > 0
+		return row
 	}
 	for _, p := range before.Patterns {
 		row := rowOf(&p)
 		row.Change = changeOf(row.Old.Plus(p.Amount), row.New)
+		addKnown(&row.lengths[0], p.Length, false)
 	}
 	for _, p := range after.Patterns {
 		row := rowOf(&p)
 		row.Change = changeOf(row.Old, row.New.Plus(p.Amount))
+		addKnown(&row.lengths[1], p.Length, false)
 	}
-	for i := range rows {
-		rows[i].Status = status(&rows[i].Change)
-	}
-	slices.SortFunc(rows, func(a, b PatternChange) int {
-		return cmp.Or(cmp.Compare(magnitude(b.BytesDelta), magnitude(a.BytesDelta)), cmp.Compare(magnitude(&b.KeysDelta), magnitude(&a.KeysDelta)), strings.Compare(a.Pattern, b.Pattern))
-	})
 	return rows
 }
 

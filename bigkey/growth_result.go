@@ -26,6 +26,10 @@ type Growth struct {
 	// Remarks say what could not be told.
 	Remarks []string     `json:"remarks,omitempty"`
 	Limit   *GrowthLimit `json:"max_growth,omitempty"`
+
+	partial, otherSelection bool
+	// doubtful is the part of the growth, in bytes, that may be only a difference of measure.
+	doubtful int64
 }
 
 // GrowthSide describes one of the two readings.
@@ -60,6 +64,11 @@ type PatternChange struct {
 	Status  string `json:"status"`
 	Change
 	Framework string `json:"framework,omitempty"`
+
+	// lengths sum those of the keys on each side; nil is unknown.
+	lengths [2]*int64
+	// appended says that the pattern has lists or streams.
+	appended bool
 }
 
 // GrowthLimit is the most that the total may grow: Bytes, or else Percent.
@@ -68,14 +77,6 @@ type GrowthLimit struct {
 	Percent *float64 `json:"percent,omitempty"`
 	// Exceeded is nil if the limit could not be checked.
 	Exceeded *bool `json:"exceeded"`
-}
-
-// IsBelow reports whether a change, whose bytes must be known, is more than the limit allows.
-func (l *GrowthLimit) IsBelow(c *Change) bool {
-	if l.Bytes != nil {
-		return *c.BytesDelta > *l.Bytes
-	}
-	return float64(*c.BytesDelta)*100 > *l.Percent*float64(*c.Old.Bytes)
 }
 
 func (l *GrowthLimit) String() string {

@@ -51,6 +51,7 @@ type patternTally struct {
 	types             [keyspace.TypeCount]int64
 	noTTL, unknownTTL int64
 	largest           int64
+	length, uncounted int64
 	// example is the largest key with a name short enough to keep; the order of
 	// reading has no part in the choice. Its rank is 0 while there is none.
 	example     []byte
@@ -64,6 +65,11 @@ func (t *patternTally) add(k *keyspace.Key, one amount) {
 		t.unknownTTL++
 	} else if !k.Expires {
 		t.noTTL++
+	}
+	if k.Known.Has(keyspace.FieldLength) {
+		t.length += k.Length
+	} else {
+		t.uncounted++
 	}
 	t.largest = max(t.largest, one.bytes)
 	if rank := exampleRank(k.Name, one.bytes); rank >= t.exampleRank && len(k.Name) <= maxExample {
@@ -92,6 +98,8 @@ func (t *patternTally) merge(from *patternTally) {
 	for i, keys := range from.types {
 		t.types[i] += keys
 	}
+	t.length += from.length
+	t.uncounted += from.uncounted
 	t.noTTL += from.noTTL
 	t.unknownTTL += from.unknownTTL
 	t.largest = max(t.largest, from.largest)
@@ -120,6 +128,9 @@ func (t *patternTally) row(mined *pattern.Row, scaled, total keyspace.Amount) Pa
 	}
 	if t.unsized == 0 {
 		row.MeanBytes, row.MaxBytes = new(int64(math.Round(float64(t.bytes)/float64(t.keys)))), &t.largest
+	}
+	if t.uncounted == 0 {
+		row.Length = new(extrapolate(t.length, scale))
 	}
 	if t.unknownTTL == 0 {
 		row.NoTTLKeys, row.NoTTLShare = new(extrapolate(t.noTTL, scale)), new(float64(t.noTTL)/float64(t.keys))

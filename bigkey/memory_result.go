@@ -41,6 +41,8 @@ type PatternRow struct {
 	Types     map[string]int64 `json:"types"`
 	MeanBytes *int64           `json:"mean_bytes"`
 	MaxBytes  *int64           `json:"max_bytes"`
+	// Length sums the keys' lengths. A scan of a server seldom learns them all.
+	Length *int64 `json:"length,omitempty"`
 	// NoTTLShare is of the row's keys, from 0 to 1.
 	NoTTLKeys  *int64   `json:"no_ttl_keys"`
 	NoTTLShare *float64 `json:"no_ttl_share"`

@@ -37,6 +37,7 @@ func (g *Growth) RenamePatterns(rename func(string) string) {
 
 func (p *PatternRow) add(other *PatternRow) {
 	p.Amount = p.Plus(other.Amount)
+	addKnown(&p.Length, other.Length, false)
 	for name, keys := range other.Types {
 		p.Types[name] += keys
 	}

@@ -56,6 +56,7 @@ func (v *verb) addFacts(f *run.Facts) {
 		"the memory of each node's machine or container, such as 8gb (default: what a live server reports of its host)")
 	flags.Var((*countValue)(&f.Cores), "cores", "the processor cores of each node")
 	flags.DurationVar(&f.Resample, "resample", 0, "read INFO again after this long, such as 10s, to see what is happening now")
+	v.namedInputs = func() []string { return run.IncludedFiles(v.request, *f) }
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		q.Typed.Audit = v.typed("conf", "aclfile", "start-dir", "workload", "ram", "cores", "server-version")
 		q.Policy.Workload = cmp.Or(audit.Workload(strings.ToLower(*workload)), q.Policy.Workload)

@@ -37,13 +37,14 @@ report saved by memory or check. Filters apply to sources only.`,
 	v.addLimits()
 	v.addOutput(documentFormats(render.Prometheus)...)
 	v.addRedact()
-	v.addFailOn(rule.Never, "; growth over --max-growth is high, a key that became big medium")
+	v.addFailOn(rule.Never, "; growth over --max-growth and a key that became big are high")
 	v.addScan()
 	return v.runs(func(ctx context.Context, q run.Request, out *outputs) error {
-		if maxGrowth.limit != nil && !v.flags.Changed("fail-on") {
-			q.Gate.FailOn = rule.High
+		options := run.DiffOptions{View: *view, Limit: maxGrowth.limit}
+		if options.Limit != nil && !v.flags.Changed("fail-on") {
+			q.Gate.FailOn, options.OnlyGrowth = rule.High, true
 		}
-		r, err := run.Diff(ctx, q, *view, maxGrowth.limit)
+		r, err := run.Diff(ctx, q, options)
 		if err != nil {
 			return err
 		}

@@ -84,7 +84,9 @@ func (v *verb) addLimits() {
 // addFailOn adds --fail-on; what says which of the verb's results count.
 func (v *verb) addFailOn(usual rule.Severity, what string) {
 	v.request.Gate.FailOn = usual
-	v.flags.Var((*severityValue)(&v.request.Gate.FailOn), "fail-on", "exit 1 from this severity up: critical, high, medium, low, info or never"+what)
+	v.flags.Var((*severityValue)(&v.request.Gate.FailOn), "fail-on",
+		"exit 1 from this severity up: critical, high, medium, low, info or never"+what)
+	v.flags.BoolVar(&v.request.Gate.AllowEmpty, "allow-empty", false, "do not exit 3 when --fail-on is in force and no key was read")
 }
 
 // addSizeGate adds the gate of a verb that fails only on request, and only on the size of keys.
@@ -96,7 +98,7 @@ func (v *verb) addRulesGate() {
 	v.addRedact()
 	v.addFailOn(rule.High, "")
 	v.flags.StringVar(&v.request.Gate.Baseline, "baseline", "", "fail only on findings that this saved JSON `report` does not have")
-	allowSkipped := v.flags.Bool("allow-skipped", false, "do not exit 3 for rules whose inputs a server withholds")
+	allowSkipped := v.flags.Bool("allow-skipped", false, "do not exit 3 for rules whose inputs a server refuses, or for --sample")
 	overPolicy(v, "allow-skipped", &v.request.Policy.AllowSkipped, allowSkipped)
 }
 

@@ -15,7 +15,7 @@ import (
 var sharedFlags = []struct{ heading, names string }{
 	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl"},
 	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
-	{"Output and exit code", "format output name redact fail-on baseline allow-skipped quiet policy"},
+	{"Output and exit code", "format output name redact fail-on baseline allow-skipped allow-empty quiet policy"},
 	{"Reading", "time-limit allow-copies max-load replica sample server-version allocator-quantum server-setting"},
 	{"Connecting", "user askpass tls cacert cert key sni insecure sentinel-user sentinel-askpass single-node timeout"},
 }

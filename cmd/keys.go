@@ -43,6 +43,10 @@ idle time or access frequency where the source has them.
 		if err := rows.close(&r.Header); err != nil {
 			return err
 		}
+		if r.Verdict == render.VerdictFail {
+			fresh, _ := r.Result.Split()
+			s.notef("FAIL: %s: %s", fresh[0].Rule, fresh[0].Message)
+		}
 		if cost := r.Cost(); cost != "" {
 			defer s.notef("%s", cost)
 		}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"redisops/cmd/internal/render"
+	"redisops/cmd/internal/run"
+	"redisops/rdbparse"
 )
 
 // outputFlags say where results go, and in which formats.
@@ -69,6 +72,8 @@ type destination struct {
 	// file is nil for standard output.
 	file *outputFile
 	path string
+	// isBaseline says that the file is the run's baseline, which only a run that passes replaces.
+	isBaseline bool
 }
 
 // Write words its errors for the user.
@@ -97,19 +102,19 @@ func (d destination) isRegularFile() bool { return d.file != nil && d.file.path 
 type outputs struct {
 	streams      *streams
 	destinations []destination
-	// published says that the run has a result, and has begun to write it.
-	published bool
+	// settled says that no notice of a failure may take the place of the files.
+	settled bool
 }
 
 // open creates the outputs. None may be one of the run's inputs. The caller defers discard.
-func (f *outputFlags) open(s *streams, inputs []string) (*outputs, error) {
+func (f *outputFlags) open(s *streams, inputs []string, q *run.Request) (*outputs, error) {
 	o := &outputs{streams: s}
 	paths := f.paths
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
 	for _, path := range paths {
-		d, err := f.openDestination(s, path, inputs)
+		d, err := f.openDestination(s, path, inputs, q)
 		if err != nil {
 			o.discard()
 			return nil, err
@@ -119,7 +124,7 @@ func (f *outputFlags) open(s *streams, inputs []string) (*outputs, error) {
 	return o, nil
 }
 
-func (f *outputFlags) openDestination(s *streams, path string, inputs []string) (destination, error) {
+func (f *outputFlags) openDestination(s *streams, path string, inputs []string, q *run.Request) (destination, error) {
 	format, err := f.formatFor(path)
 	switch {
 	case err != nil:
@@ -128,13 +133,43 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string) 
 		return destination{}, errors.New("--output is empty, perhaps from an unset variable: name a file")
 	case path == "-" || path == "/dev/stdout":
 		return destination{to: s.out, format: format, terminal: s.terminal, path: "standard output"}, nil
-	case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }):
-		return destination{}, fmt.Errorf("--output %s would replace an input of this run: choose another name", path)
-	case strings.HasSuffix(strings.ToLower(path), ".rdb"):
-		return destination{}, fmt.Errorf("--output %s is named like a dump, which no verb writes: choose another name", path)
+	case slices.ContainsFunc(inputs, func(input string) bool { return replaces(path, input) }):
+		return destination{}, replacesInput(path)
+	case rdbparse.IsDump(path) && !isDirectory(path):
+		return destination{}, fmt.Errorf("--output %s is named like a dump, or is one, and no verb writes dumps: choose another name", path)
+	}
+	isBaseline := replaces(path, q.Gate.Baseline) || filepath.Clean(path) == filepath.Clean(q.Gate.Baseline)
+	if isBaseline && (format != render.JSON || q.Redact) {
+		return destination{}, fmt.Errorf("--output %s would replace the baseline with a report that cannot be one: choose another name", path)
 	}
 	file, err := createOutputFile(path, format.FileMode())
-	return destination{to: file, format: format, file: file, path: path}, err
+	return destination{to: file, format: format, file: file, path: path, isBaseline: isBaseline}, err
+}
+
+func replacesInput(output string) error {
+	return fmt.Errorf("--output %s would replace an input of this run: choose another name", output)
+}
+
+// spare fails if an input that came to light during the run is one of the outputs.
+func (o *outputs) spare(input string) error {
+	for _, d := range o.destinations {
+		if d.file != nil && replaces(d.path, input) {
+			o.settled = true
+			return replacesInput(d.path)
+		}
+	}
+	return nil
+}
+
+// replaces reports whether writing to output would destroy a file. A device is only written to.
+func replaces(output, file string) bool {
+	info, err := os.Stat(output)
+	return err == nil && info.Mode().IsRegular() && sameFile(output, file)
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func sameFile(a, b string) bool {

@@ -127,6 +127,7 @@ func TestDocumentedGrantsSufficeOnAClusterAndSentinels(t *testing.T) {
 	runDocumented(t, t.TempDir(), "check --replica "+cluster.Primaries[0].Addr, cluster.Nodes()...)
 
 	group := redistest.Newest(t).StartSentinelGroup(t, 1)
+	group.Primary.Do("SET", "key", 1)
 	grantDocumented(t, group.Primary, scanRow, "`audit` ", "`check`")
 	grantDocumented(t, group.Replica, "`audit` ")
 	grantDocumented(t, group.Sentinels[0], "The sentinels")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"redisops/cmd/internal/render"
@@ -13,7 +12,7 @@ import (
 
 // publish writes the report everywhere, and returns the run's outcome.
 func (o *outputs) publish(r *render.Report) error {
-	o.published = true
+	o.settled = true
 	// Under --quiet, a gate that passes has nothing to say, not even that it was sampled.
 	silent := o.streams.quiet && r.Verdict == render.VerdictPass && (r.FailOn != rule.Never || r.Check != nil)
 	for _, d := range o.destinations {
@@ -32,7 +31,9 @@ func (o *outputs) publish(r *render.Report) error {
 // was shown a table that has them, caveats go to standard error.
 func (o *outputs) finish(h *render.Header, shown bool) error {
 	for _, d := range o.destinations {
-		if d.file != nil {
+		if d.isBaseline && h.Verdict != render.VerdictPass {
+			o.streams.warnf("The baseline %s was kept, since the run did not pass. To accept these findings, add --fail-on never.", d.path)
+		} else if d.file != nil {
 			if err := d.failure(d.file.commit()); err != nil {
 				return err
 			}
@@ -52,7 +53,7 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 		return fmt.Errorf("%w: %s", errPartial, h.Gaps[0])
 	case h.Verdict == render.VerdictPartial:
 		return errPartial
-	case h.Verdict == render.VerdictFail && !o.usesStdout():
+	case h.Verdict == render.VerdictFail && !o.usesStdout() && !o.destinations[0].isBaseline:
 		return fmt.Errorf("%w %s: see %s", errFindings, h.FailOn, o.destinations[0].path)
 	case h.Verdict == render.VerdictFail:
 		return errFindings
@@ -62,10 +63,10 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 
 // leaveNotice puts the report of a failure in place of earlier reports, which
 // would pass for this run's. Only metrics are also written where there were none,
-// since alerts watch for them. The file at keep holds what the next run needs.
-func (o *outputs) leaveNotice(notice *render.Report, keep string) {
+// since alerts watch for them.
+func (o *outputs) leaveNotice(notice *render.Report) {
 	for _, d := range o.destinations {
-		if d.file == nil || sameFile(d.path, keep) || filepath.Clean(d.path) == filepath.Clean(keep) {
+		if d.file == nil || d.isBaseline {
 			continue
 		}
 		if info, err := os.Stat(d.path); (err != nil || !info.Mode().IsRegular()) && d.format != render.Prometheus {

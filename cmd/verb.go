@@ -30,6 +30,8 @@ type verb struct {
 	// completions finish the request from flags that cannot be put into it as they
 	// are parsed. They run in order, once the request has its sources and its policy.
 	completions []func(ctx context.Context, q *run.Request) error
+	// namedInputs, if set, lists the files that other inputs name.
+	namedInputs func() []string
 	// leavesNotice has a run that fails say so in place of an earlier run's reports.
 	leavesNotice bool
 }
@@ -62,16 +64,17 @@ func (v *verb) runs(work func(ctx context.Context, q run.Request, out *outputs) 
 		if v.sourceArgs >= 0 {
 			q.Sources = args[:v.sourceArgs]
 		}
-		out, err := v.output.open(v.streams, v.inputFiles())
+		out, err := v.output.open(v.streams, v.inputFiles(), q)
 		if err != nil {
 			return err
 		}
 		defer out.discard()
+		q.Reading = out.spare
 		if err = v.complete(command.Context(), q); err == nil {
 			err = work(command.Context(), *q, out)
 		}
-		if err != nil && v.leavesNotice && !out.published {
-			out.leaveNotice(run.Failure(command.Name(), *q, err), q.Gate.Baseline)
+		if err != nil && v.leavesNotice && !out.settled {
+			out.leaveNotice(run.Failure(command.Name(), *q, err))
 		}
 		return err
 	}
@@ -135,15 +138,18 @@ func valuesOf(flag *pflag.Flag) []string {
 	return []string{flag.Value.String()}
 }
 
-// inputFiles lists what the run may read: its arguments, and the values of the flags
-// that their help calls a file.
+// inputFiles lists what the run may read: its arguments, standard input, and the values
+// of the flags that their help calls a file.
 func (v *verb) inputFiles() []string {
-	inputs := append(slices.Clone(v.flags.Args()), policy.DefaultPath)
+	inputs := append(slices.Clone(v.flags.Args()), policy.DefaultPath, "/dev/stdin")
 	v.flags.Visit(func(flag *pflag.Flag) {
 		if kind, _ := pflag.UnquoteUsage(flag); kind == "file" && flag.Name != "output" {
 			inputs = append(inputs, valuesOf(flag)...)
 		}
 	})
+	if v.namedInputs != nil {
+		inputs = append(inputs, v.namedInputs()...)
+	}
 	return inputs
 }
 

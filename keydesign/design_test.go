@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/rule"
 )
 
 func lasting(kind keyspace.Type, length, bytes int64) keyspace.Key {
@@ -36,9 +37,9 @@ func TestDesignRules(t *testing.T) {
 		keys []keyspace.Key
 		want string
 	}{
-		"long string":          {like(lasting(keyspace.TypeString, 10241, 12000), 2, "a:b:<n>"), "medium bigkey"},
+		"long string":          {like(lasting(keyspace.TypeString, 10241, 12000), 2, "a:b:<n>"), "high bigkey"},
 		"string at the limit":  {like(lasting(keyspace.TypeString, 10240, 12000), 2, "a:b:<n>"), ""},
-		"long list":            {like(lasting(keyspace.TypeList, 5001, 20000), 1, "a:b:c"), "medium bigkey"},
+		"long list":            {like(lasting(keyspace.TypeList, 5001, 20000), 1, "a:b:c"), "high bigkey"},
 		"list at the limit":    {like(lasting(keyspace.TypeList, 5000, 1<<20), 1, "a:b:c"), ""},
 		"huge hash":            {like(lasting(keyspace.TypeHash, 500_000, 50<<20), 1, "a:b:c"), "high bigkey"},
 		"two types":            {both(like(smallHash, 9, "a:b:<n>"), like(smallSet, 1, "a:b:0")), "medium pattern-mixed-types"},
@@ -143,12 +144,35 @@ func TestContracts(t *testing.T) {
 		"length":            {Contract{MaxLength: 4}, expiring(smallHash), "high policy-size"},
 		"reported once":     {Contract{MaxLength: 4}, expiring(big), "high policy-size"},
 		"limits raised":     {Contract{MaxBytes: 4 << 20, MaxLength: 10_000}, expiring(big), ""},
-		"one limit raised":  {Contract{MaxBytes: 4 << 20}, expiring(big), "medium bigkey"},
+		"one limit raised":  {Contract{MaxBytes: 4 << 20}, expiring(big), "high bigkey"},
 	} {
 		c.contract.Owner = "web team"
 		result := onDump().declare("web:cache:{int}", c.contract).lint(like(c.key, 3, "web:cache:<n>"), like(smallSet, 3, "web:other:<n>"))
 		if got := verdicts(result); got != c.want || got != "" && (result.Findings[0].Owner != "web team" || result.Findings[0].Count != 3) {
 			t.Errorf("%s: got %+v, want [%s]", name, result.Findings, c.want)
+		}
+	}
+}
+
+func TestMissingTTLsAreHighWhereOthersHaveOneOrTheyWeigh(t *testing.T) {
+	t.Parallel()
+	session := lasting(keyspace.TypeString, 200, 300)
+	timed := session
+	timed.Expires = true
+	others := func(count int) []keyspace.Key {
+		return like(lasting(keyspace.TypeHash, 3, 3000), count, "shop:cart:<n>")
+	}
+	for name, c := range map[string]struct {
+		keys []keyspace.Key
+		want rule.Severity
+	}{
+		"a few":             {like(session, 10, "web:session:<n>"), rule.Medium},
+		"a small share":     {slices.Concat(like(session, 500, "web:session:<n>"), others(2000)), rule.Medium},
+		"a notable share":   {slices.Concat(like(session, 500, "web:session:<n>"), others(500)), rule.High},
+		"others have a TTL": {slices.Concat(like(session, 1, "web:session:<n>"), like(timed, 9, "web:session:1<n>"), others(500)), rule.High},
+	} {
+		if f := only(t, onDump().lint(c.keys), "cache-without-ttl"); f.Severity != c.want {
+			t.Errorf("%s: got %s, want %s", name, f.Severity, c.want)
 		}
 	}
 }

@@ -129,7 +129,9 @@ const (
 // sample counts keys, and keeps the worst few, or among equals the first by
 // name. So the examples do not depend on the order of the keys.
 type sample struct {
-	count    int64
+	count int64
+	// bytes leaves out the keys whose size is unknown.
+	bytes    int64
 	examples []example
 }
 
@@ -146,6 +148,9 @@ type example struct {
 // add shares the text of a name that similar, which may be nil, has already.
 func (s *sample) add(k *keyspace.Key, weight float64, similar *sample) {
 	s.count++
+	if k.Known.Has(keyspace.FieldBytes) {
+		s.bytes += k.Bytes
+	}
 	name := k.Name[:min(len(k.Name), exampleBytes)]
 	if len(s.examples) == examplesKept {
 		if last := &s.examples[examplesKept-1]; weight < last.weight || weight == last.weight && string(name) >= last.name {
@@ -190,6 +195,7 @@ func (s *sample) insert(e example) {
 
 func (s *sample) absorb(other *sample) {
 	s.count += other.count
+	s.bytes += other.bytes
 	for _, e := range other.examples {
 		s.insert(e)
 	}

@@ -31,7 +31,7 @@ func (j *judge) judgeFamily(row *pattern.Row) {
 			j.findings[before].Message += " (with " + wording.Counted(h.fragments, "similar pattern", "similar patterns") + ")"
 		}
 	}
-	if row.Pattern != nil && j.frameworkOf(row) == "" && j.contract(row.Declared).Type == keyspace.TypeUnknown {
+	if j.demands(mixedTypes) && row.Pattern != nil && j.frameworkOf(row) == "" && j.contract(row.Declared).Type == keyspace.TypeUnknown {
 		j.judgeTypes(row, f)
 	}
 }
@@ -58,6 +58,9 @@ func (j *judge) describeName(h *hit) string {
 	have, are := wording.Counted(h.count, "name has", "names have"), wording.Counted(h.count, "name is", "names are")
 	switch h.check {
 	case fewSegments:
+		if j.config.MinSegments != conventionSegments {
+			return fmt.Sprintf("%s fewer than the %d segments that the policy asks for", have, j.config.MinSegments)
+		}
 		return have + " fewer than the three segments of " + strings.Join([]string{"business", "data", "id"}, j.config.Separator)
 	case emptySegment:
 		return have + " an empty segment"
@@ -104,8 +107,14 @@ func describeForbidden(t traits) string {
 	return strings.Join(kinds, " and ")
 }
 
-// farOver is the multiple of a limit from which a bigkey stalls a server noticeably.
+// farOver is the multiple of a limit below which the first scale had a bigkey as medium.
 const farOver = 100
+
+// Keys without a TTL take a notable part of the memory from this share and size up.
+const (
+	notableShare = 0.05
+	notableBytes = 64 << 10
+)
 
 func (j *judge) reportDesign(row *pattern.Row, family *family, h *hit) {
 	contract := j.contract(row.Declared)
@@ -122,7 +131,12 @@ func (j *judge) reportDesign(row *pattern.Row, family *family, h *hit) {
 		if family.expiring > 0 {
 			message += ", while " + wording.Counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
 		}
-		if f := j.add(h.check, row, &h.sample, message); j.frameworkOf(row) == "Spring Cache" {
+		f := j.add(h.check, row, &h.sample, message)
+		notable := !j.config.Filtered && h.bytes >= notableBytes && float64(h.bytes) >= notableShare*float64(j.bytes)
+		if family.expiring > 0 || notable {
+			f.FirstSeverity, f.Severity = f.Severity, rule.High
+		}
+		if j.frameworkOf(row) == "Spring Cache" {
 			f.Fix = "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."
 		}
 	case unknownBusiness:
@@ -141,6 +155,7 @@ func (j *judge) reportDesign(row *pattern.Row, family *family, h *hit) {
 			maxima = append(maxima, "length "+humanize.Comma(contract.MaxLength))
 		}
 		f := j.add(h.check, row, &h.sample, are+" over the declared maximum of "+strings.Join(maxima, " or "))
+		f.Bytes = h.bytes
 		for _, e := range h.examples {
 			f.ExampleNotes = append(f.ExampleNotes, e.size())
 		}
@@ -167,8 +182,9 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	for _, e := range h.examples {
 		f.ExampleNotes = append(f.ExampleNotes, e.size()+": "+e.buckets())
 	}
-	if worst.weight >= farOver {
-		f.Severity = rule.High
+	f.Bytes = h.bytes
+	if worst.weight < farOver {
+		f.FirstSeverity = rule.Medium
 	}
 	if framework := j.frameworkOf(row); framework != "" && row.Owner.Role != pattern.RoleCache && row.Owner.Role != pattern.RoleSession {
 		f.Fix = framework + " decides this key's layout, so do not split it: add workers, keep fewer finished jobs, or use several queues or objects."
@@ -230,4 +246,13 @@ func describeTypes(f *family) string {
 		counts = append(counts, t.name()+": "+humanize.Comma(t.count))
 	}
 	return strings.Join(counts, ", ")
+}
+
+// UnlistedBigkeys is the finding on bigkeys that were counted, but whose names were not kept.
+func UnlistedBigkeys(count int64) rule.Result {
+	r := &rules[bigKey]
+	return rule.Result{Findings: []rule.Finding{{
+		Rule: r.ID, Severity: r.Severity, Why: r.Why, Fix: r.Fix, Count: count, Examples: []string{},
+		Message: wording.Counted(count, "more key is", "more keys are") + " over the limits",
+	}}}
 }

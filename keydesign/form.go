@@ -79,7 +79,7 @@ func (l *Linter) trusted(owner pattern.Owner) pattern.Owner {
 	return owner
 }
 
-// verdict holds the name against business:data:id. Traced says that a bug's
+// verdict holds the name against the convention. Traced says that a bug's
 // trace stands where an id would.
 func (s *splitter) verdict(traced bool) (c check, joiner string) {
 	count := s.segments()
@@ -87,11 +87,11 @@ func (s *splitter) verdict(traced bool) (c check, joiner string) {
 	switch {
 	case count > 1 && s.hasEmptySegment():
 		return emptySegment, ""
-	case count >= 3 && s.isID(first):
+	case count >= max(2, s.minSegments) && s.isID(first):
 		return idFirst, ""
-	case count >= 3 && s.isID(s.segment(1)):
-		return idSecond, ""
-	case count >= 3:
+	case count >= s.minSegments && s.minSegments >= conventionSegments && s.isID(s.segment(1)):
+		return idSecond, "" // where user:1 is a name, user:1:email is one too
+	case count >= s.minSegments:
 		return conforms, ""
 	case count == 2 && len(s.ids) == 0 && !traced:
 		return singleton, ""

@@ -35,7 +35,7 @@ type Linter struct {
 func New(miner *pattern.Miner, config Config) *Linter {
 	l := &Linter{
 		config: config, businesses: map[string]bool{}, adopted: map[string]bool{},
-		miner: miner, families: pattern.Attach(miner, (*family).absorb), parts: newSplitter(config.Separator),
+		miner: miner, families: pattern.Attach(miner, (*family).absorb), parts: newSplitter(config.Separator, config.MinSegments),
 	}
 	for _, business := range config.Businesses {
 		l.businesses[business] = true
@@ -63,11 +63,15 @@ func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
 // Needs implements [pattern.Analysis].
 func (l *Linter) Needs() keyspace.Needs {
 	needs := keyspace.Needs{Every: fieldsOfEveryKey, Large: keyspace.FieldsOfRow, Limits: l.config.Limits, Further: lengthIfTelling}
+	if l.config.OnlySizes {
+		needs.Every, needs.Further = 0, nil
+	}
 	for _, contract := range l.config.Contracts {
 		if contract.MaxLength > 0 {
 			needs.Every |= keyspace.FieldLength
 		}
 		if contract.MaxBytes > 0 {
+			needs.Every |= keyspace.FieldBytes
 			needs.Limits.CollectionBytes = min(needs.Limits.CollectionBytes, contract.MaxBytes)
 		}
 	}
@@ -83,6 +87,10 @@ func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
 	l.keys++
 	f := l.families.Current()
 	f.addMember(k)
+	if l.config.OnlySizes {
+		l.judgeOnlySize(f, k)
+		return
+	}
 	if len(f.form.shape) == 0 || !bytes.Equal(f.form.shape, name.Shape()) {
 		l.read(&f.form, name)
 	}
@@ -90,6 +98,14 @@ func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
 	if k.Shard.Kind != keyspace.KindNames {
 		l.judgeDesign(f, k, name)
 	}
+}
+
+func (l *Linter) judgeOnlySize(f *family, k *keyspace.Key) {
+	contract := l.contract(l.miner.Declared())
+	if !k.Known.Has(keyspace.FieldsOfRow) {
+		l.countUnjudged(k, contract)
+	}
+	l.judgeSize(f, k, contract)
 }
 
 var noContract Contract

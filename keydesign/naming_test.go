@@ -219,3 +219,24 @@ func TestAllowedBusinesses(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestATeamStatesHowManySegmentsANameNeeds(t *testing.T) {
+	t.Parallel()
+	long := "page:" + strings.Repeat("long-", 40)
+	for least, want := range map[int]map[string]string{
+		1: {"leaderboard": "", "user_1": "", "42:user": "high name-id-first", "user:": "high name-empty-segment"},
+		2: {
+			"user:1": "", "config:flags": "", "user:1:email": "", "42:user": "high name-id-first",
+			"leaderboard": "high name-segments", "user_1": "high name-separator", long: "medium name-too-long",
+		},
+		4: {"eu:shop:cart:1": "", "shop:cart:1": "high name-segments"},
+	} {
+		for name, verdict := range want {
+			r := onNames()
+			r.config.MinSegments = least
+			if got := verdicts(r.lint(named(name))); got != verdict {
+				t.Errorf("%s under %d: got [%s], want [%s]", name, least, got, verdict)
+			}
+		}
+	}
+}

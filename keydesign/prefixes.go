@@ -37,11 +37,19 @@ func (j *judge) noteFoldedWords(row *pattern.Row) {
 	members.count = f.conforming
 	switch fixed, segment := fixedSegments(row.Pattern, j.config.Separator); {
 	case segment != "{word}" && !isStemAndNumber(segment):
-	case len(fixed) == 0 && len(j.businesses) == 0:
+	case len(fixed) == 0 && len(j.businesses) == 0 && segmentsIn(row.Pattern, j.config.Separator) > 1:
 		f.hit(idFirst, varyingWord).sample = members
-	case len(fixed) == 1:
+	case len(fixed) == 1 && j.config.MinSegments >= conventionSegments:
 		f.hit(idSecond, varyingWord).sample = members
 	}
+}
+
+func segmentsIn(p *pattern.Pattern, separator string) int {
+	segments := 1
+	for _, part := range p.Parts {
+		segments += strings.Count(part.Text, separator)
+	}
+	return segments
 }
 
 // isStemAndNumber recognises a segment such as user{int}.

@@ -42,7 +42,9 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 		j.judgeFamily(&j.rows[i])
 		j.families.Of(&j.rows[i]).dropHits()
 	}
-	j.findCaseClashes()
+	if j.demands(caseClash) {
+		j.findCaseClashes()
+	}
 	if j.whyNot(smallStrings) == "" {
 		j.findSavings()
 	}
@@ -85,7 +87,7 @@ func (j *judge) reads(kind keyspace.Kind) bool {
 // whyNot says why a rule cannot apply to this kind of run, if it cannot.
 func (j *judge) whyNot(c check) string {
 	switch {
-	case j.keys == 0:
+	case j.keys == 0 && !j.config.OnlySizes:
 		return "there were no keys to judge"
 	case c < bigKey || c == unknownBusiness:
 		return ""
@@ -101,9 +103,12 @@ func (j *judge) whyNot(c check) string {
 	return ""
 }
 
-// demands is false for a policy rule that the policy gives nothing to check.
+// demands is false for a rule that was not asked for, or that the policy gives nothing to check.
 func (j *judge) demands(c check) bool {
 	anyContract := func(has func(Contract) bool) bool { return slices.ContainsFunc(j.config.Contracts, has) }
+	if j.config.OnlySizes && c != bigKey && c != oversized {
+		return false
+	}
 	switch c {
 	case unknownBusiness:
 		return len(j.businesses) > 0

@@ -39,8 +39,12 @@ const (
 	checkCount
 )
 
-// BigkeyRule is the id of the one rule that every verb judges a key's size by.
-const BigkeyRule = "bigkey"
+const (
+	// BigkeyRule is the id of the one rule that every verb judges a key's size by.
+	BigkeyRule = "bigkey"
+	// SegmentsRule is the id of the rule that [Config.MinSegments] changes most.
+	SegmentsRule = "name-segments"
+)
 
 // Rules returns the naming, design and policy rules.
 func Rules() []rule.Rule {
@@ -62,11 +66,11 @@ const (
 
 var rules = [checkCount]rule.Rule{
 	fewSegments: {
-		ID: "name-segments", Group: groupNaming, Severity: rule.High,
-		Title:   "Fewer than three segments",
-		Trigger: "A name has one segment (`leaderboard`), or two of which one holds an id (`user:1`). Longer forms such as `user:userid:1:email` are valid.",
+		ID: SegmentsRule, Group: groupNaming, Severity: rule.High,
+		Title:   "Too few segments",
+		Trigger: "A name has one segment (`leaderboard`), or two of which one holds an id (`user:1`). Longer forms such as `user:userid:1:email` are valid. `naming.min_segments` in the policy changes how many a name needs.",
 		Why:     "The name does not say which business owns the key, so two applications can overwrite each other's data, and no ACL or clean-up can select one of them.",
-		Fix:     "Name keys `business:data:id`, as in `login:user:10`.",
+		Fix:     "Name keys `business:data:id`, as in `login:user:10`. If the team's convention is `user:10`, set `naming.min_segments = 2` in the policy.",
 	},
 	emptySegment: {
 		ID: "name-empty-segment", Group: groupNaming, Severity: rule.High,
@@ -85,7 +89,7 @@ var rules = [checkCount]rule.Rule{
 	idSecond: {
 		ID: "name-id-second", Group: groupNaming, Severity: rule.Low,
 		Title:   "Id in second place",
-		Trigger: "The second of three or more segments is an id (`user:1:email`). An id in a hash tag (`u:{42}:fr:m:9`) is valid.",
+		Trigger: "The second of three or more segments is an id (`user:1:email`). An id in a hash tag (`u:{42}:fr:m:9`) is valid, as is any where `naming.min_segments` is under 3.",
 		Why:     "The name does not say what kind of id it holds, and the data cannot be selected by prefix.",
 		Fix:     "Name the data before the id, as in `user:email:1` or `user:userid:1:email`.",
 	},
@@ -154,9 +158,9 @@ var rules = [checkCount]rule.Rule{
 	},
 
 	bigKey: {
-		ID: BigkeyRule, Group: groupDesign, Severity: rule.Medium, Detail: rule.InsideKey,
+		ID: BigkeyRule, Group: groupDesign, Severity: rule.High, Detail: rule.InsideKey,
 		Title:   "Bigkey",
-		Trigger: "A string is over 10 KiB, or a collection over 5,000 elements or 1 MiB; flags, the policy's limits and a declared pattern's maximum change that. High from 100 times a limit.",
+		Trigger: "A string is over 10 KiB, or a collection over 5,000 elements or 1 MiB; flags, the policy's limits and a declared pattern's maximum change that.",
 		Why:     "Reading, deleting, expiring or migrating the key blocks every other client, and one shard carries all of its load.",
 		Fix:     "Split it into buckets (`name:0` to `name:N-1`, by a hash of the field or member), with room to grow; trim a list or stream; compress a string. Remove it with `redisops delete`, not DEL.",
 	},
@@ -170,7 +174,7 @@ var rules = [checkCount]rule.Rule{
 	cacheWithoutTTL: {
 		ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium,
 		Title:   "Cache or session keys that never expire",
-		Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`.",
+		Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`. High if other keys of the pattern have a TTL, or if these take 5% of the memory of all keys and 64 KiB or more.",
 		Why:     "They pile up and go stale, `volatile-*` policies cannot evict them, and a session stays valid for ever.",
 		Fix:     "Set the TTL in the command that writes the key (`SET ... EX`), with some jitter. A plain `SET` removes a TTL: use `KEEPTTL` when updating.",
 	},

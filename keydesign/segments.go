@@ -42,8 +42,9 @@ const mostCuts = 64
 
 // splitter cuts one name after another into segments.
 type splitter struct {
-	separator string
-	traitsOf  [256]traits
+	separator   string
+	minSegments int
+	traitsOf    [256]traits
 
 	text   []byte
 	ids    []pattern.Token
@@ -53,8 +54,8 @@ type splitter struct {
 	cutSpace [mostCuts]int
 }
 
-func newSplitter(separator string) splitter {
-	s := splitter{separator: separator}
+func newSplitter(separator string, minSegments int) splitter {
+	s := splitter{separator: separator, minSegments: minSegments}
 	mark := func(chars string, t traits) {
 		for i := range len(chars) {
 			s.traitsOf[chars[i]] |= t

@@ -146,14 +146,14 @@ func (j *judge) someBusiness() string {
 	return "app"
 }
 
-// shortened keeps two segments, and shows a hash in the place of the rest.
+// shortened keeps up to two segments, and shows a hash in the place of the rest.
 func (j *judge) shortened(e *example) string {
 	const hashBytes = 16
 	name := e.inner()
 	if j.read(name); !j.parts.conforms() {
 		return ""
 	}
-	rest := j.parts.segment(2).start
+	rest := j.parts.segment(min(2, j.parts.segments()-1)).start
 	sum := sha256.Sum256(name[rest:])
 	if better := hex.AppendEncode(name[:rest:rest], sum[:hashBytes]); len(better) <= j.config.NameBytes {
 		return keyspace.Spell(better)

@@ -13,7 +13,8 @@ import (
 // Survey describes a keyspace as it is, in the terms of a [Config]. Under that
 // configuration the same keys break no policy rule.
 type Survey struct {
-	Separator string
+	Separator   string
+	MinSegments int
 	// Businesses is empty if the first segments are too many to list.
 	Businesses []string
 	// Families are the largest ones that no framework owns.
@@ -35,6 +36,7 @@ const (
 // Survey describes the keys that the linter saw. Call it after [Linter.Result].
 func (l *Linter) Survey() Survey {
 	survey := Survey{Separator: l.commonSeparator()}
+	survey.MinSegments = l.commonSegments(survey.Separator)
 	businesses := map[string]bool{}
 	listable := true
 	rows := l.miner.Rows()
@@ -88,6 +90,33 @@ func (l *Linter) commonSeparator() string {
 		return other
 	}
 	return l.config.Separator
+}
+
+// commonSegments is the configured number, unless the team evidently makes do with
+// two, or with one: a stray short family does not make a convention.
+func (l *Linter) commonSegments(separator string) int {
+	var all, single, twoPart struct{ keys, families int64 }
+	for _, row := range l.miner.Rows() {
+		if l.frameworkOf(&row) != "" || row.Pattern == nil || hasPart(row.Pattern, pattern.Rest) {
+			continue
+		}
+		all.keys, all.families = all.keys+row.Keys, all.families+1
+		// Two fixed words are a singleton, which fails no gate.
+		isFamily := slices.ContainsFunc(row.Pattern.Parts, func(part pattern.Part) bool { return part.Class != pattern.Literal })
+		switch segments := segmentsIn(row.Pattern, separator); {
+		case segments == 1:
+			single.keys += row.Keys
+		case segments == 2 && isFamily:
+			twoPart.keys, twoPart.families = twoPart.keys+row.Keys, twoPart.families+1
+		}
+	}
+	switch {
+	case single.keys*2 > all.keys:
+		return 1
+	case twoPart.keys*10 > all.keys || twoPart.families*4 > all.families:
+		return min(2, l.config.MinSegments)
+	}
+	return l.config.MinSegments
 }
 
 func (l *Linter) keptContract(row *pattern.Row, f *family) Contract {

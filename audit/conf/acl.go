@@ -179,6 +179,7 @@ func (p *parser) readACLFile(named, substitute string) bool {
 		p.noteAssumedDir(named)
 		path, read = p.files.resolve(named), p.files.read
 	}
+	p.node.Files = append(p.node.Files, path)
 	c, err := read(path)
 	if err != nil {
 		p.note("The ACL file %s was not read (%v), so the users are unknown; --aclfile names a copy.", path, err)

@@ -101,6 +101,7 @@ func (p *parser) include(args []string) *objection {
 		if t.included++; t.included > maxIncludes {
 			return &objection{reason: "goes over the limit of 10,000 included files"}
 		}
+		p.node.Files = append(p.node.Files, path)
 		c, err := t.read(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return &objection{

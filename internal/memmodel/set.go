@@ -19,7 +19,7 @@ func (s *Set) Begin(m *Model, origin Origin, count int64) {
 	most, longest := m.limitsFor(origin, SetEntries, SetValue)
 	*s = Set{
 		model: m, count: count, longest: longest, packer: m.newPacker(),
-		intset:   origin == FromElements && count <= m.Limit(SetIntsetEntries),
+		intset:   origin == FromElements && !m.settings.KeepTables && count <= m.Limit(SetIntsetEntries),
 		listpack: m.listpackSets && count <= most,
 	}
 }

@@ -20,6 +20,9 @@ type Settings struct {
 	// 0) for the bundled allocator, 16 for a distribution's.
 	Quantum int64
 	Cluster bool
+	// KeepTables prices a collection that was saved as a table as one, as on the server
+	// that saved it, even if it has shrunk so far that loading would make it compact.
+	KeepTables bool
 
 	values [limitCount]int64
 	stated [limitCount]bool
@@ -132,6 +135,9 @@ const (
 func (m *Model) limitsFor(origin Origin, entries, value Limit) (most, longest int64) {
 	if origin == FromPacked {
 		return m.PackedLimit(entries), math.MaxInt64
+	}
+	if m.settings.KeepTables {
+		return 0, 0
 	}
 	return m.Limit(entries), m.Limit(value)
 }

@@ -34,7 +34,7 @@ type Suppression struct {
 func (r *Result) Apply(policy Policy, now time.Time) {
 	for i := range r.Findings {
 		if severity, set := policy.Severities[r.Findings[i].Rule]; set {
-			r.Findings[i].Severity = severity
+			r.Findings[i].Severity, r.Findings[i].FirstSeverity = severity, 0
 		}
 	}
 	r.Sort()

@@ -13,6 +13,8 @@ type Result struct {
 	Suppressed []Finding `json:"suppressed,omitempty"`
 	// Passed lists the rules that were judged and found nothing.
 	Passed []string `json:"passed,omitempty"`
+	// Scale is that of the severities.
+	Scale Scale `json:"severity_scale,omitempty"`
 }
 
 // Sort puts the worst findings first and baselined ones last, in an order that

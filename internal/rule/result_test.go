@@ -68,9 +68,62 @@ func TestBaseline(t *testing.T) {
 		"another subject": {Finding{Rule: "a", Severity: High, Subject: "save"}, Finding{Rule: "a", Severity: High, Subject: "dir"}, false},
 	} {
 		result := Result{Findings: []Finding{c.now}}
-		result.MarkBaselined([]Finding{c.old})
+		result.MarkBaselined(Baseline{Result: &Result{Findings: []Finding{c.old}}})
 		if result.Findings[0].Baselined != c.known || result.Fails(High) == c.known {
 			t.Errorf("%s: got %+v", name, result)
+		}
+	}
+}
+
+func TestBaselineAcceptsAFindingAtAboutItsSize(t *testing.T) {
+	t.Parallel()
+	type size struct{ count, bytes, keys int64 }
+	for name, c := range map[string]struct {
+		then, now size
+		known     bool
+	}{
+		"drift":                         {size{100, 1000, 5000}, size{180, 2500, 5000}, true},
+		"a few more of very few":        {size{1, 0, 5000}, size{4, 0, 5000}, true},
+		"severalfold":                   {size{100, 0, 5000}, size{400, 0, 5300}, false},
+		"in step":                       {size{100, 1000, 5000}, size{2000, 20_000, 100_000}, true},
+		"one key in step":               {size{1, 1000, 5000}, size{1, 20_000, 100_000}, true},
+		"one key far larger":            {size{1, 1000, 5000}, size{1, 20_000, 5000}, false},
+		"faster than the keyspace":      {size{100, 0, 5000}, size{2000, 0, 12_000}, false},
+		"all of the keyspace's growth":  {size{1, 0, 2}, size{99_902, 0, 99_903}, false},
+		"the whole keyspace":            {size{1000, 0, 1002}, size{20_000, 0, 20_002}, true},
+		"steady in a shrunken keyspace": {size{100, 1000, 100_000}, size{100, 1000, 200}, true},
+		"no size was saved":             {size{1, 0, 5000}, size{1, 20_000, 5000}, true},
+	} {
+		sized := func(s size) *Result {
+			return &Result{Findings: []Finding{{Rule: "a", Severity: High, Count: s.count, Bytes: s.bytes}}}
+		}
+		result := sized(c.now)
+		result.MarkBaselined(Baseline{Result: sized(c.then), KeysThen: c.then.keys, KeysNow: c.now.keys})
+		if f := result.Findings[0]; f.Baselined != c.known || c.known != (f.Evidence == nil) {
+			t.Errorf("%s: got %+v", name, f)
+		}
+	}
+}
+
+func TestKeysThatRunAwayExcuseNoOtherFinding(t *testing.T) {
+	t.Parallel()
+	counted := func(bigkeys, locks int64) *Result {
+		return &Result{Findings: []Finding{{Rule: "bigkey", Severity: High, Count: bigkeys}, {Rule: "lock", Severity: High, Count: locks}}}
+	}
+	result := counted(100, 99_902)
+	result.MarkBaselined(Baseline{Result: counted(1, 1), KeysThen: 2, KeysNow: 100_002})
+	if fresh, _ := result.Split(); len(fresh) != 2 {
+		t.Errorf("got %+v", result.Findings)
+	}
+}
+
+func TestRaisedSeverityIsNewOnlyOnTheCurrentScale(t *testing.T) {
+	t.Parallel()
+	for scale, known := range map[Scale]bool{FirstScale: true, CurrentScale: false} {
+		result := Result{Findings: []Finding{{Rule: "a", Severity: High, FirstSeverity: Medium}}}
+		result.MarkBaselined(Baseline{Result: &Result{Findings: []Finding{{Rule: "a", Severity: Medium}}, Scale: scale}})
+		if result.Findings[0].Baselined != known {
+			t.Errorf("scale %d: got %+v", scale, result.Findings[0])
 		}
 	}
 }

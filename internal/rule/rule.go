@@ -60,6 +60,8 @@ const (
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
+	// FirstSeverity is what [FirstScale] gave the same facts, if that was less.
+	FirstSeverity Severity `json:"-"`
 	// Subject tells apart findings of one rule that Pattern does not, such as
 	// the setting or command concerned. Baselines and suppressions know a finding
 	// by Rule, Subject and Pattern, so it must not vary from run to run.
@@ -81,6 +83,8 @@ type Finding struct {
 	SavingBytes int64 `json:"saving_bytes,omitempty"`
 	// Count is the number of keys or nodes concerned.
 	Count int64 `json:"count"`
+	// Bytes is the memory of those keys, where their size is part of the problem.
+	Bytes int64 `json:"bytes,omitempty"`
 	// Examples are a few spelled key names.
 	Examples []string `json:"examples"`
 	// ExampleNotes, if any, say a few words about the example of the same index.

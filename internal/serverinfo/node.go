@@ -15,6 +15,8 @@ type Node struct {
 	ProductAssumed bool
 	// Notes say what was assumed, such as a file's version. Each is a sentence.
 	Notes []string
+	// Files are those that a configuration file names: its includes and its ACL file.
+	Files []string
 
 	Info     Info
 	Settings Settings

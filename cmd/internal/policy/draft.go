@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,7 @@ func Draft(config keydesign.Config, survey keydesign.Survey, findings []rule.Fin
 
 	line("\n[naming]")
 	line("separator = %s", tomlString(survey.Separator))
+	line("min_segments = %d  # 3 for business:data:id, 2 for user:123", survey.MinSegments)
 	if len(survey.Businesses) == 0 {
 		line("# The first segments do not make a list of businesses.\n# businesses = []")
 	} else {
@@ -58,6 +60,9 @@ func Draft(config keydesign.Config, survey keydesign.Survey, findings []rule.Fin
 		if family.MaxBytes > 0 {
 			line("max_bytes = %s", tomlSize(family.MaxBytes))
 		}
+	}
+	if survey.MinSegments != config.MinSegments {
+		findings = slices.DeleteFunc(slices.Clone(findings), func(f rule.Finding) bool { return f.Rule == keydesign.SegmentsRule })
 	}
 	if survey.Separator == config.Separator {
 		draft.WriteString(draftSuppressions(findings))

@@ -37,8 +37,9 @@ type written struct {
 		NameBytes       sizeSetting  `toml:"name_bytes"`
 	} `toml:"limits"`
 	Naming struct {
-		Separator  separatorSetting `toml:"separator"`
-		Businesses []string         `toml:"businesses"`
+		Separator   separatorSetting `toml:"separator"`
+		MinSegments segmentsSetting  `toml:"min_segments"`
+		Businesses  []string         `toml:"businesses"`
 	} `toml:"naming"`
 	Audit struct {
 		Workload     workloadSetting `toml:"workload"`
@@ -95,6 +96,7 @@ func read(r io.Reader) (*Policy, error) {
 	limits.CollectionBytes = cmp.Or(file.Limits.CollectionBytes.bytes, limits.CollectionBytes)
 	p.Design.NameBytes = cmp.Or(int(file.Limits.NameBytes.bytes), p.Design.NameBytes)
 	p.Design.Separator = cmp.Or(file.Naming.Separator.text, p.Design.Separator)
+	p.Design.MinSegments = cmp.Or(file.Naming.MinSegments.n, p.Design.MinSegments)
 	p.Design.Businesses = file.Naming.Businesses
 	p.Rules.Severities = make(map[string]rule.Severity)
 	for id, severity := range file.Severities {

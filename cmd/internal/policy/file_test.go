@@ -27,6 +27,7 @@ name_bytes = 64
 
 [naming]
 separator = "."
+min_segments = 2
 businesses = ["shop", "café"]
 
 [audit]
@@ -58,7 +59,7 @@ func TestPolicyIsReadAsEditorsSaveIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantDesign := keydesign.Config{
-		Limits: keyspace.Limits{StringBytes: 20 << 10, Elements: 8192, CollectionBytes: 1 << 20}, NameBytes: 64, Separator: ".", Businesses: []string{"shop", "café"},
+		Limits: keyspace.Limits{StringBytes: 20 << 10, Elements: 8192, CollectionBytes: 1 << 20}, NameBytes: 64, Separator: ".", MinSegments: 2, Businesses: []string{"shop", "café"},
 		Contracts: []keydesign.Contract{{Owner: "checkout", Type: keyspace.TypeHash, RequireTTL: new(true), MaxBytes: 4096, MaxLength: 100}},
 	}
 	wantRules := rule.Policy{
@@ -89,6 +90,7 @@ func TestPolicyErrorsNameTheLine(t *testing.T) {
 		"[limits]\nstring_bytes = 0":                   `line 2: limits.string_bytes: a limit must be above 0`,
 		"[naming]\nbusinesses = 'shop'":                `line 2: naming.businesses: not the kind of value`,
 		"[naming]\nseparator = 'x'":                    `line 2: naming.separator: "x" cannot be a separator`,
+		"[naming]\nmin_segments = 0":                   `line 2: naming.min_segments: "0" is not a number of segments`,
 		"[audit]\nworkload = 'queue'":                  `line 2: audit.workload: unknown workload`,
 		"[severity]\nbigkey = 'low'\nbigkeys = 'low'":  `line 3: [severity]: no rule is called "bigkeys": did you mean bigkey`,
 		"[severity]\nbigkey = 'never'":                 `line 2: severity.bigkey: "never" is not a severity`,

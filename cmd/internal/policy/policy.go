@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"redisops/audit"
+	"redisops/bigkey"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/keydesign"
@@ -50,7 +51,7 @@ func Load(path string) (Policy, error) {
 }
 
 // AllRules lists every rule that a policy may name.
-func AllRules() []rule.Rule { return slices.Concat(keydesign.Rules(), audit.Rules()) }
+func AllRules() []rule.Rule { return slices.Concat(keydesign.Rules(), bigkey.Rules(), audit.Rules()) }
 
 // FindRule ignores letter case. Its error names the rules that may have been meant.
 func FindRule(id string) (rule.Rule, error) {

@@ -18,6 +18,7 @@ type (
 	sizeSetting      struct{ bytes int64 }
 	countSetting     struct{ n int64 }
 	separatorSetting struct{ text string }
+	segmentsSetting  struct{ n int }
 	workloadSetting  struct{ name string }
 	typeSetting      struct{ value keyspace.Type }
 	patternSetting   struct{ value *pattern.Pattern }
@@ -58,6 +59,14 @@ func (s *separatorSetting) UnmarshalText(text []byte) error {
 		return badValue(text, "%q cannot be a separator: use one of %s, once or doubled", text, allowed)
 	}
 	s.text = string(text)
+	return nil
+}
+
+func (s *segmentsSetting) UnmarshalText(text []byte) (err error) {
+	const most = 10
+	if s.n, err = strconv.Atoi(string(text)); err != nil || s.n < 1 || s.n > most {
+		return badValue(text, "%q is not a number of segments: use 1 to %d, such as 2 for names like user:123", text, most)
+	}
 	return nil
 }
 

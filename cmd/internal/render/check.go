@@ -18,7 +18,6 @@ import (
 
 // Check sums up the other sections of a report.
 type Check struct {
-	Verdict Verdict `json:"verdict"`
 	// FirstSteps are the few things to do first, the most urgent first.
 	FirstSteps []Step `json:"first_steps"`
 	// Detailed puts the other sections on the terminal too.

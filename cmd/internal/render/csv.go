@@ -19,6 +19,9 @@ type csvSection interface {
 // writeCSV writes the first section that has a CSV form.
 func writeCSV(w io.Writer, r *Report, _ Terminal) error {
 	for _, s := range r.sections() {
+		if result, isResult := s.(*Result); isResult && result.Brief {
+			continue
+		}
 		if s, ok := s.(csvSection); ok {
 			lines := s.csvLines(r)
 			moreColumns, moreValues := r.csvMarks()

@@ -183,7 +183,7 @@ func TestMarkdownKeepsNamesAsCode(t *testing.T) {
 func TestFailedRunLooksFailedInEveryFormat(t *testing.T) {
 	t.Parallel()
 	r := New("check", "1.2.3")
-	r.Check, r.Failed, r.Verdict = &Check{Verdict: VerdictError}, true, VerdictError
+	r.Check, r.Failed, r.Verdict = new(Check), true, VerdictError
 	r.AddGap("no connection")
 	for format, says := range map[Format]string{
 		Table: "FAILED: no connection", HTML: "FAILED: no connection", Markdown: "FAILED: no connection", CSV: ",error,no connection",

@@ -24,6 +24,8 @@ const (
 // Result is the section of the findings, and of the rules that have none.
 type Result struct {
 	rule.Result
+	// Brief says that the findings only decide the verdict of a verb that shows something else.
+	Brief bool `json:"-"`
 	// Rules describe those that the findings refer to.
 	Rules []rule.Rule `json:"-"`
 	// Ranked groups the findings outside the baseline by rule, the most urgent first.
@@ -51,6 +53,9 @@ func (res *Result) ranked() [][]*rule.Finding {
 }
 
 func (res *Result) blocks(r *Report) []block {
+	if res.Brief {
+		return nil // see verdictBlocks
+	}
 	fresh, baselined := res.Split()
 	blocks := []block{summarise(&res.Result, r.Complete)}
 	for _, group := range rule.Group(fresh) {
@@ -62,6 +67,20 @@ func (res *Result) blocks(r *Report) []block {
 		return append(blocks, skippedBlocks(res.Skipped)...)
 	}
 	return append(blocks, briefSkippedBlocks(res.Skipped)...)
+}
+
+// verdictBlocks close a report whose findings are brief, with a line for each.
+func (r *Report) verdictBlocks() []block {
+	if r.Result == nil || !r.Result.Brief {
+		return nil
+	}
+	word, reason := r.headline()
+	var lines facts
+	for _, f := range r.Result.Findings[:min(len(r.Result.Findings), listedPerRule)] {
+		lines = append(lines, fact{f.Severity.String() + " " + f.Rule, textCell(strings.TrimPrefix(f.Pattern+": "+f.Message, ": "))})
+	}
+	return slices.Concat([]block{item{badge: word, title: reason, facts: lines}}, omitted(len(r.Result.Findings)-listedPerRule),
+		acceptedBlocks("Suppressed by the policy", rule.PointersTo(r.Result.Suppressed)))
 }
 
 // summarise gives the result in one line.

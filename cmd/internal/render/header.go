@@ -24,7 +24,8 @@ type Header struct {
 	// Name is what the user calls the deployment.
 	Name string `json:"name,omitempty"`
 	// Failed says that there is no result at all; the one gap says why.
-	Failed bool `json:"failed,omitempty"`
+	Failed  bool    `json:"failed,omitempty"`
+	Verdict Verdict `json:"verdict,omitempty"`
 	// FailOn is the severity from which a finding fails the run.
 	FailOn rule.Severity `json:"fail_on,omitempty"`
 	// Sampled says that totals are extrapolated from a sample.
@@ -37,8 +38,7 @@ type Header struct {
 	Notes   []string          `json:"notes,omitempty"`
 	Sources []*keyspace.Shard `json:"sources,omitempty"`
 
-	Verdict Verdict `json:"-"`
-	Target  Target  `json:"-"`
+	Target Target `json:"-"`
 	// Declarations are the flags, as typed, without which --pattern would select other rows.
 	Declarations []string `json:"-"`
 	// Mined are the patterns of the keys that were read, for [Report.Redact].

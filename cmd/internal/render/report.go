@@ -12,6 +12,7 @@ package render
 import (
 	"iter"
 	"reflect"
+	"slices"
 	"time"
 
 	"redisops/internal/pattern"
@@ -73,5 +74,5 @@ func (r *Report) blocks() []block {
 	for _, s := range r.sections() {
 		blocks = append(blocks, s.blocks(r)...)
 	}
-	return append(blocks, r.provenanceBlocks()...)
+	return slices.Concat(blocks, r.verdictBlocks(), r.provenanceBlocks())
 }

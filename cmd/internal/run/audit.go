@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +53,7 @@ func Audit(ctx context.Context, q Request, given Facts, scanServers bool) (*rend
 			err = a.readKeys(scanServers)
 		}
 		if err == nil {
-			j.report.Result = &render.Result{Result: a.judge()}
+			j.addFindings(a.judge())
 		}
 		return err
 	})
@@ -112,10 +113,7 @@ func (a *auditJob) readKeys(fromServers bool) error {
 // because a scan raises the counters that rules read.
 func (j *job) beginAudit(given Facts, targets []string) (*auditJob, error) {
 	a := &auditJob{job: j, input: audit.Input{Workload: j.Policy.Workload, RAM: given.RAM, Cores: int(given.Cores)}}
-	options := conf.Options{Dir: given.StartDir, ACLFile: given.ACLFile, Stdin: j.Stdin}
-	if j.Dumps.Server != nil {
-		options.Product = *j.Dumps.Server
-	}
+	options := j.confOptions(given)
 
 	var failures []error
 	for _, target := range targets {
@@ -173,7 +171,38 @@ func (a *auditJob) readFile(path string, options conf.Options) (*serverinfo.Node
 	if path == "-" && a.Stdin == nil {
 		return nil, errors.New("- reads from a pipe, but standard input is a terminal: try `redis-cli config get '*' | redisops audit -`")
 	}
-	return conf.Read(path, options)
+	node, err := conf.Read(path, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, included := range node.Files {
+		if err := a.Reading(included); err != nil {
+			return nil, err
+		}
+	}
+	return node, nil
+}
+
+func (q *Request) confOptions(given Facts) conf.Options {
+	options := conf.Options{Dir: given.StartDir, ACLFile: given.ACLFile, Stdin: q.Stdin}
+	if q.Dumps.Server != nil {
+		options.Product = *q.Dumps.Server
+	}
+	return options
+}
+
+// IncludedFiles lists, before a run, the files that its redis.conf files name. Those of
+// a pipe, which can be read only once, come to [Request.Reading] instead.
+func IncludedFiles(q Request, given Facts) (files []string) {
+	for _, path := range append(slices.Clone(q.Sources), given.Conf) {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || rdbparse.IsDump(path) {
+			continue
+		}
+		if node, err := conf.Read(path, q.confOptions(given)); err == nil { // the run meets any error again
+			files = append(files, node.Files...)
+		}
+	}
+	return files
 }
 
 // addConf reads --conf as the running server's version would.

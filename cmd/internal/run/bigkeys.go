@@ -14,13 +14,11 @@ func Bigkeys(ctx context.Context, q Request, top int, order bigkey.Order) (*rend
 			return err
 		}
 		largest := bigkey.NewTop(top, order, j.limits())
-		summary, err := j.walk(largest)
+		summary, err := j.walkWithSizeRules(j.walk, largest)
 		if err != nil {
 			return err
 		}
 		j.report.Bigkeys = &render.Bigkeys{Largest: *largest.Result(summary.Scale())}
-		j.requireJudged(j.report.Bigkeys.OverLimits.Unjudged)
-		j.noteBigkeys(j.report.Bigkeys.OverLimits.Keys > 0)
 		return nil
 	})
 }

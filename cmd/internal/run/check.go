@@ -47,7 +47,8 @@ func Check(ctx context.Context, q Request, options CheckOptions) (*render.Report
 			r.Growth = &render.Growth{Growth: *bigkey.Compare(j.baseline.Reading(), r.Reading())}
 		}
 		r.Check = &render.Check{Detailed: options.Detailed}
-		r.Result = &render.Result{Result: combine(lint, a.judge())}
+		j.addFindings(a.judge())
+		j.addFindings(lint)
 		return nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"redisops/bigkey"
@@ -15,11 +16,22 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/textfile"
+	"redisops/internal/wording"
+	"redisops/keydesign"
 )
 
+// DiffOptions are those of [Diff].
+type DiffOptions struct {
+	View render.View
+	// Limit is nil, or the most that the total may grow.
+	Limit *bigkey.GrowthLimit
+	// OnlyGrowth keeps the keys that became big from failing the run.
+	OnlyGrowth bool
+}
+
 // Diff says what grew from the first of the request's two sources to the second.
-// Either may be a saved report. Limit is nil, or the most that the total may grow.
-func Diff(ctx context.Context, q Request, view render.View, limit *bigkey.GrowthLimit) (*render.Report, error) {
+// Either may be a saved report.
+func Diff(ctx context.Context, q Request, options DiffOptions) (*render.Report, error) {
 	whole := q
 	whole.TimeLimit = 0 // each side has that long
 	return whole.run(ctx, "diff", func(j *job) error {
@@ -31,14 +43,39 @@ func Diff(ctx context.Context, q Request, view render.View, limit *bigkey.Growth
 		addSide(r, "old", before)
 		addSide(r, "new", after)
 		r.Selection = keyspace.Selection{}
-		sameSelection := bigkey.SameSelection(before.Reading(), after.Reading())
-		if sameSelection {
+		if bigkey.SameSelection(before.Reading(), after.Reading()) {
 			r.Selection = after.Selection
 		}
-		r.Diff = &render.Growth{Growth: *bigkey.Compare(before.Reading(), after.Reading()), View: view}
-		j.worst = judgeGrowth(r, limit, sameSelection)
+		r.Diff = &render.Growth{Growth: *bigkey.Compare(before.Reading(), after.Reading()), View: options.View}
+		j.readNoKey = after.Memory.Total.Keys == 0
+		if options.Limit != nil {
+			j.addBriefFindings(r.Diff.Judge(*options.Limit))
+		}
+		if j.gates() && !options.OnlyGrowth {
+			j.judgeBecameBig(after)
+		}
 		return nil
 	})
+}
+
+// judgeBecameBig applies the rules on sizes to the keys that were not big before.
+func (j *job) judgeBecameBig(after *render.Report) {
+	g := j.report.Diff
+	j.judgeSizes(g.BecameBig, after.Sources)
+	reason := ""
+	switch {
+	case g.BecameBigCount == nil:
+		reason = "which keys became big could not be checked, as the note says"
+	case after.Memory.Big.Unjudged > 0:
+		reason = wording.Plural(after.Memory.Big.Unjudged, "key") + " of the new side could not be measured against every limit"
+	case *g.BecameBigCount > int64(len(g.BecameBig)):
+		j.addFindings(keydesign.UnlistedBigkeys(*g.BecameBigCount - int64(len(g.BecameBig))))
+	}
+	if result := j.report.Result; reason != "" {
+		result.Passed = slices.DeleteFunc(result.Passed, func(id string) bool { return id == keydesign.BigkeyRule })
+		result.Skipped = append(result.Skipped, rule.Skipped{Rule: keydesign.BigkeyRule, Reason: reason, Refused: true})
+	}
+	j.sampled = after.Sampled
 }
 
 // readSides loads saved reports first, so that a bad one costs no scan.
@@ -55,11 +92,22 @@ func (j *job) readSides(q Request) (before, after *render.Report, err error) {
 	if flags := j.report.Selection.Flags(); len(flags) > 0 && sides[0] != nil && sides[1] != nil {
 		return nil, nil, fmt.Errorf("%s cannot select keys from saved reports: give it to `redisops memory` when you save them", flags[0])
 	}
+	isLive := func(i int) bool {
+		if sides[i] != nil {
+			return sides[i].Reading().FromServer()
+		}
+		return IsServer(j.Sources[i])
+	}
+	var more []keyspace.Observer
+	if isLive(0) != isLive(1) { // bring the two measures as near as they can be
+		q.Dumps.Settings.KeepTables, more = true, []keyspace.Observer{everyLength{}}
+	}
+	q.Redact, q.Gate = false, Gate{FailOn: rule.Never}
 	var earlier *render.Report
 	for i, source := range j.Sources {
 		if sides[i] == nil {
-			q.Sources, q.Redact = []string{source}, false
-			side, err := q.work(j.ctx, "memory", func(side *job) error { return side.readMemory(render.View{}, earlier) })
+			q.Sources = []string{source}
+			side, err := q.work(j.ctx, "memory", func(side *job) error { return side.readMemory(render.View{}, earlier, more...) })
 			if err != nil {
 				return nil, nil, err
 			}
@@ -69,6 +117,12 @@ func (j *job) readSides(q Request) (before, after *render.Report, err error) {
 	}
 	return sides[0], sides[1], nil
 }
+
+// everyLength is an observer that only has a server asked for the length of every key.
+type everyLength struct{}
+
+func (everyLength) Needs() keyspace.Needs { return keyspace.Needs{Every: keyspace.FieldLength} }
+func (everyLength) Observe(*keyspace.Key) {}
 
 // loadIfSaved returns nil if source is one of keys rather than a saved report.
 func (q *Request) loadIfSaved(source string) (*render.Report, error) {
@@ -108,28 +162,4 @@ func addSide(r *render.Report, label string, side *render.Report) {
 	}
 	r.Sampled, r.Redacted = r.Sampled || side.Sampled, r.Redacted || side.Redacted
 	r.Sources = append(r.Sources, side.Sources...)
-}
-
-// judge applies --max-growth. A limit that could not be checked makes the result
-// partial: a gate must not pass on figures that mean nothing.
-func judgeGrowth(r *render.Report, limit *bigkey.GrowthLimit, sameSelection bool) (worst rule.Severity) {
-	g := r.Diff
-	if g.BecameBigCount != nil && *g.BecameBigCount > 0 {
-		worst = rule.Medium
-	}
-	if g.Limit = limit; g.Limit == nil {
-		return worst
-	}
-	switch {
-	case !r.Complete:
-	case !sameSelection:
-		r.AddGap("--max-growth was not checked, because the sides were read with other filters")
-	case g.Total.BytesDelta == nil:
-		r.AddGap("--max-growth was not checked, because not every key could be sized")
-	default:
-		if g.Limit.Exceeded = new(g.Limit.IsBelow(&g.Total)); *g.Limit.Exceeded {
-			return rule.High
-		}
-	}
-	return worst
 }

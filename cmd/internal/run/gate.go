@@ -19,6 +19,8 @@ type Gate struct {
 	FailOn rule.Severity
 	// Baseline is the path of a saved report whose findings do not; empty for none.
 	Baseline string
+	// AllowEmpty lets a run pass that read no key.
+	AllowEmpty bool
 }
 
 // loadBaseline comes before the work, so that a bad baseline costs no scan.
@@ -45,25 +47,24 @@ func (j *job) loadBaseline() error {
 	return nil
 }
 
-// conclude gives the verdict, and makes the report fit to be written.
+// conclude is the one gate. Whatever can fail a run is a finding or a gap by now, and
+// this turns those, the policy and the baseline into the verdict.
 func (j *job) conclude() *render.Report {
-	r := j.report
+	r, fails := j.report, false
 	if r.Result != nil {
-		j.judge()
+		j.applyPolicy()
+		j.applyBaseline()
+		j.rank()
+		fails = r.Result.Fails(j.Gate.FailOn)
+		j.addGaps(fails)
 	}
 	switch {
 	case !r.Complete:
 		r.Verdict = render.VerdictPartial
-	case j.worst >= r.FailOn || r.Result != nil && r.Result.Fails(r.FailOn):
+	case fails:
 		r.Verdict = render.VerdictFail
 	default:
 		r.Verdict = render.VerdictPass
-	}
-	if r.Result != nil {
-		j.rank()
-	}
-	if r.Check != nil {
-		r.Check.Verdict = r.Verdict
 	}
 	if j.Redact {
 		r.Redact() // last, since baselines and suppressions need real names
@@ -72,34 +73,72 @@ func (j *job) conclude() *render.Report {
 	return r
 }
 
-func (j *job) requireJudged(unjudged int64) {
-	if unjudged > 0 && rule.High >= j.Gate.FailOn {
-		j.report.AddGap("--fail-on cannot judge " + wording.Plural(unjudged, "key") + " that could not be measured against every limit")
+// gates reports whether a finding can fail the run.
+func (j *job) gates() bool { return j.Gate.FailOn != rule.Never }
+
+// addFindings gives the gate the result of some rules.
+func (j *job) addFindings(more rule.Result) {
+	if j.report.Result == nil {
+		j.report.Result = &render.Result{Result: rule.Result{Findings: []rule.Finding{}, Skipped: []rule.Skipped{}, Scale: rule.CurrentScale}}
 	}
+	result := j.report.Result
+	result.Findings = append(result.Findings, more.Findings...)
+	result.Skipped = append(result.Skipped, more.Skipped...)
+	result.Passed = append(result.Passed, more.Passed...)
 }
 
-func (j *job) noteBigkeys(any bool) {
-	if any {
-		j.worst = rule.High
-	}
-}
-
-func (j *job) judge() {
-	r, result := j.report, j.report.Result
-	if result.Refused() && !j.Policy.AllowSkipped {
-		r.AddGap("a server withheld what some rules need: grant it, or accept that with --allow-skipped")
-	}
-	result.Apply(j.Policy.Rules, r.Started)
+func (j *job) applyPolicy() {
+	result := &j.report.Result.Result
+	result.Apply(j.Policy.Rules, j.report.Started)
 	j.noteIdleSuppressions()
+	joinExplainedBigkeys(result) // only now, so that the policy has had its say on each of the two
+}
+
+func (j *job) applyBaseline() {
 	if j.baseline == nil {
 		return
 	}
-	result.MarkBaselined(j.baseline.Result.Findings)
+	r, saved := j.report, j.baseline
+	r.Result.MarkBaselined(rule.Baseline{Result: &saved.Result.Result, KeysThen: keysScanned(saved), KeysNow: keysScanned(r)})
 	note := "Compared with the baseline " + j.Gate.Baseline
-	if limits := baselineLimits(&j.baseline.Header); len(limits) > 0 {
+	if limits := baselineLimits(&saved.Header); len(limits) > 0 {
 		note += ", which is " + strings.Join(limits, " and ") + ": findings that it missed count as new"
 	}
 	r.Notes = append(r.Notes, note+".")
+}
+
+func keysScanned(r *render.Report) (keys int64) {
+	for _, shard := range r.Sources {
+		keys += shard.Scanned
+	}
+	return keys
+}
+
+// addGaps keeps a run from passing on what it could not check.
+func (j *job) addGaps(fails bool) {
+	r, brief := j.report, j.report.Result.Brief
+	// A verb whose findings are brief has no other rules to go by, so none may be skipped.
+	allowSkipped := j.Policy.AllowSkipped && !brief
+	refused := slices.DeleteFunc(slices.Clone(r.Result.Skipped), func(s rule.Skipped) bool { return !s.Refused })
+	switch {
+	case len(refused) == 0 || allowSkipped:
+	case brief:
+		r.AddGap(refused[0].Reason)
+	default:
+		skipped := wording.Counted(int64(len(refused)), "rule was", "rules were")
+		r.AddGap(fmt.Sprintf("%s skipped, which --allow-skipped accepts: %s", skipped, refused[0].Reason))
+	}
+	switch {
+	case !j.gates():
+	case j.readNoKey && r.Complete && !j.Gate.AllowEmpty:
+		r.AddGap("no key was read, so none was checked: correct the source or the filters, or add --allow-empty")
+	case j.sampled && !fails && !allowSkipped:
+		way := "leave out --sample"
+		if !brief {
+			way += ", or add --allow-skipped"
+		}
+		r.AddGap("only a sample of the keys was read, and a key outside it may fail the run: " + way)
+	}
 }
 
 // noteIdleSuppressions points out those that have ended, or that accept nothing.
@@ -111,7 +150,7 @@ func (j *job) noteIdleSuppressions() {
 		if s.Expired(r.Started) {
 			lastDay := s.Expires.AddDate(0, 0, -1).Format(time.DateOnly)
 			r.Notes = append(r.Notes, fmt.Sprintf("A suppression of %s ended on %s: renew or remove it.", s.Rule, lastDay))
-		} else if applied && readEverything(&r.Header) && !result.Matched(s) {
+		} else if applied && !j.judgedFewKeys && readEverything(&r.Header) && !result.Matched(s) {
 			// Its pattern is not quoted: it may hold a key name, and the report may be redacted.
 			r.Notes = append(r.Notes, fmt.Sprintf("Suppression %d of the policy (rule %s) matched nothing: correct or remove it.", i+1, s.Rule))
 		}

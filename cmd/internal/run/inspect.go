@@ -52,7 +52,9 @@ func Inspect(ctx context.Context, q Request, options InspectOptions) (*render.Re
 		if err := find(); err != nil {
 			return err
 		}
-		j.noteBigkeys(j.report.Inspection.Key.Big)
+		if j.gates() {
+			j.judgeSizes([]keyspace.Row{j.report.Inspection.Key}, j.report.Sources)
+		}
 		return nil
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/rule"
 )
 
 // job is one run under way.
@@ -28,7 +27,10 @@ type job struct {
 	unit string
 	// linted says that all the rules on names and design were applied.
 	linted bool
-	worst  rule.Severity
+	// judgedFewKeys says that the rules were given only some keys, picked by the verb.
+	judgedFewKeys bool
+	// readNoKey and sampled say that the keys which the rules were given are none, or a sample.
+	readNoKey, sampled bool
 }
 
 // run has a verb fill its report, and takes that through the gate.
@@ -110,10 +112,13 @@ func (j *job) walkOnly(observers ...keyspace.Observer) (*keyspace.Summary, error
 	j.pass.Progress = new(keyspace.Progress)
 	defer j.Progress("Reading", j.unit, j.pass.Progress)()
 	summary, err := keyspace.Walk(j.ctx, j.pass, observers...)
-	if err == nil {
-		j.report.AddSources(summary)
+	if err != nil {
+		return nil, err
 	}
-	return summary, err
+	j.report.AddSources(summary)
+	j.readNoKey = !slices.ContainsFunc(summary.Shards, func(shard *keyspace.Shard) bool { return shard.Keys > 0 })
+	j.sampled = summary.Sampled()
+	return summary, nil
 }
 
 // Failure is the report of a run that gave no result, to take the place of an earlier one.
@@ -124,7 +129,7 @@ func Failure(verb string, q Request, err error) *render.Report {
 	}
 	r := q.newReport(verb)
 	r.Failed, r.Redacted, r.Verdict = true, q.Redact, render.VerdictError
-	r.Check = &render.Check{Verdict: r.Verdict, FirstSteps: []render.Step{}}
+	r.Check = &render.Check{FirstSteps: []render.Step{}}
 	r.AddGap(reason)
 	return r
 }

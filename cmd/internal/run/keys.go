@@ -2,10 +2,12 @@ package run
 
 import (
 	"context"
+	"slices"
 
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
+	"redisops/internal/wording"
 )
 
 // A RowWriter takes the rows of [Keys] as they are read. Its first error ends the run.
@@ -31,56 +33,64 @@ func Keys(ctx context.Context, q Request, onlyBig bool, out RowWriter) (*render.
 			shards = append(shards, source.Name())
 		}
 		out.Begin(shards)
-		rows := &keyRows{limits: j.limits(), onlyBig: onlyBig, out: out, stop: stop}
-		if onlyBig {
-			j.pass.Filter.Big = &rows.limits
+		rows := &keyRows{out: out, stop: stop, limits: j.limits()}
+		choice := &keyChoice{rows: rows, onlyBig: onlyBig, pass: rows.write}
+		if onlyBig && !j.gates() && !slices.ContainsFunc(j.Sources, IsServer) {
+			j.pass.Filter.Big = &rows.limits // quicker, and a dump sizes every key
 		}
-		var observer keyspace.Observer = rows
 		redacted := &redactedRows{rows: rows, declared: j.declared}
 		if j.Redact {
-			observer = redacted
-			j.Redact = false // the report itself will name no key
+			choice.pass = redacted.hold
 		}
-		if _, err := j.walkOnly(observer); err != nil {
+		if _, err := j.walkWithSizeRules(j.walkOnly, choice); err != nil {
 			return err
 		}
 		redacted.release()
-		j.requireJudged(rows.unjudged)
-		j.noteBigkeys(rows.sawBig)
+		if choice.unmeasured > 0 {
+			unlisted := wording.Plural(choice.unmeasured, "key")
+			j.report.Notes = append(j.report.Notes, "Not listed: "+unlisted+" that could not be measured against every limit.")
+		}
 		return rows.err
 	})
 }
 
-// keyRows writes each key, and stops the scan when that fails.
-type keyRows struct {
-	limits   keyspace.Limits
-	onlyBig  bool
-	out      RowWriter
-	stop     context.CancelFunc
-	sawBig   bool
-	unjudged int64
-	err      error
+// keyChoice is the observer that passes on the keys that get a row.
+type keyChoice struct {
+	rows    *keyRows
+	onlyBig bool
+	pass    func(*keyspace.Key)
+	// unmeasured counts the keys that were left out, and yet may be big.
+	unmeasured int64
 }
 
-func (r *keyRows) Needs() keyspace.Needs {
+func (c *keyChoice) Needs() keyspace.Needs {
 	const fields = keyspace.FieldsOfRow | keyspace.FieldIdle | keyspace.FieldFrequency
-	if r.onlyBig {
-		return keyspace.Needs{Large: fields, Limits: r.limits}
+	if c.onlyBig {
+		return keyspace.Needs{Large: fields, Limits: c.rows.limits}
 	}
 	return keyspace.Needs{Every: fields}
 }
 
-func (r *keyRows) Observe(k *keyspace.Key) {
-	big := r.limits.Over(k)
-	r.sawBig = r.sawBig || big
-	if !big && !k.Known.Has(keyspace.FieldsOfRow) && !r.limits.Within(k) {
-		r.unjudged++
+func (c *keyChoice) Observe(k *keyspace.Key) {
+	if !c.onlyBig || c.rows.limits.Over(k) {
+		c.pass(k)
+	} else if !c.rows.limits.Within(k) {
+		c.unmeasured++
 	}
-	r.check(r.out.Write(k, big))
 }
 
 // Pause implements [keyspace.Pauser], so that rows appear as a slow scan finds them.
-func (r *keyRows) Pause() { r.check(r.out.Flush()) }
+func (c *keyChoice) Pause() { c.rows.check(c.rows.out.Flush()) }
+
+// keyRows writes each key, and stops the scan when that fails.
+type keyRows struct {
+	limits keyspace.Limits
+	out    RowWriter
+	stop   context.CancelFunc
+	err    error
+}
+
+func (r *keyRows) write(k *keyspace.Key) { r.check(r.out.Write(k, r.limits.Over(k))) }
 
 func (r *keyRows) check(err error) {
 	if err != nil && r.err == nil {
@@ -101,10 +111,9 @@ type redactedRows struct {
 	held     []keyspace.Key
 }
 
-func (r *redactedRows) Needs() keyspace.Needs { return r.rows.Needs() }
-
-func (r *redactedRows) Observe(k *keyspace.Key) {
-	if r.held = append(r.held, k.Clone()); len(r.held) == redactionWindow {
+func (r *redactedRows) hold(k *keyspace.Key) {
+	r.held = append(r.held, k.Clone())
+	if len(r.held) == redactionWindow {
 		r.release()
 	}
 }
@@ -117,7 +126,7 @@ func (r *redactedRows) release() {
 	}
 	r.names.Learn(miner.Rows())
 	for _, k := range r.held {
-		r.rows.Observe(new(render.RedactKey(&r.names, k)))
+		r.rows.write(new(render.RedactKey(&r.names, k)))
 	}
 	r.held = r.held[:0]
 }

@@ -56,7 +56,7 @@ func (j *job) lint(lists []string) (*keydesign.Linter, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.report.Result = &render.Result{Result: linter.Result(summary)}
+	j.addFindings(linter.Result(summary))
 	j.report.Notes = append(j.report.Notes, linter.Notes(summary)...)
 	return linter, nil
 }

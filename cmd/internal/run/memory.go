@@ -5,6 +5,7 @@ import (
 
 	"redisops/bigkey"
 	"redisops/cmd/internal/render"
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
 
@@ -18,21 +19,19 @@ func Memory(ctx context.Context, q Request, view render.View, treeDepth int) (*r
 		if treeDepth > 0 {
 			m.Tree = bigkey.PrefixTree(m.Patterns, treeDepth)
 		}
-		j.requireJudged(m.Big.Unjudged)
-		j.noteBigkeys(m.Big.Count > 0)
 		return nil
 	})
 }
 
 // readMemory fills the memory section. Earlier is nil, or the report that it will be compared with.
-func (j *job) readMemory(view render.View, earlier *render.Report) error {
+func (j *job) readMemory(view render.View, earlier *render.Report, more ...keyspace.Observer) error {
 	if err := j.open(j.Sources); err != nil {
 		return err
 	}
 	miner := j.newMiner()
 	memory := j.newMemory(miner, earlier)
 	memory.AlwaysIdle = view.All
-	summary, err := j.walk(miner.Observer(memory))
+	summary, err := j.walkWithSizeRules(j.walk, append(more, miner.Observer(memory))...)
 	if err != nil {
 		return err
 	}

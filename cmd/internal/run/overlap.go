@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 
 	"redisops/cmd/internal/policy"
@@ -8,32 +9,36 @@ import (
 	"redisops/keydesign"
 )
 
-// combine joins the results of lint and audit on the same keys, so that no
-// problem is in both. Where the audit explains lint's bigkeys, its finding stands
-// for the two, with the higher severity. It reuses the arguments' lists, which may
-// be long.
-func combine(lint, audit rule.Result) rule.Result {
+// joinExplainedBigkeys keeps a problem from being told twice. Where another rule
+// explains the keys of a bigkey finding, its finding stands for the two, with the
+// higher severity.
+func joinExplainedBigkeys(result *rule.Result) {
 	explaining := map[string]bool{}
 	for _, r := range policy.AllRules() {
 		explaining[r.ID] = r.ExplainsBigkeys
 	}
-	unexplained := slices.DeleteFunc(lint.Findings, func(f rule.Finding) bool {
-		i := slices.IndexFunc(audit.Findings, func(other rule.Finding) bool {
-			return f.Rule == keydesign.BigkeyRule && explaining[other.Rule] && explains(&other, &f)
-		})
-		if i >= 0 {
-			audit.Findings[i].Severity = max(audit.Findings[i].Severity, f.Severity)
+	var explanations, rest []rule.Finding
+	for _, f := range result.Findings {
+		if explaining[f.Rule] {
+			explanations = append(explanations, f)
 		}
-		return i >= 0
-	})
-	if unexplained == nil {
-		unexplained = []rule.Finding{} // not null in JSON
 	}
-	return rule.Result{
-		Findings: slices.Insert(unexplained, 0, audit.Findings...),
-		Skipped:  append(append([]rule.Skipped{}, audit.Skipped...), lint.Skipped...),
-		Passed:   slices.Concat(audit.Passed, lint.Passed),
+	if explanations == nil {
+		return
 	}
+	for _, f := range result.Findings {
+		i := slices.IndexFunc(explanations, func(other rule.Finding) bool { return f.Rule == keydesign.BigkeyRule && explains(&other, &f) })
+		if i >= 0 {
+			joined := &explanations[i]
+			joined.FirstSeverity = max(cmp.Or(joined.FirstSeverity, joined.Severity), cmp.Or(f.FirstSeverity, f.Severity))
+			joined.Severity = max(joined.Severity, f.Severity)
+			joined.Bytes += f.Bytes
+		} else if !explaining[f.Rule] {
+			rest = append(rest, f)
+		}
+	}
+	result.Findings = append(rest, explanations...)
+	result.Sort()
 }
 
 // explains goes by the examples. A finding with any key that the audit does not

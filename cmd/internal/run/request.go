@@ -45,6 +45,8 @@ type Request struct {
 	Progress func(label, unit string, progress *keyspace.Progress) (stop func())
 	// Notify passes on a remark that should not wait for the report.
 	Notify func(remark string)
+	// Reading is told of a file that an input names. Its error ends the run.
+	Reading func(path string) error
 }
 
 // UnitBytes is the unit of progress in files. Any other is a plural noun.
@@ -76,7 +78,7 @@ func NewRequest(sources ...string) Request {
 	return Request{
 		Sources: sources, Policy: policy.Default(), Gate: Gate{FailOn: rule.Never},
 		Servers:  Servers{Options: conn.Options{Timeout: conn.DefaultTimeout}, MaxLoad: conn.DefaultMaxLoad},
-		Progress: NoProgress, Notify: func(string) {},
+		Progress: NoProgress, Notify: func(string) {}, Reading: func(string) error { return nil },
 	}
 }
 
