@@ -63,27 +63,50 @@ func (m *Miner) newLeaf(n *Name) *leaf {
 // learn adds what only [Name.Tokens] shows. It need not see a name whose shape and
 // [lengthsOfIDs] it has seen.
 func (l *leaf) learn(n *Name) {
-	var starts [maxTokens]int32
-	count, words, spans := 0, 0, l.spans
-	for _, token := range n.Tokens() {
-		switch text := n.Text[token.Start:token.End]; {
-		case token.Class == Literal:
+	tokens, count, words := n.Tokens(), 0, 0
+	// While only one length varies, it decides all the spans.
+	varying, isKnown := 0, true
+	for i := range tokens {
+		text := n.Text[tokens[i].Start:tokens[i].End]
+		switch class := tokens[i].Class; {
+		case class == Literal:
 			continue
-		case token.Class == Word:
-			if word := &l.words[words]; word.anyDigits || word.text != string(text) {
+		case class == Word:
+			switch word, shared := &l.words[words], &l.wordTexts[words]; {
+			case shared.isOne && word.text == string(text):
+			case shared.start == "" && shared.end == "" && shared.someLackDigit:
+				shared.between |= symbolsIn(text)
+			default:
 				word.add(text)
-				l.wordTexts[words].add(text)
+				shared.add(text)
 			}
 			words++
-		case text[0] == '-' && token.Class != Opaque:
+		case text[0] == '-' && class != Opaque:
 			l.idTexts[count-words].between |= signs
 		}
-		starts[count] = int32(token.Start)
-		count++
-		for i, start := range starts[:count] {
-			spans[i] = spans[i].join(exactly(token.End - int(start)))
+		size := l.spans[spanIndex(count, count)]
+		isKnown = isKnown && len(text) >= int(size.least) && len(text) <= int(size.most)
+		if size.least != size.most {
+			varying++
 		}
-		spans = spans[count:]
+		count++
+	}
+	if !isKnown || varying > 1 {
+		l.learnSpans(tokens)
+	}
+}
+
+func (l *leaf) learnSpans(tokens []Token) {
+	starts, spans := make([]int, 0, maxTokens), l.spans
+	for _, token := range tokens {
+		if token.Class == Literal {
+			continue
+		}
+		starts = append(starts, token.Start)
+		for i, start := range starts {
+			spans[i] = spans[i].join(exactly(token.End - start))
+		}
+		spans = spans[len(starts):]
 	}
 }
 

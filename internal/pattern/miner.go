@@ -55,12 +55,12 @@ const (
 )
 
 type recentShape struct {
-	shape    []byte
-	leaf     *leaf
-	owner    Owner
-	hasOwner bool
+	shape []byte
+	leaf  *leaf
+	// owner is nil until the shape comes a second time.
+	owner *Owner
 	// learned holds the lengths of ids with which the leaf has seen this shape.
-	learned [8]uint64
+	learned *[8]uint64
 }
 
 // NewMiner returns a miner in which a name that matches a declared pattern is
@@ -135,15 +135,18 @@ func (m *Miner) recall(n *Name) (*leaf, *recentShape) {
 	if entry == nil || !bytes.Equal(entry.shape, n.shape) {
 		entry = &m.recent[xxhash.Sum64(n.shape)%recentShapes]
 		if m.latest = entry; entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
-			entry.shape, entry.leaf, entry.hasOwner = append(entry.shape[:0], n.shape...), m.place(n), false
+			entry.shape, entry.leaf, entry.owner = append(entry.shape[:0], n.shape...), m.place(n), nil
 			return entry.leaf, nil
 		}
 	}
-	if !entry.hasOwner {
-		entry.owner, entry.hasOwner = shapeOwner(n.shape), true
+	if entry.owner == nil {
+		entry.owner = shapeOwner(n.shape)
+		if entry.learned == nil {
+			entry.learned = new([8]uint64)
+		}
 		clear(entry.learned[:])
 	}
-	n.owner, n.hasOwner = entry.owner, true
+	n.owner = entry.owner
 	for entry.leaf.mergedInto != nil {
 		entry.leaf = entry.leaf.mergedInto
 	}

@@ -28,12 +28,12 @@ type Name struct {
 	// one shape differ in their ids only.
 	shape []byte
 	// buffer holds the shape, unless a stencil lent its own.
-	buffer   []byte
-	copied   int
-	tokens   []Token
-	isSplit  bool
-	owner    Owner
-	hasOwner bool
+	buffer  []byte
+	copied  int
+	tokens  []Token
+	isSplit bool
+	// owner is nil until the shape has been looked up.
+	owner *Owner
 }
 
 const (
@@ -64,7 +64,7 @@ func (n *Name) Read(name []byte) { n.read(Unwrap(name)) }
 
 func (n *Name) read(text []byte, isJava bool) {
 	n.Text, n.Java = text, isJava
-	n.isSplit, n.hasOwner = false, false
+	n.isSplit, n.owner = false, nil
 	n.restart()
 	if marks, ok := expressSessionMarks(text); ok {
 		n.addToken(len(expressPrefix), len(text), marks)

@@ -46,7 +46,7 @@ func (o *observer) Prepare(keys []keyspace.Key) (observe func()) {
 				n.Text, _ = Unwrap(k.Name)
 			}
 			n.Java, n.IDs, n.shape = to.java, read.ids[from.ids:to.ids:to.ids], read.shapes[from.shape:to.shape:to.shape]
-			n.isSplit, n.hasOwner = false, false
+			n.isSplit, n.owner = false, nil
 			o.observeRead(k, &n)
 			from = to
 		}

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -13,34 +14,35 @@ type shapeRule struct {
 	owner  Owner
 	pieces [][]byte
 	// needs rules out most shapes without a search.
-	needs byteSet
+	needs pairSet
 }
 
-// byteSet has a bit for each byte, modulo 128.
-type byteSet [2]uint64
+// pairSet has a bit for each pair of bytes in a row, whatever their letter case. Pairs may share a bit.
+type pairSet [2]uint64
 
-func bytesOf(text []byte) byteSet {
-	var low, high uint64
-	for _, c := range text {
-		isHigh := uint64(c >> 6 & 1)
-		low, high = low|(isHigh^1)<<(c&63), high|isHigh<<(c&63)
+func pairsOf(texts ...[]byte) (set pairSet) {
+	for _, text := range texts {
+		for i := 1; i < len(text); i++ {
+			bit := (uint(text[i-1]|0x20)*37 + uint(text[i]|0x20)) & 127
+			set[bit>>6] |= 1 << (bit & 63)
+		}
 	}
-	return byteSet{low, high}
+	return set
 }
 
-func (s byteSet) isIn(other byteSet) bool { return s[0]&^other[0]|s[1]&^other[1] == 0 }
+func (s pairSet) isIn(other pairSet) bool { return s[0]&^other[0]|s[1]&^other[1] == 0 }
 
-// ruleRun is some rules in a row that need some of the same bytes, so that one test can rule them all out.
+// ruleRun is some rules in a row that need some of the same pairs, so that one test can rule them all out.
 type ruleRun struct {
-	needs byteSet
+	needs pairSet
 	rules []*shapeRule
 }
 
 func appendRule(runs []ruleRun, rule *shapeRule) []ruleRun {
-	const leastShared = 4
+	const leastShared = 2
 	if len(runs) > 0 {
 		last := &runs[len(runs)-1]
-		shared := byteSet{last.needs[0] & rule.needs[0], last.needs[1] & rule.needs[1]}
+		shared := pairSet{last.needs[0] & rule.needs[0], last.needs[1] & rule.needs[1]}
 		if bits.OnesCount64(shared[0])+bits.OnesCount64(shared[1]) >= leastShared {
 			last.needs, last.rules = shared, append(last.rules, rule)
 			return runs
@@ -61,7 +63,7 @@ var shapeRules = sync.OnceValue(func() *[256][]ruleRun {
 		for i, kind := range framework.kinds {
 			for shape := range strings.SplitSeq(kind.shapes, " ") {
 				pieces := bytes.Split([]byte(toShape.Replace(shape)), []byte("*"))
-				rule := &shapeRule{ownerOf(framework.name, &framework.kinds[i]), pieces, bytesOf(slices.Concat(pieces...))}
+				rule := &shapeRule{ownerOf(framework.name, &framework.kinds[i]), pieces, pairsOf(pieces...)}
 				for first := range index {
 					if shape[0] == '*' || rule.pieces[0][0] == byte(first) {
 						index[first] = appendRule(index[first], rule)
@@ -90,11 +92,11 @@ func (r *shapeRule) matches(shape []byte) bool {
 
 // Owner returns the framework that the name belongs to, and its role.
 func (n *Name) Owner() Owner {
-	if !n.hasOwner {
-		n.owner, n.hasOwner = shapeOwner(n.shape), true
+	if n.owner == nil {
+		n.owner = shapeOwner(n.shape)
 	}
 	switch {
-	case n.owner.Framework != "" && n.owner.kind != springCacheEntry.kind:
+	case len(n.IDs) == 0, n.owner.Framework != "" && n.owner.kind != springCacheEntry.kind:
 	case n.isSidekiqProcess():
 		return sidekiqProcess
 	case n.isSidekiqHistogram():
@@ -102,29 +104,46 @@ func (n *Name) Owner() Owner {
 	case n.isSymfonyTag():
 		return symfonyTag
 	}
-	return n.owner
+	return *n.owner
 }
 
-func shapeOwner(shape []byte) Owner {
+// unowned has the owner of a name of no framework, for each role.
+var unowned = map[Role]*Owner{
+	RoleQueue: {Role: RoleQueue}, RoleLock: {Role: RoleLock}, RoleCache: {Role: RoleCache}, RoleSession: {Role: RoleSession},
+}
+
+var nobody Owner
+
+func shapeOwner(shape []byte) *Owner {
 	shape = bytes.TrimPrefix(shape, []byte{mark, javaMark})
 	if len(shape) == 0 {
-		return Owner{}
+		return &nobody
 	}
-	has := bytesOf(shape)
+	has := pairsOf(shape)
 	for _, alike := range shapeRules()[shape[0]] {
 		if !alike.needs.isIn(has) {
 			continue
 		}
 		for _, rule := range alike.rules {
 			if rule.needs.isIn(has) && rule.matches(shape) {
-				return rule.owner
+				return &rule.owner
 			}
 		}
 	}
 	if isSpringCache(shape) {
-		return springCacheEntry
+		return &springCacheEntry
 	}
-	return Owner{Role: guessRole(shape)}
+	for _, stem := range roleStems {
+		if stem.isIn(has) {
+			return cmp.Or(unowned[guessRole(shape)], &nobody)
+		}
+	}
+	return &nobody
+}
+
+// roleStems has a part of each word that [roleOfWord] knows.
+var roleStems = [...]pairSet{
+	pairsOf([]byte("lock")), pairsOf([]byte("mutex")), pairsOf([]byte("sess")), pairsOf([]byte("cache")), pairsOf([]byte("queue")),
 }
 
 // isSpringCache recognises cacheName::key. Where single colons come first, as in

@@ -104,7 +104,7 @@ func (s *stencil) read(n *Name, text []byte, seen []chunk) bool {
 		n.IDs = append(n.IDs, id)
 	}
 	n.Text, n.Java, n.isSplit = text, s.isJava, false
-	n.shape, n.hasOwner = s.shape, false
+	n.shape, n.owner = s.shape, nil
 	return true
 }
 

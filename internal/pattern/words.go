@@ -88,8 +88,6 @@ func (t sharedText) within(start, end int) symbols {
 func (t *sharedText) add(text []byte) {
 	end := len(text) - len(t.end)
 	switch {
-	case t.start == "" && t.end == "" && t.someLackDigit:
-		t.between |= symbolsIn(text)
 	case t.isOne && t.start == string(text):
 	case t.isOne || end < 0 || !hasPrefix(text, t.start) || string(text[end:]) != t.end:
 		*t = t.join(onlyToken(text))
