@@ -120,7 +120,8 @@ func (d *decoder) readOtherRecord(first byte) {
 	case opAux:
 		d.readAux()
 	case opSlotInfo:
-		in.skipNumbers(3) // slot, keys, and keys with an expiry
+		d.facts.noteSlot(in.number())
+		in.skipNumbers(2) // keys, and keys with an expiry
 		d.beginSlot()
 	case opFunction:
 		in.skipString()

@@ -71,6 +71,9 @@ func Open(paths []string, options Options) ([]*Dump, error) {
 			sized = sized && found.bytes != unknownSize
 		}
 	}
+	if len(dumps) == 1 {
+		dumps[0].alone = true
+	}
 	if !sized {
 		set.bytes = 0
 	}

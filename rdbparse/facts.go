@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"redisops/internal/keyspace"
@@ -25,6 +26,8 @@ type facts struct {
 	// are the cost of the finished ones.
 	keys, expiring          int64
 	keyTables, expiryTables int64
+	// slots are those with keys, where a cluster node's dump lists them.
+	slots map[uint16]bool
 	// moduleBytes is what each module saved outside any key.
 	moduleBytes map[string]int64
 	// raisedLimits has the most entries seen in a packed value, where that is over the default.
@@ -75,7 +78,13 @@ func (d *decoder) learn(name, value []byte) {
 		f.aofBase = string(value) == "1"
 	case "repl-id":
 		d.shard.ReplicationID = string(value)
-	case "slot-info", "cluster-asm-task":
+	case "slot-info":
+		number, _, _ := strings.Cut(string(value), ",")
+		if slot, err := strconv.ParseUint(number, 10, 64); err == nil {
+			f.noteSlot(slot)
+		}
+		d.beginSlot()
+	case "cluster-asm-task":
 		d.beginSlot()
 	case "mvcc-tstamp":
 		f.product = productKeyDB
@@ -89,6 +98,13 @@ func (f *facts) count(expires bool) {
 	if expires {
 		f.expiring++
 	}
+}
+
+func (f *facts) noteSlot(slot uint64) {
+	if f.slots == nil {
+		f.slots = map[uint16]bool{}
+	}
+	f.slots[uint16(slot%keyspace.SlotCount)] = true
 }
 
 // beginSlot notes that the keys of another cluster slot follow, in tables of their own.
@@ -196,6 +212,13 @@ func (d *decoder) describeShard() {
 	}
 	for _, module := range slices.Sorted(maps.Keys(f.moduleBytes)) {
 		shard.Notef("Module %s keeps data outside any key: at a guess %s, its size in the dump, which no total includes.", module, keyspace.FormatSize(f.moduleBytes[module]))
+	}
+	if missing := keyspace.MissingSlots(slices.Collect(maps.Keys(f.slots)), 1); missing != "" && d.ended && d.location.alone {
+		shard.Notef("The dump is of one shard of a cluster, and has no key in slots %s: name all shards' dumps for the whole.", missing)
+	}
+	// A second's margin, since a dump tells its time in whole seconds.
+	if aof := d.location.aofBeside; aof != nil && !f.created.IsZero() && aof.modified.After(f.created.Add(2*time.Second)) && len(d.location.gaps) == 0 {
+		shard.Gaps = append(shard.Gaps, newerAOF(aof.path))
 	}
 	if f.aofBase && !d.location.inManifest {
 		shard.Notef("The dump is the base of an append-only file: later writes are in other files, which naming the directory would count.")

@@ -26,7 +26,11 @@ type location struct {
 	bytes    int64
 	modified time.Time
 	// inManifest says that the dump was found as the base of a multi-part AOF.
-	inManifest  bool
+	inManifest bool
+	// alone says that no other dump is read with it.
+	alone bool
+	// aofBeside is the append-only file in the same directory, if there is one.
+	aofBeside   *appendOnlyFile
 	notes, gaps []string
 }
 
@@ -78,6 +82,7 @@ type listing struct {
 // locateInDirectory takes the first kind of thing that dir has: manifests,
 // snapshots, append-only files, subdirectories. A server's directory holds the
 // same data in several of them, so they are never summed; a note names the rest.
+// An append-only file that is newer than the snapshot beside it comes first.
 func locateInDirectory(dir string, depth int) ([]location, error) {
 	entries, err := list(dir)
 	if err != nil {
@@ -100,10 +105,13 @@ func locateInDirectory(dir string, depth int) ([]location, error) {
 			}
 		}
 	case len(entries.snapshots) > 0:
-		found = entries.snapshots
-		for _, file := range entries.appendOnlyFiles {
+		for _, file := range slices.Concat(entries.appendOnlyFiles, entries.snapshots) {
 			leftOut = append(leftOut, file.path)
 		}
+		found = preferNewerAOF(entries.snapshots, latestAOF(entries))
+		leftOut = slices.DeleteFunc(leftOut, func(path string) bool {
+			return slices.ContainsFunc(found, func(read location) bool { return read.path == path || filepath.Dir(read.path) == path })
+		})
 	case len(entries.appendOnlyFiles) > 0:
 		found = entries.appendOnlyFiles
 	case depth < deepestDirectory:

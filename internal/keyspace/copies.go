@@ -3,6 +3,7 @@ package keyspace
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -12,7 +13,11 @@ const sketchSize = 512
 
 // nameSketch keeps the lowest hashes of a shard's names, in rising order. Below
 // any common bound two sketches hold the same fair sample of their names.
-type nameSketch struct{ lowest []uint64 }
+type nameSketch struct {
+	lowest []uint64
+	// slots has the cluster slot of each of those names.
+	slots []uint16
+}
 
 func (s *nameSketch) add(db int, name []byte) {
 	hash := xxhash.Sum64(name) + uint64(db)*0x9e3779b97f4a7c15
@@ -21,7 +26,9 @@ func (s *nameSketch) add(db int, name []byte) {
 	}
 	if at, found := slices.BinarySearch(s.lowest, hash); !found {
 		s.lowest = slices.Insert(s.lowest, at, hash)
-		s.lowest = s.lowest[:min(len(s.lowest), sketchSize)]
+		s.slots = slices.Insert(s.slots, at, uint16(Slot(name)))
+		kept := min(len(s.lowest), sketchSize)
+		s.lowest, s.slots = s.lowest[:kept], s.slots[:kept]
 	}
 }
 
@@ -51,31 +58,62 @@ func (s *nameSketch) upTo(bound uint64) []uint64 {
 	return s.lowest[:end]
 }
 
-// sameData judges whether two shards are copies. Real shards have no name in
-// common, except for a few housekeeping keys, so even a fifth is evident: two
-// nights' backups of a busy cache may share no more.
-func (s *nameSketch) sameData(other *nameSketch) (share float64, same bool) {
-	share, common := s.overlap(other)
-	identical := common > 0 && slices.Equal(s.lowest, other.lowest)
-	return share, identical || common >= 8 && share >= 0.2
+// firstComparison is after how many keys a shard's names are first compared. They
+// are again each time that number has doubled.
+const firstComparison = 1 << 16
+
+// copyWatch compares shards while they are read, so that copies of one data set
+// are refused early. Shards report to it side by side.
+type copyWatch struct {
+	// stop ends the walk.
+	stop func()
+
+	mu      sync.Mutex
+	latest  []*shardSample
+	refusal error
 }
 
-// refuseCopies fails if summing the shards would count one data set twice.
-// Sketches are nil when there is nothing to compare.
-func refuseCopies(shards []*Shard, sketches []*nameSketch) error {
-	const advice = "and their sum would count keys twice; name one of them, compare them with `redisops diff`, or add --allow-copies"
-	for i, a := range shards {
-		if sketches[i] == nil {
+// shardSample is what was known of a shard at one moment.
+type shardSample struct {
+	name, replicationID string
+	names               nameSketch
+	ended               bool
+}
+
+// report compares what a shard has shown so far with the latest from each other.
+func (w *copyWatch) report(shard *Shard, names *nameSketch, ended bool) {
+	sample := &shardSample{shard.Name, shard.ReplicationID, nameSketch{lowest: slices.Clone(names.lowest)}, ended}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.latest[shard.Index] = sample
+	for i, other := range w.latest {
+		if other == nil || i == shard.Index || w.refusal != nil {
 			continue
 		}
-		for j, b := range shards[:i] {
-			if a.ReplicationID != "" && a.ReplicationID == b.ReplicationID {
-				return fmt.Errorf("%s and %s are copies of one data set (same replication ID), %s", b.Name, a.Name, advice)
-			}
-			if share, same := sketches[i].sameData(sketches[j]); same {
-				return fmt.Errorf("%s and %s are copies of one data set (about %.0f%% of names in common), %s", b.Name, a.Name, 100*share, advice)
-			}
+		if sign := sample.signOfCopy(other); sign != "" {
+			first, second := w.latest[min(i, shard.Index)], w.latest[max(i, shard.Index)]
+			w.refusal = fmt.Errorf("%s and %s are copies of one data set (%s), and their sum would count keys twice; "+
+				"name one of them, compare them with `redisops diff`, or add --allow-copies", first.name, second.name, sign)
+			w.stop()
 		}
 	}
-	return nil
+}
+
+// signOfCopy says what shows two shards to be copies, if anything does. Real shards
+// have no name in common, except for a few housekeeping keys, so even a fifth is
+// evident: two nights' backups of a busy cache may share no more. Until both have
+// ended, the names read may be untypical, and it takes half of many.
+func (s *shardSample) signOfCopy(other *shardSample) string {
+	if s.replicationID != "" && s.replicationID == other.replicationID {
+		return "same replication ID"
+	}
+	share, common := s.names.overlap(&other.names)
+	same := common >= 64 && share >= 0.5
+	if s.ended && other.ended {
+		same = common > 0 && slices.Equal(s.names.lowest, other.names.lowest) || common >= 8 && share >= 0.2
+	}
+	if !same {
+		return ""
+	}
+	return fmt.Sprintf("about %.0f%% of names in common", 100*share)
 }

@@ -37,7 +37,9 @@ type Sink struct {
 	keys, nameBytes int
 	free            chan batch
 	filled          chan<- batch
-	names           *nameSketch
+	// names and copies are nil where there is no other shard to compare with.
+	names  *nameSketch
+	copies *copyWatch
 	// selective is false if no key needs a look from the filter or the sketch.
 	selective bool
 }
@@ -105,6 +107,10 @@ func (s *Sink) Commit() {
 func (s *Sink) keeps(k *Key) bool {
 	if s.names != nil {
 		s.names.add(k.DB, k.Name)
+		// The first key brings the replication ID.
+		if n := s.Shard.Scanned; n&(n-1) == 0 && (n == 1 || n >= firstComparison) {
+			s.copies.report(s.Shard, s.names, false)
+		}
 	}
 	return s.Filter.Keeps(k)
 }

@@ -21,7 +21,8 @@ var (
 		enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
 		gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
 		janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
-		январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь`)
+		январь февраль март апрель май июнь
+		июль август сентябрь октябрь ноябрь декабрь`)
 	// These mean something only after a digit.
 	unitWords = wordSet(0, `e t z a p am pm utc gmt de eur usd chf kr zł kč руб 年 月 日 時 时 分 秒 년 월 일`)
 )

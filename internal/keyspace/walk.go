@@ -46,6 +46,9 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 	summary := &Summary{Shards: make([]*Shard, len(pass.Sources))}
 	sketches := make([]*nameSketch, len(pass.Sources))
 	failures := make([]error, len(pass.Sources))
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	copies := &copyWatch{stop: stop, latest: make([]*shardSample, len(pass.Sources))}
 	batches := batchesPerShard
 	if len(pass.Sources) == 1 {
 		batches = batchesOfLoneShard
@@ -63,10 +66,14 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 				sketches[i] = new(nameSketch)
 			}
 			scans.Go(func() error {
-				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress, names: sketches[i]}
+				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress}
+				sink.names, sink.copies = sketches[i], copies
 				sink.open(filled, batches)
-				failures[i] = source.Scan(ctx, sink)
+				failures[i] = source.Scan(reading, sink)
 				sink.Flush()
+				if sink.names != nil {
+					copies.report(sink.Shard, sink.names, true)
+				}
 				return nil
 			})
 		}
@@ -90,12 +97,13 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 		b.home <- b.batch
 	}
 
+	if copies.refusal != nil {
+		return nil, copies.refusal
+	}
 	if err := summary.recordFailures(ctx, failures); err != nil {
 		return nil, err
 	}
-	if err := refuseCopies(summary.Shards, sketches); err != nil {
-		return nil, err
-	}
+	summary.noteMissingShards(sketches)
 	return summary, nil
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"redisops/internal/keyspace"
 )
@@ -94,6 +97,71 @@ func TestCopiesAreRefused(t *testing.T) {
 	}
 }
 
+// endless yields keys until it is stopped, in the same order as its like.
+type endless struct{ prefix, replicationID string }
+
+func (e endless) Name() string { return e.prefix }
+
+func (e endless) Scan(ctx context.Context, sink *keyspace.Sink) error {
+	sink.Shard.ReplicationID = e.replicationID
+	var key keyspace.Key
+	for i := int64(0); ctx.Err() == nil; i++ {
+		key.Name = strconv.AppendInt(append(key.Name[:0], e.prefix...), i, 10)
+		sink.Emit(&key)
+	}
+	return ctx.Err()
+}
+
+func TestCopiesAreRefusedBeforeTheyAreRead(t *testing.T) {
+	for want, sources := range map[string][]keyspace.Source{
+		"same replication ID": {endless{"a", "id"}, endless{"b", "id"}},
+		"names in common":     {endless{"a", ""}, endless{"a", "id"}},
+	} {
+		if _, err := keyspace.Walk(t.Context(), keyspace.Pass{Sources: sources}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// shardDump yields those of so many names that lie in its slots.
+type shardDump struct {
+	format            string
+	keys, first, last int
+}
+
+func (d shardDump) Name() string { return fmt.Sprint(d.first, ".rdb") }
+
+func (d shardDump) Scan(_ context.Context, sink *keyspace.Sink) error {
+	sink.Shard.Kind = keyspace.KindDump
+	var key keyspace.Key
+	for i := range d.keys {
+		key.Name = fmt.Appendf(key.Name[:0], d.format, i)
+		if slot := keyspace.Slot(key.Name); d.first <= slot && slot <= d.last {
+			sink.Emit(&key)
+		}
+	}
+	return nil
+}
+
+func TestDumpsOfSomeOfAClustersShardsArePartial(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		format := rapid.StringMatching(`[a-z]{1,8}:(%d|%06d|%x|\{%d\})(:[a-z]{1,8})?`).Draw(t, "format")
+		keys := rapid.IntRange(0, 6000).Draw(t, "keys")
+		bounds := rapid.SampledFrom([][]int{{0, 5461, 10923, 16384}, {0, 3000, 6000, 16384}}).Draw(t, "bounds")
+		var dumps []keyspace.Source
+		for i := range 3 {
+			dumps = append(dumps, shardDump{format, keys, bounds[i], bounds[i+1] - 1})
+		}
+		if _, summary, err := walk(context.Background(), dumps...); err != nil || !summary.Complete() {
+			t.Fatalf("all shards: %v, %v", err, summary.Gaps())
+		}
+		lost := rapid.IntRange(0, 2).Draw(t, "lost")
+		if _, summary, _ := walk(context.Background(), slices.Delete(dumps, lost, lost+1)...); keys >= 1500 && summary.Complete() {
+			t.Fatal("a missing shard was not noticed")
+		}
+	})
+}
+
 func TestKeyIsWithinLimitsOnlyIfKnownToBe(t *testing.T) {
 	const sized, counted = keyspace.FieldBytes, keyspace.FieldType | keyspace.FieldLength
 	limits := keyspace.DefaultLimits()
@@ -106,6 +174,8 @@ func TestKeyIsWithinLimitsOnlyIfKnownToBe(t *testing.T) {
 		{keyspace.Key{Type: keyspace.TypeList, Length: 5000, Bytes: 1 << 20, Known: sized | counted}, false, true},
 		{keyspace.Key{Type: keyspace.TypeList, Length: 5001, Bytes: 10100, Known: sized | counted}, true, false},
 		{keyspace.Key{Type: keyspace.TypeHash, Length: 2, Known: counted}, false, false},
+		{keyspace.Key{Type: keyspace.TypeString, Bytes: 30_000, Known: sized | keyspace.FieldType}, true, false},
+		{keyspace.Key{Type: keyspace.TypeString, Bytes: 24_000, Known: sized | keyspace.FieldType}, false, false},
 		{keyspace.Key{Bytes: 900, Known: sized}, false, true},
 		{keyspace.Key{Bytes: 50_000, Known: sized}, false, false},
 	} {
