@@ -32,7 +32,7 @@ test-release:
 
 # With these installed, `make test` runs against every supported version.
 servers:
-	scripts/install-tools servers
+	scripts/install-tools servers proxy
 
 lint:
 	scripts/install-tools linter

@@ -37,7 +37,8 @@ func (v *verb) addConnection() {
 		if options.Timeout <= 0 {
 			return errors.New("--timeout must be above zero, such as 10s")
 		}
-		q.Typed.Access = v.typed("askpass", "tls", "cacert", "cert", "key", "sni", "insecure", "sentinel-user", "sentinel-askpass", "single-node")
+		q.Typed.Access = v.typed("askpass", "tls", "cacert", "cert", "key", "sni", "any-name", "insecure",
+			"sentinel-user", "sentinel-askpass", "single-node")
 		options.Credentials.Password, options.Sentinel.Password = os.Getenv("REDISCLI_AUTH"), os.Getenv("REDISOPS_SENTINEL_AUTH")
 		options.TLS, err = tls.config()
 		if err == nil && *askpass {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/pflag"
 
+	"redisops/internal/conn"
 	"redisops/internal/textfile"
 )
 
@@ -19,16 +21,17 @@ const mostPEMBytes = 16 << 20
 // tlsFlags are redis-cli's. Any one of them turns TLS on, so that a forgotten
 // --tls never sends a password in the clear.
 type tlsFlags struct {
-	on, insecure           bool
+	on, insecure, anyName  bool
 	cacert, cert, key, sni string
 }
 
 func (f *tlsFlags) register(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.on, "tls", false, "use TLS, as rediss:// and the next five flags also do")
+	flags.BoolVar(&f.on, "tls", false, "use TLS, as rediss:// and the next six flags also do")
 	flags.StringVar(&f.cacert, "cacert", "", "trust the authorities in this PEM `file` (default: the system's)")
 	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `file`")
 	flags.StringVar(&f.key, "key", "", "the PEM `file` with the client's private key (default: the --cert file)")
 	flags.StringVar(&f.sni, "sni", "", "the `name` to ask for and to expect on every server's certificate")
+	flags.BoolVar(&f.anyName, "any-name", false, "accept any certificate that --cacert's authority has signed, whatever name it has")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the servers' certificates")
 }
 
@@ -46,6 +49,12 @@ func (f *tlsFlags) config() (*tls.Config, error) {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("--cacert %s holds no certificate: it must be PEM text, with a line -----BEGIN CERTIFICATE-----", f.cacert)
 		}
+	}
+	if f.anyName && f.cacert == "" {
+		return nil, errors.New("--any-name needs your own authority, since anyone can get a certificate from a public one: add --cacert")
+	}
+	if f.anyName && !f.insecure {
+		conn.AcceptAnyName(config)
 	}
 	if f.cert == "" && f.key == "" {
 		return config, nil

@@ -31,6 +31,8 @@ func TestTLSFlags(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	nameless := redistest.Start(t).RestartWithTLS(authority, nil, "--tls-auth-clients", "no")
+
 	const read = `"complete": true`
 	for _, c := range []struct {
 		want string
@@ -38,6 +40,12 @@ func TestTLSFlags(t *testing.T) {
 	}{
 		{read, []string{"rediss://" + addr, "--cacert", authority.File, "--cert", cert, "--key", key, "--sni", "cache.test"}},
 		{read, []string{addr, "--insecure", "--cert", bundle}},
+		{"add --any-name", []string{nameless, "--cacert", authority.File}},
+		{"add --any-name", []string{nameless, "--cacert", authority.File, "--sni", "test"}},
+		{read, []string{nameless, "--cacert", authority.File, "--any-name"}},
+		{read, []string{nameless, "--cacert", authority.File, "--any-name", "--sni", "test"}},
+		{"unknown authority", []string{nameless, "--cacert", redistest.NewAuthority(t).File, "--any-name"}},
+		{"add --cacert", []string{nameless, "--any-name"}},
 		{"--cacert", []string{"valkeys://" + addr}},
 		{"holds no certificate", []string{addr, "--cacert", key}},
 		{"add --cert", []string{addr, "--key", key}},

@@ -1,14 +1,14 @@
 package conn
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -69,9 +69,37 @@ func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentia
 	conn := newConn(node, socket, credentials, timeout)
 	if err := conn.identify(ctx); err != nil {
 		conn.Close()
+		if errors.Is(err, io.EOF) && d.answersOnlyPing(ctx, node, timeout) {
+			return nil, errHangsUp
+		}
 		return nil, cmp.Or(ctx.Err(), d.explainGreeting(err, node, credentials))
 	}
 	return conn, nil
+}
+
+var errHangsUp = errors.New("this address answers PING but hangs up on HELLO, as twemproxy (nutcracker) does, " +
+	"which has no SCAN either: name the servers behind the proxy, or read their dumps")
+
+// answersOnlyPing follows a greeting that was hung up on. It reports whether a
+// PING gets a reply, and a second greeting none.
+func (d *Deployment) answersOnlyPing(ctx context.Context, node *Node, timeout time.Duration) bool {
+	socket, err := d.openSocket(ctx, node, timeout)
+	if err != nil {
+		return false
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	_ = socket.SetDeadline(time.Now().Add(timeout)) // a read fails too if this does
+	replies := bufio.NewReader(socket)
+	ask := func(command string) (string, error) {
+		_, _ = io.WriteString(socket, command) // likewise
+		return replies.ReadString('\n')
+	}
+	if reply, _ := ask("*1\r\n$4\r\nPING\r\n"); !strings.HasPrefix(reply, "+PONG") && !strings.HasPrefix(reply, "-NOAUTH") {
+		return false
+	}
+	_, err = ask("*2\r\n$5\r\nhello\r\n$1\r\n2\r\n")
+	return errors.Is(err, io.EOF)
 }
 
 func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Duration) (net.Conn, error) {
@@ -98,69 +126,6 @@ func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Du
 		return nil, explainHandshake(err)
 	}
 	return secured, nil
-}
-
-// tlsConfigFor accepts a certificate made out to the node, by address or by
-// announced name, or to the host that the user named: deployments have either
-// one certificate for each node, or one for all.
-func (d *Deployment) tlsConfigFor(node *Node) *tls.Config {
-	config := d.options.TLS.Clone()
-	if config.ServerName != "" {
-		return config
-	}
-	names := []string{node.Hostname, hostOf(node.Addr)}
-	for _, endpoint := range d.Address.Endpoints {
-		names = append(names, hostOf(endpoint))
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-	if i := slices.IndexFunc(names, func(name string) bool { return net.ParseIP(name) == nil }); i >= 0 {
-		config.ServerName = names[i]
-	}
-	if !config.InsecureSkipVerify {
-		// The built-in check takes one name only; VerifyConnection replaces it whole.
-		config.InsecureSkipVerify = true
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			return verifyForAny(names, state.PeerCertificates, config.RootCAs)
-		}
-	}
-	return config
-}
-
-func verifyForAny(names []string, chain []*x509.Certificate, roots *x509.CertPool) error {
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-	for _, certificate := range chain[1:] {
-		options.Intermediates.AddCert(certificate)
-	}
-	if _, err := chain[0].Verify(options); err != nil {
-		return err
-	}
-	mismatch := error(x509.HostnameError{Certificate: chain[0], Host: "a socket"})
-	for _, name := range slices.Backward(names) {
-		if mismatch = chain[0].VerifyHostname(name); mismatch == nil {
-			break
-		}
-	}
-	return mismatch
-}
-
-func hostOf(endpoint string) string {
-	host, _, _ := net.SplitHostPort(endpoint) // a socket path has none
-	return host
-}
-
-func explainHandshake(err error) error {
-	advice := "check that this port speaks TLS, and whether it wants --cert and --key"
-	switch {
-	case errors.As(err, new(x509.UnknownAuthorityError)):
-		advice = "name the certificate's authority with --cacert"
-	case errors.As(err, new(x509.HostnameError)):
-		advice = "give the name on the certificate with --sni"
-	case errors.As(err, new(x509.CertificateInvalidError)):
-		advice = "renew the certificate, or skip the check with --insecure"
-	case errors.Is(err, context.DeadlineExceeded):
-		err = errors.New("no answer to the handshake")
-	}
-	return fmt.Errorf("TLS failed: %w; %s", err, advice)
 }
 
 // explainGreeting words a failure of the first exchange. It quotes no reply to

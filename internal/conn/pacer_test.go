@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"bytes"
 	"net"
 	"slices"
 	"testing"
@@ -111,6 +112,42 @@ func TestBatchesInFlightAreSpacedOut(t *testing.T) {
 			t.Errorf("wrote %q at %v", log.parts, log.times)
 		}
 	})
+}
+
+// timedSocket notes when each write that begins a batch leaves.
+type timedSocket struct {
+	net.Conn
+	openers []time.Time
+}
+
+func (s *timedSocket) Write(data []byte) (int, error) {
+	if bytes.HasPrefix(data, []byte(openerBytes)) {
+		s.openers = append(s.openers, time.Now())
+	}
+	return s.Conn.Write(data)
+}
+
+// The socket finds the batches by their bytes, so this holds it to what go-redis really writes.
+func TestARealPipelineIsSpacedBetweenItsBatches(t *testing.T) {
+	t.Parallel()
+	proxy := redistest.StartProxy(t, redistest.Start(t).Addr)
+	proxy.SetDelay(2 * distantRoundTrip)
+	connection := connect(t, proxy.Addr)
+	socket := &timedSocket{Conn: connection.socket.Conn}
+	connection.socket.Conn = socket
+	batches := make([][]redis.Cmder, 6)
+	for i := range batches {
+		for range 20 {
+			batches[i] = append(batches[i], redis.NewCmd(t.Context(), "EXISTS", "time"), redis.NewCmd(t.Context(), "TIME"))
+		}
+	}
+	if _, err := NewPacer(100).ExecBatches(t.Context(), connection, batches); err != nil {
+		t.Fatal(err)
+	}
+	// The first write may itself be late, which makes up for one pause at most.
+	if n := len(socket.openers); n != len(batches) || socket.openers[n-1].Sub(socket.openers[1]) < 3*batchSpacing {
+		t.Errorf("batches began at %v", socket.openers)
+	}
 }
 
 func TestWaitingForANarrowLinkIsNoLoad(t *testing.T) {

@@ -22,6 +22,9 @@ func ParseInfo(text string) Info {
 			info[name] = value
 		}
 	}
+	if host, found := info["master_host"]; found {
+		info["master_host"] = onlyHost(host)
+	}
 	return info
 }
 

@@ -39,7 +39,20 @@ func (s Settings) Set(name string, setting Setting) {
 	if setting.Value != "" && IsSecret(name) {
 		setting.Value, setting.Guessable = SecretSet, slices.Contains(guessablePasswords, setting.Value)
 	}
+	if name == "replicaof" {
+		host, port, _ := strings.Cut(setting.Value, " ")
+		setting.Value = strings.TrimSpace(onlyHost(host) + " " + port)
+	}
 	s[name] = setting
+}
+
+// onlyHost hides a URL or a connection string, which may hold a password. A server
+// takes one for its primary's host, and looks for that in vain.
+func onlyHost(host string) string {
+	if strings.ContainsAny(host, "/@=,") {
+		return "(not a host name)"
+	}
+	return host
 }
 
 // Whole reports whether there are about as many settings as CONFIG GET * lists.
