@@ -46,7 +46,7 @@ func (c *scanner) finish(p *pendingKey) {
 		c.emit(p)
 	case p.err != nil || !p.passed:
 		c.emit(p)
-	case c.largest.Admits(&p):
+	case c.isAmongLargest(p):
 		c.holdBack(p)
 	case c.measurer.needs.Large != 0 && c.measurer.needs.Limits.Over(&p.key) && c.repeats(p):
 		c.measurer.release(p)
@@ -62,6 +62,11 @@ func newLargest(needs *keyspace.Needs) *topn.List[*pendingKey] {
 		size = max(needs.Top, needs.Top+min(needs.Top, 1000)+64)
 	}
 	return topn.New(size, func(a, b **pendingKey) int { return keyspace.CompareSizes(&(*a).key, &(*b).key) })
+}
+
+func (c *scanner) isAmongLargest(p *pendingKey) bool {
+	c.candidate = p // the address of p itself would cost an allocation for each key
+	return c.largest.Admits(&c.candidate)
 }
 
 // holdBack keeps a key among the largest, and emits the one that it pushes out.

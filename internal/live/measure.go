@@ -170,7 +170,9 @@ func (m *measurer) failureOf(y *query, err error) error {
 //
 // Each name has a key and an error: nil, [ErrNoKey], or the server's answer,
 // such as MOVED or NOPERM. The last result is that of [conn.Conn.Exec].
-func Measure(ctx context.Context, connection *conn.Conn, pacer *conn.Pacer, names []string, fields keyspace.Fields) ([]keyspace.Key, []error, error) {
+func Measure(
+	ctx context.Context, connection *conn.Conn, pacer *conn.Pacer, names []string, fields keyspace.Fields,
+) ([]keyspace.Key, []error, error) {
 	keys, failures := make([]keyspace.Key, len(names)), make([]error, len(names))
 	choice := newChooser(connection.Server, keyspace.Needs{Every: fields})
 	choice.keepIdle = !connection.NoTouch && !fields.Has(keyspace.FieldLength)

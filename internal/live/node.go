@@ -137,7 +137,8 @@ func (n *nodeSource) confirmUnchanged(ctx context.Context, s *conn.Session, shar
 		}
 		for _, node := range nodes {
 			if node.ID == n.shard.ID && n.shard.ID != "" && (node.Migrating || !slices.Equal(node.Slots, n.shard.Slots)) {
-				shard.Gapf("Slots were moving to or from this shard, so keys may be missing or counted twice: run again when the resharding has ended.")
+				shard.Gapf("Slots were moving to or from this shard, so keys may be missing or counted twice: " +
+					"run again when the resharding has ended.")
 			}
 		}
 		return nil

@@ -37,7 +37,9 @@ func Remeasure(ctx context.Context, d *conn.Deployment, keys []keyspace.Key, fie
 }
 
 // remeasure clears the keys that are gone or have changed their type.
-func remeasure(ctx context.Context, connection *conn.Conn, pacer *conn.Pacer, db int, keys []keyspace.Key, indexes []int, field keyspace.Fields) error {
+func remeasure(
+	ctx context.Context, connection *conn.Conn, pacer *conn.Pacer, db int, keys []keyspace.Key, indexes []int, field keyspace.Fields,
+) error {
 	if err := connection.Select(ctx, db); err != nil {
 		return err
 	}

@@ -27,8 +27,9 @@ type scanner struct {
 	// largest holds back the biggest keys seen so far. Only those still in it at the
 	// end need details, which spares the many that were biggest for a while from
 	// being asked about.
-	largest *topn.List[*pendingKey]
-	state   *serverState
+	largest   *topn.List[*pendingKey]
+	candidate *pendingKey
+	state     *serverState
 	// owned marks the slots of a cluster shard; nil elsewhere.
 	owned        *[keyspace.SlotCount]bool
 	serverFilter serverFilter

@@ -193,7 +193,7 @@ func (w *writer) run() {
 func (w *writer) writeNext() {
 	w.writes++
 	i, next := w.writes%len(w.names), writerValue(w.writes)
-	found, err := w.server.Client.GetSet(context.Background(), w.names[i], next).Result()
+	found, err := w.server.Client.Do(context.Background(), "SET", w.names[i], next, "GET").Text()
 	if err == nil || err == redis.Nil { //nolint:errorlint // go-redis returns it bare
 		err = nil
 		if found != w.values[i] {

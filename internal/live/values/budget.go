@@ -16,7 +16,7 @@ const (
 	leastReplyBytes = 16 << 10
 	// A page costs the server about a millisecond.
 	pageBytes    = 256 << 10
-	pageElements = 500
+	pageElements = 1000
 	// mostReplyBytes bounds what cannot be split into pages, unless it is one element.
 	mostReplyBytes = 4 << 20
 	// mostLosses is how often in a row a connection may break under commands with short replies.

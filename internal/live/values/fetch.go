@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha1" //nolint:gosec // the checksum that a server's Lua offers
 	"encoding/hex"
@@ -175,11 +176,9 @@ func itemsOfScript(reply []any) *pageItems {
 		return page
 	}
 	for _, step := range reply[1:] {
-		items, ok := step.([]any)
-		if !ok {
+		if page.unpack(replyBytes(step)) != nil {
 			return nil
 		}
-		page.items = append(page.items, items...)
 	}
 	return page
 }
@@ -213,5 +212,15 @@ func (k *keyRead) fetchOtherParts(ctx context.Context, p position, page *pageIte
 		return false, nil
 	}
 	page.part = nil
-	return true, msgpack.Unmarshal(packed, &page.items)
+	return true, page.unpack(packed)
+}
+
+// unpack adds the items of one step of [pageScript].
+func (p *pageItems) unpack(packed []byte) error {
+	decoder := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(decoder)
+	decoder.Reset(bytes.NewReader(packed))
+	items, err := decoder.DecodeSlice()
+	p.items = append(p.items, items...)
+	return err
 }

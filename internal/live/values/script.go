@@ -7,26 +7,12 @@ package values
 
 // Both scripts begin with scriptStart, define run, and end with scriptEnd.
 //
-// ARGV[1] is the budget in bytes. A string weighs 48 more than its length, for
-// its framing and Lua's record of it. A number that Lua would round is an error.
-//
-// From Redis 7.4 on, Lua's garbage counts as used memory, so it is collected if
-// ARGV[2] is 1. That is left out where other scripts have made the heap so large
-// that collecting it would stall the server.
+// ARGV[1] is the budget in bytes. From Redis 7.4 on, Lua's garbage counts as
+// used memory, so it is collected if ARGV[2] is 1. That is left out where other
+// scripts have made the heap so large that collecting it would stall the server.
 const (
 	scriptStart = `local key, budget = KEYS[1], tonumber(ARGV[1])
 local collect = ARGV[2] == '1' and collectgarbage('count') < 8192
-local function weigh(items)
-  local bytes = 48
-  for i = 1, #items do
-    local item = items[i]
-    local kind = type(item)
-    if kind == 'string' then bytes = bytes + #item + 48
-    elseif kind == 'table' then bytes = bytes + weigh(item)
-    elseif item and item >= 2^53 then error('a number is too large for Lua') end
-  end
-  return bytes
-end
 `
 	scriptEnd = `
 local reply = run()
@@ -39,7 +25,9 @@ return reply`
 //
 //	{next, step, step, ...}
 //
-// where next is the position to go on from, or empty at the key's end.
+// where next is the position to go on from, or empty at the key's end. Each step
+// is packed as MessagePack, which weighs it, and costs the server far less than a
+// reply of its parts. An element counts 32 bytes more, for commands that name it.
 //
 // A first step can pass the budget by itself: it may be one large element, a
 // bucket of a hash table, or a whole listpack. It is returned if it is within
@@ -47,8 +35,8 @@ return reply`
 //
 //	{next, total, sha1, part}
 //
-// The part has `most` bytes from `offset` on, of the `total` that the step takes
-// as MessagePack. Only the first part comes with the checksum.
+// The part has `most` bytes from `offset` on, of the `total` that the step takes.
+// Only the first part comes with the checksum.
 const pageScript = scriptStart + `local command, at, bound = ARGV[3], ARGV[4], ARGV[5]
 local count, mostStep = tonumber(ARGV[6]), tonumber(ARGV[7])
 local most, single, offset = tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
@@ -74,13 +62,13 @@ local function run()
   local page, step = {''}, 1
   while step > 0 and at ~= '' do
     local items, after = read(step)
-    local bytes = weigh(items)
+    local packed = cmsgpack.pack(items)
+    local bytes = #packed + 32 * #items
     if #page > 1 and bytes > budget then break end
     if offset > 0 or bytes > most and (#items > width or bytes > single) then
-      local packed = cmsgpack.pack(items)
       return {after, #packed, offset == 0 and redis.sha1hex(packed) or '', packed:sub(offset + 1, offset + most)}
     end
-    page[#page + 1], at, budget, count = items, after, budget - bytes, count - step
+    page[#page + 1], at, budget, count = packed, after, budget - bytes, count - step
     step = math.min(4 * step, mostStep, count, math.floor(budget * step / bytes))
   end
   page[1] = at
@@ -90,6 +78,7 @@ end` + scriptEnd
 // xinfoScript runs XINFO, which has no pages, with ARGV[4] and what follows. It
 // passes over ARGV[3] rows, and returns as many of the next as the budget holds,
 // at least one. Of XINFO STREAM it makes one row, without the two whole entries.
+// A number that Lua would round is an error.
 const xinfoScript = scriptStart + `local function run()
   local rows, page = redis.call('XINFO', ARGV[4], key, unpack(ARGV, 5)), {}
   if ARGV[4] == 'STREAM' then
@@ -99,7 +88,10 @@ const xinfoScript = scriptStart + `local function run()
     rows = {rows}
   end
   for i = ARGV[3] + 1, #rows do
-    budget = budget - weigh(rows[i])
+    for _, item in ipairs(rows[i]) do
+      if type(item) == 'number' and item >= 2^53 then error('a number is too large for Lua') end
+      budget = budget - 32 - (type(item) == 'string' and #item or 0)
+    end
     if budget < 0 and #page > 0 then break end
     page[#page + 1] = rows[i]
   end

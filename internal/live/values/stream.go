@@ -18,11 +18,12 @@ func (k *keyRead) readStream(ctx context.Context) error {
 		return err
 	}
 	rows, err := k.xinfo(ctx, 1, "STREAM")
-	if redis.HasErrorPrefix(err, "no such key") {
+	switch {
+	case redis.HasErrorPrefix(err, "no such key"):
 		return ErrKeyGone
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if len(rows) == 0 {
+	case len(rows) == 0:
 		return malformedReply("XINFO")
 	}
 	info := conn.FieldsOf(rows[0])
@@ -167,7 +168,7 @@ func (k *keyRead) readPending(ctx context.Context, group *value.Group, longestNa
 	for from, more := "-", true; more && read < wanted; {
 		clock := redis.NewCmd(ctx, "TIME")
 		cmd, err := k.askWithin(ctx, func(b budget) *redis.Cmd {
-			k.count = min(max(b.page/(rowBytes+longestName), 1), k.mostCount, wanted-read)
+			k.count = min(max(b.page/(rowBytes+longestName), 1), k.mostCount, pageElements/2, wanted-read)
 			return redis.NewCmd(ctx, "XPENDING", k.name, string(group.Name), from, "+", k.count)
 		}, clock)
 		if err != nil {
