@@ -21,7 +21,7 @@ const (
 type bigList struct {
 	limits keyspace.Limits
 	// largest sees only bigkeys, so that none is hidden by larger keys within the limits.
-	largest         *Top
+	largest         *ranking
 	fingerprints    []uint64
 	count, unjudged int64
 	tombstones      amount
@@ -63,13 +63,13 @@ func (b *bigList) add(k *keyspace.Key) {
 		b.fingerprints = append(b.fingerprints, hash)
 	}
 	if !has(b.wasBig, hash) {
-		b.largest.Observe(k)
+		b.largest.offer(k)
 	}
 }
 
 func (b *bigList) result(scale float64) BigList {
 	list := BigList{
-		Limits: b.limits, Count: extrapolate(b.count, scale), Keys: b.largest.Result(scale).Keys,
+		Limits: b.limits, Count: extrapolate(b.count, scale), Keys: b.largest.rows(&b.limits),
 		Unjudged: extrapolate(b.unjudged, scale), Tombstones: b.tombstones.scaled(scale),
 	}
 	if b.count <= maxFingerprints {

@@ -15,7 +15,7 @@ type Memory struct {
 	miner    *pattern.Miner
 	patterns *pattern.Tallies[patternTally]
 	totals   totals
-	hottest  hottest
+	hottest  *ranking
 	// balance is nil for a single shard.
 	balance *balance
 	big     bigList
@@ -27,7 +27,8 @@ func NewMemory(miner *pattern.Miner, limits keyspace.Limits, shards int) *Memory
 	m := &Memory{
 		miner:    miner,
 		patterns: pattern.Attach(miner, (*patternTally).merge),
-		big:      bigList{limits: limits, largest: NewTop(listedBigkeys, ByBytes, limits)},
+		big:      bigList{limits: limits, largest: newRanking(listedBigkeys, keyspace.CompareSizes)},
+		hottest:  newRanking(hottestKeys, compareHeat),
 	}
 	if shards > 1 {
 		m.balance = newBalance(shards)
@@ -56,7 +57,7 @@ func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
 	m.patterns.Current().add(k, one)
 	m.totals.add(k, one)
 	if k.Known.Has(keyspace.FieldFrequency) {
-		m.hottest.add(k)
+		m.hottest.offer(k)
 	}
 	if m.balance != nil {
 		m.balance.add(k)
@@ -68,7 +69,10 @@ func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
 // keys, which then cannot be reconciled with the server's total.
 func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *Breakdown {
 	scale := summary.Scale()
-	result := &Breakdown{Hottest: m.hottest.rows(&m.big.limits), Big: m.big.result(scale)}
+	result := &Breakdown{Big: m.big.result(scale)}
+	if hottest := m.hottest.rows(&m.big.limits); len(hottest) > 0 {
+		result.Hottest = hottest
+	}
 	m.totals.fill(result, scale)
 	result.Patterns = m.patternRows(result.Total, scale)
 	result.Capped = m.miner.Capped()

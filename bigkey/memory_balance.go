@@ -1,11 +1,13 @@
 package bigkey
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"redisops/internal/keyspace"
+	"redisops/internal/topn"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // balance compares shards, and finds what makes one heavier than the others.
 type balance struct {
 	shards  []amount
-	largest []*Top
+	largest []*ranking
 	slots   *[keyspace.SlotCount]slotTally
 	tags    *[keyspace.SlotCount]tagTally
 	// unslotted says that some slot has keys on two shards, so something other
@@ -34,12 +36,11 @@ type slotTally struct {
 }
 
 // tagTally finds the hash tag that holds most of a slot's tagged bytes, if one
-// does, by weighted majority vote (Boyer and Moore). A tag that matters to the
-// skew dwarfs the others of its slot.
+// does. A tag that matters to the skew dwarfs the others of its slot.
 type tagTally struct {
 	tag   []byte
 	shard int
-	lead  int64
+	vote  topn.Vote
 	// held counts from when the tag last took the lead.
 	held amount
 }
@@ -47,7 +48,7 @@ type tagTally struct {
 func newBalance(shards int) *balance {
 	b := &balance{shards: make([]amount, shards), slots: new([keyspace.SlotCount]slotTally), tags: new([keyspace.SlotCount]tagTally)}
 	for range shards {
-		b.largest = append(b.largest, NewTop(maxCauses, ByBytes, keyspace.Limits{}))
+		b.largest = append(b.largest, newRanking(maxCauses, keyspace.CompareSizes))
 	}
 	return b
 }
@@ -55,9 +56,7 @@ func newBalance(shards int) *balance {
 func (b *balance) add(k *keyspace.Key) {
 	shard := k.Shard.Index
 	b.shards[shard].add(k)
-	if top := b.largest[shard]; top.outranksLast(k) {
-		top.admit(k)
-	}
+	b.largest[shard].offer(k)
 	tag, isTagged := keyspace.HashTag(k.Name)
 	if b.unslotted && !isTagged {
 		return
@@ -74,16 +73,12 @@ func (b *balance) add(k *keyspace.Key) {
 }
 
 func (t *tagTally) add(k *keyspace.Key, tag []byte) {
-	size := knownBytes(k)
-	switch {
-	case t.shard == k.Shard.Index && bytes.Equal(t.tag, tag):
-		t.lead += size
-		t.held.add(k)
-	case t.lead >= size && t.tag != nil:
-		t.lead -= size
-	default:
+	leads, newly := t.vote.Cast(xxhash.Sum64(tag)+uint64(k.Shard.Index), knownBytes(k))
+	if newly {
 		mayHaveMissed := t.tag != nil
-		*t = tagTally{tag: append(t.tag[:0], tag...), shard: k.Shard.Index, lead: size - t.lead, held: amount{estimated: mayHaveMissed}}
+		t.tag, t.shard, t.held = append(t.tag[:0], tag...), k.Shard.Index, amount{estimated: mayHaveMissed}
+	}
+	if leads {
 		t.held.add(k)
 	}
 }
@@ -133,7 +128,7 @@ func (b *balance) causes(shard int, name string, least int64, scale float64) (ca
 		}
 		causes, explained[slot] = append(causes, cause), max(explained[slot], held.Weight())
 	}
-	for _, k := range b.largest[shard].Result(1).Keys {
+	for _, k := range b.largest[shard].keys.Sorted() {
 		add(CauseKey, keyspace.Spell(k.Name), keyspace.Slot(k.Name), keyspace.Amount{Keys: 1, Bytes: &k.Bytes, Estimated: k.Estimated})
 	}
 	for number := range keyspace.SlotCount {

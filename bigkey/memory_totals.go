@@ -1,7 +1,6 @@
 package bigkey
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -220,36 +219,10 @@ func (t *totals) typeRows(scale float64) []TypeRow {
 
 const hottestKeys = 20
 
-// hottest keeps the keys with the highest LFU counters, in falling order.
-type hottest struct{ keys []keyspace.Key }
-
-func (h *hottest) add(k *keyspace.Key) {
-	if len(h.keys) == hottestKeys && compareHeat(&h.keys[hottestKeys-1], k) <= 0 {
-		return
-	}
-	// SCAN may repeat a key.
-	h.keys = slices.DeleteFunc(h.keys, func(listed keyspace.Key) bool {
-		return listed.Shard == k.Shard && listed.DB == k.DB && bytes.Equal(listed.Name, k.Name)
-	})
-	at := len(h.keys)
-	for at > 0 && compareHeat(&h.keys[at-1], k) > 0 {
-		at--
-	}
-	h.keys = slices.Insert(h.keys, at, k.Clone())
-	h.keys = h.keys[:min(len(h.keys), hottestKeys)]
-}
-
-// compareHeat is negative if a is listed before b.
+// compareHeat ranks keys by their LFU counters, and then by size.
 func compareHeat(a, b *keyspace.Key) int {
 	if a.Frequency != b.Frequency {
-		return cmp.Compare(b.Frequency, a.Frequency)
+		return cmp.Compare(a.Frequency, b.Frequency)
 	}
-	return cmp.Or(cmp.Compare(knownBytes(b), knownBytes(a)), bytes.Compare(a.Name, b.Name), cmp.Compare(a.DB, b.DB))
-}
-
-func (h *hottest) rows(limits *keyspace.Limits) (rows []keyspace.Row) {
-	for _, k := range h.keys {
-		rows = append(rows, keyspace.Row{Key: k, Big: limits.Over(&k)})
-	}
-	return rows
+	return keyspace.CompareSizes(a, b)
 }

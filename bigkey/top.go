@@ -5,11 +5,10 @@
 package bigkey
 
 import (
-	"container/heap"
 	"math"
-	"slices"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/topn"
 )
 
 // Order is what keys are ranked by.
@@ -48,27 +47,25 @@ type OverLimits struct {
 type Top struct {
 	size   int
 	limits keyspace.Limits
-	ranked ranking
-	// listed holds the ranked keys of servers, since SCAN may repeat a key.
-	listed map[keyIdentity]bool
+	order  Order
+	ranked *ranking
 
 	selected, over, tombstones amount
 	byLengthOnly, unjudged     int64
 }
 
-type keyIdentity struct {
-	db   int
-	name string
-}
-
 // NewTop returns an observer that keeps the size largest keys.
 func NewTop(size int, order Order, limits keyspace.Limits) *Top {
-	return &Top{size: size, limits: limits, ranked: ranking{order: order}, listed: map[keyIdentity]bool{}}
+	compare := keyspace.CompareSizes
+	if order == ByLength {
+		compare = keyspace.CompareLengths
+	}
+	return &Top{size: size, limits: limits, order: order, ranked: newRanking(size, compare)}
 }
 
 // Needs implements [keyspace.Observer].
 func (t *Top) Needs() keyspace.Needs {
-	if t.ranked.order == ByLength {
+	if t.order == ByLength {
 		return keyspace.Needs{Every: keyspace.FieldsOfRow, CountLarge: true}
 	}
 	return keyspace.Needs{Every: keyspace.FieldBytes, Large: keyspace.FieldsOfRow, Limits: t.limits, Top: t.size}
@@ -76,7 +73,7 @@ func (t *Top) Needs() keyspace.Needs {
 
 // Observe implements [keyspace.Observer].
 func (t *Top) Observe(k *keyspace.Key) {
-	if t.outranksLast(k) && !t.admit(k) {
+	if repeated := t.ranked.offer(k); repeated {
 		return
 	}
 	t.selected.add(k)
@@ -94,42 +91,11 @@ func (t *Top) Observe(k *keyspace.Key) {
 	}
 }
 
-func (t *Top) outranksLast(k *keyspace.Key) bool {
-	if len(t.ranked.keys) < t.size {
-		return true
-	}
-	return t.size > 0 && t.ranked.compare(k, &t.ranked.keys[0]) > 0
-}
-
-// admit ranks k in place of the last key, unless k is ranked already.
-func (t *Top) admit(k *keyspace.Key) bool {
-	if k.Shard.Kind == keyspace.KindServer {
-		identity := keyIdentity{k.DB, string(k.Name)}
-		if t.listed[identity] {
-			return false
-		}
-		t.listed[identity] = true
-	}
-	if len(t.ranked.keys) < t.size {
-		if t.ranked.keys = append(t.ranked.keys, k.Clone()); len(t.ranked.keys) == t.size {
-			heap.Init(&t.ranked)
-		}
-		return true
-	}
-	last := &t.ranked.keys[0]
-	delete(t.listed, keyIdentity{last.DB, string(last.Name)})
-	*last, last.Name = *k, last.Name[:0]
-	last.Name = append(last.Name, k.Name...)
-	heap.Fix(&t.ranked, 0)
-	return true
-}
-
 // Result ends the observation. Scale extrapolates the totals of a sample.
 func (t *Top) Result(scale float64) *Largest {
-	slices.SortFunc(t.ranked.keys, func(a, b keyspace.Key) int { return t.ranked.compare(&b, &a) })
 	result := &Largest{
-		Keys:       make([]keyspace.Row, len(t.ranked.keys)),
-		SortedBy:   t.ranked.order,
+		Keys:       t.ranked.rows(&t.limits),
+		SortedBy:   t.order,
 		Limits:     t.limits,
 		Selected:   t.selected.scaled(scale),
 		Tombstones: t.tombstones.scaled(scale),
@@ -139,33 +105,53 @@ func (t *Top) Result(scale float64) *Largest {
 			Unjudged:     extrapolate(t.unjudged, scale),
 		},
 	}
-	for i, k := range t.ranked.keys {
-		result.Keys[i] = keyspace.Row{Key: k, Big: t.limits.Over(&k)}
-	}
 	if t.selected.keys > 0 && t.selected.unsized == t.selected.keys {
 		result.SortedBy = ByLength
 	}
 	return result
 }
 
-// ranking is a heap of fixed size with the lowest-ranking key first.
+// ranking keeps the highest-ranking keys.
 type ranking struct {
-	// Interface is nil: heap.Init and heap.Fix never push or pop.
-	heap.Interface
-	order Order
-	keys  []keyspace.Key
+	keys *topn.List[keyspace.Key]
+	// listed holds the ranked keys of servers, since SCAN may repeat a key.
+	listed map[keyIdentity]bool
 }
 
-func (r *ranking) Len() int           { return len(r.keys) }
-func (r *ranking) Less(i, j int) bool { return r.compare(&r.keys[i], &r.keys[j]) < 0 }
-func (r *ranking) Swap(i, j int)      { r.keys[i], r.keys[j] = r.keys[j], r.keys[i] }
+type keyIdentity struct {
+	db   int
+	name string
+}
 
-// compare is positive if a ranks above b.
-func (r *ranking) compare(a, b *keyspace.Key) int {
-	if r.order == ByLength {
-		return keyspace.CompareLengths(a, b)
+func newRanking(size int, compare func(a, b *keyspace.Key) int) *ranking {
+	return &ranking{keys: topn.New(size, compare), listed: map[keyIdentity]bool{}}
+}
+
+// offer ranks k if it is high enough, unless it is a repeat of a ranked key.
+func (r *ranking) offer(k *keyspace.Key) (repeated bool) {
+	if !r.keys.Admits(k) {
+		return false
 	}
-	return keyspace.CompareSizes(a, b)
+	if k.Shard.Kind == keyspace.KindServer {
+		identity := keyIdentity{k.DB, string(k.Name)}
+		if r.listed[identity] {
+			return true
+		}
+		r.listed[identity] = true
+	}
+	if last := r.keys.Last(); last != nil {
+		delete(r.listed, keyIdentity{last.DB, string(last.Name)})
+	}
+	r.keys.Add(k.Clone())
+	return false
+}
+
+func (r *ranking) rows(limits *keyspace.Limits) []keyspace.Row {
+	rows := []keyspace.Row{}
+	for _, k := range r.keys.Sorted() {
+		rows = append(rows, keyspace.Row{Key: k, Big: limits.Over(&k)})
+	}
+	return rows
 }
 
 // amount sums keys and remembers how far the sum can be trusted.

@@ -1,9 +1,11 @@
 package keydesign
 
 import (
+	"cmp"
 	"slices"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/topn"
 )
 
 // family is what the linter has noted about the keys of one pattern.
@@ -31,7 +33,7 @@ type typeTally struct {
 // hit is the keys of a family that break one rule.
 type hit struct {
 	sample
-	check   check
+	check   checkID
 	subject string
 	// traits are those of all the names.
 	traits traits
@@ -46,7 +48,7 @@ type hit struct {
 func (f *family) addMember(k *keyspace.Key) {
 	t := f.ofType(k.Type, k.Module)
 	t.databases |= 1 << (uint(k.DB) % 64)
-	t.add(k, 0, nil)
+	t.add(k, 0)
 }
 
 func (f *family) ofType(kind keyspace.Type, module string) *typeTally {
@@ -71,18 +73,18 @@ func (f *family) members() (all sample) {
 }
 
 // note counts k as breaking a rule. The result is valid until the next call.
-func (f *family) note(c check, subject string, k *keyspace.Key) *hit {
+func (f *family) note(c checkID, subject string, k *keyspace.Key) *hit {
 	return f.noteWeighted(c, subject, k, 0)
 }
 
 // noteWeighted is note for a rule whose worst keys make the best examples.
-func (f *family) noteWeighted(c check, subject string, k *keyspace.Key, weight float64) *hit {
+func (f *family) noteWeighted(c checkID, subject string, k *keyspace.Key, weight float64) *hit {
 	h := f.hit(c, subject)
-	h.add(k, weight, &f.types[0].sample)
+	h.add(k, weight)
 	return h
 }
 
-func (f *family) hit(c check, subject string) *hit {
+func (f *family) hit(c checkID, subject string) *hit {
 	for i := range f.hits {
 		if h := &f.hits[i]; h.check == c && h.subject == subject {
 			return h
@@ -131,8 +133,9 @@ const (
 type sample struct {
 	count int64
 	// bytes leaves out the keys whose size is unknown.
-	bytes    int64
-	examples []example
+	bytes int64
+	// examples is nil until there is one.
+	examples *topn.List[example]
 }
 
 type example struct {
@@ -145,19 +148,16 @@ type example struct {
 	kind          keyspace.Type
 }
 
-// add shares the text of a name that similar, which may be nil, has already.
-func (s *sample) add(k *keyspace.Key, weight float64, similar *sample) {
+func (s *sample) add(k *keyspace.Key, weight float64) {
 	s.count++
 	if k.Known.Has(keyspace.FieldBytes) {
 		s.bytes += k.Bytes
 	}
 	name := k.Name[:min(len(k.Name), exampleBytes)]
-	if len(s.examples) == examplesKept {
-		if last := &s.examples[examplesKept-1]; weight < last.weight || weight == last.weight && string(name) >= last.name {
-			return
-		}
+	if last := s.examples.Last(); last != nil && (weight < last.weight || weight == last.weight && string(name) >= last.name) {
+		return
 	}
-	e := example{name: similar.intern(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
+	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
 	if k.Known.Has(keyspace.FieldLength) {
 		e.length = k.Length
 	}
@@ -167,36 +167,23 @@ func (s *sample) add(k *keyspace.Key, weight float64, similar *sample) {
 	s.insert(e)
 }
 
-func (s *sample) intern(name []byte) string {
-	if s != nil {
-		for _, e := range s.examples {
-			if e.name == string(name) {
-				return e.name
-			}
-		}
-	}
-	return string(name)
-}
-
 func (s *sample) insert(e example) {
-	at := 0
-	for at < len(s.examples) && (s.examples[at].weight > e.weight || s.examples[at].weight == e.weight && s.examples[at].name < e.name) {
-		at++
+	if s.examples == nil {
+		s.examples = topn.New(examplesKept, func(a, b *example) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.name, a.name)) })
 	}
 	// The same name may come from several databases.
-	if at == examplesKept || at < len(s.examples) && s.examples[at].name == e.name {
-		return
+	if !slices.ContainsFunc(s.examples.Items(), func(kept example) bool { return kept.name == e.name }) {
+		s.examples.Add(e)
 	}
-	if s.examples == nil {
-		s.examples = make([]example, 0, examplesKept)
-	}
-	s.examples = slices.Insert(s.examples[:min(len(s.examples), examplesKept-1)], at, e)
 }
+
+// worst is the first example. There must be one.
+func (s *sample) worst() *example { return &s.examples.Sorted()[0] }
 
 func (s *sample) absorb(other *sample) {
 	s.count += other.count
 	s.bytes += other.bytes
-	for _, e := range other.examples {
+	for _, e := range other.examples.Items() {
 		s.insert(e)
 	}
 }

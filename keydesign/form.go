@@ -22,7 +22,7 @@ type form struct {
 	trace  string
 	traits traits
 	// verdict is the one rule of the convention that says best what is wrong.
-	verdict check
+	verdict checkID
 	// joiner is the subject of the verdict otherSeparator.
 	joiner string
 	// misplaced is the index of the id that the verdict idFirst or idSecond is about.
@@ -77,40 +77,4 @@ func (l *Linter) trusted(owner pattern.Owner) pattern.Owner {
 		return pattern.Owner{}
 	}
 	return owner
-}
-
-// verdict holds the name against the convention. Traced says that a bug's
-// trace stands where an id would.
-func (s *splitter) verdict(traced bool) (c check, joiner string) {
-	count := s.segments()
-	first, _ := s.bare(0)
-	switch {
-	case count > 1 && s.hasEmptySegment():
-		return emptySegment, ""
-	case count >= max(2, s.minSegments) && s.isID(first):
-		return idFirst, ""
-	case count >= s.minSegments && s.minSegments >= conventionSegments && s.isID(s.segment(1)):
-		return idSecond, "" // where user:1 is a name, user:1:email is one too
-	case count >= s.minSegments:
-		return conforms, ""
-	case count == 2 && len(s.ids) == 0 && !traced:
-		return singleton, ""
-	}
-	if joiner, joins := s.joiner(first.end, strongJoiners); joins > 0 {
-		return otherSeparator, string(rune(joiner))
-	}
-	if joiner, joins := s.joiner(first.end, weakJoiners); count == 1 && (joins >= 2 || joins == 1 && len(s.ids) > 0) {
-		return otherSeparator, string(rune(joiner))
-	}
-	return fewSegments, ""
-}
-
-func (s *splitter) hasEmptySegment() bool {
-	for i := range s.segments() {
-		if segment := s.segment(i); segment.start == segment.end {
-			// The IPv6 loopback address is too short to be known as an id.
-			return i != s.segments()-3 || !bytes.HasSuffix(s.text, []byte(":::1"))
-		}
-	}
-	return false
 }

@@ -22,7 +22,7 @@ const (
 // joinFragments moves the hits of a family's small rows to its largest one.
 func (j *judge) joinFragments() {
 	type kin struct {
-		check           check
+		check           checkID
 		subject, around string
 	}
 	type anchor struct {

@@ -8,8 +8,24 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/internal/topn"
 	"redisops/internal/wording"
 )
+
+func hashTagChecks() []check {
+	return []check{{
+		id: heavyHashTag, Rule: rule.Rule{
+			ID: "hash-tag-skew", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys,
+			Title: "One hash tag holds a large share of the data",
+			Trigger: "At least 100 keys share a hash tag and hold a fifth of all bytes, and 64 KiB or more. Low if the source is not a " +
+				"cluster, and then silent for a framework's keys.",
+			Why: "All keys with one tag live in one slot, which no resharding can split: one node fills up while the others idle.",
+			Fix: "Tag by the entity that commands need together (`{42}` for user 42), not by a constant.",
+		},
+		lacks: lacksAnyOf(keyspace.FieldBytes),
+		find:  (*judge).findHeavyTags,
+	}}
+}
 
 // When a tag is heavy.
 const (
@@ -27,8 +43,7 @@ type tagVotes struct{ ballots []ballot }
 const tagBallots = 4096
 
 type ballot struct {
-	tag         uint64
-	lead        int64
+	topn.Vote
 	keys, bytes int64
 	// members leaves out the first keys, so that light tags cost no copies.
 	members sample
@@ -43,20 +58,24 @@ func (v *tagVotes) add(k *keyspace.Key) {
 		v.ballots = make([]ballot, tagBallots)
 	}
 	tag := xxhash.Sum64(text)
-	switch b := &v.ballots[tag%tagBallots]; {
-	case b.tag == tag:
-		b.lead, b.keys, b.bytes = b.lead+k.Bytes, b.keys+1, b.bytes+k.Bytes
-		if b.keys > heavyTagKeys/2 {
-			b.members.add(k, 0, nil)
-		}
-	case b.lead >= k.Bytes:
-		b.lead -= k.Bytes
-	default:
-		*b = ballot{tag: tag, lead: k.Bytes - b.lead, keys: 1, bytes: k.Bytes}
+	b := &v.ballots[tag%tagBallots]
+	leads, newly := b.Cast(tag, k.Bytes)
+	if newly {
+		*b = ballot{Vote: b.Vote}
+	}
+	if leads {
+		b.keys, b.bytes = b.keys+1, b.bytes+k.Bytes
+	}
+	if leads && b.keys > heavyTagKeys/2 {
+		b.members.add(k, 0)
 	}
 }
 
 func (j *judge) findHeavyTags() {
+	if j.config.Filtered {
+		j.skipped[heavyHashTag] = "a share of all data cannot be told from selected keys"
+		return
+	}
 	sharded := len(j.summary.Shards) > 1 || j.summary.Shards[0].Cluster
 	for i := range j.tags.ballots {
 		b := &j.tags.ballots[i]
@@ -64,7 +83,7 @@ func (j *judge) findHeavyTags() {
 		if b.keys < heavyTagKeys || b.bytes < heavyTagBytes || share < heavyTagShare {
 			continue
 		}
-		name := []byte(b.members.examples[0].name)
+		name := []byte(b.members.worst().name)
 		row := j.rowOf(name)
 		if row.Owner.Framework != "" && !sharded {
 			continue

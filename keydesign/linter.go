@@ -1,14 +1,12 @@
 // Package keydesign judges key names and key design.
 //
 // Start at [New]. A [Linter] sees each key beside a [pattern.Miner], notes in the
-// key's row what is wrong with it (naming.go, design.go), and at the end turns
-// each row's notes into findings (findings.go), so that a family of any size
-// gives one finding for each rule. [Rules] explains them all.
+// key's row what is wrong with it, and at the end turns each row's notes into
+// findings (result.go), so that a family of any size gives one finding for each
+// rule. A rule's text stands beside its check; sizes.go is a short one to read.
 package keydesign
 
 import (
-	"bytes"
-
 	"github.com/cespare/xxhash/v2"
 
 	"redisops/internal/keyspace"
@@ -17,7 +15,10 @@ import (
 
 // Linter is a [pattern.Analysis]. Its memory is bounded by the miner's rows.
 type Linter struct {
-	config     Config
+	config Config
+	checks [checkCount]check
+	// applied are the checks that the configuration asks for.
+	applied    []*check
 	businesses map[string]bool
 	miner      *pattern.Miner
 	families   *pattern.Tallies[family]
@@ -34,8 +35,13 @@ type Linter struct {
 // New returns a linter to pass to miner's Observer.
 func New(miner *pattern.Miner, config Config) *Linter {
 	l := &Linter{
-		config: config, businesses: map[string]bool{}, adopted: map[string]bool{},
+		config: config, checks: catalogue(), businesses: map[string]bool{}, adopted: map[string]bool{},
 		miner: miner, families: pattern.Attach(miner, (*family).absorb), parts: newSplitter(config.Separator, config.MinSegments),
+	}
+	for i := range l.checks {
+		if c := &l.checks[i]; c.appliesUnder(&config) {
+			l.applied = append(l.applied, c)
+		}
 	}
 	for _, business := range config.Businesses {
 		l.businesses[business] = true
@@ -54,7 +60,7 @@ func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
 		return 0
 	}
 	if mayBeSmallString(k, len(name)) && xxhash.Sum64String(name)%sampleOneIn == 0 ||
-		k.Type == keyspace.TypeHash && hasWord([]byte(name), "lock", "locks", "mutex", "redlock") {
+		k.Type == keyspace.TypeHash && pattern.OwnerOf([]byte(name), k.Type).Role == pattern.RoleLock {
 		return keyspace.FieldLength
 	}
 	return 0
@@ -87,25 +93,49 @@ func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
 	l.keys++
 	f := l.families.Current()
 	f.addMember(k)
-	if l.config.OnlySizes {
-		l.judgeOnlySize(f, k)
-		return
+	if !l.config.OnlySizes {
+		l.judgeName(f, k, name)
 	}
-	if len(f.form.shape) == 0 || !bytes.Equal(f.form.shape, name.Shape()) {
-		l.read(&f.form, name)
-	}
-	l.judgeName(f, k, name)
 	if k.Shard.Kind != keyspace.KindNames {
 		l.judgeDesign(f, k, name)
 	}
 }
 
-func (l *Linter) judgeOnlySize(f *family, k *keyspace.Key) {
+// judgeDesign applies the rules that need more than a name.
+func (l *Linter) judgeDesign(f *family, k *keyspace.Key, name *pattern.Name) {
 	contract := l.contract(l.miner.Declared())
 	if !k.Known.Has(keyspace.FieldsOfRow) {
 		l.countUnjudged(k, contract)
 	}
 	l.judgeSize(f, k, contract)
+	if l.config.OnlySizes {
+		return
+	}
+	if k.Known.Has(keyspace.FieldBytes) {
+		l.bytes += k.Bytes
+		f.largest = max(f.largest, k.Bytes)
+		if f.form.traits&hasBrace != 0 {
+			l.tags.add(k)
+		}
+	}
+	if contract.Type != keyspace.TypeUnknown && k.Type != contract.Type && k.Known.Has(keyspace.FieldType) {
+		f.note(wrongType, "", k)
+	}
+	switch {
+	case !k.Known.Has(keyspace.FieldExpiry):
+	case k.Expires:
+		f.expiring++
+	default:
+		l.judgeLastingKey(f, k, name, contract)
+	}
+}
+
+func (l *Linter) countUnjudged(k *keyspace.Key, contract *Contract) {
+	for _, c := range l.applied {
+		if c.lacks != nil && c.lacks(l, k, contract) {
+			l.unjudged[c.id]++
+		}
+	}
 }
 
 var noContract Contract

@@ -2,14 +2,108 @@ package keydesign
 
 import (
 	"bytes"
+	"fmt"
+	"strings"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
-// judgeName applies the naming rules to a name of the family's current form.
+func namingChecks() []check {
+	return []check{{
+		id: forbiddenBytes, Rule: rule.Rule{
+			ID: "name-forbidden-bytes", Group: groupNaming, Severity: rule.High,
+			Title: "Spaces, quotes, control or binary bytes",
+			Trigger: "A name holds a space, a quote, a control or invisible character, or bytes that are not UTF-8. Letters of any " +
+				"script are fine.",
+			Why: "Shell pipelines and scripts split or mangle such names, so a clean-up misses them or hits other keys. Often it " +
+				"is unchecked user input.",
+			Fix: "Trim and escape the value, or hash it, before it goes into a name; write binary ids in hex.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			j.addRenamed(row, h, h.namesHave(describeForbidden(h.traits)))
+		},
+	}, {
+		id: javaSerialised, Rule: rule.Rule{
+			ID: "name-java-serialised", Group: groupNaming, Severity: rule.High,
+			Title: "Java-serialised name",
+			Trigger: "A name begins with `\\xac\\xed\\x00\\x05`, the header of Java serialisation. The other rules judge the name " +
+				"inside.",
+			Why: "RedisTemplate serialises keys as Java objects by default. Other clients, `redis-cli` and prefix patterns cannot " +
+				"find the key under the name that the code uses.",
+			Fix: "Use StringRedisTemplate, or call `setKeySerializer(new StringRedisSerializer())` and `setHashKeySerializer` " +
+				"likewise. Existing keys keep their old names: rename them, or let them expire.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			f := j.addName(row, h, h.namesAre("Java-serialised"))
+			if name := h.worst().inner(); !bytes.Contains(name, []byte(javaHeader)) {
+				f.Suggestion = keyspace.Spell(name)
+			}
+		},
+	}, {
+		id: tooLong, Rule: rule.Rule{
+			ID: "name-too-long", Group: groupNaming, Severity: rule.Medium,
+			Title:   "Over-long name",
+			Trigger: "A name is longer than `limits.name_bytes`, by default 128 bytes.",
+			Why:     "The name is kept in memory and sent with every command, to replicas and to the AOF too.",
+			Fix:     "Shorten the fixed words, and replace a URL, query or other long value by its hash.",
+		},
+		note: func(e *example) string { return wording.Plural(int64(e.nameBytes), "byte") },
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			message := h.namesAre(fmt.Sprintf("longer than %d bytes, which wastes %s", j.config.NameBytes, keyspace.FormatSize(h.excess)))
+			j.addName(row, h, message).Suggestion = j.shortened(h.worst())
+		},
+	}, {
+		id: brokenHashTag, Rule: rule.Rule{
+			ID: "name-hash-tag", Group: groupNaming, Severity: rule.Medium,
+			Title:   "Empty or unclosed hash tag",
+			Trigger: "The first `{` of a name is followed at once by `}`, or by no `}` at all.",
+			Why: "A cluster then hashes the whole name. Keys that were meant to share a slot do not, and commands on several of " +
+				"them fail with CROSSSLOT.",
+			Fix: "Put the shared id between `{` and `}`, or remove the braces.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			j.addName(row, h, h.namesHave("an empty or unclosed hash tag"))
+		},
+	}, {
+		id: unknownBusiness, Rule: rule.Rule{
+			ID: "policy-business", Group: groupPolicy, Severity: rule.High,
+			Title: "Business not allowed by the policy",
+			Trigger: "The policy lists `naming.businesses`, and a name begins with another word. Framework keys and declared patterns " +
+				"are left out.",
+			Why: "Nobody is known to own these keys: it is a typing error, or an application that was not meant to use this " +
+				"server.",
+			Fix: "Correct the prefix, or add it to `naming.businesses`.",
+		},
+		demanded: func(config *Config) bool { return len(config.Businesses) > 0 },
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			message := wording.Counted(h.count, "name begins", "names begin") + " with a business that the policy does not list"
+			j.addName(row, h, message).Suggestion = j.withListedBusiness(h.worst().inner())
+		},
+	}}
+}
+
+func describeForbidden(t traits) string {
+	if t&hasBinary != 0 {
+		return "binary bytes" // among which is everything else
+	}
+	var kinds []string
+	for i, kind := range []string{"spaces", "quotes", "control or invisible characters"} {
+		if t&(hasSpace<<i) != 0 {
+			kinds = append(kinds, kind)
+		}
+	}
+	return strings.Join(kinds, " and ")
+}
+
+// judgeName applies the naming rules to a name of a family.
 func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 	form := &f.form
+	if len(form.shape) == 0 || !bytes.Equal(form.shape, name.Shape()) {
+		l.read(form, name)
+	}
 	if name.Java || form.opaque {
 		f.note(javaSerialised, "", k)
 	}

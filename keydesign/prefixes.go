@@ -7,8 +7,22 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
-	"redisops/internal/wording"
+	"redisops/internal/rule"
 )
+
+func prefixChecks() []check {
+	return []check{{
+		id: caseClash, Rule: rule.Rule{
+			ID: "name-case-clash", Group: groupNaming, Severity: rule.Medium, Detail: rule.AmongAllKeys,
+			Title: "Prefixes that differ only in case",
+			Trigger: "The first one or two segments are spelled in several ways (`User:` and `user:`). The rarer spellings are " +
+				"reported.",
+			Why: "Names are case-sensitive: what one part of the code writes, the other does not find or invalidate.",
+			Fix: "Build the prefix in one place, in one spelling, and rename the other keys.",
+		},
+		find: (*judge).findCaseClashes,
+	}}
+}
 
 // manySingletons is how many two-word names of one prefix are a family, whose
 // second word is an id.
@@ -129,8 +143,8 @@ func (j *judge) reportClash(row *pattern.Row, own, usual string) {
 	if members.count == 0 {
 		return
 	}
-	f := j.add(caseClash, row, &members, wording.Counted(members.count, "name has", "names have")+" a prefix that most keys spell in another case")
-	if rest, found := strings.CutPrefix(string(members.examples[0].inner()), own); found && !members.examples[0].isCut() {
+	f := j.add(caseClash, row, &members, members.namesHave("a prefix that most keys spell in another case"))
+	if rest, found := strings.CutPrefix(string(members.worst().inner()), own); found && !members.worst().isCut() {
 		f.Suggestion = keyspace.Spell(MaskPersonal([]byte(usual + rest)))
 	}
 }

@@ -19,116 +19,72 @@ type judge struct {
 	summary  *keyspace.Summary
 	rows     []pattern.Row
 	findings []rule.Finding
-	// lengthsUnknown says that a family of small strings could not be priced.
-	lengthsUnknown bool
-	// texts holds recent names and messages, which findings tend to have in common.
-	texts map[string]string
+	// skipped says, for a rule that turned out not to apply, why.
+	skipped [checkCount]string
 }
 
 // Result ends the mining and judges the keys of the walk that summary describes.
 // It may be called once.
 func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
-	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), texts: map[string]string{}}
+	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}}
 	for i := range j.rows {
 		j.noteFoldedWords(&j.rows[i])
 	}
 	j.joinFragments()
-	hits := 0
 	for i := range j.rows {
-		hits += len(j.families.Of(&j.rows[i]).hits)
+		j.reportHits(&j.rows[i])
 	}
-	j.findings = make([]rule.Finding, 0, hits+hits/8) // growing a long list would double the peak
-	for i := range j.rows {
-		j.judgeFamily(&j.rows[i])
-		j.families.Of(&j.rows[i]).dropHits()
-	}
-	if j.demands(caseClash) {
-		j.findCaseClashes()
-	}
-	if j.whyNot(smallStrings) == "" {
-		j.findSavings()
-	}
-	if j.whyNot(heavyHashTag) == "" {
-		j.findHeavyTags()
-	}
-
-	result := rule.Result{Findings: j.findings, Skipped: []rule.Skipped{}}
-	for c := range checkCount {
-		id := rules[c].ID
-		switch reason := j.whyNot(c); {
-		case !j.demands(c):
-		case reason != "":
-			result.Skipped = append(result.Skipped, rule.Skipped{Rule: id, Reason: reason})
-		case j.unjudged[c] > 0:
-			result.Skipped = append(result.Skipped, j.withheld(c))
-		case !slices.ContainsFunc(j.findings, func(f rule.Finding) bool { return f.Rule == id }):
-			result.Passed = append(result.Passed, id)
+	result := rule.Result{Skipped: []rule.Skipped{}}
+	for _, c := range j.applied {
+		switch {
+		case j.keys == 0 && !j.config.OnlySizes:
+			j.skipped[c.id] = "there were no keys to judge"
+		case c.lacks != nil && j.reads(keyspace.KindNames):
+			j.skipped[c.id] = "a list of names has no types, sizes or TTLs: lint a dump or a server for these"
+		case c.find != nil:
+			c.find(j)
+		}
+		switch {
+		case j.skipped[c.id] != "":
+			result.Skipped = append(result.Skipped, rule.Skipped{Rule: c.ID, Reason: j.skipped[c.id]})
+		case j.unjudged[c.id] > 0:
+			result.Skipped = append(result.Skipped, j.unmeasured(c))
+		case !slices.ContainsFunc(j.findings, func(f rule.Finding) bool { return f.Rule == c.ID }):
+			result.Passed = append(result.Passed, c.ID)
 		}
 	}
+	result.Findings = j.findings
 	result.Sort()
 	return result
 }
 
-// dropHits frees what findings have taken over. A survey still counts other separators.
-func (f *family) dropHits() {
-	var kept []hit
-	for _, h := range f.hits {
-		if h.check == otherSeparator {
-			kept = append(kept, h)
+// reportHits turns what was noted about the keys of one row into findings.
+func (j *judge) reportHits(row *pattern.Row) {
+	hits := j.families.Of(row).hits
+	for i := range hits {
+		h, c, before := &hits[i], &j.checks[hits[i].check], len(j.findings)
+		if h.count == h.doubtful || c.Topic == rule.AboutNaming && j.adopted[row.Text] {
+			continue
+		}
+		c.report(j, row, h)
+		if h.fragments > 0 && len(j.findings) > before {
+			j.findings[before].Message += " (with " + wording.Plural(h.fragments, "similar pattern") + ")"
 		}
 	}
-	f.hits = kept
 }
 
 func (j *judge) reads(kind keyspace.Kind) bool {
 	return slices.ContainsFunc(j.summary.Shards, func(s *keyspace.Shard) bool { return s.Kind == kind })
 }
 
-// whyNot says why a rule cannot apply to this kind of run, if it cannot.
-func (j *judge) whyNot(c check) string {
-	switch {
-	case j.keys == 0 && !j.config.OnlySizes:
-		return "there were no keys to judge"
-	case c < bigKey || c == unknownBusiness:
-		return ""
-	case j.reads(keyspace.KindNames):
-		return "a list of names has no types, sizes or TTLs: lint a dump or a server for these"
-	case c == smallStrings && j.summary.Sampled():
-		return "a sample does not show which keys would share a hash"
-	case c == smallStrings && j.lengthsUnknown:
-		return "the server was not asked for, or did not give, the lengths of small strings: lint a dump or a replica"
-	case c == heavyHashTag && j.config.Filtered:
-		return "a share of all data cannot be told from selected keys"
-	}
-	return ""
-}
-
-// demands is false for a rule that was not asked for, or that the policy gives nothing to check.
-func (j *judge) demands(c check) bool {
-	anyContract := func(has func(Contract) bool) bool { return slices.ContainsFunc(j.config.Contracts, has) }
-	if j.config.OnlySizes && c != bigKey && c != oversized {
-		return false
-	}
-	switch c {
-	case unknownBusiness:
-		return len(j.businesses) > 0
-	case wrongType:
-		return anyContract(func(c Contract) bool { return c.Type != keyspace.TypeUnknown })
-	case missingTTL:
-		return anyContract(func(c Contract) bool { return c.requiresTTL() })
-	case oversized:
-		return anyContract(func(c Contract) bool { return c.MaxBytes > 0 || c.MaxLength > 0 })
-	}
-	return true
-}
-
-func (j *judge) withheld(c check) rule.Skipped {
-	keys := wording.Counted(j.unjudged[c], "key", "keys")
+func (j *judge) unmeasured(c *check) rule.Skipped {
+	keys := wording.Counted(j.unjudged[c.id], "key", "keys")
 	if !j.reads(keyspace.KindServer) {
-		return rule.Skipped{Rule: rules[c].ID, Reason: "the dump does not give the size of " + keys}
+		return rule.Skipped{Rule: c.ID, Reason: "the dump does not give the size of " + keys}
 	}
-	return rule.Skipped{Rule: rules[c].ID, Refused: true,
-		Reason: "the server did not give the type, size or TTL of " + keys + ": the user needs +type +pttl +memory|usage +object|encoding and the length commands"}
+	return rule.Skipped{Rule: c.ID, Refused: true,
+		Reason: "the server did not give the type, size or TTL of " + keys +
+			": the user needs +type +pttl +memory|usage +object|encoding and the length commands"}
 }
 
 // Notes say which keys were left out of which rules. Call it after [Linter.Result].
@@ -160,37 +116,51 @@ func (l *Linter) frameworkOf(row *pattern.Row) string { return l.trusted(row.Own
 
 // add appends a finding with the rule's own explanation. The result is valid
 // until the next call.
-func (j *judge) add(c check, row *pattern.Row, keys *sample, message string) *rule.Finding {
-	r := &rules[c]
+func (j *judge) add(id checkID, row *pattern.Row, keys *sample, message string) *rule.Finding {
+	c := &j.checks[id]
 	f := rule.Finding{
-		Rule: r.ID, Severity: r.Severity, Pattern: j.shared(maskPattern(j.shared(row.Text))), Owner: j.contract(row.Declared).Owner,
-		Message: j.shared(message), Why: r.Why, Fix: r.Fix, Count: keys.count,
+		Rule: c.ID, Severity: c.Severity, Pattern: maskPattern(row.Text), Owner: j.contract(row.Declared).Owner,
+		Message: message, Why: c.Why, Fix: c.Fix, Count: keys.count,
 	}
-	for _, e := range keys.examples {
-		shown := spelled(e.masked(), e.name)
+	for _, e := range keys.examples.Sorted() {
+		shown := keyspace.Spell(e.masked())
 		if e.isCut() {
 			shown += "..."
 		}
 		// Masking makes different names alike, but each note needs its example.
-		if c == bigKey || c == oversized || c == tooLong || !slices.Contains(f.Examples, shown) {
-			f.Examples = append(f.Examples, j.shared(shown))
+		if c.note != nil {
+			f.ExampleNotes = append(f.ExampleNotes, c.note(&e))
+		} else if slices.Contains(f.Examples, shown) {
+			continue
 		}
+		f.Examples = append(f.Examples, shown)
 	}
 	j.findings = append(j.findings, f)
 	return &j.findings[len(j.findings)-1]
 }
 
-// shared returns an earlier copy of text if there is a recent one.
-func (j *judge) shared(text string) string {
-	const mostTexts = 1000
-	if known, seen := j.texts[text]; seen {
-		return known
-	}
-	if len(j.texts) == mostTexts {
-		clear(j.texts)
-	}
-	j.texts[text] = text
-	return text
+// addName is add for a rule on names.
+func (j *judge) addName(row *pattern.Row, h *hit, message string) *rule.Finding {
+	f := j.add(h.check, row, &h.sample, message)
+	f.Subject = h.subject
+	return f
+}
+
+// addRenamed is addName with a better name for the first example.
+func (j *judge) addRenamed(row *pattern.Row, h *hit, message string) *rule.Finding {
+	f := j.addName(row, h, message)
+	f.Suggestion = j.suggest(h)
+	return f
+}
+
+func (s *sample) namesHave(what string) string {
+	return wording.Counted(s.count, "name has ", "names have ") + what
+}
+func (s *sample) namesAre(what string) string {
+	return wording.Counted(s.count, "name is ", "names are ") + what
+}
+func (s *sample) keysAre(what string) string {
+	return wording.Counted(s.count, "key is ", "keys are ") + what
 }
 
 func (e *example) isCut() bool { return e.nameBytes > len(e.name) }
@@ -214,13 +184,5 @@ func maskPattern(text string) string {
 	if err != nil {
 		return text
 	}
-	return spelled(MaskPersonal(raw), text)
-}
-
-// spelled is [keyspace.Spell], without a copy if the result is the likely one.
-func spelled(name []byte, likely string) string {
-	if string(name) == likely && keyspace.IsPlain(name) {
-		return likely
-	}
-	return keyspace.Spell(name)
+	return keyspace.Spell(MaskPersonal(raw))
 }

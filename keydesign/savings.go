@@ -16,6 +16,26 @@ import (
 	"redisops/internal/wording"
 )
 
+func savingChecks() []check {
+	return []check{{
+		id: smallStrings, Rule: rule.Rule{
+			ID: "small-strings", Group: groupDesign, Severity: rule.Low,
+			Title: "Many small strings",
+			Trigger: "Strings of at most 64 bytes without a TTL would take at least a quarter and 256 KiB less as one hash per entity, " +
+				"or as bucket hashes. Medium if that is 100 MiB and a tenth of all data. A pattern with a declared type is left " +
+				"out.",
+			Why: "Each key costs some 50 bytes beside its name and value. A field of a small hash costs about 4.",
+			Fix: "Store the values as hash fields, and keep each hash within `hash-max-listpack-entries` and " +
+				"`hash-max-listpack-value`. A field has no TTL of its own before Redis 7.4 and Valkey 9, and a hash is evicted " +
+				"whole.",
+		},
+		lacks: func(_ *Linter, k *keyspace.Key, _ *Contract) bool {
+			return k.Type <= keyspace.TypeString && !k.Known.Has(fieldsOfEveryKey)
+		},
+		find: (*judge).findSavings,
+	}}
+}
+
 const (
 	bucketFields = 100
 	// A smaller saving does not pay for changing the code.
@@ -175,6 +195,10 @@ func hasPart(p *pattern.Pattern, classes ...pattern.Class) bool {
 // findSavings advises one hash per entity where sibling columns allow it, and
 // otherwise buckets.
 func (j *judge) findSavings() {
+	if j.summary.Sampled() {
+		j.skipped[smallStrings] = "a sample does not show which keys would share a hash"
+		return
+	}
 	siblings := map[string][]column{}
 	var entities []string
 	var keys int64
@@ -185,7 +209,7 @@ func (j *judge) findSavings() {
 			continue
 		}
 		if f.small.measured+f.small.tooLong == 0 && f.small.keys*mostSavedPerKey >= leastSavedBytes {
-			j.lengthsUnknown = true
+			j.skipped[smallStrings] = "the server was not asked for, or did not give, the lengths of small strings: lint a dump or a replica"
 		}
 		if f.small.measured == 0 || f.small.tooLong*10 > f.small.measured {
 			continue

@@ -26,21 +26,8 @@ func (e *example) inner() []byte {
 // suggest returns a better name for a hit's first example, or "" if there is no
 // evident one. It works on the masked name, so that no reordering can unmask it.
 func (j *judge) suggest(h *hit) string {
-	e := &h.examples[0]
+	e := h.worst()
 	name := e.inner()
-	switch h.check {
-	case javaSerialised:
-		if bytes.Contains(name, []byte(javaHeader)) {
-			return ""
-		}
-		return keyspace.Spell(name)
-	case tooLong:
-		return j.shortened(e)
-	case unknownBusiness:
-		return j.withListedBusiness(name)
-	case bugTrace, personalData, brokenHashTag:
-		return ""
-	}
 	if e.isCut() || h.subject == varyingWord {
 		return ""
 	}

@@ -5,7 +5,29 @@ import (
 	"slices"
 
 	"redisops/internal/pattern"
+	"redisops/internal/rule"
 )
+
+func traceChecks() []check {
+	return []check{{
+		id: bugTrace, Rule: rule.Rule{
+			ID: "name-bug-trace", Group: groupNaming, Severity: rule.Medium,
+			Title: "Trace of a bug",
+			Trigger: "A segment is or ends in `null`, `undefined`, `None`, `nil` or `NaN`; or a name holds an object's default text " +
+				"(`[object Object]`) or an unexpanded placeholder (`%s`, `${id}`, `{user_id}`). High if the name also has " +
+				"forbidden bytes.",
+			Why: "A value was missing when the name was built, so all callers with that fault share one key and can read each " +
+				"other's data.",
+			Fix: "Find the code that builds the name and make it fail on a missing value; then delete these keys.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			f := j.addName(row, h, h.namesHave(describeTrace(h.subject)))
+			if h.traits&forbidden != 0 && j.frameworkOf(row) == "" {
+				f.Severity = rule.High
+			}
+		},
+	}}
+}
 
 // The kinds of trace, besides the words for a missing value.
 const (

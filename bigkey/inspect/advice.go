@@ -168,8 +168,8 @@ func (a *adviser) aboutGroups() {
 
 func (a *adviser) aboutSize() {
 	limits := &a.options.Limits
-	if a.elements > 0 && a.largest[0].bytes > max(a.total/2, limits.StringBytes) {
-		top := a.largest[0]
+	if a.elements > 0 && a.biggest > max(a.total/2, limits.StringBytes) {
+		top := a.largest.Sorted()[0]
 		a.say("move", "%s holds %s, most of the data that was read: move it to a key of its own, or out of the server.", a.elementCalled(top.name), keyspace.FormatSize(top.bytes))
 		if a.key.Bytes-top.bytes <= limits.CollectionBytes && !limits.OverLength(a.key) {
 			a.aboutCompression()

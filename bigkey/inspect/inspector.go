@@ -5,12 +5,14 @@
 package inspect
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strconv"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
+	"redisops/internal/topn"
 	"redisops/internal/value"
 )
 
@@ -36,20 +38,21 @@ type Inspector struct {
 	sizes             [64]struct{ elements, bytes int64 }
 	elements, total   int64
 	smallest, biggest int64
-	// largest is in falling order.
-	largest  []largeElement
-	packing  packing
-	fields   fieldPatterns
-	expiring int64
-	scores   scoreRange
-	stream   streamTally
-	text     stringTally
-	squeeze  compressionSample
+	largest           *topn.List[largeElement]
+	packing           packing
+	fields            fieldPatterns
+	expiring          int64
+	scores            scoreRange
+	stream            streamTally
+	text              stringTally
+	squeeze           compressionSample
 }
 
 // largeElement keeps enough of an element to describe it.
 type largeElement struct {
 	bytes int64
+	// place counts the elements before it.
+	place int64
 	name  string
 	// head is the start of the element's data, which has dataBytes in all.
 	head      []byte
@@ -57,7 +60,13 @@ type largeElement struct {
 }
 
 // New returns a sink for one key.
-func New(options Options) *Inspector { return &Inspector{options: options} }
+func New(options Options) *Inspector {
+	// The advice needs the largest element even if none is to be listed.
+	largest := topn.New(max(options.Top, 1), func(a, b *largeElement) int {
+		return cmp.Or(cmp.Compare(a.bytes, b.bytes), cmp.Compare(b.place, a.place))
+	})
+	return &Inspector{options: options, largest: largest}
+}
 
 // BeginKey implements [value.Sink].
 func (n *Inspector) BeginKey(k *keyspace.Key) error {
@@ -75,7 +84,7 @@ func (n *Inspector) EndKey() error {
 func (n *Inspector) Done() bool { return n.ended }
 
 // AbandonKey implements [value.Sink].
-func (n *Inspector) AbandonKey() { *n = Inspector{options: n.options} }
+func (n *Inspector) AbandonKey() { *n = *New(n.options) }
 
 // Idempotency implements [value.Sink].
 func (n *Inspector) Idempotency(*value.Idempotency) error { return nil }
@@ -165,23 +174,14 @@ func (n *Inspector) measure(size int64, data []byte) {
 	}
 }
 
-// The advice needs the largest element even if none is to be listed.
-func (n *Inspector) kept() int { return max(n.options.Top, 1) }
-
 func (n *Inspector) ranks(size int64) bool {
-	return len(n.largest) < n.kept() || size > n.largest[n.kept()-1].bytes
+	last := n.largest.Last()
+	return last == nil || size > last.bytes
 }
 
 func (n *Inspector) keep(size int64, name string, data []byte) {
-	at, _ := slices.BinarySearchFunc(n.largest, size, func(e largeElement, size int64) int {
-		if e.bytes >= size {
-			return -1
-		}
-		return 1
-	})
 	head := slices.Clone(data[:min(len(data), elementHead)])
-	n.largest = slices.Insert(n.largest, at, largeElement{bytes: size, name: name, head: head, dataBytes: int64(len(data))})
-	n.largest = n.largest[:min(len(n.largest), n.kept())]
+	n.largest.Add(largeElement{bytes: size, place: n.elements, name: name, head: head, dataBytes: int64(len(data))})
 }
 
 // Result describes the key whose contents were passed in. Method says how they
@@ -198,7 +198,8 @@ func (n *Inspector) Result(k *keyspace.Key, method string) *Result {
 	if n.elements > 0 {
 		result.Sizes = n.distribution()
 	}
-	for _, e := range n.largest[:min(len(n.largest), n.options.Top)] {
+	largest := n.largest.Sorted()
+	for _, e := range largest[:min(len(largest), n.options.Top)] {
 		if k.Type == keyspace.TypeList && method != "" {
 			e.name = "" // a place in the sample is not one in the list
 		}

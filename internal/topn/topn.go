@@ -4,7 +4,7 @@ package topn
 
 import "slices"
 
-// List keeps the highest-ranking items that it was offered.
+// List keeps the highest-ranking items that it was offered. A nil list may be read.
 type List[T any] struct {
 	size    int
 	compare func(a, b *T) int
@@ -21,7 +21,7 @@ func New[T any](size int, compare func(a, b *T) int) *List[T] {
 // Last returns the item that the next one must outrank, or nil if there is none:
 // while the list has room, or if its size is 0.
 func (l *List[T]) Last() *T {
-	if len(l.items) < l.size || l.size == 0 {
+	if l == nil || len(l.items) < l.size || l.size == 0 {
 		return nil
 	}
 	return &l.items[0]
@@ -66,9 +66,39 @@ func (l *List[T]) sink(at int) {
 	}
 }
 
+// Items returns the list's own items, in no order.
+func (l *List[T]) Items() []T {
+	if l == nil {
+		return nil
+	}
+	return l.items
+}
+
 // Sorted returns a copy of the items, the highest-ranking first.
 func (l *List[T]) Sorted() []T {
-	sorted := slices.Clone(l.items)
+	sorted := slices.Clone(l.Items())
 	slices.SortFunc(sorted, func(a, b T) int { return l.compare(&b, &a) })
 	return sorted
+}
+
+// Vote finds, in fixed space, the candidate with most of the weight if there is
+// one (Boyer and Moore). One that far outweighs the rest leads early, and stays.
+type Vote struct {
+	leader uint64
+	lead   int64
+}
+
+// Cast gives weight to a candidate. It says whether that one now leads, and whether
+// it has only just begun to.
+func (v *Vote) Cast(candidate uint64, weight int64) (leads, newly bool) {
+	switch {
+	case v.leader == candidate:
+		v.lead += weight
+		return true, false
+	case v.lead >= weight:
+		v.lead -= weight
+		return false, false
+	}
+	v.leader, v.lead = candidate, weight-v.lead
+	return true, true
 }

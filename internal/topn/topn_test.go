@@ -26,3 +26,23 @@ func TestListIsTheHeadOfTheSortedItems(t *testing.T) {
 		}
 	})
 }
+
+func TestVoteEndsWithTheMajority(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var vote Vote
+		var leader uint64
+		var weights [4]int64
+		for _, candidate := range rapid.SliceOf(rapid.Uint64Range(1, 3)).Draw(t, "candidates") {
+			weight := rapid.Int64Range(1, 50).Draw(t, "weight")
+			weights[candidate] += weight
+			if _, newly := vote.Cast(candidate, weight); newly {
+				leader = candidate
+			}
+		}
+		for candidate, weight := range weights {
+			if 2*weight > weights[1]+weights[2]+weights[3] && uint64(candidate) != leader {
+				t.Fatalf("%d leads, with the weights %v", leader, weights)
+			}
+		}
+	})
+}

@@ -1,0 +1,135 @@
+package keydesign
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+)
+
+// The rules on the order of segments. A name breaks at most one: see [splitter.verdict].
+
+func conventionChecks() []check {
+	return []check{{
+		id: fewSegments, Rule: rule.Rule{
+			ID: SegmentsRule, Group: groupNaming, Severity: rule.High,
+			Title: "Too few segments",
+			Trigger: "A name has one segment (`leaderboard`), or two of which one holds an id (`user:1`). Longer forms such as " +
+				"`user:userid:1:email` are valid. `naming.min_segments` in the policy changes how many a name needs.",
+			Why: "The name does not say which business owns the key, so two applications can overwrite each other's data, and no " +
+				"ACL or clean-up can select one of them.",
+			Fix: "Name keys `business:data:id`, as in `login:user:10`. If the team's convention is `user:10`, set " +
+				"`naming.min_segments = 2` in the policy.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			wanted := "three segments of " + strings.Join([]string{"business", "data", "id"}, j.config.Separator)
+			if j.config.MinSegments != conventionSegments {
+				wanted = fmt.Sprintf("%d segments that the policy asks for", j.config.MinSegments)
+			}
+			j.addRenamed(row, h, h.namesHave("fewer than the "+wanted))
+		},
+	}, {
+		id: emptySegment, Rule: rule.Rule{
+			ID: "name-empty-segment", Group: groupNaming, Severity: rule.High,
+			Title:   "Empty segment",
+			Trigger: "A name begins or ends with the separator, or has two in a row. An IPv6 address is not split.",
+			Why:     "Usually a variable was empty when the name was built, so everyone it was empty for shares one key.",
+			Fix:     "Refuse to build a name from an empty value, or drop the extra separator.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) { j.addRenamed(row, h, h.namesHave("an empty segment")) },
+	}, {
+		id: idFirst, Rule: rule.Rule{
+			ID: "name-id-first", Group: groupNaming, Severity: rule.High,
+			Title: "Id in first place",
+			Trigger: "The first segment is a number, UUID, hash, date, address or token. Medium if it is a word that takes very many " +
+				"different values.",
+			Why: "The keys have no common prefix, so no ACL, `SCAN MATCH` or prefix report can tell whose they are.",
+			Fix: "Begin with the business and put the id last.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			f := j.addRenamed(row, h, h.namesHave(describeID(h)+" where the business belongs"))
+			if h.subject == varyingWord {
+				f.Severity = rule.Medium // very many businesses would look the same
+			}
+		},
+	}, {
+		id: idSecond, Rule: rule.Rule{
+			ID: "name-id-second", Group: groupNaming, Severity: rule.Low,
+			Title: "Id in second place",
+			Trigger: "The second of three or more segments is an id (`user:1:email`). An id in a hash tag (`u:{42}:fr:m:9`) is valid, " +
+				"as is any where `naming.min_segments` is under 3.",
+			Why: "The name does not say what kind of id it holds, and the data cannot be selected by prefix.",
+			Fix: "Name the data before the id, as in `user:email:1` or `user:userid:1:email`.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			j.addRenamed(row, h, h.namesHave(describeID(h)+" in second place"))
+		},
+	}, {
+		id: singleton, Rule: rule.Rule{
+			ID: "name-singleton", Group: groupNaming, Severity: rule.Low,
+			Title:   "Two-word name",
+			Trigger: "A name is two fixed words (`config:flags`).",
+			Why: "Harmless while there is one such key, but the name has no place for a second one, and its first word may not be " +
+				"unique to one business.",
+			Fix: "Put the business first, as in `shop:config:flags`.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) { j.addRenamed(row, h, h.namesAre("only two words")) },
+	}, {
+		id: otherSeparator, Rule: rule.Rule{
+			ID: "name-separator", Group: groupNaming, Severity: rule.High,
+			Title: "Another separator",
+			Trigger: "A name has too few segments, and its parts are joined by `.`, `/`, `|`, `#`, `_` or `-` instead. Punctuation " +
+				"inside the segments of a valid name is fine.",
+			Why: "Tools and ACL patterns that split names at the separator see one opaque word.",
+			Fix: "Join segments with the separator. If the team has chosen another one, set `naming.separator` in the policy.",
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			j.addRenamed(row, h, h.namesAre(fmt.Sprintf("joined by %q instead of %q", h.subject, j.config.Separator)))
+		},
+	}}
+}
+
+func describeID(h *hit) string {
+	if h.subject == varyingWord {
+		return "a word that varies like an id"
+	}
+	return "an id"
+}
+
+// verdict holds the name against the convention. Traced says that a bug's
+// trace stands where an id would.
+func (s *splitter) verdict(traced bool) (c checkID, joiner string) {
+	count := s.segments()
+	first, _ := s.bare(0)
+	switch {
+	case count > 1 && s.hasEmptySegment():
+		return emptySegment, ""
+	case count >= max(2, s.minSegments) && s.isID(first):
+		return idFirst, ""
+	case count >= s.minSegments && s.minSegments >= conventionSegments && s.isID(s.segment(1)):
+		return idSecond, "" // where user:1 is a name, user:1:email is one too
+	case count >= s.minSegments:
+		return conforms, ""
+	case count == 2 && len(s.ids) == 0 && !traced:
+		return singleton, ""
+	}
+	if joiner, joins := s.joiner(first.end, strongJoiners); joins > 0 {
+		return otherSeparator, string(rune(joiner))
+	}
+	if joiner, joins := s.joiner(first.end, weakJoiners); count == 1 && (joins >= 2 || joins == 1 && len(s.ids) > 0) {
+		return otherSeparator, string(rune(joiner))
+	}
+	return fewSegments, ""
+}
+
+func (s *splitter) hasEmptySegment() bool {
+	for i := range s.segments() {
+		if segment := s.segment(i); segment.start == segment.end {
+			// The IPv6 loopback address is too short to be known as an id.
+			return i != s.segments()-3 || !bytes.HasSuffix(s.text, []byte(":::1"))
+		}
+	}
+	return false
+}

@@ -1,0 +1,128 @@
+package keydesign
+
+import (
+	"cmp"
+	"strings"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+func ttlChecks() []check {
+	return []check{{
+		id: cacheWithoutTTL, Rule: rule.Rule{
+			ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium,
+			Title: "Cache or session keys that never expire",
+			Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, " +
+				"counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`. High if " +
+				"other keys of the pattern have a TTL, or if these take 5% of the memory of all keys and 64 KiB or more.",
+			Why: "They pile up and go stale, `volatile-*` policies cannot evict them, and a session stays valid for ever.",
+			Fix: "Set the TTL in the command that writes the key (`SET ... EX`), with some jitter. A plain `SET` removes a TTL: " +
+				"use `KEEPTTL` when updating.",
+		},
+		lacks:  lacksAnyOf(keyspace.FieldType | keyspace.FieldExpiry),
+		report: (*judge).reportLastingKeys,
+	}, {
+		id: lockWithoutTTL, Rule: rule.Rule{
+			ID: "lock-without-ttl", Group: groupDesign, Severity: rule.High,
+			Title: "Lock without a TTL",
+			Trigger: "A short string or one-field hash has no TTL, and its pattern has a word such as `lock` or `mutex`. A pattern " +
+				"declared with `require_ttl = false` is left out.",
+			Why: "If the holder crashes, the lock is never released and the work it guards stops until someone deletes the key.",
+			Fix: "Take the lock and its TTL in one command: `SET name token NX PX 30000`, never SETNX and then EXPIRE.",
+		},
+		lacks:  lacksAnyOf(keyspace.FieldType | keyspace.FieldExpiry),
+		report: (*judge).reportLastingKeys,
+	}, {
+		id: missingTTL, Rule: rule.Rule{
+			ID: "policy-ttl", Group: groupPolicy, Severity: rule.High,
+			Title:   "Required TTL missing",
+			Trigger: "A key of a pattern declared with `require_ttl = true` has no TTL.",
+			Why:     "The keys were planned to expire. These stay until someone deletes them.",
+			Fix:     "Set the TTL in the command that writes the key, and use `KEEPTTL` when updating it.",
+		},
+		demanded: byContract(func(c Contract) bool { return c.requiresTTL() }),
+		lacks: func(_ *Linter, k *keyspace.Key, contract *Contract) bool {
+			return contract.requiresTTL() && !k.Known.Has(keyspace.FieldExpiry)
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			j.add(h.check, row, &h.sample, wording.Counted(h.count, "key has", "keys have")+" no TTL, which the policy requires")
+		},
+	}}
+}
+
+func (c *Contract) requiresTTL() bool { return c.RequireTTL != nil && *c.RequireTTL }
+
+// judgeLastingKey judges a key that has no TTL.
+func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name, contract *Contract) {
+	owner := &f.form.owner
+	guess := contract.RequireTTL == nil && k.Known.Has(keyspace.FieldType)
+	switch {
+	case contract.requiresTTL():
+		f.note(missingTTL, "", k)
+	case guess && owner.Role == pattern.RoleLock:
+		if isLock(k) {
+			f.note(lockWithoutTTL, "", k)
+		}
+	case guess && owner.Role == pattern.RoleCache:
+		f.note(cacheWithoutTTL, string(owner.Role), k)
+	case guess && owner.Role == pattern.RoleSession:
+		// Any other type lists sessions, and is not one.
+		if k.Type == keyspace.TypeString || k.Type == keyspace.TypeHash || k.Type == keyspace.TypeModule {
+			f.note(cacheWithoutTTL, string(owner.Role), k)
+		}
+	case mayBeSmallString(k, len(k.Name)) && owner.Framework == "" && k.Known.Has(fieldsOfEveryKey):
+		if f.small == nil {
+			f.small = new(smallTally)
+		}
+		f.small.add(k, name, f.form.fixedTail)
+	}
+}
+
+// isLock tells a lock from a record about one: it holds a token, or one holder's count.
+func isLock(k *keyspace.Key) bool {
+	const mostBytes = 384 // beside the name
+	if k.Type == keyspace.TypeHash {
+		return k.Length <= 1 && k.Known.Has(keyspace.FieldLength)
+	}
+	return k.Type == keyspace.TypeString && k.Bytes <= int64(len(k.Name))+mostBytes
+}
+
+// Keys without a TTL take a notable part of the memory from this share and size up.
+const (
+	notableShare = 0.05
+	notableBytes = 64 << 10
+)
+
+func (j *judge) reportLastingKeys(row *pattern.Row, h *hit) {
+	family := j.families.Of(row)
+	if family.expiring == 0 && isBookkeeping(row) {
+		return
+	}
+	noun := cmp.Or(h.subject, "lock") + " key"
+	message := wording.Counted(h.count, noun+" has", noun+"s have") + " no TTL"
+	if family.expiring > 0 {
+		message += ", while " + wording.Counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
+	}
+	f := j.add(h.check, row, &h.sample, message)
+	notable := !j.config.Filtered && h.bytes >= notableBytes && float64(h.bytes) >= notableShare*float64(j.bytes)
+	if family.expiring > 0 || notable {
+		f.FirstSeverity, f.Severity = f.Severity, rule.High
+	}
+	if j.frameworkOf(row) == "Spring Cache" {
+		f.Fix = "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."
+	}
+}
+
+// isBookkeeping reports whether a row holds what is kept about caches, sessions
+// or locks, and rightly outlives them.
+func isBookkeeping(row *pattern.Row) bool {
+	text := []byte(row.Text)
+	single := row.Pattern != nil && len(row.Pattern.Parts) == 1
+	return hasWord(text, "version", "generation", "index", "idx", "keys", "tag", "tags",
+		"fence", "fencing", "counter", "count", "seq", "sequence") ||
+		isAnyOf(lastWord(text), "sessions", "locks", "caches") && !strings.HasSuffix(row.Text, "}") ||
+		single && hasWord(text, "stats", "hits", "misses", "config", "settings", "meta", "enabled", "ttl", "timeout", "secret", "id", "total")
+}

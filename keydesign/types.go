@@ -1,0 +1,90 @@
+package keydesign
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+func typeChecks() []check {
+	return []check{{
+		id: mixedTypes, Rule: rule.Rule{
+			ID: "pattern-mixed-types", Group: groupDesign, Severity: rule.Medium,
+			Title:   "One pattern, several types",
+			Trigger: "Keys of one pattern in one database have different types.",
+			Why: "Code that expects one type gets WRONGTYPE on the other keys. It is the sign of an unfinished migration, or of " +
+				"two features sharing a name.",
+			Fix: "Migrate or delete the keys of the rarer type, or give them a name of their own.",
+		},
+		lacks: lacksAnyOf(keyspace.FieldType),
+		find: func(j *judge) {
+			for i := range j.rows {
+				j.judgeTypes(&j.rows[i])
+			}
+		},
+	}, {
+		id: wrongType, Rule: rule.Rule{
+			ID: "policy-type", Group: groupPolicy, Severity: rule.High,
+			Title:   "Not the declared type",
+			Trigger: "A key of a declared pattern has another type than the pattern's `type`.",
+			Why:     "Code that relies on the declaration gets WRONGTYPE on these keys.",
+			Fix:     "Migrate or delete the keys, or correct the declaration.",
+		},
+		demanded: byContract(func(c Contract) bool { return c.Type != keyspace.TypeUnknown }),
+		lacks: func(_ *Linter, k *keyspace.Key, contract *Contract) bool {
+			return contract.Type != keyspace.TypeUnknown && !k.Known.Has(keyspace.FieldType)
+		},
+		report: func(j *judge, row *pattern.Row, h *hit) {
+			f := j.add(h.check, row, &h.sample, h.keysAre("not of the declared type, "+j.contract(row.Declared).Type.String()))
+			f.Evidence = []string{describeTypes(j.families.Of(row))}
+		},
+	}}
+}
+
+// judgeTypes reports the keys whose type is not the usual one of their pattern.
+func (j *judge) judgeTypes(row *pattern.Row) {
+	f := j.families.Of(row)
+	if len(f.types) < 2 || row.Pattern == nil || j.frameworkOf(row) != "" || j.contract(row.Declared).Type != keyspace.TypeUnknown {
+		return
+	}
+	sortTypes(f)
+	var odd sample
+	usual := &f.types[0]
+	for i := range f.types[1:] {
+		if t := &f.types[1+i]; t.databases&usual.databases != 0 && t.kind != keyspace.TypeUnknown && usual.kind != keyspace.TypeUnknown {
+			odd.absorb(&t.sample)
+		}
+	}
+	// A folded word may stand for different kinds of data, not just for ids:
+	// then no type is the rule.
+	if odd.count == 0 || hasPart(row.Pattern, pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
+		return
+	}
+	message := fmt.Sprintf("%s not of the pattern's usual type, %s", wording.Counted(odd.count, "key is", "keys are"), usual.name())
+	j.add(mixedTypes, row, &odd, message).Evidence = []string{describeTypes(f)}
+}
+
+func sortTypes(f *family) {
+	slices.SortFunc(f.types, func(a, b typeTally) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.name(), b.name()))
+	})
+}
+
+func (t *typeTally) name() string { return cmp.Or(t.module, t.kind.String()) }
+
+func describeTypes(f *family) string {
+	sortTypes(f)
+	var counts []string
+	for _, t := range f.types {
+		counts = append(counts, t.name()+": "+humanize.Comma(t.count))
+	}
+	return strings.Join(counts, ", ")
+}
