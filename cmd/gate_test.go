@@ -34,6 +34,7 @@ var faults = []struct {
 	{"many fields", `for i = 1, 5001 do redis.call("HSET", "shop:page:1", i, 1) end`, sizeGates},
 	{"other database", `redis.call("SELECT", 3) redis.call("SETRANGE", "shop:page:1", 11000, "x")`, sizeGates},
 	{"lock", `redis.call("SET", "shop:lock:1", "held")`, []string{"lint SOURCE", "lint SOURCE --without-ttl --allow-empty"}},
+	{"reentrant lock", `redis.call("HSET", "shop:lock:1", "holder", 1)`, []string{"lint SOURCE"}},
 	{"lost TTL", `redis.call("PERSIST", "web:session:1")`, []string{"lint SOURCE", "lint SOURCE --type string --allow-empty"}},
 	{"growth", `for i = 1, 900 do redis.call("SET", "shop:cart:" .. i, "x") end`, []string{"diff EARLIER SOURCE --max-growth 100%"}},
 }

@@ -33,7 +33,11 @@ func ttlChecks() []check {
 			Why: "If the holder crashes, the lock is never released and the work it guards stops until someone deletes the key.",
 			Fix: "Take the lock and its TTL in one command: `SET name token NX PX 30000`, never SETNX and then EXPIRE.",
 		},
-		lacks:  lacksAnyOf(keyspace.FieldType | keyspace.FieldExpiry),
+		lacks: func(l *Linter, k *keyspace.Key, contract *Contract) bool {
+			namedLock := contract.RequireTTL == nil && l.families.Current().form.owner.Role == pattern.RoleLock
+			uncounted := k.Type == keyspace.TypeHash && !k.Expires && !k.Known.Has(keyspace.FieldLength) && isSmall(k)
+			return !k.Known.Has(keyspace.FieldType|keyspace.FieldExpiry) || namedLock && uncounted
+		},
 		report: (*judge).reportLastingKeys,
 	}, {
 		id: missingTTL, Rule: rule.Rule{
@@ -83,11 +87,15 @@ func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name,
 
 // isLock tells a lock from a record about one: it holds a token, or one holder's count.
 func isLock(k *keyspace.Key) bool {
-	const mostBytes = 384 // beside the name
 	if k.Type == keyspace.TypeHash {
 		return k.Length <= 1 && k.Known.Has(keyspace.FieldLength)
 	}
-	return k.Type == keyspace.TypeString && k.Bytes <= int64(len(k.Name))+mostBytes
+	return k.Type == keyspace.TypeString && isSmall(k)
+}
+
+func isSmall(k *keyspace.Key) bool {
+	const mostBytes = 384 // beside the name
+	return k.Bytes <= int64(len(k.Name))+mostBytes
 }
 
 // Keys without a TTL take a notable part of the memory from this share and size up.
