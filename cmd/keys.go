@@ -35,7 +35,7 @@ idle time or access frequency where the source has them.
 		if s.outIsTerminal && out.usesStdout() {
 			q.Progress = run.NoProgress // a bar would mix with the rows
 		}
-		rows := &keyRows{outputs: out, redacted: q.Redact}
+		rows := &keyWriters{outputs: out, redacted: q.Redact}
 		r, err := run.Keys(ctx, q, *onlyBig, rows)
 		if err != nil {
 			return err
@@ -54,14 +54,14 @@ idle time or access frequency where the source has them.
 	})
 }
 
-// keyRows is the [run.RowWriter] that writes each row to every destination.
-type keyRows struct {
+// keyWriters is the [run.RowWriter] that writes each row to every destination.
+type keyWriters struct {
 	*outputs
 	redacted bool
 	writers  []*render.KeyWriter
 }
 
-func (r *keyRows) Begin(shards []string) {
+func (r *keyWriters) Begin(shards []string) {
 	for _, d := range r.destinations {
 		writer := render.NewKeyWriter(d, d.format, shards)
 		writer.Redacted, writer.Terminal = r.redacted, d.terminal
@@ -69,15 +69,15 @@ func (r *keyRows) Begin(shards []string) {
 	}
 }
 
-func (r *keyRows) Write(k *keyspace.Key, big bool) error {
+func (r *keyWriters) Write(k *keyspace.Key, big bool) error {
 	return r.toEach(func(i int) error { return r.writers[i].Write(k, big) })
 }
 
-func (r *keyRows) Flush() error {
+func (r *keyWriters) Flush() error {
 	return r.toEach(func(i int) error { return r.writers[i].Flush() })
 }
 
-func (r *keyRows) close(h *render.Header) error {
+func (r *keyWriters) close(h *render.Header) error {
 	return r.toEach(func(i int) error {
 		if r.destinations[i].file == nil && r.streams.outIsTerminal {
 			return r.writers[i].Close(new(render.Header)) // the caveats follow on standard error anyway
@@ -86,7 +86,7 @@ func (r *keyRows) close(h *render.Header) error {
 	})
 }
 
-func (r *keyRows) toEach(write func(i int) error) error {
+func (r *keyWriters) toEach(write func(i int) error) error {
 	for i := range r.writers {
 		// A reader that has had enough does not cost the run its files.
 		err := write(i)

@@ -11,7 +11,7 @@ import (
 // family is what the linter has noted about the keys of one pattern.
 type family struct {
 	// form is that of the latest name.
-	form  form
+	form  nameForm
 	types []typeTally
 	hits  []hit
 	// conforming counts the names that look like business:data:id one by one.

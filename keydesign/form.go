@@ -13,9 +13,9 @@ const conforms = checkCount
 
 const javaHeader = "\xac\xed\x00\x05"
 
-// form is what a name's fixed text and the places of its ids decide. Most names
+// nameForm is what a name's fixed text and the places of its ids decide. Most names
 // have the form of the one before them in their family, which saves reading them.
-type form struct {
+type nameForm struct {
 	// shape is that of the names with this form; empty if each must be read.
 	shape  []byte
 	owner  pattern.Owner
@@ -35,10 +35,10 @@ type form struct {
 }
 
 // read makes f the form of name.
-func (l *Linter) read(f *form, name *pattern.Name) {
+func (l *Linter) read(f *nameForm, name *pattern.Name) {
 	s := &l.parts
 	s.split(name)
-	*f = form{shape: f.shape[:0], owner: l.trusted(name.Owner()), traits: s.traits}
+	*f = nameForm{shape: f.shape[:0], owner: l.trusted(name.Owner()), traits: s.traits}
 	if s.traits&hasBinary != 0 {
 		f.opaque = bytes.Contains(s.text, []byte(javaHeader))
 	} else { // raw bytes spell anything by chance

@@ -66,16 +66,16 @@ func newPricer(shards []*keyspace.Shard) *pricer {
 	return &pricer{model: model, tableBytes: float64(table) / float64(max(1, shard.Scanned))}
 }
 
-// column is a family whose keys are nearly all small strings that never expire.
-type column struct {
+// smallFamily is a family whose keys are nearly all small strings that never expire.
+type smallFamily struct {
 	row *pattern.Row
 	*smallTally
 	members sample
 }
 
-// plan is one way to store some columns as hashes.
-type plan struct {
-	columns []column
+// hashLayout is one way to store some columns as hashes.
+type hashLayout struct {
+	columns []smallFamily
 	// as completes "would take less as ...".
 	as, how string
 	// built and builtBytes describe the sample: its fields, its hashes and their cost.
@@ -83,7 +83,7 @@ type plan struct {
 }
 
 // build prices one hash. Field returns the column and the name of each field.
-func (p *pricer) build(into *plan, nameBytes int64, fields int, field func(i int) (*column, memmodel.Element)) {
+func (p *pricer) build(into *hashLayout, nameBytes int64, fields int, field func(i int) (*smallFamily, memmodel.Element)) {
 	p.hash.Begin(p.model, memmodel.FromElements, int64(fields))
 	for i := range fields {
 		from, name := field(i)
@@ -95,7 +95,7 @@ func (p *pricer) build(into *plan, nameBytes int64, fields int, field func(i int
 }
 
 // drawValue makes up a value with the odds of the column's own.
-func (p *pricer) drawValue(from *column) memmodel.Element {
+func (p *pricer) drawValue(from *smallFamily) memmodel.Element {
 	place := p.random.Int64N(from.measured)
 	values := from.values
 	for place >= values[0].count {
@@ -112,7 +112,7 @@ func (p *pricer) element(length int64, integer bool) memmodel.Element {
 	return memmodel.IntegerElement(lowest + p.random.Int64N(max(1, 9*lowest)))
 }
 
-func (p *pricer) start(columns []column, as, how string) *plan {
+func (p *pricer) start(columns []smallFamily, as, how string) *hashLayout {
 	// The same keys give the same figures, in whatever order they came.
 	p.random = rand.New(rand.NewPCG(1, 1))
 	for _, c := range columns {
@@ -120,11 +120,11 @@ func (p *pricer) start(columns []column, as, how string) *plan {
 			return cmp.Or(cmp.Compare(a.length, b.length), cmp.Compare(a.count, b.count))
 		})
 	}
-	return &plan{columns: columns, as: as, how: how}
+	return &hashLayout{columns: columns, as: as, how: how}
 }
 
 // perEntity makes one hash of the keys that differ only in their last segment.
-func (p *pricer) perEntity(columns []column, fields []string, separator string) *plan {
+func (p *pricer) perEntity(columns []smallFamily, fields []string, separator string) *hashLayout {
 	result := p.start(columns, "one hash per entity", "Make the last segment a field, in a hash named by the rest.")
 	var entities groupSample
 	for _, c := range columns {
@@ -138,7 +138,7 @@ func (p *pricer) perEntity(columns []column, fields []string, separator string) 
 				present = append(present, i)
 			}
 		}
-		p.build(result, nameBytes, len(present), func(i int) (*column, memmodel.Element) {
+		p.build(result, nameBytes, len(present), func(i int) (*smallFamily, memmodel.Element) {
 			return &columns[present[i]], memmodel.Element{Length: int64(len(fields[present[i]]))}
 		})
 	}
@@ -146,12 +146,12 @@ func (p *pricer) perEntity(columns []column, fields []string, separator string) 
 }
 
 // inBuckets divides ids that lie close together, and hashes all others.
-func (p *pricer) inBuckets(c column) *plan {
+func (p *pricer) inBuckets(c smallFamily) *hashLayout {
 	meanName := c.nameBytes / c.keys
 	if len(c.buckets) > 0 && c.buckets.keys() >= int64(len(c.buckets))*bucketFields/4 && !hasPart(c.row.Pattern, pattern.Word, pattern.ShortHex) {
-		result := p.start([]column{c}, "bucket hashes", "Put id / 100 in the hash's name, and use id % 100 as the field.")
+		result := p.start([]smallFamily{c}, "bucket hashes", "Put id / 100 in the hash's name, and use id % 100 as the field.")
 		for _, bucket := range c.buckets {
-			p.build(result, meanName-2, min(int(bucket.keys), bucketFields), func(i int) (*column, memmodel.Element) {
+			p.build(result, meanName-2, min(int(bucket.keys), bucketFields), func(i int) (*smallFamily, memmodel.Element) {
 				return &c, memmodel.IntegerElement(int64(i))
 			})
 		}
@@ -164,11 +164,11 @@ func (p *pricer) inBuckets(c column) *plan {
 	}
 	integer := len(variable) == 1 && variable[0].Class <= pattern.CompactDate && variable[0].Class >= pattern.Int
 	count := (c.keys + bucketFields - 1) / bucketFields
-	result := p.start([]column{c}, "bucket hashes", fmt.Sprintf("Put crc32(id) %% %d in the hash's name, and use the id as the field.", count))
+	result := p.start([]smallFamily{c}, "bucket hashes", fmt.Sprintf("Put crc32(id) %% %d in the hash's name, and use the id as the field.", count))
 	for range sampledGroups {
 		// Hashing fills buckets unevenly, which decides their size classes.
 		fields := max(1, int(bucketFields+math.Sqrt(bucketFields)*p.random.NormFloat64()))
-		p.build(result, fixed+int64(len(fmt.Sprint(count))), fields, func(int) (*column, memmodel.Element) {
+		p.build(result, fixed+int64(len(fmt.Sprint(count))), fields, func(int) (*smallFamily, memmodel.Element) {
 			return &c, p.element((c.nameBytes+p.random.Int64N(c.keys))/c.keys-fixed, integer)
 		})
 	}
@@ -199,7 +199,7 @@ func (j *judge) findSavings() {
 		j.skipped[smallStrings] = "a sample does not show which keys would share a hash"
 		return
 	}
-	siblings := map[string][]column{}
+	siblings := map[string][]smallFamily{}
 	var entities []string
 	var keys int64
 	for i := range j.rows {
@@ -218,7 +218,7 @@ func (j *judge) findSavings() {
 		if siblings[entity] == nil {
 			entities = append(entities, entity)
 		}
-		siblings[entity] = append(siblings[entity], column{row, f.small, f.members()})
+		siblings[entity] = append(siblings[entity], smallFamily{row, f.small, f.members()})
 		keys += f.small.keys
 	}
 	if keys*mostSavedPerKey < leastSavedBytes {
@@ -256,7 +256,7 @@ func (j *judge) entityOf(row *pattern.Row) (entity, field string) {
 }
 
 // reportSaving adds a finding if the plan is worth following, and says whether it is.
-func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
+func (j *judge) reportSaving(p *pricer, plan *hashLayout, patternText string) bool {
 	if plan == nil || plan.builtFields == 0 {
 		return false
 	}
@@ -285,7 +285,7 @@ func (j *judge) reportSaving(p *pricer, plan *plan, patternText string) bool {
 		fmt.Sprintf("%s would take about %s less as %s", wording.Counted(keys, "small string", "small strings"), keyspace.FormatSize(saved), plan.as))
 	f.Pattern, f.SavingBytes = maskPattern(patternText), saved
 	f.Fix = plan.how + " " + f.Fix
-	if slices.ContainsFunc(plan.columns, func(c column) bool { return c.tooLong > 0 || c.keys < c.row.Keys }) {
+	if slices.ContainsFunc(plan.columns, func(c smallFamily) bool { return c.tooLong > 0 || c.keys < c.row.Keys }) {
 		f.Fix = "Leave the few values that are longer than 64 bytes, or expire, as strings. " + f.Fix
 	}
 	f.Evidence = []string{

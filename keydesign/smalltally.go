@@ -96,9 +96,9 @@ const sampledGroups = 96
 
 // groupSample has the exact sizes of the groups with the lowest hashes, in rising
 // order. It is a fair sample, and the same one in each family that has the group.
-type groupSample []group
+type groupSample []groupSize
 
-type group struct{ hash, keys uint32 }
+type groupSize struct{ hash, keys uint32 }
 
 func (s *groupSample) add(wideHash uint64, keys uint32) {
 	hash, groups := uint32(wideHash), *s
@@ -108,12 +108,12 @@ func (s *groupSample) add(wideHash uint64, keys uint32) {
 	if at, found := groups.find(hash); found {
 		groups[at].keys += keys
 	} else {
-		*s = slices.Insert(groups[:min(len(groups), sampledGroups-1)], at, group{hash, keys})
+		*s = slices.Insert(groups[:min(len(groups), sampledGroups-1)], at, groupSize{hash, keys})
 	}
 }
 
 func (s groupSample) find(hash uint32) (at int, found bool) {
-	return slices.BinarySearchFunc(s, hash, func(g group, hash uint32) int { return cmp.Compare(g.hash, hash) })
+	return slices.BinarySearchFunc(s, hash, func(g groupSize, hash uint32) int { return cmp.Compare(g.hash, hash) })
 }
 
 func (s *groupSample) absorb(other groupSample) {

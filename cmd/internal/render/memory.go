@@ -50,7 +50,7 @@ func (m *Memory) blocks(r *Report) []block {
 		blocks = append(blocks, heading("By pattern"), m.patternTable())
 	}
 	if m.View.All {
-		for _, b := range m.breakdowns() {
+		for _, b := range m.divisions() {
 			blocks = append(blocks, heading(b.title), b.table(m.Total))
 		}
 	} else {
@@ -230,7 +230,7 @@ func (m *Memory) csvLines(*Report) [][]byte {
 	for i := range t.rows {
 		t.rows[i] = append(t.rows[i], textCell("patterns"))
 	}
-	for _, b := range slices.Concat(m.breakdowns(), m.furtherLists()) {
+	for _, b := range slices.Concat(m.divisions(), m.furtherLists()) {
 		for _, row := range b.rows {
 			cells := line(row.Range, row.Amount)
 			if b.keyless {
@@ -251,8 +251,8 @@ func walkPrefixes(level []*bigkey.Prefix, depth int64, visit func(*bigkey.Prefix
 }
 
 // furtherLists are the tables that have a layout of their own for people.
-func (m *Memory) furtherLists() []breakdown {
-	tree, hottest := breakdown{name: "tree"}, breakdown{name: "hottest"}
+func (m *Memory) furtherLists() []division {
+	tree, hottest := division{name: "tree"}, division{name: "hottest"}
 	walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, _ int64) { tree.add(p.Prefix, p.Amount) })
 	for _, k := range m.Hottest {
 		size := keyspace.Amount{Keys: 1, Estimated: k.Estimated}
@@ -261,7 +261,7 @@ func (m *Memory) furtherLists() []breakdown {
 		}
 		hottest.add(keyspace.Spell(k.Name), size)
 	}
-	shards, causes := breakdown{name: "shards"}, breakdown{name: "skew_causes"}
+	shards, causes := division{name: "shards"}, division{name: "skew_causes"}
 	if m.Balance != nil {
 		for _, shard := range m.Balance.Shards {
 			shards.add(shard.Shard, shard.Amount)
@@ -270,13 +270,13 @@ func (m *Memory) furtherLists() []breakdown {
 			causes.add(describeCause(cause), cause.Amount)
 		}
 	}
-	used := breakdown{name: "reconciliation", keyless: true}
+	used := division{name: "reconciliation", keyless: true}
 	if m.Reconciliation != nil {
 		for _, part := range usedParts(m.Reconciliation) {
 			used.add(part.name, keyspace.Amount{Bytes: part.bytes})
 		}
 	}
-	return []breakdown{tree, hottest, shards, causes, used}
+	return []division{tree, hottest, shards, causes, used}
 }
 
 // Reading is the report as one side of a comparison. It must have a memory section.

@@ -27,18 +27,18 @@ func (m *Memory) cards(p *htmlPage, r *Report) []card {
 	if m.Balance != nil {
 		cards = append(cards, card{amongDetails, "Shards", "Shard balance", func() { p.balance(m) }})
 	}
-	return append(cards, card{amongDetails, "", "Breakdown", func() { p.breakdowns(m, r) }}, card{amongDetails, "Patterns", "Patterns", func() {
+	return append(cards, card{amongDetails, "", "Breakdown", func() { p.divisions(m, r) }}, card{amongDetails, "Patterns", "Patterns", func() {
 		p.table(m.pageTable(p.rows))
 		p.leftOut(len(m.Patterns) - p.rows)
 	}})
 }
 
-func (p *htmlPage) breakdowns(m *Memory, r *Report) {
+func (p *htmlPage) divisions(m *Memory, r *Report) {
 	p.add(`<div class="pair">`)
-	breakdowns := m.breakdowns()
+	divisions := m.divisions()
 	// Charts of a like height stand side by side.
-	slices.SortStableFunc(breakdowns, func(a, b breakdown) int { return len(b.rows) - len(a.rows) })
-	for _, b := range breakdowns {
+	slices.SortStableFunc(divisions, func(a, b division) int { return len(b.rows) - len(a.rows) })
+	for _, b := range divisions {
 		if b.name != "ttl_ranges" && b.name != "expiry_timeline" && (b.name != "databases" || len(b.rows) > 1) {
 			p.bars(b.title, b.rows, m.Total)
 		}

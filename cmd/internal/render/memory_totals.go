@@ -13,8 +13,8 @@ import (
 	"redisops/internal/wording"
 )
 
-// breakdown is one way to divide the keys.
-type breakdown struct {
+// division is one way to divide the keys.
+type division struct {
 	// name is the table's name in JSON and CSV.
 	name, title, column string
 	rows                []bigkey.Range
@@ -22,34 +22,34 @@ type breakdown struct {
 	keyless bool
 }
 
-func (b *breakdown) add(label string, a keyspace.Amount) {
+func (b *division) add(label string, a keyspace.Amount) {
 	b.rows = append(b.rows, bigkey.Range{Range: label, Amount: a})
 }
 
-func (m *Memory) breakdowns() []breakdown {
-	types := breakdown{name: "types", title: "By type", column: "type/encoding"}
+func (m *Memory) divisions() []division {
+	types := division{name: "types", title: "By type", column: "type/encoding"}
 	for _, row := range m.Types {
 		types.add(row.Type+"/"+row.Encoding, row.Amount)
 	}
-	databases := breakdown{name: "databases", title: "By database", column: "db"}
+	databases := division{name: "databases", title: "By database", column: "db"}
 	for _, row := range m.Databases {
 		databases.add("db"+strconv.Itoa(row.DB), row.Amount)
 	}
-	expiries := breakdown{name: "expiry_timeline", title: "Coming expiries", column: "in"}
+	expiries := division{name: "expiry_timeline", title: "Coming expiries", column: "in"}
 	for _, period := range m.Expiries {
 		expiries.add(periodLabel(period), period.Amount)
 	}
-	all := []breakdown{
+	all := []division{
 		types, databases,
 		{name: "ttl_ranges", title: "By TTL", column: "ttl", rows: m.TTLRanges},
 		{name: "idle_ranges", title: "By idle time", column: "idle", rows: m.IdleRanges},
 		{name: "size_ranges", title: "By key size", column: "range", rows: m.SizeRanges},
 		expiries,
 	}
-	return slices.DeleteFunc(all, func(b breakdown) bool { return len(b.rows) == 0 })
+	return slices.DeleteFunc(all, func(b division) bool { return len(b.rows) == 0 })
 }
 
-func (b *breakdown) table(total keyspace.Amount) table {
+func (b *division) table(total keyspace.Amount) table {
 	t := amountTable(b.column)
 	for _, row := range b.rows {
 		t.rows = append(t.rows, amountCells(row.Amount, total, textCell(row.Range)))
@@ -57,10 +57,10 @@ func (b *breakdown) table(total keyspace.Amount) table {
 	return t
 }
 
-// summary gives each breakdown one line, with its largest rows.
+// summary gives each division one line, with its largest rows.
 func (m *Memory) summary() facts {
 	var lines facts
-	for _, b := range m.breakdowns() {
+	for _, b := range m.divisions() {
 		if b.name != "expiry_timeline" {
 			lines = append(lines, fact{b.title, textCell(b.line(m.Total))})
 		}
@@ -71,7 +71,7 @@ func (m *Memory) summary() facts {
 	return lines
 }
 
-func (b *breakdown) line(total keyspace.Amount) string {
+func (b *division) line(total keyspace.Amount) string {
 	const most = 4
 	rows := slices.Clone(b.rows)
 	slices.SortStableFunc(rows, func(a, b bigkey.Range) int { return cmp.Compare(b.Weight(), a.Weight()) })
