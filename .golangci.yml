@@ -14,9 +14,32 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point down: cmd, then sources and analyses, then the vocabulary.
+    # Imports point down: cmd, run, render and policy, then sources and analyses, then the vocabulary.
     depguard:
       rules:
+        flags:
+          files: ["$all", "!$test", "!${base-path}/cmd/*.go", "!**/cmd/redisops/**", "!**/internal/release/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: only cmd declares flags}
+            - {pkg: redisops/cmd$, desc: nothing but a program imports the command line}
+        below-run:
+          files: ["**/cmd/internal/render/**", "**/cmd/internal/policy/**", "!$test"]
+          deny:
+            - {pkg: redisops/cmd/internal/run, desc: run imports render and policy}
+            - {pkg: redisops/rdbparse, desc: only run opens a source}
+            - {pkg: redisops/internal/live, desc: only run opens a source}
+            - {pkg: redisops/internal/conn, desc: only run opens a source}
+        render:
+          files: ["**/cmd/internal/render/**", "!$test"]
+          deny:
+            - {pkg: redisops/cmd/internal/policy, desc: render knows no rule}
+            - {pkg: redisops/keydesign, desc: render knows no rule}
+        drawing:
+          files: ["$all", "!$test", "!**/cmd/internal/render/**"]
+          deny:
+            - {pkg: github.com/jedib0t/go-pretty, desc: a fact becomes text only in render}
+            - {pkg: encoding/xml, desc: a fact becomes text only in render}
+            - {pkg: html, desc: a fact becomes text only in render}
         analyses:
           files: ["**/bigkey/**", "**/keydesign/**", "${base-path}/audit/**", "!$test"]
           deny:

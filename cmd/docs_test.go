@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"os/exec"
@@ -35,14 +34,14 @@ func manualPages(t *testing.T) map[string]string {
 
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
-	promptLine   = regexp.MustCompile(`(?m)^\$ (.*)$`)
+	promptLine   = regexp.MustCompile(`(?m)^\$ (.*)\n((?:[^$\n].*\n|\n)*)`)
 	statedExit   = regexp.MustCompile(`#.*\bexit (\d+)`)
 )
 
 // TestExamplesInTheManual runs the commands of each page's console blocks, in
 // order, in a folder with a copy of examples/ and with localhost:6379 standing
 // for a server that has loaded the example dump. A command must end with the
-// exit code that its comment states, or else with 0 or 1.
+// exit code that its comment states, or else with 0, and print the lines below it.
 func TestExamplesInTheManual(t *testing.T) {
 	t.Parallel()
 	for path, text := range manualPages(t) {
@@ -54,38 +53,61 @@ func TestExamplesInTheManual(t *testing.T) {
 			}
 			path := os.Getenv("PATH")
 			if strings.Contains(text, "6379") {
-				server := startShop(t, "--repl-diskless-sync-delay", "0")
+				server := startShop(t, "--repl-diskless-sync-delay", "0", "--save", "3600 1 300 100 60 10000")
 				text = strings.NewReplacer("localhost:6379", server.Addr, "-p 6379", "-p "+strconv.Itoa(server.Port)).Replace(text)
 				path += string(os.PathListSeparator) + filepath.Dir(server.Build.Path)
 			}
 			for _, block := range consoleBlock.FindAllStringSubmatch(text, -1) {
 				for _, line := range promptLine.FindAllStringSubmatch(block[1], -1) {
-					runExample(t, dir, path, line[1])
+					printed := runExample(t, dir, path, line[1])
+					wantSample(t, line[1], line[2], printed, strings.Contains(line[1], "127.0.0.1"))
 				}
 			}
 		})
 	}
 }
 
-func runExample(t *testing.T, dir, path, line string) {
+func runExample(t *testing.T, dir, path, line string) (printed string) {
 	t.Helper()
 	if strings.Contains(line, "redis-cli") && !strings.Contains(line, "redis-cli -p ") {
 		t.Fatalf("$ %s\nwould reach a server that is not the test's: write redis-cli -p 6379", line)
 	}
 	shell := exec.Command("sh", "-c", line)
 	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+path, "HOME="+dir, "XDG_STATE_HOME="+dir, "GORACE=atexit_sleep_ms=0")
-	var stderr bytes.Buffer
-	shell.Stderr = &stderr
-	if err := shell.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+	output, err := shell.CombinedOutput()
+	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)
 	}
-	code := shell.ProcessState.ExitCode()
-	ok := code == exitDone || code == exitFindings
+	want := "0"
 	if stated := statedExit.FindStringSubmatch(line); stated != nil {
-		ok = stated[1] == strconv.Itoa(code)
+		want = stated[1]
 	}
-	if !ok {
-		t.Fatalf("$ %s\nexit %d: %s", line, code, &stderr)
+	if code := shell.ProcessState.ExitCode(); strconv.Itoa(code) != want {
+		t.Errorf("$ %s\nexit %d, but the page has %s (as in `# exit 1`): %.300s", line, code, want, output)
+	}
+	return string(output)
+}
+
+// figure is a number with its unit, which differs from one server to another.
+var figure = regexp.MustCompile(`[~<>]?\d[\d.,:]*( ?[KMG]?i?B\b|ms\b|[smhd]\b)?`)
+
+// wantSample requires the sample's lines among those printed, in order. Three dots
+// stand for any text, and lines may be wrapped in other places.
+func wantSample(t *testing.T, line, sample, printed string, fromServer bool) {
+	t.Helper()
+	plain := func(text string) string {
+		if fromServer {
+			text = figure.ReplaceAllString(text, "N")
+		}
+		return strings.Join(strings.Fields(text), " ")
+	}
+	rest := plain(printed)
+	for piece := range strings.Lines(strings.ReplaceAll(sample, "...", "\n")) {
+		var found bool
+		if _, rest, found = strings.Cut(rest, plain(piece)); !found {
+			t.Errorf("$ %s\ndoes not print %q, but:\n%.2500s", line, piece, printed)
+			return
+		}
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/redistest"
@@ -110,4 +113,21 @@ func lintDump(t *testing.T, server *redistest.Server) rule.Result {
 		t.Fatal(err)
 	}
 	return linter.Result(summary)
+}
+
+func TestSmallStringsOfJoinedRowsAreThoseOfTheWhole(t *testing.T) {
+	t.Parallel()
+	var whole, first, second smallTally
+	for i, k := range like(smallString, 3000, "shop:stock:<n>") {
+		var name pattern.Name
+		name.Read(k.Name)
+		k.Length = int64(1 + i%70)
+		whole.add(&k, &name, 0)
+		[]*smallTally{&first, &second}[i%2].add(&k, &name, 0)
+	}
+	first.absorb(&second)
+	byLength := cmpopts.SortSlices(func(a, b valueCount) bool { return a.length < b.length })
+	if diff := cmp.Diff(whole, first, cmp.AllowUnexported(smallTally{}, valueCount{}, groupSize{}), byLength); diff != "" {
+		t.Error(diff)
+	}
 }

@@ -2,13 +2,15 @@ package render
 
 import (
 	"encoding/json"
-	"encoding/xml"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/joshdk/go-junit"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -112,50 +114,65 @@ func TestJUnitFailsAsTheRunDoes(t *testing.T) {
 	t.Parallel()
 	r := checkReport(1, hostileName)
 	r.AddGap("shard \x1b down")
-	var suites junitSuites
-	if err := xml.Unmarshal([]byte(document(t, JUnit, r)), &suites); err != nil {
+	text := document(t, JUnit, r)
+	suites, err := junit.Ingest([]byte(text))
+	if err != nil {
 		t.Fatal(err)
 	}
 	outcomes := map[string]string{}
-	for _, c := range suites.Suite.Cases {
-		outcomes[c.Name] = fmt.Sprintf("%s:%d failure=%v error=%v skipped=%v", c.File, c.Line, c.Failure != nil, c.Error != nil, c.Skipped != nil)
+	for _, test := range suites[0].Tests {
+		outcomes[test.Name] = strings.TrimSpace(fmt.Sprintln(test.Classname, test.Status, test.Properties["file"], test.Properties["line"]))
 	}
-	const passed, skipped = ":0 failure=false error=false skipped=false", ":0 failure=false error=false skipped=true"
+	const passed, skipped = "redisops.check passed", "redisops.check skipped"
 	want := map[string]string{
-		"the run is complete":               ":0 failure=false error=true skipped=false",
-		"no-persistence":                    "my conf/redis.conf:7 failure=true error=false skipped=false",
-		"bigkey " + hostileName + "0:{int}": ":0 failure=true error=false skipped=false",
+		"the run is complete":               "redisops.check error",
+		"no-persistence":                    "redisops.check failed my conf/redis.conf 7",
+		"bigkey " + hostileName + "0:{int}": "redisops.check failed",
 		"lazyfree-off":                      passed, "maxmemory-unset": passed,
 		"no-auth": skipped, "name-singleton": skipped, "slow-commands": skipped,
 	}
 	if diff := cmp.Diff(want, outcomes); diff != "" {
 		t.Error(diff)
 	}
-	if c := suites.junitCounts; c.Tests != 8 || c.Failures != 2 || c.Errors != 1 || c.Skipped != 3 {
-		t.Errorf("the counts are %+v", c)
+	if message := suites[0].Tests[1].Message; message != "Nothing is saved." {
+		t.Errorf("the failure's message is %q", message)
 	}
+	wantAll(t, text, `tests="8" failures="2" errors="1" skipped="3"`)
 }
 
 func TestSARIFPointsAtFileAndLine(t *testing.T) {
 	t.Parallel()
-	var log sarifLog
-	if err := json.Unmarshal([]byte(document(t, SARIF, checkReport(1, hostileName))), &log); err != nil {
+	// Another program's types, so that a misspelt field is an unknown one.
+	var log sarif.Report
+	decoder := json.NewDecoder(strings.NewReader(document(t, SARIF, checkReport(1, hostileName))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&log); err != nil {
 		t.Fatal(err)
 	}
 	run := log.Runs[0]
 	var got []string
 	for _, result := range run.Results {
-		at := result.Locations[0].Physical
-		got = append(got, fmt.Sprint(run.Tool.Driver.Rules[result.RuleIndex].ID, " ", result.Level, " ", at.Artifact.URI, ":", at.Region.StartLine, " ", result.BaselineState, result.Suppressions))
+		at := result.Locations[0].PhysicalLocation
+		words := []string{*run.Tool.Driver.Rules[result.RuleIndex].ID, result.Level, *at.ArtifactLocation.URI}
+		if at.Region != nil {
+			words = append(words, fmt.Sprint(*at.Region.StartLine))
+		}
+		if result.BaselineState != nil {
+			words = append(words, *result.BaselineState)
+		}
+		for _, suppression := range result.Suppressions {
+			words = append(words, *suppression.Kind, *suppression.Justification)
+		}
+		got = append(got, strings.Join(words, " "))
 	}
 	want := []string{
-		"no-persistence error my%20conf/redis.conf:7 []", "lazyfree-off note shard0.rdb:0 []", "no-auth error shard0.rdb:0 unchanged[]",
-		"bigkey error shard0.rdb:0 []", "name-singleton error shard0.rdb:0 [{external legacy}]",
+		"no-persistence error my%20conf/redis.conf 7", "lazyfree-off note shard0.rdb", "no-auth error shard0.rdb unchanged",
+		"bigkey error shard0.rdb", "name-singleton error shard0.rdb external legacy",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, run.Results[3].Message.Text, `\[x\](y)`)
+	wantAll(t, *run.Results[3].Message.Text, `\[x\](y)`)
 }
 
 func TestFormatsForCIListTheWorstOfVeryManyFindings(t *testing.T) {
@@ -204,5 +221,24 @@ func TestCheckFitsOneScreen(t *testing.T) {
 	r := checkReport(500, "shop:cart")
 	if lines := strings.Count(document(t, Table, r), "\n"); lines > 24 {
 		t.Errorf("%d lines", lines)
+	}
+}
+
+func TestTombstonesComeWithTheCommandThatFinishesThem(t *testing.T) {
+	t.Parallel()
+	for kind, want := range map[keyspace.Kind]string{keyspace.KindServer: "db:6379 --tls", keyspace.KindDump: "SERVER"} {
+		r := New("bigkeys", "1.2.3")
+		r.Target, r.Sources = Target{Sources: []string{"db:6379"}, Access: []string{"--tls"}}, []*keyspace.Shard{{Kind: kind}}
+		r.Bigkeys = &Bigkeys{bigkey.Largest{Tombstones: sized(2, 2048)}}
+		wantAll(t, document(t, Table, r), "An unfinished deletion left 2 tombstones (2.0 KiB)", "redisops delete "+want+" --resume")
+	}
+}
+
+func TestEveryFieldOfAReportIsASectionWithAPlaceInJSON(t *testing.T) {
+	t.Parallel()
+	for field := range reflect.TypeFor[Report]().Fields() {
+		if !field.Anonymous && (!field.Type.Implements(reflect.TypeFor[section]()) || placeOf(field).name == "") {
+			t.Errorf("%s would be left out of reports", field.Name)
+		}
 	}
 }

@@ -37,7 +37,7 @@ func joinExplainedBigkeys(result *rule.Result) {
 			rest = append(rest, f)
 		}
 	}
-	result.Findings = append(rest, explanations...)
+	result.Findings = slices.Concat(rest, explanations)
 	result.Sort()
 }
 
