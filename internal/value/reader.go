@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -48,6 +49,32 @@ func (c Command) AimedAt(name []byte) []any {
 	return args
 }
 
+// Member is an element as a command has it. Its Value is a field's value or a
+// score's text, and otherwise empty.
+type Member struct{ Name, Value []byte }
+
+// Elements yields what the command adds to a list, set, sorted set or hash.
+func (c Command) Elements() iter.Seq[Member] {
+	return func(yield func(Member) bool) {
+		args := c.Args[2:]
+		switch string(c.Args[0]) {
+		case "RPUSH", "SADD":
+			for len(args) > 0 && yield(Member{Name: args[0]}) {
+				args = args[1:]
+			}
+		case "HSET", "HSETNX":
+			for len(args) > 0 && yield(Member{args[0], args[1]}) {
+				args = args[2:]
+			}
+		case "ZADD":
+			args = args[len(args)%2:] // NX
+			for len(args) > 0 && yield(Member{args[1], args[0]}) {
+				args = args[2:]
+			}
+		}
+	}
+}
+
 // FieldExpiry returns the Unix milliseconds at which the command makes a hash
 // field expire, if that is what it does.
 func (c Command) FieldExpiry() (at int64, ok bool) {
@@ -68,17 +95,19 @@ type Summary struct {
 	Databases []int
 	// Partial says that the writer could not save all that it was asked to.
 	Partial bool
+	// CutOff says that the file has no end. The rest then describes it up to its
+	// last checkpoint, and a [Reader] must be given only so many Bytes of it.
+	CutOff bool
 }
 
 // Verify reads a file to its end. A [Reader] learns of truncation or damage
 // only when it gets there, so verify a file before acting on any of it.
 func Verify(file io.Reader) (Summary, error) {
 	r := NewReader(file)
-	if err := r.skipAll(); err != nil {
+	if err := r.skipAll(); err != nil && (!errors.Is(err, ErrTruncated) || !r.checked.CutOff) {
 		return Summary{}, err
 	}
-	r.summary.Databases = slices.Sorted(maps.Keys(r.databases))
-	return r.summary, nil
+	return r.checked, nil
 }
 
 // Reader reads what a [CommandWriter] wrote, and refuses anything else. Do not
@@ -93,13 +122,14 @@ type Reader struct {
 
 	resp respReader
 	// unread says that the last command from resp has yet to be handled.
-	unread    bool
-	ended     bool
-	key       SavedKey
-	inKey     bool
-	db        int
-	summary   Summary
-	databases map[int]bool
+	unread bool
+	ended  bool
+	key    SavedKey
+	inKey  bool
+	db     int
+	// summary is of all that has been read, and checked of all before the last checksum.
+	summary, checked Summary
+	databases        map[int]bool
 }
 
 // NewReader reads a command file from its start.
@@ -131,7 +161,8 @@ func (r *Reader) is(name string, words int) bool {
 }
 
 // NextKey moves to the next key, past any commands left of the current one. It
-// returns io.EOF after a valid end record. The key is borrowed until the next call.
+// returns io.EOF after a valid end record, or a checkpoint that ends the file.
+// The key is borrowed until the next call.
 func (r *Reader) NextKey() (*SavedKey, error) {
 	if r.resp.offset == 0 && len(r.resp.raw) == 0 {
 		if err := r.readFormat(); err != nil {
@@ -196,8 +227,8 @@ func (r *Reader) readFraming() error {
 	switch word, rest, _ := bytes.Cut(text, []byte(" ")); string(word) {
 	case markKey, markMerge:
 		return r.openKey(string(word) == markMerge, rest)
-	case markEnd:
-		return r.checkEnd(string(text))
+	case markSynced, markEnd:
+		return r.checkSum(string(word), string(text))
 	}
 	return r.unexpected()
 }
@@ -206,18 +237,23 @@ func (r *Reader) unexpected() error {
 	return r.resp.damaged("a command that redisops does not write there (%.20q)", r.resp.args[0])
 }
 
-func (r *Reader) checkEnd(text string) error {
+// checkSum reads a checkpoint or the end record.
+func (r *Reader) checkSum(word, text string) error {
 	text, partial := strings.CutSuffix(text, markPartial)
-	if text != endMark(r.summary.Keys, r.resp.crc) {
+	if text != countingMark(word, r.summary.Keys, r.resp.crc) {
 		return r.resp.damaged("a checksum mismatch")
 	}
-	if _, err := r.resp.in.ReadByte(); err == nil {
+	_, err := r.resp.in.Peek(1)
+	if err == nil && word == markEnd {
 		return r.resp.damaged("more data after the end record")
-	} else if !errors.Is(err, io.EOF) {
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	r.ended, r.summary.Partial = true, partial
-	r.summary.Bytes, _ = r.resp.after()
+	r.ended = err != nil
+	r.checked = r.summary
+	r.checked.Partial, r.checked.CutOff = partial, word == markSynced
+	r.checked.Bytes, _ = r.resp.after()
+	r.checked.Databases = slices.Sorted(maps.Keys(r.databases))
 	return nil
 }
 

@@ -54,7 +54,7 @@ func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 		resp("SET", "a", "b"):                    "not a redisops command file",
 		`{"schema":1}`:                           "not a redisops command file",
 		strings.ReplaceAll(sample, "\r\n", "\n"): "unedited",
-		resp("ECHO", "redisops commands 2"):      "format version 2",
+		resp("ECHO", "redisops commands 3"):      "format version 3",
 		sample + sample:                          "more data after the end record",
 		resp("ECHO", "redisops commands 1") + "*2\r\n$2000000000\r\nshort": "cut short",
 	} {

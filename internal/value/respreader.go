@@ -74,6 +74,9 @@ func (r *respReader) next() error {
 
 func (r *respReader) header(kind byte) (int, error) {
 	line, err := r.in.ReadSlice('\n')
+	if r.endsInZeros(line) {
+		return 0, r.readError(io.EOF)
+	}
 	if len(line) > 0 && line[0] != kind || errors.Is(err, bufio.ErrBufferFull) {
 		return 0, r.damaged("text that is not a command")
 	}
@@ -110,7 +113,23 @@ func (r *respReader) argument() error {
 		left -= step
 	}
 	if !bytes.HasSuffix(r.raw, []byte("\r\n")) {
+		if r.endsInZeros(r.raw) {
+			return r.readError(io.EOF)
+		}
 		return r.damaged("an argument of the wrong length")
 	}
 	return nil
+}
+
+// endsInZeros reports whether text, which is not as it should be, runs into zeros
+// that last to the end. Some file systems leave those of a write that a power cut stopped.
+func (r *respReader) endsInZeros(text []byte) bool {
+	if len(text) == 0 || text[len(text)-1] != 0 {
+		return false
+	}
+	for {
+		if b, err := r.in.ReadByte(); err != nil || b != 0 {
+			return errors.Is(err, io.EOF)
+		}
+	}
 }
