@@ -29,7 +29,8 @@ func newDeleteCommand(s *streams) *cobra.Command {
 		Use:   "delete SERVER [KEY...]",
 		Short: "Delete keys of any size without stalling the server",
 		Long: `Delete keys by name, by pattern or from a list, in one database. The plan is
-shown first, and only the keys in it are deleted. A KEY is never a glob.
+shown first, and only the keys in it are deleted. A KEY is never a glob. A key
+that no longer has the type, size or TTL that it was chosen for is spared.
 
 A small key takes one UNLINK. A large collection is renamed to a tombstone and
 then drained in short commands, so readers never see half of it, and what is
@@ -49,6 +50,7 @@ deletion that was cut off.
 	flags.StringVar(&options.From, "from", "", "the keys in this `file`: plain names, or the CSV or JSON of keys or bigkeys (- is standard input)")
 	v.addSelection()
 	flags.BoolVar(&options.All, "all", false, "allow a pattern that matches everything")
+	flags.BoolVar(&options.Queues, "queues", false, "allow keys that hold the jobs of a known queue framework")
 	flags.StringVar(&options.Members, "members", "", "remove only the fields or members that fit this `glob`, and keep the keys")
 	flags.StringVar(&options.Backup, "backup", "", "first save everything to this new `file`, for redisops restore")
 	flags.StringVar((*string)(&options.Method), "method", string(lazydelete.Auto),
@@ -146,7 +148,9 @@ func (d *deleteVerb) check() error {
 }
 
 // planningFlags choose keys or methods.
-var planningFlags = []string{"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "all", "members", "method", "in-place"}
+var planningFlags = []string{
+	"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "all", "queues", "members", "method", "in-place",
+}
 
 // samePlace compares the paths of files that need not exist yet.
 func samePlace(a, b string) bool {

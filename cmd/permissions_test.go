@@ -83,10 +83,10 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 			{[]string{"`audit` ", "`check`"}, []string{"check SERVER", "audit --scan SERVER"}},
 			{[]string{"`inspect`"}, strings.Split("inspect SERVER "+strings.ReplaceAll(everyType, " ", ",inspect SERVER "), ",")},
 			{[]string{"`delete` ", "`delete --backup`", "`inspect`"}, []string{"delete SERVER --db 0 -y --backup saved.resp --element-limit 2 " + everyType}},
-			{[]string{"`restore`"}, []string{"restore SERVER saved.resp"}},
+			{[]string{"`restore`", "`inspect`"}, []string{"restore SERVER saved.resp", "restore SERVER saved.resp"}},
 			{[]string{"`restore`", "`restore --replace`", "`delete` "}, []string{"restore SERVER saved.resp --replace -y"}},
 			{[]string{"`delete` "}, []string{
-				"delete SERVER --db 0 -y shop:reviews:rendered --members *1", "delete SERVER --db 1 -y --match cache:*",
+				"delete SERVER --db 0 -y shop:reviews:rendered --members *1", "delete SERVER --db 1 -y --match cache:* --with-ttl --min-size 1",
 				"delete SERVER --db 0 -y --element-limit 2 " + everyType, "delete SERVER --resume",
 			}},
 		}

@@ -9,7 +9,6 @@ import (
 	"redisops/cmd/internal/render"
 	"redisops/cmd/internal/run"
 	"redisops/internal/wording"
-	"redisops/lazydelete"
 )
 
 func newRestoreCommand(s *streams) *cobra.Command {
@@ -19,7 +18,8 @@ func newRestoreCommand(s *streams) *cobra.Command {
 		Long: `Put back the keys in a file from delete --backup or export --format resp. The
 whole file is checked before anything is written. Each key is built under a
 temporary name and renamed into place, so a restore that was cut off can be run
-again. Keys that exist are left alone; saved members are merged back.
+again. Keys that exist are left alone; saved members are merged back. Keys that
+would not fit under maxmemory are refused before the first write.
 
 ` + serverHelp,
 		Example: `  redisops restore localhost:6379 carts.resp
@@ -31,32 +31,31 @@ again. Keys that exist are left alone; saved members are merged back.
 	var yes bool
 	v.flags.BoolVar(&options.Replace, "replace", false, "overwrite keys that exist, after asking")
 	v.flags.BoolVar(&options.KeepExpired, "keep-expired", false, "restore keys and fields whose TTL has passed, without it")
+	v.flags.BoolVar(&options.AllowEvictions, "allow-evictions", false, "go on where the keys do not fit, though the server then evicts others")
 	v.flags.Var(databaseValue{&options.DB}, "db", "only the file's keys of this database")
 	v.flags.Var(databaseValue{&options.IntoDB}, "into-db", "restore into this database, not the one the keys came from")
 	v.addWriting(&yes, &options.DryRun, &options.Options)
 	return v.reports(func(ctx context.Context, q run.Request) (*render.Report, error) {
 		options.File = v.flags.Arg(1)
-		options.Approve = func(restore *lazydelete.Restore) error {
-			if yes || options.DryRun {
+		options.Approve = func(plan *render.Report) error {
+			if yes || !options.Replace && plan.Complete {
 				return nil
 			}
-			return s.confirmRestore(ctx, restore, options.Replace)
+			return s.confirmRestore(ctx, plan)
 		}
 		return run.Restore(ctx, q, options)
 	})
 }
 
 // confirmRestore asks before keys are overwritten, or written from a file that may be wrong.
-func (s *streams) confirmRestore(ctx context.Context, restore *lazydelete.Restore, replace bool) error {
-	if !replace && !restore.Summary.Partial {
-		return nil
+func (s *streams) confirmRestore(ctx context.Context, plan *render.Report) error {
+	if err := render.WriteRestorePlan(s.err, plan); err != nil {
+		return err
 	}
-	if restore.Summary.Partial {
-		s.warnf("Warning: %s.", run.PartialFile)
-	}
-	question := fmt.Sprintf("Restore the file's %s on %s", wording.Plural(restore.Summary.Keys, "key"), restore.Server)
-	if replace {
-		question += ", overwriting those that exist"
+	expected := plan.Restoration
+	question := fmt.Sprintf("Restore %s on %s", wording.Plural(expected.Restored+expected.Merged, "key"), expected.Server)
+	if expected.Replaced > 0 {
+		question += ", overwriting " + wording.Counted(expected.Replaced, "key that exists", "keys that exist")
 	}
 	return s.confirm(ctx, question+"?", false)
 }

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"redisops/cmd/internal/render"
+	"redisops/internal/conn"
 	"redisops/lazydelete"
 )
 
@@ -12,8 +13,8 @@ func (v *verb) addWriting(yes, dryRun *bool, options *lazydelete.Options) {
 	v.flags.BoolVar(dryRun, "dry-run", false, "show what would be done, and change nothing")
 	v.addMaxLoad()
 	v.flags.BoolVar(&options.IgnoreLag, "ignore-lag", false, "do not wait for replicas that fall behind")
-	v.flags.DurationVar(&options.RetryFor, "retry-for", lazydelete.DefaultRetryFor,
-		"how long to wait out a failover, a moving slot or a lost connection")
+	v.flags.DurationVar(&options.RetryFor, "retry-for", conn.DefaultRetryFor,
+		"how long to wait out a failover, a moving slot, a lost connection or a replica that is behind")
 	v.addOutput(render.Table, render.JSON)
 	v.addConnection()
 }

@@ -12,73 +12,100 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
 	"redisops/internal/value"
+	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/tombstones"
 )
 
-// saveMembers writes the matching members of one key to the backup. It changes
-// nothing on the server.
-func (r *run) saveMembers(ctx context.Context, t *target, reader *values.Reader, backup *backupFile) error {
-	keys, err := r.describe(ctx, []target{*t}, []string{t.name})
-	switch {
-	case err != nil:
-		return err
-	case keys[0].Type == keyspace.TypeUnknown:
-		r.Tally.Missing++
-		return nil
-	case keys[0].Type != t.kind:
-		r.leave(t, LeftChanged, "", "")
-		return nil
+// saveAndRemoveMembers saves the matching members of all keys, and then removes
+// exactly those that the file holds. Saving hides nothing and adds nothing to the
+// server, so it needs no chunks.
+func (b *backup) saveAndRemoveMembers(ctx context.Context) error {
+	if b.job.Checkpoint().Sum == "" {
+		if err := b.saveAllMembers(ctx); err != nil {
+			return b.stop(ctx, err)
+		}
 	}
-	glob, _ := keyspace.ParseName(r.Members) // it was spelled by this package
-	server := r.link.last.process
-	if err = backup.BeginKey(&keys[0]); err == nil {
-		err = reader.ScanMembers(ctx, &keys[0], string(glob), func(page []value.Element) error {
-			for i := range page {
-				if err := backup.Element(&page[i]); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err != nil {
-		if backup.AbandonKey(); !conn.IsReply(err) {
+	saved := b.file.contents()
+	for t, err := range savedTargets(b.job, saved, b.job.Done()) {
+		if err != nil {
 			return err
 		}
-		r.leave(t, LeftNotSaved, err.Error(), "")
+		p := pass{b.run, &t}
+		if err := p.make(ctx, func() error { return p.removeSaved(ctx, saved) }); err != nil {
+			return err
+		}
+		if err := b.settle([]journal.Target{t}); err != nil {
+			return err
+		}
+	}
+	return b.job.Settle(b.job.Keys, b.takeTally())
+}
+
+func (b *backup) saveAllMembers(ctx context.Context) error {
+	for t, err := range b.job.Targets.From(0) {
+		if err != nil {
+			return err
+		}
+		if err := b.saveMembers(ctx, &t); err != nil {
+			return err
+		}
+		b.meter.endSaving(&t)
+	}
+	return b.file.checkpoint(b.job.Keys, b.takeTally())
+}
+
+func (b *backup) saveMembers(ctx context.Context, t *journal.Target) error {
+	a := &attempt{Target: t}
+	if err := b.guard.look(ctx, []*attempt{a}, reading{}); err != nil {
+		return err
+	}
+	if a.verdict != fits {
+		b.account(a)
 		return nil
 	}
-	if r.link.last.process != server {
-		r.leave(t, LeftUnfinished, "the key moved to another server", "")
+	expiry := redis.NewCmd(ctx, b.expiryCommand(), t.Name)
+	if err := b.link.RepeatAll(ctx, expiry); err != nil {
+		return err
 	}
-	return backup.EndKey()
+	key := b.asSaved(&toSave{hiddenKey: hiddenKey{Target: *t, expiresAt: b.expiryOf(t.Name, expiry.Val())}, kind: t.Type})
+	server := b.link.Last().Process
+	if err := b.file.BeginKey(&key); err != nil {
+		return err
+	}
+	err := b.reader.ScanMembers(ctx, &key, b.job.memberGlob(), func(page []value.Element) error {
+		for i := range page {
+			if err := b.file.Element(&page[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if conn.IsReply(err) || errors.Is(err, values.ErrUnsavable) || errors.Is(err, values.ErrKeyChanged) {
+		b.file.AbandonKey()
+		b.job.leave(t, LeftNotSaved, err.Error(), "")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if b.link.Last().Process != server {
+		b.job.leave(t, LeftUnfinished, "the key moved to another server", "")
+	}
+	return b.file.EndKey()
 }
 
 // savedMember is a member as the backup has it. Its value is a field's value or a score.
 type savedMember struct{ name, value string }
 
-// removeSavedMembers removes exactly the members that the backup holds.
-func (r *run) removeSavedMembers(ctx context.Context, saved *value.Reader) error {
-	for t, err := range r.savedTargets(saved, r.Done) {
-		if err == nil {
-			err = r.inPlace(ctx, &t, func() error { return r.removeSavedOf(ctx, &t, saved) })
-		}
-		if err := r.commit([]target{t}, err); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// removeSavedOf uses the count of members read from the file as its cursor.
-func (r *run) removeSavedOf(ctx context.Context, t *target, saved *value.Reader) error {
-	size, done := elementBatches(t), r.Pass.Cursor
+// removeSaved uses the count of members read from the file as its cursor.
+func (p pass) removeSaved(ctx context.Context, saved *value.Reader) error {
+	const copies, mostBytes = 3, 256 << 10
+	size, done := tombstones.NewBatches(p.link, p.key), p.job.Pass().Cursor
 	var batch []savedMember
 	var read uint64
-	var bytes int
+	var bytes int64
 	flush := func() error {
-		n := len(batch)
-		err := r.removeUnchanged(ctx, t, batch, pass{Cursor: read})
-		size.Observe(n, r.link.took)
+		err := p.removeUnchanged(ctx, size, batch, journal.Pass{Cursor: read})
+		size.Observe(len(batch))
 		batch, bytes = batch[:0], 0
 		return err
 	}
@@ -89,12 +116,14 @@ func (r *run) removeSavedOf(ctx context.Context, t *target, saved *value.Reader)
 		} else if err != nil {
 			return err
 		}
-		for _, member := range membersOf(command) {
-			if read++; read <= done {
+		for member := range command.Elements() {
+			read++
+			if read <= done {
 				continue
 			}
-			batch, bytes = append(batch, member), bytes+len(member.name)+len(member.value)
-			if len(batch) >= size.Next() || bytes >= mostNameBytes {
+			batch = append(batch, savedMember{string(member.Name), string(member.Value)})
+			bytes += int64(len(member.Name) + len(member.Value))
+			if len(batch) >= size.NextPage() || bytes >= min(mostBytes, p.link.Budget()/copies) {
 				if err := flush(); err != nil {
 					return err
 				}
@@ -103,95 +132,73 @@ func (r *run) removeSavedOf(ctx context.Context, t *target, saved *value.Reader)
 	}
 }
 
-// membersOf lists what a command of a merged key adds.
-func membersOf(command value.Command) (members []savedMember) {
-	switch args := command.Args; string(args[0]) {
-	case "HSETNX":
-		members = append(members, savedMember{string(args[2]), string(args[3])})
-	case "SADD":
-		for _, name := range args[2:] {
-			members = append(members, savedMember{name: string(name)})
-		}
-	case "ZADD":
-		for pairs := args[3:]; len(pairs) > 0; pairs = pairs[2:] {
-			members = append(members, savedMember{string(pairs[1]), string(pairs[0])})
-		}
-	}
-	return members
-}
-
-// removeUnchangedScript removes the members whose value or score is still the
-// one given, and returns how many it removed and how many differ.
-const removeUnchangedScript = `local removed, changed = 0, 0
-for i = 3, #ARGV, 2 do
-  local now = redis.call(ARGV[1], KEYS[1], ARGV[i])
-  if now == ARGV[i+1] or now and ARGV[1] == 'ZSCORE' and tonumber(now) == tonumber(ARGV[i+1]) then
-    removed = removed + redis.call(ARGV[2], KEYS[1], ARGV[i])
+// removeUnchangedLua removes the members whose value or score is still the one
+// given, and replies how many it removed and how many differ.
+const removeUnchangedLua = `local removed, changed = 0, 0
+for n = 3, #ARGV-1, 2 do
+  local now = redis.call(ARGV[1], key, ARGV[n])
+  if now == ARGV[n+1] or now and ARGV[1] == 'ZSCORE' and tonumber(now) == tonumber(ARGV[n+1]) then
+    removed = removed + redis.call(ARGV[2], key, ARGV[n])
   elseif now then changed = changed + 1 end
 end
-return {removed, changed}`
+out[#out+1] = removed
+out[#out+1] = changed`
 
 var valueCommands = [keyspace.TypeCount]string{keyspace.TypeHash: "HGET", keyspace.TypeZSet: "ZSCORE"}
 
 // removeUnchanged spares a member that was written after it was saved, since
 // the backup does not have its present value.
-func (r *run) removeUnchanged(ctx context.Context, t *target, members []savedMember, next pass) error {
+func (p pass) removeUnchanged(ctx context.Context, size *tombstones.Batches, members []savedMember, next journal.Pass) error {
+	t := p.key
 	if len(members) == 0 {
 		return nil
 	}
-	if t.kind != keyspace.TypeSet && !r.noScripts {
-		args := []any{"EVAL", removeUnchangedScript, 1, t.name, valueCommands[t.kind], removeCommands[t.kind]}
-		for _, member := range members {
-			args = append(args, member.name, member.value)
-		}
-		script := redis.NewIntSliceCmd(ctx, args...)
-		err := r.step(ctx, t, next, script)
-		if counts := script.Val(); err == nil && len(counts) == 2 {
-			if counts[1] > 0 {
-				r.leave(t, LeftWritten, "", "")
-			}
-			return r.stepped(counts[0])
-		}
-		if !errors.Is(err, errRefused) {
+	if t.Type == keyspace.TypeSet || !p.guard.scripts {
+		names, err := p.unchanged(ctx, members)
+		if err != nil {
 			return err
 		}
-		r.noScripts = true
+		return p.removePage(ctx, size, names, len(names), next)
 	}
-
-	names, err := r.unchanged(ctx, t, members)
-	if err != nil {
-		return err
+	c := &change{each: removeUnchangedLua, replies: 2, args: []any{valueCommands[t.Type], tombstones.RemoveCommands[t.Type]}}
+	for _, member := range members {
+		c.args = append(c.args, member.name, member.value)
 	}
-	return r.removePage(ctx, t, names, len(names), next)
+	_, err := p.step(ctx, next, c, p.guard.apply, func(replies []any) int64 {
+		if replies[1] != int64(0) {
+			p.job.leave(t, LeftWritten, "", "")
+		}
+		removed, _ := replies[0].(int64)
+		return removed
+	})
+	return err
 }
 
 // unchanged is the script's test without a script, and so a round trip before the removal.
-func (r *run) unchanged(ctx context.Context, t *target, members []savedMember) (names []string, err error) {
-	var cmds []redis.Cmder
-	if t.kind != keyspace.TypeSet {
-		r.notef("EVAL was refused, so a member written in the instant between its last check and its removal is not in the backup.")
+func (p pass) unchanged(ctx context.Context, members []savedMember) (names []string, err error) {
+	t := p.key
+	if t.Type == keyspace.TypeSet {
 		for _, member := range members {
-			cmds = append(cmds, redis.NewStringCmd(ctx, valueCommands[t.kind], t.name, member.name))
+			names = append(names, member.name)
 		}
-		if err := r.link.repeat(ctx, cmds...); err != nil {
-			return nil, err
-		}
+		return names, nil
+	}
+	p.notef("EVAL was refused, so a member written in the instant between its last check and its removal is not in the backup.")
+	cmds := make([]redis.Cmder, len(members))
+	for i, member := range members {
+		cmds[i] = redis.NewStringCmd(ctx, valueCommands[t.Type], t.Name, member.name)
+	}
+	if err := p.read(ctx, cmds...); err != nil {
+		return nil, err
 	}
 	for i, member := range members {
-		if cmds != nil {
-			if err := r.passRefusal(t, cmds[i]); err != nil {
-				return nil, err
-			}
-			now, err := cmds[i].(*redis.StringCmd).Result()
-			if err != nil {
-				continue
-			}
-			if now != member.value && (t.kind == keyspace.TypeHash || !sameScore(now, member.value)) {
-				r.leave(t, LeftWritten, "", "")
-				continue
-			}
+		switch now, err := cmds[i].(*redis.StringCmd).Result(); {
+		case err != nil: // it is gone already
+		case now == member.value, t.Type == keyspace.TypeZSet && sameScore(now, member.value):
+			names = append(names, member.name)
+		default:
+			p.job.leave(t, LeftWritten, "", "")
 		}
-		names = append(names, member.name)
 	}
 	return names, nil
 }

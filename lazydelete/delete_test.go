@@ -1,4 +1,4 @@
-package lazydelete
+package lazydelete_test
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"redisops/internal/redistest"
+	. "redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
 
 func TestMethods(t *testing.T) {
@@ -117,7 +119,9 @@ func TestOutOfMemory(t *testing.T) {
 			}
 		}
 		same(t, "keys", []string{"members:list", "members:stream", "members:string"}, slices.Sorted(maps.Keys(digests(server))))
-		_, err := o.tryRestore(RestoreRequest{File: members.Backup})
+		_, err := o.tryRestore(restore.Request{File: members.Backup})
+		wantError(t, err, "do not fit", "refuse writes")
+		_, err = o.tryRestore(restore.Request{File: members.Backup, AllowEvictions: true})
 		wantError(t, err, "OOM")
 	})
 }

@@ -3,10 +3,16 @@ package lazydelete
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
+	"redisops/internal/pattern"
+	"redisops/internal/topn"
+	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 const (
@@ -22,48 +28,61 @@ const (
 	usualBatch = 1000
 )
 
-// description sums up the targets of a plan's jobs.
-type description struct {
+// describer sums up the targets of a plan's jobs.
+type describer struct {
 	*Description
-	total  sum
-	groups [keyspace.TypeCount][actionCount]sum
-	top    int
-	// least is the size that a key must exceed to be among the largest, once those are full.
-	least int64
+	plan    *Plan
+	total   sum
+	groups  [keyspace.TypeCount][journal.ActionCount]sum
+	largest *topn.List[largeTarget]
 	// sampled and memberBytes are the keys sampled so far, and the sum of their averages.
 	sampled, memberBytes int64
 }
 
 // sum is a tally of keys with what they will send to replicas.
 type sum struct {
-	tally
+	journal.Tally
+	replicated int64
+}
+
+type largeTarget struct {
+	journal.Target
+	db         int
 	replicated int64
 }
 
 // describe fills in the plan's description, with one pass over what remains of each job.
-func (p *Plan) describe(ctx context.Context, servers *servers, top int) error {
-	d := &description{top: top, least: unknown - 1}
-	d.Description = &Description{Server: servers.name, Databases: []int{}, Groups: []PlannedGroup{}, Largest: []PlannedKey{}}
-	if servers.told {
-		d.Replicas = &servers.replicas
+func (p *Plan) describe(ctx context.Context, top int) error {
+	d := &describer{plan: p, Description: &Description{Server: p.servers.Name, Databases: []int{}, Groups: []PlannedGroup{}, Largest: []PlannedKey{}}}
+	d.largest = topn.New(top, func(a, b *largeTarget) int {
+		return cmp.Or(cmp.Compare(a.Bytes, b.Bytes), cmp.Compare(b.Index, a.Index))
+	})
+	if p.servers.Told {
+		d.Replicas = &p.servers.Replicas
 	} else {
-		p.Notes = append(p.Notes, "The server refuses INFO, so replica lag and failovers are not watched for; grant +info.")
+		p.Notes = append(p.Notes, "The server refuses INFO, so its free memory, replica lag and failovers are not watched; grant +info.")
 	}
 	for _, j := range p.jobs {
-		if err := d.addJob(ctx, p, j); err != nil {
+		if err := d.addJob(ctx, j); err != nil {
 			return err
 		}
 	}
-	d.trimLargest()
-	d.KeyLoad, d.ReplicationBytes = d.total.load(), d.total.replication()
+	if p.servers.ReadsCountAsUse && d.total.Uncounted > 0 {
+		p.Notes = append(p.Notes, "Lengths were not read: on this server that counts as a use of the key, and would change what it evicts.")
+	}
+	d.KeyLoad, d.ReplicationBytes = loadOf(&d.total.Tally), d.total.replication()
 	for kind := range d.groups {
-		for act, group := range d.groups[kind] {
-			if kind, act := keyspace.Type(kind), action(act); group.Keys > 0 {
+		for action, group := range d.groups[kind] {
+			if kind, action := keyspace.Type(kind), journal.Action(action); group.Keys > 0 {
 				d.Groups = append(d.Groups, PlannedGroup{
-					Type: kind.String(), Method: act.String(), Commands: commandsOf(kind, act), KeyLoad: group.load(), ReplicationBytes: group.replication(),
+					Type: kind.String(), Method: action.String(), Commands: commandsOf(kind, action),
+					KeyLoad: loadOf(&group.Tally), ReplicationBytes: group.replication(),
 				})
 			}
 		}
+	}
+	for _, t := range d.largest.Sorted() {
+		d.Largest = append(d.Largest, t.describe())
 	}
 	slices.Sort(d.Databases)
 	d.Databases = slices.Compact(d.Databases)
@@ -71,76 +90,71 @@ func (p *Plan) describe(ctx context.Context, servers *servers, top int) error {
 	return nil
 }
 
-func (d *description) addJob(ctx context.Context, p *Plan, j *job) error {
-	options := *p.options
-	options.IgnoreLag, options.RetryFor = true, 0
-	link := newLink(p.deployment, j.DB, j.Run, &options)
-	defer link.close()
-	d.Databases, d.Members, d.Backup = append(d.Databases, j.DB), cmp.Or(d.Members, j.Members), cmp.Or(d.Backup, j.Backup)
-	for t, err := range j.targets.from(j.Done) {
+func (d *describer) addJob(ctx context.Context, j *job) error {
+	link := d.plan.readingLink(j.DB, j.Run, 0)
+	defer link.Close()
+	d.Databases = append(d.Databases, j.DB)
+	d.Members, d.Backup = cmp.Or(d.Members, j.Members), cmp.Or(d.Backup, j.Backup)
+	for t, err := range j.Targets.From(j.Done()) {
 		if err != nil {
 			return err
 		}
-		if j.renamed == nil && (t.action.drains() || j.Backup != "") {
-			j.renamed = new(t)
+		if t.Index == j.Done() && !j.Conditions.IsZero() {
+			// What the run would refuse, the plan does, before anyone is asked to confirm it.
+			if _, err := newGuard(ctx, link, j.Conditions, t.Name); errors.Is(err, conn.ErrRefusal) {
+				return err
+			}
 		}
-		if p.work += t.work(); j.Backup != "" && j.BackupSum == "" {
-			p.work += t.work()
+		if len(j.renamed) < tombstones.ScratchKeys && j.renames(&t) {
+			j.renamed = append(j.renamed, t.Name)
+		}
+		d.plan.work += 1 + elementsOfWork(&t)
+		if j.Backup != "" && t.Index >= j.Checkpoint().Saved {
+			d.plan.work += elementsOfWork(&t)
 		}
 		replicated := d.replicationOf(ctx, link, j, &t)
-		for _, s := range []*sum{&d.total, &d.groups[t.kind][t.action]} {
-			s.count(&t, 1)
+		for _, s := range []*sum{&d.total, &d.groups[t.Type][t.Action]} {
+			s.Count(&t)
 			s.replicated += replicated
 		}
-		d.UnlinkReplicationBytes += commandBytes + argumentBytes + int64(len(t.name))
-		if d.top > 0 && t.bytes > d.least {
-			d.addLargest(j, &t, replicated)
+		d.UnlinkReplicationBytes += commandBytes + argumentBytes + int64(len(t.Name))
+		if last := d.largest.Last(); last == nil || t.Bytes > last.Bytes {
+			d.largest.Add(largeTarget{t, j.DB, replicated})
 		}
 	}
 	return ctx.Err()
 }
 
-func (d *description) addLargest(j *job, t *target, replicated int64) {
+func (t *largeTarget) describe() PlannedKey {
 	key := PlannedKey{
-		DB: j.DB, Key: keyspace.Spell([]byte(t.name)), Type: t.kind.String(), Method: t.action.String(),
-		Bytes: known(t.bytes, t.bytes != unknown), Length: known(t.length, t.length != unknown), Estimated: t.estimated,
-		ReplicationBytes: known(replicated, t.length != unknown || t.work() == 1 && t.action == actUnlink),
+		DB: t.db, Key: keyspace.Spell([]byte(t.Name)), Type: t.Type.String(), Method: t.Action.String(),
+		Bytes: known(t.Bytes, t.Bytes != journal.Unknown), Length: known(t.Length, t.Length != journal.Unknown), Estimated: t.Estimated,
+		ReplicationBytes: known(t.replicated, t.Length != journal.Unknown || t.Action == journal.Unlink),
 	}
-	if d.Largest = append(d.Largest, key); len(d.Largest)/2 >= d.top {
-		d.trimLargest()
-		d.least = *cmp.Or(d.Largest[d.top-1].Bytes, new(int64(unknown)))
+	if owner := pattern.OwnerOf([]byte(t.Name), t.Type); owner.HoldsJobs() {
+		key.Queue = owner.Framework
 	}
-}
-
-func (d *description) trimLargest() {
-	size := func(k PlannedKey) int64 {
-		if k.Bytes == nil {
-			return unknown
-		}
-		return *k.Bytes
-	}
-	slices.SortStableFunc(d.Largest, func(a, b PlannedKey) int { return cmp.Compare(size(b), size(a)) })
-	d.Largest = d.Largest[:min(len(d.Largest), d.top)]
+	return key
 }
 
 // replicationOf estimates the bytes of the commands that delete t. It leaves out
 // the acknowledgements of a stream's pending entries.
-func (d *description) replicationOf(ctx context.Context, link *link, j *job, t *target) int64 {
-	command := int64(commandBytes + argumentBytes + len(t.name))
+func (d *describer) replicationOf(ctx context.Context, link *conn.Link, j *job, t *journal.Target) int64 {
+	command := int64(commandBytes + argumentBytes + len(t.Name))
 	bytes := command
-	if !t.action.inPlace() && (t.action.drains() || j.Backup != "") {
+	if j.renames(t) {
 		command += tombstoneBytes
 		bytes += 2 * command
 	}
-	if t.kind == keyspace.TypeStream && t.action != actUnlink {
-		bytes += paddingGroups * (command + 50)
+	if t.Type == keyspace.TypeStream && t.Action != journal.Unlink {
+		bytes += tombstones.PaddingGroups * (command + 50)
 	}
-	if !t.action.drains() && !t.action.inPlace() {
+	if !t.Action.Drains() && !t.Action.IsInPlace() {
 		return bytes
 	}
-	bytes += (t.elements()/usualBatch + 1) * (command + 2*argumentBytes)
-	if hasMembers(t.kind) && (t.kind != keyspace.TypeZSet || t.action != actDrain) {
-		bytes += t.elements() * (argumentBytes + d.memberLength(ctx, link, t))
+	bytes += (t.Elements()/usualBatch + 1) * (command + 2*argumentBytes)
+	if journal.HasMembers(t.Type) && (t.Type != keyspace.TypeZSet || t.Action != journal.Drain) {
+		bytes += t.Elements() * (argumentBytes + d.memberLength(ctx, link, t))
 	}
 	return bytes
 }
@@ -148,12 +162,15 @@ func (d *description) replicationOf(ctx context.Context, link *link, j *job, t *
 var randomCommands = [keyspace.TypeCount]string{keyspace.TypeHash: "HRANDFIELD", keyspace.TypeSet: "SRANDMEMBER", keyspace.TypeZSet: "ZRANDMEMBER"}
 
 // memberLength is the average length of a key's field names or members.
-func (d *description) memberLength(ctx context.Context, link *link, t *target) int64 {
+func (d *describer) memberLength(ctx context.Context, link *conn.Link, t *journal.Target) int64 {
 	if d.sampled >= sampledKeys {
 		return d.memberBytes / d.sampled
 	}
-	average, size := int64(usualMemberBytes), elementBatches(t).Next()
-	if members, _ := link.ask(ctx, randomCommands[t.kind], t.name, -size).StringSlice(); len(members) > 0 {
+	if d.plan.servers.ReadsCountAsUse {
+		return usualMemberBytes
+	}
+	average, size := int64(usualMemberBytes), tombstones.NewBatches(link, t).NextPage()
+	if members, _ := link.Ask(ctx, randomCommands[t.Type], t.Name, -size).StringSlice(); len(members) > 0 {
 		average = 0
 		for _, member := range members {
 			average += int64(len(member))
@@ -164,27 +181,29 @@ func (d *description) memberLength(ctx context.Context, link *link, t *target) i
 	return average
 }
 
-func commandsOf(kind keyspace.Type, act action) string {
+func commandsOf(kind keyspace.Type, act journal.Action) string {
 	switch {
-	case act == actUnlink:
+	case act == journal.Unlink:
 		return "UNLINK"
-	case act == actUnlinkStream:
+	case act == journal.UnlinkStream:
 		return "XGROUP CREATE, UNLINK"
-	case act == actPutBack:
+	case act == journal.PutBack:
 		return "RENAMENX"
+	case kind == keyspace.TypeModule:
+		return "VRANDMEMBER + VREM"
 	case kind == keyspace.TypeList:
 		return "LTRIM"
-	case kind == keyspace.TypeStream && act == actInPlace:
+	case kind == keyspace.TypeStream && act == journal.InPlace:
 		return "XTRIM"
 	case kind == keyspace.TypeStream:
 		return "XACK, XTRIM"
-	case kind == keyspace.TypeZSet && act == actDrain:
+	case kind == keyspace.TypeZSet && act == journal.Drain:
 		return "ZREMRANGEBYRANK"
 	}
-	return values.ScanCommand(kind) + " + " + removeCommands[kind]
+	return values.ScanCommand(kind) + " + " + tombstones.RemoveCommands[kind]
 }
 
-func (y *tally) load() KeyLoad {
+func loadOf(y *journal.Tally) KeyLoad {
 	return KeyLoad{
 		Amount:   keyspace.Amount{Keys: y.Keys, Bytes: known(y.Bytes, y.Unsized == 0), Estimated: y.Estimated},
 		Elements: known(y.Elements, y.Uncounted == 0),

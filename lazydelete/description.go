@@ -28,6 +28,10 @@ type Description struct {
 	Largest []PlannedKey `json:"largest"`
 	// NotFound counts the listed names that have no key.
 	NotFound int64 `json:"not_found"`
+	// ListedFrom are the servers or dumps, other than this deployment, in which the list's keys were found.
+	ListedFrom []string `json:"listed_from,omitempty"`
+	// Queues are the keys among them that hold a framework's jobs.
+	Queues []PlannedQueue `json:"queues,omitempty"`
 	// Resumes describes, a sentence each, the unfinished work that the plan takes up.
 	Resumes []string `json:"resumes,omitempty"`
 }
@@ -52,4 +56,15 @@ type PlannedKey struct {
 	Estimated        bool   `json:"estimated,omitempty"`
 	Method           string `json:"method"`
 	ReplicationBytes *int64 `json:"replication_bytes"`
+	// Queue is the framework whose jobs the key holds, if any.
+	Queue string `json:"queue,omitempty"`
+}
+
+// PlannedQueue is the keys of one kind that hold a framework's jobs or queues.
+type PlannedQueue struct {
+	Framework string `json:"framework"`
+	Keys      int64  `json:"keys"`
+	Example   string `json:"example"`
+	// CleanUp is the framework's own way to remove them.
+	CleanUp string `json:"clean_up"`
 }

@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"redisops/internal/conn"
+	"redisops/internal/wording"
+	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 // Execute carries out a confirmed plan. It may add to the plan's Gaps and Notes.
@@ -13,28 +18,32 @@ import (
 // do. It is nil if nothing was changed and nothing is left to resume.
 func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	start := time.Now()
-	p.options.startPhase(p.work)
-	done := &outcome{Receipt: Receipt{Left: []LeftKey{}}}
-	err := p.abandon()
+	p.options.StartPhase(p.work)
+	done := &outcome{Receipt: Receipt{Left: []LeftKey{}, Evicted: new(int64)}}
+	err := p.abandon(done)
 	for _, j := range p.jobs {
 		if err == nil {
 			err = p.executeJob(ctx, j, done)
 		} else {
-			done.Remaining += j.targets.count - j.Done
+			done.Remaining += j.remaining()
 		}
 	}
 	if err == nil {
-		err = p.reportUnsaved(done)
+		err = p.listUnsaved(done)
 	}
 	if err != nil && !done.matters {
 		return nil, err
 	}
 
-	done.KeyLoad, done.AlreadyGone, done.PutBack = done.tally.load(), done.tally.Missing, done.tally.PutBack
+	done.KeyLoad = loadOf(&done.tally)
+	done.AlreadyGone, done.Spared, done.PutBack = done.tally.Missing, done.tally.Spared, done.tally.PutBack
 	done.LeftCount = int64(len(done.Left)) + done.tally.Unlisted
 	done.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
-	if done.LeftCount > 0 {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("%d of the keys could not be dealt with as planned, and are listed in the receipt", done.LeftCount))
+	if done.Lost > 0 {
+		p.Gaps = append(p.Gaps, wording.Counted(done.Lost, "key", "keys")+" vanished before the backup could save them: see the receipt")
+	}
+	if others := done.LeftCount - done.Lost; others > 0 {
+		p.Gaps = append(p.Gaps, fmt.Sprintf("%d of the keys could not be dealt with as planned, and are listed in the receipt", others))
 	}
 	return &done.Receipt, err
 }
@@ -42,98 +51,106 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 // outcome is the receipt in the making.
 type outcome struct {
 	Receipt
-	tally tally
+	tally journal.Tally
 	// matters says that a failure has not left everything as it was.
 	matters bool
 }
 
-func (p *Plan) executeJob(ctx context.Context, j *job, done *outcome) (err error) {
-	if j.targets.count == 0 {
+func (p *Plan) executeJob(ctx context.Context, j *job, done *outcome) error {
+	if j.Keys == 0 {
 		return nil
 	}
-	if !j.resumed && !j.orphans {
-		if j.journal, err = createJournal(p.options.JournalDir, j); err != nil {
+	if j.origin == planned {
+		if err := j.Store(p.options.JournalDir); err != nil {
 			return err
 		}
 	}
 	r := newRun(j, p.deployment, p.options)
-	defer r.link.close()
-	err = r.finish(ctx)
-	p.deployment, p.Notes = r.link.deployment, append(p.Notes, r.notes...)
+	defer r.link.Close()
+	err := r.finish(ctx, p.options.JournalDir)
+	p.deployment = r.link.Deployment()
+	p.Notes = append(p.Notes, r.notes...)
 
 	// A refusal before the first change leaves nothing worth resuming.
 	undone := errors.Is(err, errUndone)
-	over := err == nil || undone || !j.resumed && !r.changed && errors.Is(err, errRefused) && j.BackupSum == ""
-	if over {
-		if failure := j.journal.remove(); failure != nil {
-			p.Notes = append(p.Notes, fmt.Sprintf("The journal is no longer needed, but could not be removed: %v", failure))
-		}
-	} else {
-		r.stop()
-		done.Remaining += j.targets.count - j.Done
+	refusedAtOnce := j.origin != resumed && !r.changed && errors.Is(err, conn.ErrRefusal) && j.Checkpoint().Sum == ""
+	over := err == nil || undone || refusedAtOnce
+	if !over {
+		j.Stop()
+		done.Remaining += j.remaining()
 		done.ResumeFlags = "--resume"
-		err = r.explainStop(err)
+	} else if failure := j.Remove(); failure != nil {
+		p.Notes = append(p.Notes, fmt.Sprintf("The journal is no longer needed, but could not be removed: %v", failure))
 	}
-	done.add(r)
-	done.matters = done.matters || !over || r.changed && !undone || len(j.left.keys) > 0
-	return err
+	done.add(j)
+	done.LongestCommandMS = max(done.LongestCommandMS, r.link.LongestMS())
+	done.Evicted = AddEvicted(done.Evicted, r.link)
+	done.matters = done.matters || !over || r.changed && !undone || len(j.Left()) > 0
+	return explainStop(j, err)
 }
 
-// stop leaves a record that is exact even after a power cut. If it cannot, the
-// records before it are enough.
-func (r *run) stop() {
-	r.Claimed, r.Stopped = r.Sent, true
-	_ = r.journal.save(&r.progress, true)
-}
-
-func (r *run) explainStop(cause error) error {
-	if errors.Is(cause, errStranger) {
-		cause = fmt.Errorf("%w; if it has the same data, go on with --resume --run %s", cause, r.Run)
+// explainStop adds the next step to the error that ended a run, if there was one.
+func explainStop(j *job, cause error) error {
+	switch {
+	case errors.Is(cause, tombstones.ErrCannotRename):
+		choices := `  - use --method unlink, which frees each key in the background without renaming it; or
+  - use --in-place, which drains a key under its own name, where readers see it shrink and a writer's changes can be lost`
+		if j.Backup != "" {
+			choices = "  - go without --backup, which can only save a key that no writer can reach"
+		}
+		return fmt.Errorf("%w\nKeys are renamed to KEY:redisops-* before they are saved or taken apart. You can:\n"+
+			"  - grant +renamenx and a key pattern that covers those names, or connect past the proxy; or\n%s", cause, choices)
+	case errors.Is(cause, conn.ErrOtherServer):
+		cause = fmt.Errorf("%w; if it has the same data, go on with --resume --run %s", cause, j.Run)
+	case errors.Is(cause, conn.ErrUnconfirmed):
+		return fmt.Errorf("%w; when it is settled which server is the primary, run --resume there to check the keys again", cause)
 	}
-	if r.Backup != "" && r.BackupSum == "" && r.Members == "" && r.Sent > 0 {
-		return fmt.Errorf("%w; keys are hidden under tombstones until --resume saves and deletes them, or --resume --abandon puts them back", cause)
+	if cause != nil && !errors.Is(cause, errUndone) && j.Backup != "" && j.Members == "" && j.AnyUnderWay() {
+		return fmt.Errorf("%w; some keys are hidden until --resume saves and deletes them, or --resume --abandon puts them back", cause)
 	}
 	return cause
 }
 
-func (o *outcome) add(r *run) {
-	o.tally.add(r.Tally)
-	o.Left = append(o.Left, r.left.keys...)
-	o.LongestCommandMS = max(o.LongestCommandMS, milliseconds(r.link.longest))
-	if r.BackupSum != "" {
-		o.Backups = append(o.Backups, r.Backup)
+func (o *outcome) add(j *job) {
+	o.tally.Add(j.Tally())
+	for _, key := range j.Left() {
+		reason := LeftReason(key.Reason)
+		o.Left = append(o.Left, LeftKey{DB: key.DB, Key: key.Key, Reason: reason, Detail: key.Detail, Tombstone: key.Tombstone})
+		if reason == LeftLost {
+			o.Lost++
+		}
+	}
+	if j.Checkpoint().Sum != "" {
+		o.Backups = append(o.Backups, j.Backup)
 	}
 }
 
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-
 // abandon forgets the jobs that are given up. Their tombstones are in the plan as orphans.
-func (p *Plan) abandon() error {
+func (p *Plan) abandon(done *outcome) error {
 	for _, j := range p.abandoned {
-		if j.Backup != "" && j.BackupSum == "" {
-			j.discardBackup()
-		} else if j.Backup != "" {
-			if err := j.publishBackup(); err != nil {
-				p.Notes = append(p.Notes, fmt.Sprintf("The backup of run %s stays at %s: %v", j.Run, j.partialBackup(), err))
+		if j.Backup != "" {
+			if stays, err := endBackup(j); err != nil {
+				p.Notes = append(p.Notes, fmt.Sprintf("The backup of run %s is left as it is: %v", j.Run, err))
+			} else if stays {
+				done.Backups = append(done.Backups, j.Backup)
 			}
 		}
-		if err := j.journal.remove(); err != nil {
+		if err := j.Remove(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Plan) reportUnsaved(done *outcome) error {
+func (p *Plan) listUnsaved(done *outcome) error {
 	for _, j := range p.unsaved {
-		r := &run{job: j, link: new(link)}
-		for t, err := range j.targets.from(0) {
+		for t, err := range j.Targets.From(0) {
 			if err != nil {
 				return err
 			}
-			r.leave(&t, LeftUnsaved, "", "")
+			j.leave(&t, LeftUnsaved, "", "")
 		}
-		done.add(r)
+		done.add(j)
 	}
 	return nil
 }

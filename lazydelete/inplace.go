@@ -4,259 +4,188 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/lazydelete/internal/journal"
 )
 
-// errAbandoned ends the work on one key, which has been put on the receipt.
-var errAbandoned = errors.New("the key is left as it is")
+// errKeyEnded ends the work on one key, which has been counted or put on the receipt.
+var errKeyEnded = errors.New("the key is left as it is")
 
-// removeInPlace makes one pass over a key under its own name. A loop that ran
-// until the key was empty could be kept alive by a writer, and eat its data.
-func (r *run) removeInPlace(ctx context.Context, t *target) error {
-	return r.inPlace(ctx, t, func() error {
-		switch t.kind {
+// pass is one pass over a key under its own name. A loop that ran until the key
+// was empty could be kept alive by a writer, and eat its data.
+type pass struct {
+	*run
+	key *journal.Target
+}
+
+// removeInPlace removes the members that match, or all that a key has now.
+func (r *run) removeInPlace(ctx context.Context, t *journal.Target) error {
+	p := pass{r, t}
+	return p.make(ctx, func() error {
+		switch t.Type {
 		case keyspace.TypeList:
-			return r.trimList(ctx, t)
+			return p.trimList(ctx)
 		case keyspace.TypeStream:
-			return r.trimStream(ctx, t)
+			return p.trimStream(ctx)
 		}
-		return r.sweep(ctx, t)
+		return p.sweep(ctx)
 	})
 }
 
-// inPlace starts or continues a pass over t, if that is safe, and counts what it removed.
-func (r *run) inPlace(ctx context.Context, t *target, makePass func() error) error {
-	expected := *t
-	if r.inDoubt(t.index) {
-		if t.action == actInPlace || !r.Pass.Begun || r.overtaken.has(t.index) {
-			return r.endPass(ctx, t, r.abandon(t, LeftUnfinished, ""))
-		}
-		if r.Pass.InFlight {
-			r.leave(t, LeftUnfinished, "", "")
-		}
-		if expected.length != unknown {
-			expected.length = max(0, t.length-r.Pass.Removed)
-		}
+// make starts or continues the pass, if that is safe, and counts what it removed.
+func (p pass) make(ctx context.Context, steps func() error) error {
+	err := p.checkResumable(ctx)
+	if err == nil {
+		err = steps()
 	}
-	same, verdicts, err := r.stillAsPlanned(ctx, []target{expected})
-	if err != nil {
+	if err != nil && !errors.Is(err, errKeyEnded) {
 		return err
 	}
-	if len(same) == 0 {
-		if verdicts.missing > 0 && r.Pass.Begun {
-			return r.endPass(ctx, t, nil)
-		}
-		r.record(verdicts)
-		return r.endPass(ctx, t, errAbandoned)
-	}
-	return r.endPass(ctx, t, makePass())
-}
-
-func (r *run) abandon(t *target, reason LeftReason, detail string) error {
-	r.leave(t, reason, detail, "")
-	return errAbandoned
-}
-
-func (r *run) endPass(ctx context.Context, t *target, failure error) error {
-	if failure != nil && !errors.Is(failure, errAbandoned) {
-		return failure
-	}
-	if t.action == actInPlace && failure == nil {
-		found, err := r.exist(ctx, t.name)
+	t := p.key
+	if t.Action == journal.InPlace && err == nil {
+		found, err := p.link.Exist(ctx, t.Name)
 		if err != nil {
 			return err
 		}
 		if !found[0] {
-			r.Tally.count(t, 1)
+			p.tally.Count(t)
 			return nil
 		}
-		r.leave(t, LeftWritten, "", "")
+		p.job.leave(t, LeftWritten, "", "")
 	}
-	if r.Pass.Removed > 0 {
-		part := target{kind: t.kind, length: r.Pass.Removed, bytes: unknown, estimated: true}
-		if t.bytes != unknown && t.length > 0 {
-			part.bytes = int64(float64(t.bytes) * min(1, float64(part.length)/float64(t.length)))
+	if removed := p.job.Pass().Removed; removed > 0 {
+		part := journal.Target{Type: t.Type, Length: removed, Bytes: journal.Unknown, Estimated: true}
+		if t.Bytes != journal.Unknown && t.Length > 0 {
+			part.Bytes = int64(float64(t.Bytes) * min(1, float64(removed)/float64(t.Length)))
 		}
-		if r.Tally.count(&part, 1); t.action == actInPlace {
-			r.Tally.Keys-- // it is still there
+		p.tally.Count(&part)
+		if t.Action == journal.InPlace {
+			p.tally.Keys-- // it is still there
 		}
 	}
 	return nil
 }
 
-// step sends one removal within a pass, at most once. Next is where the pass
-// stands after it. The caller adds what was removed to r.Pass.
-func (r *run) step(ctx context.Context, t *target, next pass, cmd redis.Cmder) error {
-	before := r.Pass
-	next.Begun, next.Removed = true, before.Removed
-	err := r.link.once(func() error {
-		r.Pass, r.Pass.InFlight = next, true
-		return r.announce(t.index + 1)
-	})(ctx, cmd)
-
-	if didNotRun(cmd) {
-		if r.Pass = before; !before.Begun {
-			r.markUnsent(t.index)
-		}
-		return cmp.Or(err, r.passRefusal(t, cmd))
-	}
-	r.Pass, r.changed = next, true
-	if errors.Is(cmd.Err(), errLost) {
-		r.leave(t, LeftUnfinished, "", "")
-	}
-	return nil
-}
-
-// stepped counts what a step removed, and records that it is over.
-func (r *run) stepped(removed int64) error {
-	r.Pass.Removed += removed
-	return r.journal.save(&r.progress, false)
-}
-
-// passRefusal turns a command's refusal, if there was one, into the end of the key or of the run.
-func (r *run) passRefusal(t *target, cmd redis.Cmder) error {
-	switch err := cmd.Err(); {
-	case !conn.IsReply(err) || errors.Is(err, redis.Nil):
+// checkResumable ends the pass of a resumed job where going on could take what was written since.
+func (p pass) checkResumable(ctx context.Context) error {
+	if p.job.origin != resumed {
 		return nil
-	case strings.Contains(err.Error(), "WRONGTYPE"):
-		return r.abandon(t, LeftChanged, "")
-	case concernsKeyOnly(err):
-		return r.abandon(t, LeftRefused, err.Error())
 	}
-	return refusal(cmd)
-}
-
-// read repeats a command within a pass.
-func (r *run) read(ctx context.Context, t *target, cmd redis.Cmder) error {
-	if err := r.link.repeat(ctx, cmd); err != nil {
+	expected, at := *p.key, p.job.Pass()
+	if p.job.InDoubt(expected.Index) {
+		if expected.Action == journal.InPlace || !at.Begun || p.job.Overtaken(expected.Index) {
+			return p.leaveAs(LeftUnfinished, "")
+		}
+		if at.InFlight {
+			p.job.leave(p.key, LeftUnfinished, "", "")
+		}
+		if expected.Length != journal.Unknown {
+			expected.Length = max(0, expected.Length-at.Removed)
+		}
+	}
+	a := &attempt{Target: &expected}
+	if err := p.guard.look(ctx, []*attempt{a}, reading{lengths: true, anySize: at.Begun}); err != nil {
 		return err
 	}
-	return r.passRefusal(t, cmd)
+	return p.endUnless(a)
 }
 
-// sweep removes the members that match, or all, as one cursor comes by them.
-func (r *run) sweep(ctx context.Context, t *target) error {
-	glob, _ := keyspace.ParseName(r.Members) // it was spelled by this package
-	at, continued := r.Pass, r.Pass.Begun
-	for size := elementBatches(t); !at.Finished; {
-		n := size.Next()
-		scan := r.scanMembers(ctx, t.kind, t.name, at.Cursor, n, string(glob))
-		if err := r.link.repeat(ctx, scan); err != nil {
-			return err
+// endUnless ends the pass, unless the key fits or our own steps have emptied it.
+func (p pass) endUnless(a *attempt) error {
+	if a.verdict == fits || a.verdict == missing && p.job.Pass().Begun {
+		return nil
+	}
+	p.account(a)
+	return errKeyEnded
+}
+
+func (p pass) leaveAs(reason LeftReason, detail string) error {
+	p.job.leave(p.key, reason, detail, "")
+	return errKeyEnded
+}
+
+// running is the change that runs one command on the key, and replies as that does.
+func running(command ...any) *change {
+	return &change{
+		each:     `out[#out+1] = redis.call(unpack(ARGV, 1, #ARGV-1))`,
+		replies:  1,
+		args:     command,
+		commands: func(*journal.Target) [][]any { return [][]any{command} },
+	}
+}
+
+// mostStepArguments is under the 8,000 that Lua can pass to one command.
+const mostStepArguments = 7000
+
+// stepCommand is step for one plain command that replies with the elements it
+// removed, unless removed is positive. Without conditions it needs no test, since
+// a key of another type refuses the command.
+func (p pass) stepCommand(ctx context.Context, next journal.Pass, removed int64, command ...any) (int64, error) {
+	c := running(command...)
+	apply := p.guard.apply
+	if p.job.Conditions.IsZero() {
+		apply = func(ctx context.Context, attempts []*attempt, _ *change, announce func() error) error {
+			cmd := redis.NewCmd(ctx, command...)
+			err := p.link.Once(announce)(ctx, cmd)
+			return cmp.Or(err, readCommands(attempts, [][]*redis.Cmd{{cmd}}))
 		}
-		if r.lacksNoValues(t.kind, scan) {
+	}
+	count := func(replies []any) int64 {
+		n, _ := replies[0].(int64)
+		return cmp.Or(removed, n)
+	}
+	return p.step(ctx, next, c, apply, count)
+}
+
+// An applier is [guard.apply], or what stands in for it.
+type applier func(ctx context.Context, attempts []*attempt, c *change, announce func() error) error
+
+// step makes one removal within the pass, at most once. Next is where the pass
+// stands after it. It returns the elements removed, which count reads from the replies.
+func (p pass) step(ctx context.Context, next journal.Pass, c *change, apply applier, count func(replies []any) int64) (int64, error) {
+	before := p.job.Pass()
+	next.Begun, next.Removed = true, before.Removed
+	c.anySize = before.Begun
+	a := &attempt{Target: p.key}
+	failure := apply(ctx, []*attempt{a}, c, func() error { return p.job.AnnounceStep(p.key, next) })
+
+	switch a.verdict {
+	case fits:
+		next.Removed += count(a.replies)
+	case unanswered:
+		p.job.leave(p.key, LeftUnfinished, "", "")
+	default:
+		if err := cmp.Or(p.job.EndStep(p.key, before), failure); err != nil {
+			return 0, err
+		}
+		return 0, p.endUnless(a)
+	}
+	p.changed = true
+	return next.Removed - before.Removed, cmp.Or(p.job.EndStep(p.key, next), failure)
+}
+
+// read repeats a command within the pass, and turns a refusal into the end of the key or of the run.
+func (p pass) read(ctx context.Context, cmds ...redis.Cmder) error {
+	if err := p.link.Repeat(ctx, cmds...); err != nil {
+		return err
+	}
+	return p.endIfRefused(cmds...)
+}
+
+func (p pass) endIfRefused(cmds ...redis.Cmder) error {
+	for _, cmd := range cmds {
+		if cmd.Err() == nil || errors.Is(cmd.Err(), redis.Nil) {
 			continue
 		}
-		if err := r.passRefusal(t, scan); err != nil {
-			return err
+		a := &attempt{Target: p.key}
+		if !a.readFailure(cmd.Err()) {
+			return conn.Refusal(cmd)
 		}
-		if server := r.link.last.process; at.Cursor != 0 && at.Server != server {
-			// A cursor means nothing to another process. Starting over is still the one
-			// pass that was asked for, unless members have had time to be written again.
-			if continued || t.action == actInPlace {
-				return r.abandon(t, LeftUnfinished, "")
-			}
-			at = pass{}
-			continue
-		}
-		continued = false
-		size.Observe(n, r.link.took)
-		r.showElements(t, int64(n))
-		page, cursor := memberNames(scan)
-		at = pass{Cursor: cursor, Server: r.link.last.process, Finished: cursor == 0}
-		if err := r.removePage(ctx, t, page, 2*n, at); err != nil {
-			return err
-		}
+		return p.endUnless(a)
 	}
 	return nil
 }
-
-// removePage removes the members of a page, so many at a time.
-func (r *run) removePage(ctx context.Context, t *target, page []string, most int, next pass) error {
-	for len(page) > 0 {
-		members := leadingNames(page, most)
-		page = page[len(members):]
-		next.InFlight = len(page) > 0 // a run that stops here has not dealt with the whole page
-		remove := removeMembers(ctx, t.kind, t.name, members)
-		if err := r.step(ctx, t, next, remove); err != nil {
-			return err
-		}
-		if err := r.stepped(remove.Val()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// trimList removes as many items from the head as the list has now.
-func (r *run) trimList(ctx context.Context, t *target) error {
-	length := redis.NewIntCmd(ctx, "LLEN", t.name)
-	if err := r.read(ctx, t, length); err != nil {
-		return err
-	}
-	for size, left := elementBatches(t), length.Val(); left > 0; {
-		n := min(int64(size.Next()), left)
-		if err := r.step(ctx, t, pass{}, redis.NewStatusCmd(ctx, "LTRIM", t.name, n, -1)); err != nil {
-			return err
-		}
-		left -= n
-		r.Pass.Removed += n
-		size.Observe(int(n), r.link.took)
-		r.showElements(t, n)
-	}
-	return nil
-}
-
-// trimStream removes the entries that the stream has now, and then the stream
-// itself unless more have come.
-func (r *run) trimStream(ctx context.Context, t *target) error {
-	newest := redis.NewXMessageSliceCmd(ctx, "XREVRANGE", t.name, "+", "-", "COUNT", 1)
-	if err := r.read(ctx, t, newest); err != nil {
-		return err
-	}
-	if entries := newest.Val(); len(entries) > 0 {
-		if err := r.trimStreamTo(ctx, t, entries[0].ID); err != nil {
-			return err
-		}
-	}
-	length := redis.NewIntCmd(ctx, "XLEN", t.name)
-	if err := r.read(ctx, t, length); err != nil || length.Val() > 0 {
-		return err
-	}
-	last, err := r.unlinkStream(ctx, t.name, r.announcing([]target{*t}))
-	r.changed = r.changed || !didNotRun(last)
-	return cmp.Or(err, r.passRefusal(t, last))
-}
-
-func (r *run) trimStreamTo(ctx context.Context, t *target, lastID string) error {
-	for size := conn.NewBatchSize(firstBatchElements, mostBatchElements); ; {
-		// "~" removes whole nodes only, so the limit must be above a node's length.
-		n := size.Next() + streamNodeEntries
-		trim := redis.NewIntCmd(ctx, "XTRIM", t.name, "MINID", "~", lastID, "LIMIT", n)
-		if err := r.step(ctx, t, pass{}, trim); err != nil {
-			return err
-		}
-		if trim.Val() == 0 && trim.Err() == nil {
-			break
-		}
-		r.Pass.Removed += trim.Val()
-		size.Observe(n, r.link.took)
-		r.showElements(t, trim.Val())
-	}
-	for _, args := range [][]any{{"XTRIM", t.name, "MINID", lastID}, {"XDEL", t.name, lastID}} {
-		rest := redis.NewIntCmd(ctx, args...)
-		if err := r.step(ctx, t, pass{}, rest); err != nil {
-			return err
-		}
-		r.Pass.Removed += rest.Val()
-	}
-	return nil
-}
-
-// streamNodeEntries is ten times the default of stream-node-max-entries.
-const streamNodeEntries = 1000

@@ -1,11 +1,19 @@
 package lazydelete
 
+import "redisops/internal/conn"
+
 // Receipt tells what a deletion has done, over all the runs it took.
 // Sizes and lengths of whole keys are those of the plan.
 type Receipt struct {
 	KeyLoad
 	// AlreadyGone counts planned keys that no longer existed when their turn came.
 	AlreadyGone int64 `json:"already_gone"`
+	// Spared counts planned keys that no longer had the type, size or TTL that they were chosen for.
+	Spared int64 `json:"spared"`
+	// Lost counts the keys in Left that vanished while they were hidden, and are in no backup.
+	Lost int64 `json:"lost"`
+	// Evicted is how far the servers' evicted_keys rose meanwhile, for whatever reason. Nil is unknown.
+	Evicted *int64 `json:"evicted_keys"`
 	// PutBack counts unsaved tombstones that have their keys' names again.
 	PutBack int64 `json:"put_back"`
 	// Remaining counts the keys that --resume has yet to settle.
@@ -13,7 +21,7 @@ type Receipt struct {
 	// LongestCommandMS is the longest that one batch held a server, and so bounds every command.
 	LongestCommandMS float64 `json:"longest_command_ms"`
 	Seconds          float64 `json:"seconds"`
-	// Backups are the files that are whole.
+	// Backups are the files that hold what was deleted.
 	Backups []string `json:"backups,omitempty"`
 	// LeftCount is above the length of Left if that was cut off.
 	LeftCount int64     `json:"left_count"`
@@ -46,31 +54,16 @@ const (
 	LeftNotSaved   LeftReason = "not-saved"
 	LeftNameTaken  LeftReason = "name-taken"
 	LeftUnsaved    LeftReason = "unsaved"
+	LeftBusy       LeftReason = "busy"
+	LeftLost       LeftReason = "lost"
 	LeftExists     LeftReason = "exists"
 )
 
-// Restoration tells what `restore` did or, in a dry run, would do.
-type Restoration struct {
-	Server    string `json:"server"`
-	File      string `json:"file"`
-	Databases []int  `json:"databases"`
-	DryRun    bool   `json:"dry_run,omitempty"`
-	// Restored counts the keys that are in place, and Replaced those of them that
-	// took the place of another.
-	Restored int64 `json:"restored"`
-	Replaced int64 `json:"replaced"`
-	// Merged counts the existing keys to which saved members were added.
-	Merged int64 `json:"merged"`
-	// Expired counts keys, and ExpiredFields hash fields, whose TTL had passed.
-	// With KeptExpired they were restored without it.
-	Expired       int64 `json:"expired"`
-	ExpiredFields int64 `json:"expired_fields"`
-	KeptExpired   bool  `json:"kept_expired,omitempty"`
-	// Existing counts the keys left alone because their name is taken, and Failed
-	// those that the server refused. Left names both, up to a limit.
-	Existing         int64     `json:"existing"`
-	Failed           int64     `json:"failed"`
-	Left             []LeftKey `json:"left"`
-	LongestCommandMS float64   `json:"longest_command_ms"`
-	Seconds          float64   `json:"seconds"`
+// AddEvicted adds the evictions that a link has seen to a receipt's.
+func AddEvicted(total *int64, link *conn.Link) *int64 {
+	evicted := link.Evicted()
+	if total == nil || evicted == nil {
+		return nil
+	}
+	return new(*total + *evicted)
 }

@@ -2,9 +2,8 @@ package lazydelete
 
 import (
 	"context"
-	"iter"
 
-	"redisops/internal/value"
+	"redisops/lazydelete/internal/journal"
 )
 
 // recheck goes over the keys that were deleted before a failover or a restart.
@@ -12,56 +11,56 @@ import (
 // tombstone that is back is removed again, and a key that is back is reported,
 // since it cannot be told from one that the application has written since.
 func (r *run) recheck(ctx context.Context) error {
-	if r.Suspect == 0 || r.orphans {
+	if r.job.Suspect() == 0 || r.job.origin == orphans {
 		return nil
 	}
-	r.options.notify("The primary has changed; checking the keys that were deleted before that.")
-	deleted := r.targets.from(0)
-	if r.Backup != "" && r.Members == "" {
-		file, err := r.openBackup()
+	r.link.Notifyf("The primary has changed; checking the keys that were deleted before that.")
+	deleted := r.job.Targets.From(0)
+	if r.job.Backup != "" && r.job.Members == "" {
+		file, err := openBackup(r.job)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		deleted = r.savedTargets(value.NewReader(file), 0)
+		defer file.close()
+		deleted = savedTargets(r.job, file.contents(), 0)
 	}
-	return r.eachBatch(before(r.Suspect, deleted), func(batch []target) error { return r.recheckBatch(ctx, batch) })
+	for batch, err := range r.batches(deleted, r.freeing, mostFreedBytes) {
+		if err != nil {
+			return err
+		}
+		if batch[0].Index >= r.job.Suspect() {
+			break
+		}
+		for batch[len(batch)-1].Index >= r.job.Suspect() {
+			batch = batch[:len(batch)-1]
+		}
+		if err := r.recheckBatch(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *run) recheckBatch(ctx context.Context, batch []target) error {
-	var err error
+func (r *run) recheckBatch(ctx context.Context, batch []journal.Target) error {
 	switch t := &batch[0]; {
-	case t.action == actMembers:
-		r.leave(t, LeftUnfinished, "the primary changed", "")
+	case t.Action == journal.Members:
+		r.job.leave(t, LeftUnfinished, "the primary changed", "")
 		return nil
-	case t.action == actUnlink && r.Backup != "":
-		err = r.unlinkTombstones(ctx, batch)
-	case t.action.drains() || r.Backup != "":
-		err = r.reclaimLarge(ctx, t)
+	case r.job.renames(t):
+		if _, _, err := r.removeTombstones(ctx, r.asHidden(batch)); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	attempts := attemptsOn(batch)
+	if err := r.guard.look(ctx, attempts, reading{}); err != nil {
 		return err
 	}
-	found, err := r.exist(ctx, namesOf(batch)...)
-	r.keys.Observe(len(batch), r.link.took)
-	for i, exists := range found {
-		if t := &batch[i]; exists && !r.left.has(t.name) {
-			r.leave(t, LeftReappeared, "", "")
-			if r.Tally.Keys > 0 {
-				r.Tally.count(t, -1)
-			}
+	r.freeing.Observe(len(batch), r.link.Took())
+	for _, a := range attempts {
+		if a.verdict != missing && a.verdict != spared && !r.job.IsLeft(a.Name) {
+			r.job.leave(a.Target, LeftReappeared, "", "")
+			r.job.Uncount(a.Target)
 		}
 	}
-	return err
-}
-
-// before ends a sequence of targets at an index.
-func before(end int64, targets iter.Seq2[target, error]) iter.Seq2[target, error] {
-	return func(yield func(target, error) bool) {
-		for t, err := range targets {
-			if err == nil && t.index >= end || !yield(t, err) {
-				return
-			}
-		}
-	}
+	return nil
 }

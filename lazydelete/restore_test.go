@@ -1,8 +1,9 @@
-package lazydelete
+package lazydelete_test
 
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 	"redisops/internal/value"
+	. "redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
 
 func TestBackupRoundTrip(t *testing.T) {
@@ -31,12 +34,12 @@ func TestBackupRoundTrip(t *testing.T) {
 				same(t, what, undigested, server.Undigested())
 			}
 		}
-		same(t, "restored", int64(len(original)), o.restore(RestoreRequest{File: request.Backup}).Restored)
+		same(t, "restored", int64(len(original)), o.restore(restore.Request{File: request.Backup}).Restored)
 		check("restored")
 		if build != redistest.Newest(t) {
 			return
 		}
-		same(t, "replaced", int64(len(original)), o.restore(RestoreRequest{File: request.Backup, Replace: true}).Replaced)
+		same(t, "replaced", int64(len(original)), o.restore(restore.Request{File: request.Backup, Replace: true}).Replaced)
 		check("replaced")
 		server.Do("FLUSHALL")
 		commands, err := os.ReadFile(request.Backup)
@@ -70,19 +73,36 @@ func TestBackupNeverOverwrites(t *testing.T) {
 	same(t, "keys", original, digests(server))
 }
 
-func TestTruncatedFileIsRefusedBeforeAnyWrite(t *testing.T) {
+func TestCutBackupIsRestoredUpToItsLastCheckpoint(t *testing.T) {
 	t.Parallel()
 	server, _, o := site(t)
-	request := o.withBackup(matching("*"))
+	original := digests(server)
+	request := o.withBackup(named("hash", "set", "zset"))
 	o.delete(request)
 	whole, err := os.ReadFile(request.Backup)
 	o.must(err)
-	for _, size := range []int{0, len(whole) / 2, len(whole) - 1} {
+	afterHash := bytes.Index(whole, []byte("key set"))
+	for _, c := range []struct {
+		file []byte
+		keys []string
+	}{
+		{nil, nil},
+		{whole[:afterHash/2], nil},
+		{whole[:afterHash], []string{"hash"}},
+		{slices.Concat(whole[:afterHash+200], make([]byte, 300_000)), []string{"hash"}},
+		{whole[:len(whole)-1], []string{"hash", "set"}},
+		{bytes.Replace(whole, []byte("m77"), []byte("m78"), 1), nil},
+	} {
+		server.Do("FLUSHALL")
 		cut := filepath.Join(t.TempDir(), "cut.resp")
-		o.must(os.WriteFile(cut, whole[:size], 0o600))
-		if _, err := o.tryRestore(RestoreRequest{File: cut}); err == nil || len(digests(server)) > 0 {
-			t.Errorf("%d of %d bytes: %v, keys %v", size, len(whole), err, digests(server))
+		o.must(os.WriteFile(cut, c.file, 0o600))
+		_, err := o.tryRestore(restore.Request{File: cut})
+		want := map[string]string{}
+		for _, name := range c.keys {
+			want[name] = original[name]
 		}
+		same(t, fmt.Sprint(len(c.file), " bytes: keys"), want, digests(server))
+		same(t, fmt.Sprint(len(c.file), " bytes: refused"), c.keys == nil, err != nil)
 	}
 }
 
@@ -110,13 +130,13 @@ func TestRestoreLeavesExistingKeysAndCountsExpiredOnes(t *testing.T) {
 	o.must(os.WriteFile(request.Backup, commands.Bytes(), 0o600))
 
 	server.Do("SET", "taken", "new")
-	done := o.restore(RestoreRequest{File: request.Backup})
+	done := o.restore(restore.Request{File: request.Backup})
 	same(t, "counts", [4]int64{1, 1, 1, fields}, [4]int64{done.Restored, done.Existing, done.Expired, done.ExpiredFields})
 	same(t, "left", []string{"taken exists"}, reasons(done.Left))
 	same(t, "keys", []any{"new", nil, 2 - fields}, []any{server.Do("GET", "taken").Val(), server.Do("GET", "brief").Val(), server.Do("HLEN", "fields").Val()})
 
 	o.address = asUser(server, "~*", "-eval")
-	o.restore(RestoreRequest{File: request.Backup, Replace: true, KeepExpired: true})
+	o.restore(restore.Request{File: request.Backup, Replace: true, KeepExpired: true})
 	same(t, "keys", []any{"old", int64(-1), int64(2)}, []any{server.Do("GET", "taken").Val(), server.Do("TTL", "brief").Val(), server.Do("HLEN", "fields").Val()})
 }
 
@@ -127,7 +147,7 @@ func TestKeyEvictedWhileBuiltIsNotPutInPlace(t *testing.T) {
 	request := o.withBackup(named("list"))
 	o.delete(request)
 	proxy.On("RPUSH", 2, func() redistest.Fault { server.Do("FLUSHALL"); return redistest.Pass })
-	done := o.restore(RestoreRequest{File: request.Backup})
+	done := o.restore(restore.Request{File: request.Backup})
 	same(t, "failed", [2]int{1, 0}, [2]int{int(done.Failed), len(digests(server))})
 }
 
@@ -149,13 +169,13 @@ func TestMembersAreMergedBack(t *testing.T) {
 			request.Members = "m*7"
 			receipt := o.delete(request)
 			same(t, "removed and left", [2]int64{181, 0}, [2]int64{*receipt.Elements, receipt.LeftCount})
-			done := o.restore(RestoreRequest{File: request.Backup})
+			done := o.restore(restore.Request{File: request.Backup})
 			same(t, "merged and restored", [2]int64{3, 1}, [2]int64{done.Merged, done.Restored})
 			same(t, "keys", original, digests(server))
 
 			if build.HasFieldExpiry() {
 				server.Do("HPERSIST", "hash", "FIELDS", 1, "m17")
-				o.restore(RestoreRequest{File: request.Backup})
+				o.restore(restore.Request{File: request.Backup})
 				same(t, "field TTLs", any([]any{int64(4e12), int64(-1)}), server.Do("HPEXPIRETIME", "hash", "FIELDS", 2, "m7", "m17").Val())
 				server.Do("HPEXPIREAT", "hash", 4e12, "FIELDS", 1, "m17")
 			}
@@ -179,9 +199,9 @@ func TestRestoreIntoAnotherDatabase(t *testing.T) {
 	server, _, o := site(t)
 	request := o.withBackup(named("hash"))
 	o.delete(request)
-	_, err := o.tryRestore(RestoreRequest{File: request.Backup, IntoDB: new(99)})
+	_, err := o.tryRestore(restore.Request{File: request.Backup, IntoDB: new(99)})
 	wantError(t, err, "database 99")
-	o.restore(RestoreRequest{File: request.Backup, IntoDB: new(9)})
+	o.restore(restore.Request{File: request.Backup, IntoDB: new(9)})
 	if !strings.HasPrefix(server.InfoField("db9"), "keys=1,") || slices.Contains(server.Client.Keys(t.Context(), "*").Val(), "hash") {
 		t.Errorf("database 9 has %q", server.InfoField("db9"))
 	}

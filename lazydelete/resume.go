@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/primaries"
 )
 
 // ResumeRequest says what to do about the work that earlier runs left on a deployment.
@@ -36,15 +33,16 @@ type ResumeRequest struct {
 type resumption struct {
 	*Plan
 	request *ResumeRequest
-	servers *servers
 	// journalled are the jobs that have a journal here, and are or may be for this
 	// deployment. Unproven are those of them that only its address speaks for.
 	journalled map[string]*job
 	unproven   map[string]bool
 	// alive are the runs that some process is working on. Unreadable have a journal that cannot be used.
 	alive, unreadable map[string]bool
+	// clientsListed says that the servers tell who is connected. Without that, a run without a journal here may be alive elsewhere.
+	clientsListed bool
 	// orphans are the tombstones that no journal accounts for, by database and by state.
-	orphans map[orphanKind]*job
+	orphans map[orphanKind]*draft
 	// orphanRuns are the runs that they come from.
 	orphanRuns map[string]bool
 	failure    error
@@ -59,20 +57,23 @@ type orphanKind struct {
 // removal of tombstones whose journal is gone. It changes nothing, and leaves
 // alone what another process is still working on.
 func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequest, options *Options) (_ *Plan, err error) {
-	if request.Run != "" && !isRunID(request.Run) {
+	if request.Run != "" && !journal.IsRunID(request.Run) {
 		return nil, fmt.Errorf("--run %q is not a run's ID, which is %d digits and lower-case letters", request.Run, keyspace.RunIDLength)
 	}
-	if request.DB, err = namedDatabase(deployment, request.DB); err != nil {
+	if request.DB, err = deployment.Address.Database(request.DB); err != nil {
 		return nil, err
 	}
-	servers, err := surveyServers(ctx, deployment)
+	if err := checkBackupPath(request.Backup, options.JournalDir); err != nil {
+		return nil, err
+	}
+	servers, err := primaries.Ask(ctx, deployment)
 	if err != nil {
 		return nil, err
 	}
 	s := &resumption{
-		Plan: &Plan{deployment: deployment, options: options}, request: &request, servers: servers,
+		Plan: &Plan{deployment: deployment, options: options, servers: servers}, request: &request,
 		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, unreadable: map[string]bool{},
-		orphans: map[orphanKind]*job{}, orphanRuns: map[string]bool{},
+		orphans: map[orphanKind]*draft{}, orphanRuns: map[string]bool{},
 	}
 	defer s.closeAfter(&err)
 	err = s.gather(ctx)
@@ -80,7 +81,7 @@ func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequ
 	if err = cmp.Or(err, failure); err != nil {
 		return nil, err
 	}
-	if err := s.describe(ctx, servers, request.Top); err != nil {
+	if err := s.describe(ctx, request.Top); err != nil {
 		return nil, err
 	}
 	s.Description.Resumes = resumes
@@ -92,12 +93,15 @@ func (s *resumption) gather(ctx context.Context) error {
 		return err
 	}
 	// Runs are looked for before the scan and, for those that start during it, after.
-	maps.Copy(s.alive, liveRuns(ctx, s.deployment))
+	alive, told := primaries.LiveRuns(ctx, s.deployment)
+	maps.Copy(s.alive, alive)
+	s.clientsListed = told
 	filter := keyspace.Filter{DB: s.request.DB, Match: keyspace.NewGlob(keyspace.TombstoneGlob), Name: keyspace.IsTombstone}
 	if err := s.walk(ctx, filter, s); err != nil || s.failure != nil {
 		return cmp.Or(err, s.failure)
 	}
-	for run := range liveRuns(ctx, s.deployment) {
+	alive, _ = primaries.LiveRuns(ctx, s.deployment)
+	for run := range alive {
 		if !s.alive[run] && s.orphanRuns[run] {
 			return fmt.Errorf("run %s started while its tombstones were being looked for: try again", run)
 		}
@@ -106,24 +110,20 @@ func (s *resumption) gather(ctx context.Context) error {
 }
 
 func (s *resumption) readJournals() error {
-	entries, err := os.ReadDir(s.options.JournalDir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	dir := s.options.JournalDir
+	runs, err := journal.Runs(dir)
+	if err != nil {
 		return fmt.Errorf("cannot read the journals (%w): choose another --journal-dir", err)
 	}
-	for _, entry := range entries {
-		path := filepath.Join(s.options.JournalDir, entry.Name())
-		if run, isDraft := strings.CutSuffix(entry.Name(), draftSuffix); isDraft && isRunID(run) {
-			// Its process died before any change, unless it is being written right now.
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-				_ = os.Remove(path)
-			}
+	journal.RemoveDrafts(dir)
+	for _, run := range runs {
+		if !s.wants(run) {
+			continue
 		}
-		if run, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok && isRunID(run) && s.wants(run) {
-			if err := s.readJournal(run, path); err != nil {
-				// Its tombstones may be owed things that only it knows of.
-				s.unreadable[run] = true
-				s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", path, err))
-			}
+		if err := s.readJournal(run); err != nil {
+			// Its tombstones may be owed things that only it knows of.
+			s.unreadable[run] = true
+			s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", journal.Path(dir, run), err))
 		}
 	}
 	return nil
@@ -135,14 +135,22 @@ func (s *resumption) noteAlive(run string) {
 	}
 }
 
+func (s *resumption) noteMaybeAlive(run string) {
+	gap := fmt.Sprintf("the tombstones of run %s are left alone: the server refuses CLIENT LIST, so that run may be at work on another machine. "+
+		"If it has ended, add --run %[1]s", run)
+	if !slices.Contains(s.Gaps, gap) {
+		s.Gaps = append(s.Gaps, gap)
+	}
+}
+
 func (s *resumption) wants(run string) bool { return s.request.Run == "" || s.request.Run == run }
 
-func (s *resumption) readJournal(run, path string) error {
-	j, err := claimJob(path, func(h *header) bool {
-		related := h.Server == s.servers.name || s.request.Run != "" || h.descendsTo(s.servers.lineage)
+func (s *resumption) readJournal(run string) error {
+	j, err := journal.Claim(s.options.JournalDir, run, func(h *journal.Header) bool {
+		related := h.Server == s.servers.Name || s.request.Run != "" || h.DescendsTo(s.servers.Lineage)
 		return related && (s.request.DB == nil || *s.request.DB == h.DB)
 	})
-	if errors.Is(err, errJournalInUse) {
+	if errors.Is(err, journal.ErrInUse) {
 		s.alive[run] = true
 		s.noteAlive(run)
 		return nil
@@ -151,33 +159,14 @@ func (s *resumption) readJournal(run, path string) error {
 		return err
 	}
 	// Without IDs on either side, the address is all there is to go by.
-	unknown := len(j.Lineage) == 0 || len(s.servers.lineage) == 0
-	s.journalled[j.Run], s.unproven[j.Run] = j, !unknown && !j.descendsTo(s.servers.lineage) && s.request.Run == ""
+	unknown := len(j.Lineage) == 0 || len(s.servers.Lineage) == 0
+	s.journalled[j.Run] = &job{Journal: j, origin: resumed}
+	s.unproven[j.Run] = !unknown && !j.DescendsTo(s.servers.Lineage) && s.request.Run == ""
 	return nil
 }
 
-// liveRuns lists the runs that have a connection to any primary, from whichever
-// machine. Where CLIENT LIST is refused it finds none.
-func liveRuns(ctx context.Context, deployment *conn.Deployment) map[string]bool {
-	runs := map[string]bool{}
-	for _, node := range deployment.Shards() {
-		connection, err := deployment.Dial(ctx, node)
-		if err != nil {
-			continue
-		}
-		clients, _ := connection.Do(ctx, "CLIENT", "LIST", "TYPE", "normal").Text()
-		connection.Close()
-		for field := range strings.FieldsSeq(clients) {
-			if run, ok := strings.CutPrefix(field, "name="+clientNamePrefix); ok {
-				runs[run] = true
-			}
-		}
-	}
-	return runs
-}
-
 // Needs implements [keyspace.Observer].
-func (s *resumption) Needs() keyspace.Needs { return keyspace.Needs{Every: plannedFields} }
+func (s *resumption) Needs() keyspace.Needs { return keyspace.Needs{Every: s.plannedFields()} }
 
 // Observe implements [keyspace.Observer].
 func (s *resumption) Observe(k *keyspace.Key) {
@@ -191,39 +180,44 @@ func (s *resumption) Observe(k *keyspace.Key) {
 	} else if s.alive[run] {
 		s.noteAlive(run)
 		return
+	} else if !s.clientsListed && s.request.Run == "" {
+		s.noteMaybeAlive(run)
+		return
 	}
 	if !s.wants(run) || s.unreadable[run] || !k.Known.Has(keyspace.FieldType) || s.failure != nil {
 		return
 	}
 
 	kind := orphanKind{k.DB, tombstone.State == keyspace.Unsaved}
-	j := s.orphans[kind]
-	if j == nil {
+	if s.orphans[kind] == nil {
 		var backup string
 		if kind.unsaved {
 			backup = s.request.Backup
 		}
-		if j, s.failure = newJob(s.servers, backup); s.failure != nil {
+		d, err := newDraft(s.servers, backup)
+		if err != nil {
+			s.failure = err
 			return
 		}
-		j.DB, j.orphans, s.orphans[kind] = k.DB, true, j
+		d.header.DB = k.DB
+		s.orphans[kind] = d
 	}
 	t := (&Request{Method: Auto, Limits: s.request.Limits}).targetFor(k)
 	if kind.unsaved && s.request.Abandon {
-		t.action = actPutBack
+		t.Action = journal.PutBack
 	}
 	s.orphanRuns[run] = true
-	j.spool.add(&t)
+	s.orphans[kind].spool.Add(&t)
 }
 
 // arrange hands every job to the plan, and says in a sentence what will become of it.
 func (s *resumption) arrange() (resumes []string, err error) {
 	for _, j := range slices.SortedFunc(maps.Values(s.journalled), func(a, b *job) int { return a.Started.Compare(b.Started) }) {
-		what := fmt.Sprintf("Run %s, begun %s on %s with %d of its %d keys to go,", j.Run, j.Started.Format("2006-01-02 15:04 UTC"), j.Server, j.Keys-j.Done, j.Keys)
+		what := fmt.Sprintf("Run %s, begun %s on %s with %d of its %d keys to go,", j.Run, j.Started.Format("2006-01-02 15:04 UTC"), j.Server, j.remaining(), j.Keys)
 		switch {
 		case s.unproven[j.Run]:
 			j.close()
-			s.Gaps = append(s.Gaps, fmt.Sprintf("%s is left alone: %v. If it has the same data, add --run %s", what, errStranger, j.Run))
+			s.Gaps = append(s.Gaps, fmt.Sprintf("%s is left alone: %v. If it has the same data, add --run %s", what, conn.ErrOtherServer, j.Run))
 		case s.request.Abandon:
 			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be given up.")
 		case s.request.Backup != "" && j.Backup == "":
@@ -231,8 +225,8 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and delete its keys anew", j.Run)
 		default:
 			what += " will be finished (backup: " + cmp.Or(j.Backup, "none") + ")."
-			for _, id := range s.servers.runIDs {
-				j.meet(id)
+			for _, id := range s.servers.RunIDs {
+				j.Meet(id)
 			}
 			s.jobs, resumes = append(s.jobs, j), append(resumes, what)
 		}
@@ -240,9 +234,9 @@ func (s *resumption) arrange() (resumes []string, err error) {
 
 	backups := 0
 	for _, kind := range slices.SortedFunc(maps.Keys(s.orphans), func(a, b orphanKind) int { return cmp.Compare(a.db, b.db) }) {
-		j := s.orphans[kind]
-		err = cmp.Or(err, j.seal())
-		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%d)", j.DB, j.targets.count), &s.jobs
+		j, failure := s.orphans[kind].seal(s.servers, orphans)
+		err = cmp.Or(err, failure)
+		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%d)", j.DB, j.Keys), &s.jobs
 		switch {
 		case !kind.unsaved:
 			what += " are owed no backup, and will be removed."
@@ -254,7 +248,8 @@ func (s *resumption) arrange() (resumes []string, err error) {
 		default:
 			what, into = what+" are in no backup, and stay. Add --backup FILE to save and remove them, or --abandon to put them back.", &s.unsaved
 		}
-		*into, resumes = append(*into, j), append(resumes, what)
+		*into = append(*into, j)
+		resumes = append(resumes, what)
 	}
 	if backups > 1 {
 		err = cmp.Or(err, errors.New("several databases have unsaved tombstones: name one with --db, and give each a --backup of its own"))

@@ -1,4 +1,4 @@
-package lazydelete
+package lazydelete_test
 
 import (
 	"bytes"
@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"redisops/internal/redistest"
+	. "redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
 
 // site is a server with large keys behind a proxy.
@@ -24,7 +26,7 @@ func site(t *testing.T) (*redistest.Server, *redistest.Proxy, *operator) {
 
 // awaitAlone waits until the server has noticed that all other clients are gone.
 func awaitAlone(t *testing.T, server *redistest.Server) {
-	redistest.Eventually(t, "the run has left", func() bool { return !strings.Contains(fmt.Sprint(server.Do("CLIENT", "LIST").Val()), clientNamePrefix) })
+	redistest.Eventually(t, "the run has left", func() bool { return !strings.Contains(fmt.Sprint(server.Do("CLIENT", "LIST").Val()), "name=redisops-") })
 }
 
 func TestLostBatchIsReportedAndNeverSentAgain(t *testing.T) {
@@ -61,14 +63,13 @@ func TestUnsavedTombstoneIsNeverDrained(t *testing.T) {
 			t.Parallel()
 			server, proxy, o := site(t)
 			original := digests(server)
-			request := o.withBackup(named("hash", "set", "zset"))
-			o.interrupt(o.plan(request), proxy, "SSCAN", 1)
-			awaitAlone(t, server)
+			request := o.withBackup(named("set", "hash", "zset"))
+			o.cutOff(request, server, proxy, "SSCAN")
 			hidden := digests(server)
 
 			elsewhere := newOperator(t, server.Addr)
 			receipt := elsewhere.execute(elsewhere.resume(ResumeRequest{}))
-			if receipt.LeftCount != 2 || !strings.HasSuffix(reasons(receipt.Left)[0], " unsaved") || receipt.Keys > 0 {
+			if receipt.LeftCount != 1 || !strings.HasSuffix(reasons(receipt.Left)[0], " unsaved") || receipt.Keys > 0 {
 				t.Errorf("receipt %+v", receipt)
 			}
 			same(t, "a pattern takes no tombstone", 0, elsewhere.plan(matching("*redisops*")).Description.Keys)
@@ -80,12 +81,12 @@ func TestUnsavedTombstoneIsNeverDrained(t *testing.T) {
 				files, _ := filepath.Glob(request.Backup + "*")
 				same(t, "files that stay", 0, len(files)+len(o.journals()))
 			case "abandon":
-				same(t, "put back", 2, elsewhere.execute(elsewhere.resume(ResumeRequest{Abandon: true})).PutBack)
+				same(t, "put back", 1, elsewhere.execute(elsewhere.resume(ResumeRequest{Abandon: true})).PutBack)
 			case "backup":
 				file := filepath.Join(t.TempDir(), "orphans.resp")
 				elsewhere.execute(elsewhere.resume(ResumeRequest{Backup: file}))
-				same(t, "keys", 3, len(digests(server)))
-				elsewhere.restore(RestoreRequest{File: file})
+				same(t, "keys", 4, len(digests(server)))
+				elsewhere.restore(restore.Request{File: file})
 			}
 			same(t, "in the end", original, digests(server))
 		})
@@ -95,18 +96,12 @@ func TestUnsavedTombstoneIsNeverDrained(t *testing.T) {
 func TestTombstoneStaysIfItsNameIsTaken(t *testing.T) {
 	t.Parallel()
 	server, proxy, o := site(t)
-	request := o.withBackup(named("hash", "set"))
-	plan := o.plan(request)
-	proxy.On("SSCAN", 1, func() redistest.Fault {
-		server.Do("SET", "hash", "new")
-		plan.jobs[0].journal.close() // the record that the backup is whole cannot be written
-		return redistest.Pass
-	})
-	receipt, err := o.try(plan)
-	wantError(t, err, "nothing was deleted")
-	same(t, "left", []string{"hash name-taken"}, reasons(receipt.Left))
-	same(t, "keys", []any{"new", int64(500), int64(500)},
-		[]any{server.Do("GET", "hash").Val(), server.Do("HLEN", receipt.Left[0].Tombstone).Val(), server.Do("SCARD", "set").Val()})
+	o.address = strings.Replace(asUser(server, "~*", "-sscan"), server.Addr, proxy.Addr, 1)
+	plan := o.plan(o.withBackup(named("set")))
+	proxy.On("SSCAN", 1, func() redistest.Fault { server.Do("SET", "set", "new"); return redistest.Pass })
+	receipt := o.execute(plan)
+	same(t, "left", []string{"set name-taken"}, reasons(receipt.Left))
+	same(t, "keys", []any{"new", int64(500)}, []any{server.Do("GET", "set").Val(), server.Do("SCARD", receipt.Left[0].Tombstone).Val()})
 }
 
 func TestResumeNeedsTheBackupItWrote(t *testing.T) {
@@ -158,7 +153,7 @@ func TestJournalIsCheckedBeforeItIsObeyed(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("%v, %v", info.Mode(), err)
 	}
-	for want, edit := range map[string][2]string{"newer redisops": {`"journal":1`, `"journal":2`}, "damaged": {"500 zset\n", "500 list\n"}} {
+	for want, edit := range map[string][2]string{"newer redisops": {`"journal":2`, `"journal":3`}, "damaged": {"500 zset\n", "500 list\n"}} {
 		o.must(os.WriteFile(path, bytes.Replace(journal, []byte(edit[0]), []byte(edit[1]), 1), 0o600))
 		plan := o.resume(ResumeRequest{})
 		if !plan.Empty() || len(plan.Gaps) != 1 || !strings.Contains(plan.Gaps[0], want) {
@@ -168,19 +163,6 @@ func TestJournalIsCheckedBeforeItIsObeyed(t *testing.T) {
 	o.must(os.WriteFile(path, append(journal, "\n{\"progress\":{\"do"...), 0o600))
 	same(t, "with a torn record", 2, o.execute(o.resume(ResumeRequest{})).Keys)
 	same(t, "keys", 3, len(digests(server)))
-}
-
-func TestOnlySyncedRecordsCountAfterAReboot(t *testing.T) {
-	t.Parallel()
-	for record, want := range map[string]int64{
-		`{"progress":{"done":10,"sent":20,"claimed":90,"boot":"another"}}`:                90,
-		`{"progress":{"done":10,"sent":20,"claimed":20,"boot":"another","stopped":true}}`: 20,
-	} {
-		j := new(job)
-		if err := j.replay(strings.NewReader(record)); err != nil || !j.inDoubt(want-1) || j.inDoubt(want) {
-			t.Errorf("%s gives %+v, %v", record, j.progress, err)
-		}
-	}
 }
 
 func TestResumeSparesKeysThatALaterRunDeleted(t *testing.T) {

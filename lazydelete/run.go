@@ -5,216 +5,279 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/conn"
-	"redisops/internal/keyspace"
+	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/primaries"
+	"redisops/lazydelete/internal/tombstones"
 )
 
-const (
-	// A batch of whole keys is bounded by time, by count and by the memory it frees.
-	firstBatchKeys = 32
-	mostBatchKeys  = 2000
-	mostBatchBytes = 4 << 20
-)
+// mostFreedBytes bounds the memory that one batch of whole keys frees.
+const mostFreedBytes = 4 << 20
 
 // run is one process's work on a job.
 type run struct {
-	*job
-	link    *link
-	options *Options
-	keys    *conn.BatchSize
+	job     *job
+	link    *conn.Link
+	guard   *guard
+	remover *tombstones.Remover
+	meter   *meter
+	// freeing is the length of the next batch of tombstones.
+	freeing *conn.BatchSize
+	// tally counts what became of the keys under way, until the journal takes it over.
+	tally journal.Tally
 	// notes say what could not be done the usual way.
 	notes []string
 	// changed says that a command which changes a key may have run.
 	changed bool
-	// synced and syncedAt are Sent and the time at the last sync.
-	synced   int64
-	syncedAt time.Time
-	// shown is how much of the current key the progress bar has counted.
-	shown int64
-	// These are set once the server has refused EVAL, the NOVALUES of HSCAN,
-	// PEXPIRETIME, or an UNLINK of many keys.
-	noScripts, noNoValues, noExpireTime, noMultiKey bool
 }
 
 func newRun(j *job, deployment *conn.Deployment, options *Options) *run {
-	r := &run{job: j, options: options, link: newLink(deployment, j.DB, j.Run, options), keys: conn.NewBatchSize(firstBatchKeys, mostBatchKeys)}
-	r.link.meet = r.meetServer
+	r := &run{
+		job: j, link: conn.NewLink(deployment, j.DB, primaries.ClientName(j.Run), options.LinkOptions),
+		meter: &meter{progress: options.Progress}, freeing: conn.NewBatchSize(firstBatchKeys, mostBatchKeys),
+	}
+	r.remover = &tombstones.Remover{Link: r.link, Run: j.Run, Notef: r.notef, Removed: r.meter.showElements}
+	r.link.Meet = func(ctx context.Context, connection *conn.Conn) error {
+		err := primaries.Admit(ctx, deployment.Mode, connection, j.Servers(), j.DescendsTo)
+		if err == nil {
+			j.Meet(connection.Server.RunID)
+		}
+		return err
+	}
 	return r
 }
 
-// meetServer lets a job go on at a new primary only if that has its data set.
-// A cluster and sentinels vouch for theirs.
-func (r *run) meetServer(ctx context.Context, connection *conn.Conn) error {
-	id := connection.Server.RunID
-	if id == "" || slices.Contains(r.Servers, id) {
-		return nil
+// finish does all that remains of the job.
+func (r *run) finish(ctx context.Context, journalDir string) error {
+	if err := r.prepare(ctx, journalDir); err != nil {
+		return err
 	}
-	lineage, err := lineageOf(ctx, connection)
+	var err error
+	switch {
+	case r.job.remaining() == 0:
+	case r.job.Backup != "":
+		err = r.saveAndRemove(ctx)
+	default:
+		err = r.removeAll(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if r.link.deployment.Mode == conn.ModeStandalone && len(r.Servers) > 0 && !r.descendsTo(lineage) {
-		return errStranger
+	if err := r.recheck(ctx); err != nil {
+		return err
 	}
-	r.meet(id)
+	met := len(r.job.Servers())
+	if err := r.link.Confirm(ctx); err != nil {
+		return err
+	}
+	if len(r.job.Servers()) > met && r.job.origin != orphans {
+		return fmt.Errorf("%w: another server has just become the primary", conn.ErrUnconfirmed)
+	}
 	return nil
 }
 
-// finish does all that remains of the job.
-func (r *run) finish(ctx context.Context) error {
-	if err := r.rehearse(ctx); err != nil {
-		return err
+// prepare tries what the job cannot do without, so that a refusal comes before the first change.
+func (r *run) prepare(ctx context.Context, journalDir string) error {
+	for first, err := range r.job.Targets.From(0) {
+		if err != nil {
+			return err
+		}
+		if r.guard, err = newGuard(ctx, r.link, r.job.Conditions, first.Name); err != nil {
+			return err
+		}
+		break
 	}
-	err := r.overtakeOthers()
-	if err != nil {
-		return err
+	if r.job.origin != planned {
+		return nil
 	}
-	if r.Backup != "" {
-		err = r.saveAndRemove(ctx)
-	} else {
-		err = r.eachBatch(r.targets.from(r.Done), func(batch []target) error { return r.commit(batch, r.remove(ctx, batch)) })
+	if len(r.job.renamed) > 0 {
+		if err := tombstones.TryRenaming(ctx, r.link, r.job.renamed); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	return r.overtakeOthers(journalDir)
+}
+
+// overtakeOthers tells the unfinished jobs on this data set which of their keys this
+// one is about to delete. It passes over a journal that --resume could not use
+// either, or that is in use.
+func (r *run) overtakeOthers(journalDir string) error {
+	runs, err := journal.Runs(journalDir)
+	for _, id := range runs {
+		if id == r.job.Run || err != nil {
+			continue
+		}
+		other, _ := journal.Claim(journalDir, id, r.job.SharesDataWith)
+		if other == nil {
+			continue
+		}
+		r.notef("Run %s on this server is unfinished: see --resume --dry-run.", other.Run)
+		if r.job.Members == "" || other.Members != "" {
+			err = other.GiveWayTo(r.job.Targets)
+		}
+		other.Close()
 	}
-	if !r.link.survey(ctx) {
-		r.notef("Not every replica has confirmed the last changes yet.")
+	return err
+}
+
+func (r *run) removeAll(ctx context.Context) error {
+	size := r.guard.size
+	if r.job.origin == orphans {
+		size = r.freeing
 	}
-	return r.recheck(ctx)
+	for batch, err := range r.batches(r.job.Targets.From(r.job.Done()), size, mostFreedBytes) {
+		if err != nil {
+			return err
+		}
+		if err := r.remove(ctx, batch); err != nil {
+			return err
+		}
+		if err := r.settle(batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // remove deletes a batch, which is one key unless each takes a single command.
-func (r *run) remove(ctx context.Context, batch []target) error {
+func (r *run) remove(ctx context.Context, batch []journal.Target) error {
 	switch t := &batch[0]; {
-	case t.action == actPutBack:
-		return r.putBack(ctx, batch)
-	case r.orphans:
-		return r.reclaim(ctx, batch)
-	case t.action.drains():
+	case t.Action == journal.PutBack:
+		return r.putOrphansBack(ctx, batch)
+	case r.job.origin == orphans:
+		return r.free(ctx, r.asHidden(batch))
+	case t.Action.Drains():
 		return r.detachAndDrain(ctx, t)
-	case t.action.inPlace():
+	case t.Action.IsInPlace():
 		return r.removeInPlace(ctx, t)
 	}
 	return r.unlink(ctx, batch)
 }
 
-// eachBatch groups the keys that take one command each, and passes others on alone.
-func (r *run) eachBatch(targets iter.Seq2[target, error], handle func(batch []target) error) error {
-	var batch []target
-	var bytes int64
-	for t, err := range targets {
-		if err != nil {
-			return err
-		}
-		joins := len(batch) == 0 || t.action == batch[0].action && (t.action == actUnlink || t.action == actPutBack) &&
-			len(batch) < r.keys.Next() && bytes+t.bytes <= mostBatchBytes
-		if !joins {
-			if err := handle(batch); err != nil {
-				return err
+// batches groups the keys that take one command each, and passes others on alone.
+// A batch is bounded by size, by the memory that its keys hold, and by the room
+// that its commands need on the server. It is valid until the next.
+func (r *run) batches(targets iter.Seq2[journal.Target, error], size *conn.BatchSize, mostBytes int64) iter.Seq2[[]journal.Target, error] {
+	return func(yield func([]journal.Target, error) bool) {
+		var batch []journal.Target
+		var bytes, room int64
+		for t, err := range targets {
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-			batch, bytes = batch[:0], 0
+			bytes += max(0, t.Bytes)
+			room -= r.roomFor(&t)
+			joins := len(batch) > 0 && t.Action == batch[0].Action && (t.Action == journal.Unlink || t.Action == journal.PutBack) &&
+				len(batch) < size.Next() && bytes <= mostBytes && room >= 0
+			if !joins {
+				if len(batch) > 0 && !yield(batch, nil) {
+					return
+				}
+				batch, bytes, room = batch[:0], max(0, t.Bytes), r.link.Budget()-r.roomFor(&t)
+			}
+			batch = append(batch, t)
 		}
-		batch, bytes = append(batch, t), bytes+max(0, t.bytes)
-	}
-	if len(batch) == 0 {
-		return nil
-	}
-	return handle(batch)
-}
-
-// announcing returns the sender for commands that change planned keys under
-// their own names. The journal hears of them before the server does.
-func (r *run) announcing(batch []target) sender {
-	return r.link.once(func() error { return r.announce(batch[len(batch)-1].index + 1) })
-}
-
-// announce records that keys before end may change from now on.
-func (r *run) announce(end int64) error {
-	before := r.progress
-	r.Sent = max(r.Sent, end)
-	r.forgetUnsentBefore(end)
-	sync := r.Sent > r.Claimed || r.Stopped
-	if sync {
-		// Claiming a little ahead spares most syncs. Without a boot ID nobody could
-		// tell later that the finer records are whole, so the claim stays exact.
-		var ahead int64
-		if bootID() != "" && !r.syncedAt.IsZero() {
-			done := r.Sent - r.synced
-			ahead = min(2*done, done*int64(syncEvery)/int64(max(time.Since(r.syncedAt), 1)))
+		if len(batch) > 0 {
+			yield(batch, nil)
 		}
-		r.Claimed, r.Stopped = max(r.Claimed, r.Sent+ahead), false
-		r.synced, r.syncedAt = r.Sent, time.Now()
 	}
-	if err := r.journal.save(&r.progress, sync); err != nil {
-		r.progress = before
-		return err
-	}
-	return nil
 }
 
-// ran reports whether the command for t may have changed it, and otherwise
-// notes that t can safely be tried again.
-func (r *run) ran(t *target, cmd redis.Cmder) bool {
-	if didNotRun(cmd) {
-		r.markUnsent(t.index)
-		return false
+// roomFor is about the memory that a server needs while it runs a batch's command
+// for t. A name stands in its query buffer, its arguments and its Lua, and so does
+// a value on its way out.
+func (r *run) roomFor(t *journal.Target) int64 {
+	const copies, bookkeeping = 3, 256
+	room := copies*int64(len(t.Name)) + bookkeeping
+	if r.job.Backup != "" {
+		room = 2*room + copies*max(0, t.Bytes)
 	}
-	r.changed = true
-	return true
+	return room
 }
 
-// commit records a batch as settled, unless its removal failed.
-func (r *run) commit(batch []target, failure error) error {
-	if failure != nil {
-		return failure
+// change applies c to a batch of planned keys under their own names. The journal
+// hears of them before the server does, and no key is ever sent a second change,
+// since that could hit a value written after the first.
+func (r *run) change(ctx context.Context, batch []journal.Target, c *change) ([]*attempt, error) {
+	attempts := attemptsOn(batch)
+	for _, a := range attempts {
+		if r.job.InDoubt(a.Index) {
+			a.verdict = unanswered
+		}
 	}
-	r.Done, r.Detached, r.Pass = batch[len(batch)-1].index+1, false, pass{}
-	r.forgetUnsentBefore(r.Done)
-	r.showDone(batch)
-	return r.journal.save(&r.progress, false)
+	fresh := having(unsent, attempts)
+	if r.job.origin == resumed {
+		if err := r.guard.look(ctx, fresh, reading{lengths: true}); err != nil {
+			return nil, err
+		}
+		for _, a := range having(fits, fresh) {
+			a.verdict = unsent
+		}
+	}
+	err := r.guard.apply(ctx, fresh, c, func() error { return r.job.Announce(batch) })
+	for _, a := range fresh {
+		if a.verdict == fits || a.verdict == unanswered {
+			r.changed = true
+		} else {
+			r.job.Untouched(a.Index)
+		}
+	}
+	return attempts, err
 }
 
-// leave puts a key on the receipt as needing attention. Its tombstone, if one stays, is named too.
-func (r *run) leave(t *target, reason LeftReason, detail, tombstone string) {
-	key := LeftKey{DB: r.DB, Key: keyspace.Spell([]byte(t.name)), Reason: reason, Detail: detail}
-	if tombstone != "" && tombstone != t.name {
-		key.Tombstone = keyspace.Spell([]byte(tombstone))
+// account counts or lists a key that the guard has left as it was.
+func (r *run) account(a *attempt) {
+	switch a.verdict {
+	case missing:
+		r.tally.Missing++
+	case spared:
+		r.tally.Spared++
+	case replaced:
+		r.job.leave(a.Target, LeftChanged, "", "")
+	case written:
+		r.job.leave(a.Target, LeftBusy, "", "")
+	case refused:
+		r.job.leave(a.Target, LeftRefused, a.refusal.Error(), "")
 	}
-	if r.left.has(t.name) {
-		return
+}
+
+// settleDoubts looks at keys whose change has no known outcome, and returns those
+// that do not exist. One that does may be the old key or a new one, so it stays.
+func (r *run) settleDoubts(ctx context.Context, doubtful []*attempt) (absent []*attempt, err error) {
+	if err := r.guard.look(ctx, doubtful, reading{}); err != nil {
+		return nil, err
 	}
-	if !r.left.add(key) {
-		r.Tally.Unlisted++
-		return
+	for _, a := range doubtful {
+		switch a.verdict {
+		case missing:
+			absent = append(absent, a)
+		case spared:
+			r.account(a)
+		default:
+			r.job.leave(a.Target, LeftUncertain, "", "")
+		}
 	}
-	_ = r.journal.append(record{Left: &key}, false) // the error sticks, and stops the next change
+	return absent, nil
+}
+
+// settle records that a batch needs nothing more.
+func (r *run) settle(batch []journal.Target) error {
+	for i := range batch {
+		r.meter.showKey(&batch[i])
+	}
+	return r.job.Settle(batch[len(batch)-1].Index+1, r.takeTally())
+}
+
+func (r *run) takeTally() journal.Tally {
+	tally := r.tally
+	r.tally = journal.Tally{}
+	return tally
 }
 
 func (r *run) notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(r.notes, note) {
 		r.notes = append(r.notes, note)
 	}
-}
-
-// exist tells which of the named keys there are.
-func (r *run) exist(ctx context.Context, names ...string) ([]bool, error) {
-	cmds := make([]redis.Cmder, len(names))
-	for i, name := range names {
-		cmds[i] = redis.NewIntCmd(ctx, "EXISTS", name)
-	}
-	if err := r.link.repeat(ctx, cmds...); err != nil {
-		return nil, err
-	}
-	found := make([]bool, len(names))
-	for i, cmd := range cmds {
-		if cmd.Err() != nil {
-			return nil, refusal(cmd)
-		}
-		found[i] = intOf(cmd) > 0
-	}
-	return found, nil
 }

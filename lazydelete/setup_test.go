@@ -1,7 +1,8 @@
-package lazydelete
+package lazydelete_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
+	. "redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
 
 // operator runs deletions against one address, from a machine with its own journals.
@@ -27,7 +30,7 @@ type operator struct {
 }
 
 func newOperator(t *testing.T, address string) *operator {
-	return &operator{t: t, ctx: t.Context(), address: address, options: Options{MaxLoad: 100, RetryFor: DefaultRetryFor, JournalDir: t.TempDir()}}
+	return &operator{t: t, ctx: t.Context(), address: address, options: Options{LinkOptions: conn.LinkOptions{MaxLoad: 100, RetryFor: conn.DefaultRetryFor}, JournalDir: t.TempDir()}}
 }
 
 func (o *operator) must(err error) {
@@ -73,10 +76,8 @@ func (o *operator) withBackup(request Request) Request {
 
 func (o *operator) plan(request Request) *Plan {
 	o.t.Helper()
-	deployment, options := o.connect()
-	plan, err := NewPlan(o.t.Context(), deployment, request, options)
+	plan, err := o.tryPlan(request)
 	o.must(err)
-	o.t.Cleanup(plan.Close)
 	return plan
 }
 
@@ -109,6 +110,30 @@ func (o *operator) interrupt(plan *Plan, proxy *redistest.Proxy, text string, nt
 	}
 }
 
+// cutOff carries out a plan until the proxy sees text, and then loses the server, as if the operator's machine had died.
+func (o *operator) cutOff(request Request, server *redistest.Server, proxy *redistest.Proxy, text string) {
+	o.t.Helper()
+	impatient := *o
+	impatient.options.RetryFor = 0
+	plan := impatient.plan(request)
+	nowhere := fmt.Sprint("127.0.0.1:", redistest.FreePort(o.t))
+	proxy.On(text, 1, func() redistest.Fault { proxy.SetTarget(nowhere); return redistest.DropRequest })
+	if receipt, err := o.try(plan); !errors.Is(err, conn.ErrUnavailable) || receipt.ResumeFlags == "" {
+		o.t.Fatalf("not cut off: %+v, %v", receipt, err)
+	}
+	proxy.SetTarget(server.Addr)
+	awaitAlone(o.t, server)
+}
+
+func (o *operator) tryPlan(request Request) (*Plan, error) {
+	deployment, options := o.connect()
+	plan, err := NewPlan(o.t.Context(), deployment, request, options)
+	if err == nil {
+		o.t.Cleanup(plan.Close)
+	}
+	return plan, err
+}
+
 func (o *operator) resume(request ResumeRequest) *Plan {
 	o.t.Helper()
 	deployment, options := o.connect()
@@ -119,17 +144,17 @@ func (o *operator) resume(request ResumeRequest) *Plan {
 	return plan
 }
 
-func (o *operator) tryRestore(request RestoreRequest) (*Restoration, error) {
+func (o *operator) tryRestore(request restore.Request) (*restore.Receipt, error) {
 	deployment, options := o.connect()
-	restore, err := OpenRestore(o.ctx, deployment, request, options)
+	plan, err := restore.NewPlan(o.ctx, deployment, request, options)
 	if err != nil {
 		return nil, err
 	}
-	defer restore.Close()
-	return restore.Execute(o.ctx)
+	defer plan.Close()
+	return plan.Execute(o.ctx)
 }
 
-func (o *operator) restore(request RestoreRequest) *Restoration {
+func (o *operator) restore(request restore.Request) *restore.Receipt {
 	o.t.Helper()
 	done, err := o.tryRestore(request)
 	o.must(err)

@@ -1,4 +1,4 @@
-package lazydelete
+package lazydelete_test
 
 import (
 	"errors"
@@ -10,8 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
+	. "redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
 
 func TestReplicaIsRefusedAndLagIsWaitedFor(t *testing.T) {
@@ -72,7 +75,7 @@ func TestFailoverLosesWrites(t *testing.T) {
 				return redistest.Pass
 			})
 			receipt, err := o.try(plan)
-			if resumed && errors.Is(err, errUnavailable) {
+			if resumed && errors.Is(err, conn.ErrUnavailable) {
 				o.address = replica.Addr
 				receipt, err = o.try(o.resume(ResumeRequest{}))
 			}
@@ -93,10 +96,9 @@ func TestAnotherServerAtTheAddressIsLeftAlone(t *testing.T) {
 	original := digests(second)
 	o := newOperator(t, proxy.Addr)
 	plan := o.plan(named("hash", "set"))
-	run := plan.jobs[0].Run
 	proxy.On("HDEL", 1, func() redistest.Fault { proxy.SetTarget(second.Addr); return redistest.DropRequest })
 	_, err := o.try(plan)
-	wantError(t, err, "restarted or replaced", "--run "+run)
+	wantError(t, err, "restarted or replaced", "--run "+strings.TrimSuffix(o.journals()[0].Name(), ".journal"))
 
 	plan = o.resume(ResumeRequest{})
 	same(t, "gaps", 1, len(plan.Gaps))
@@ -117,6 +119,7 @@ func TestSentinelFailover(t *testing.T) {
 	fill(group.Primary, "", 500)
 	group.Replica.AwaitSync(group.Primary)
 	o := newOperator(t, group.URL)
+	o.options.IgnoreLag = true
 	plan := o.plan(named("hash", "set"))
 	redistest.Eventually(t, "a failover starts", func() bool {
 		return group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", "mymaster").Err() == nil
@@ -124,7 +127,6 @@ func TestSentinelFailover(t *testing.T) {
 	redistest.Eventually(t, "the sentinel names the replica", func() bool {
 		return strings.Contains(fmt.Sprint(group.Sentinels[0].Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster").Val()), fmt.Sprint(group.Replica.Port))
 	})
-	plan.options.IgnoreLag = true
 	same(t, "deleted", 2, o.execute(plan).Keys)
 	same(t, "keys", 3, len(digests(group.Replica)))
 }
@@ -153,7 +155,7 @@ func TestCluster(t *testing.T) {
 	request := o.withBackup(named(names...))
 	o.delete(request)
 	same(t, "after the backup", spared, digests(nodes...))
-	o.restore(RestoreRequest{File: request.Backup})
+	o.restore(restore.Request{File: request.Backup})
 	same(t, "restored", original, digests(nodes...))
 	everything := matching("*")
 	everything.Filter.Name = func(name []byte) bool { return string(name) != "spared" }
@@ -190,7 +192,7 @@ func TestCluster(t *testing.T) {
 		node.Do("CLUSTER", "SETSLOT", slot, "NODE", toID)
 	}
 	fillKey(to, orphan, "hash", 500)
-	o.options.RetryFor, o.address = DefaultRetryFor, to.Addr
+	o.options.RetryFor, o.address = conn.DefaultRetryFor, to.Addr
 	receipt := o.execute(o.resume(ResumeRequest{}))
 	same(t, "resumed", [2]int64{3, 0}, [2]int64{receipt.Keys, receipt.LeftCount})
 	same(t, "keys", 4, len(digests(nodes...)))

@@ -103,3 +103,12 @@ func Printable(s string) string {
 	}
 	return escaped.String()
 }
+
+// Numbers lists numbers as they are, such as those of databases: "0, 1, 15".
+func Numbers(list []int) string {
+	words := make([]string, len(list))
+	for i, n := range list {
+		words[i] = strconv.Itoa(n)
+	}
+	return strings.Join(words, ", ")
+}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"redisops/internal/keyspace"
@@ -47,7 +46,7 @@ func (d *Deletion) blocks(r *Report) []block {
 	if d.NothingToResume {
 		blocks = append(blocks, paragraph{text: "Nothing to resume."})
 	}
-	if d.Receipt != nil && (d.Plan.Keys > 0 || d.Receipt.Keys+d.Receipt.LeftCount > 0) {
+	if d.Receipt != nil && (d.Plan.Keys > 0 || d.Receipt.Keys+d.Receipt.LeftCount > 0 || len(d.Receipt.Backups) > 0) {
 		blocks = append(blocks, receiptBlocks(r, d.Receipt, d.Plan)...)
 	}
 	return blocks
@@ -77,6 +76,15 @@ func planBlocks(p *lazydelete.Description) []block {
 	for _, work := range p.Resumes {
 		blocks = append(blocks, paragraph{text: work})
 	}
+	if len(p.ListedFrom) > 0 {
+		text := fmt.Sprintf("The list was made from %s, not from this server. Check that these keys are the same ones.", strings.Join(p.ListedFrom, ", "))
+		blocks = append(blocks, paragraph{text, toneWarning})
+	}
+	for _, queue := range p.Queues {
+		text := fmt.Sprintf("Queue data of %s: %s, such as %s. Deleting it by hand can lose or break jobs. %s",
+			queue.Framework, wording.Plural(queue.Keys, "key"), queue.Example, queue.CleanUp)
+		blocks = append(blocks, paragraph{text, toneWarning})
+	}
 	if p.Keys == 0 {
 		return blocks
 	}
@@ -93,8 +101,12 @@ func planBlocks(p *lazydelete.Description) []block {
 	}
 	keys := table{columns: []string{"memory", "length", "type", "method", "key"}}
 	for _, k := range p.Largest {
+		kind := textCell(k.Type)
+		if k.Queue != "" {
+			kind = textCell(k.Type + " (" + k.Queue + " queue)").toned(toneWarning)
+		}
 		keys.rows = append(keys.rows, []cell{
-			optionalCell(k.Bytes, sizeCell).about(k.Estimated), optionalCell(k.Length, countCell), textCell(k.Type), textCell(k.Method), codeCell(k.Key),
+			optionalCell(k.Bytes, sizeCell).about(k.Estimated), optionalCell(k.Length, countCell), kind, textCell(k.Method), codeCell(k.Key),
 		})
 	}
 	if listed := int64(len(p.Largest)); listed < p.Keys {
@@ -106,7 +118,7 @@ func planBlocks(p *lazydelete.Description) []block {
 func planFacts(p *lazydelete.Description) facts {
 	list := facts{{"Server", codeCell(p.Server)}}
 	if len(p.Databases) > 0 {
-		list = append(list, fact{"Database", textCell(numbers(p.Databases))})
+		list = append(list, fact{"Database", textCell(wording.Numbers(p.Databases))})
 	}
 	keys := describeLoad(p.KeyLoad)
 	if p.NotFound > 0 {
@@ -145,14 +157,6 @@ func planReplication(p *lazydelete.Description) string {
 	return text
 }
 
-func numbers(list []int) string {
-	words := make([]string, len(list))
-	for i, n := range list {
-		words[i] = strconv.Itoa(n)
-	}
-	return strings.Join(words, ", ")
-}
-
 // describeLoad leaves out what is unknown.
 func describeLoad(l lazydelete.KeyLoad) string {
 	text := wording.Plural(l.Keys, "key")
@@ -167,7 +171,7 @@ func describeLoad(l lazydelete.KeyLoad) string {
 
 // redact leaves out the keys. They are what a person confirms, so `delete` has no --redact.
 func (d *Deletion) redact(*pattern.Redactor) {
-	d.Plan.Largest, d.Plan.Members = nil, ""
+	d.Plan.Largest, d.Plan.Queues, d.Plan.Members = nil, nil, ""
 	if d.Receipt != nil {
 		d.Receipt.Left = nil
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"redisops/internal/keyspace"
@@ -10,16 +11,22 @@ import (
 )
 
 var leftAdvice = map[lazydelete.LeftReason]string{
-	lazydelete.LeftUncertain:  "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
-	lazydelete.LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. If it should go, delete it again.",
+	lazydelete.LeftUncertain: "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
+	lazydelete.LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. " +
+		"If it should go, delete it again.",
 	lazydelete.LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
 	lazydelete.LeftWritten:    "it was written to during the pass, and what was written is still there.",
+	lazydelete.LeftBusy:       "another client wrote to it each time that it was about to be deleted. Grant +eval, and delete it again.",
 	lazydelete.LeftUnfinished: "the pass over it was cut off, and some of what should go may remain. Run the same command again.",
 	lazydelete.LeftRefused:    "the server refused the command for it.",
-	lazydelete.LeftNotSaved:   "it could not be read for the backup, so it was not deleted.",
-	lazydelete.LeftNameTaken:  "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
-	lazydelete.LeftUnsaved:    "this tombstone is in no backup. Save and remove it with --resume --backup FILE, or put it back with --resume --abandon.",
-	lazydelete.LeftExists:     "a key of this name exists. To overwrite it, add --replace.",
+	lazydelete.LeftNotSaved:   "it could not be saved in the backup, so it was not deleted.",
+	lazydelete.LeftLost: "it vanished after it was hidden for the backup, and before it was saved. The server may have evicted it. " +
+		"It is NOT in the backup.",
+	lazydelete.LeftNameTaken: "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
+	lazydelete.LeftUnsaved: "this tombstone is in no backup. Save and remove it with --resume --backup FILE, " +
+		"or put it back with --resume --abandon.",
+	lazydelete.LeftExists: "a key of this name exists, so the file's value was not restored. " +
+		"To overwrite it, add --replace. To look at the file's value first, add --into-db N.",
 }
 
 func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
@@ -32,9 +39,10 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 		{"Elements", optionalCell(d.Elements, countCell)},
 		{"Memory freed", optionalCell(d.Bytes, sizeCell).about(d.Estimated)},
 	}
-	list = list.withCount("Already gone", d.AlreadyGone).withCount("Put back", d.PutBack).withCount("Left alone", d.LeftCount).withCount("Still to do", d.Remaining)
+	list = list.withCount("Already gone", d.AlreadyGone).withCount("Spared (no longer selected)", d.Spared).withCount("Put back", d.PutBack).
+		withCount("Lost", d.Lost).withCount("Left alone", d.LeftCount-d.Lost).withCount("Still to do", d.Remaining)
 	list = append(list, timingFacts(d.LongestCommandMS, d.Seconds)...)
-	blocks := append([]block{heading("Receipt"), list}, leftBlocks(d.Left, d.LeftCount)...)
+	blocks := slices.Concat([]block{heading("Receipt"), list}, evictionBlocks(d.Evicted), leftBlocks(d.Left, d.LeftCount))
 	if d.ResumeFlags != "" {
 		blocks = append(blocks, command{"To finish the deletion", "redisops delete " + r.Target.String() + " " + d.ResumeFlags})
 	}
@@ -42,6 +50,15 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 		blocks = append(blocks, command{"To put back what was deleted", "redisops restore " + r.Target.String() + " " + keyspace.ShellWord(backup)})
 	}
 	return blocks
+}
+
+// evictionBlocks say if the servers evicted keys during a run. A cache at its limit does so by itself.
+func evictionBlocks(evicted *int64) []block {
+	if evicted == nil || *evicted == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("The server evicted %s during this run (evicted_keys rose): it is at its memory limit.", wording.Plural(*evicted, "key"))
+	return []block{paragraph{text, toneWarning}}
 }
 
 // withCount adds a count unless it is zero.
@@ -59,8 +76,8 @@ func timingFacts(longestMS, seconds float64) facts {
 	}
 }
 
-// shownExisting keeps a second restore of a file from scrolling its receipt away.
-// Keys left for any other reason each need a decision, and are all shown.
+// shownExisting keeps the many keys that an application has written anew from scrolling
+// a receipt away. Keys left for any other reason each need a decision, and are all shown.
 const shownExisting = 10
 
 // leftBlocks lists keys under the reason for which they were left.
@@ -87,7 +104,11 @@ func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
 		}
 	}
 	for _, reason := range reasons {
-		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone (%s): %s", reason, leftAdvice[reason]), toneWarning}, *tables[reason])
+		label := fmt.Sprintf("Left alone (%s)", reason)
+		if reason == lazydelete.LeftLost {
+			label = "Lost"
+		}
+		blocks = append(blocks, paragraph{label + ": " + leftAdvice[reason], toneWarning}, *tables[reason])
 	}
 	if unlisted > 0 {
 		blocks = append(blocks, paragraph{fmt.Sprintf("Left alone and not listed: %s.", wording.Plural(unlisted, "more key")), toneWarning})

@@ -24,7 +24,9 @@ type DeleteOptions struct {
 	// From is the path of a list of keys, or - for the request's Stdin.
 	From string
 	// All allows a pattern that matches everything.
-	All     bool
+	All bool
+	// Queues allows keys that hold a framework's jobs.
+	Queues  bool
 	Method  lazydelete.Method
 	InPlace bool
 	Backup  string
@@ -81,6 +83,7 @@ func Delete(ctx context.Context, q Request, options DeleteOptions) (*render.Repo
 func (j *job) planDeletion(options *DeleteOptions) (plan *lazydelete.Plan, err error) {
 	request := lazydelete.Request{
 		Filter: j.pass.Filter, Method: options.Method, Limits: j.limits(), InPlace: options.InPlace, Backup: options.Backup, Top: options.Top,
+		Outright: len(options.Keys) > 0, Queues: options.Queues,
 	}
 	if !options.Resume {
 		if err := j.chooseKeys(options, &request); err != nil {

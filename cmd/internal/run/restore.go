@@ -5,18 +5,18 @@ import (
 	"fmt"
 
 	"redisops/cmd/internal/render"
+	"redisops/internal/wording"
 	"redisops/lazydelete"
+	"redisops/lazydelete/restore"
 )
-
-// PartialFile says what is wrong with a file of commands that is marked as partial.
-const PartialFile = "the file is marked as partial: keys are missing from it or, if its dump failed the checksum, may be wrong"
 
 // RestoreOptions are those of [Restore].
 type RestoreOptions struct {
-	lazydelete.RestoreRequest
+	restore.Request
 	lazydelete.Options
-	// Approve is given the checked file before anything is written. Its error ends the run.
-	Approve func(*lazydelete.Restore) error
+	DryRun bool
+	// Approve is given the report of the plan before anything is written. Its error ends the run.
+	Approve func(plan *render.Report) error
 }
 
 // Restore puts the keys of a backup or an export on the request's one server.
@@ -27,26 +27,43 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 			return err
 		}
 		stop := j.Progress("Checking", UnitBytes, options.Progress)
-		restore, err := lazydelete.OpenRestore(ctx, deployment, options.RestoreRequest, &options.Options)
+		plan, err := restore.NewPlan(ctx, deployment, options.Request, &options.Options)
 		stop()
 		if err != nil {
 			return err
 		}
-		defer restore.Close()
-		if err := options.Approve(restore); err != nil {
+		defer plan.Close()
+		r := j.report
+		r.Restoration = &render.Restoration{Receipt: *plan.Expected}
+		switch {
+		case plan.Summary.Partial:
+			r.AddGap("the file is marked as partial: keys are missing from it or, if its dump failed the checksum, may be wrong")
+		case plan.Summary.CutOff:
+			r.AddGap("the backup has no end, so only its first " + wording.Plural(plan.Summary.Keys, "key") + " can be restored. " +
+				"If its deletion was cut off, those are all that were deleted, and `redisops delete SERVER --resume --abandon` puts back any hidden keys")
+		}
+		refusal := plan.Refusal()
+		if options.DryRun && refusal != nil {
+			r.AddGap(refusal.Error())
+		}
+		if options.DryRun {
+			return nil
+		} else if refusal != nil {
+			return refusal
+		}
+		if err := options.Approve(r); err != nil {
 			return err
 		}
 
 		stop = j.Progress("Restoring", UnitBytes, options.Progress)
-		receipt, err := restore.Execute(ctx)
+		receipt, err := plan.Execute(ctx)
 		stop()
 		if receipt == nil {
 			return err
 		}
-		r := j.report
-		r.Restoration = &render.Restoration{Restoration: *receipt}
-		if restore.Summary.Partial {
-			r.AddGap(PartialFile)
+		r.Restoration.Receipt = *receipt
+		if receipt.Differing > 0 {
+			r.AddGap(wording.Counted(receipt.Differing, "key was", "keys were") + " not restored, because the server has another value under the name")
 		}
 		if receipt.Failed > 0 {
 			r.AddGap(fmt.Sprintf("%d of the keys could not be restored, and are listed in the receipt", receipt.Failed))

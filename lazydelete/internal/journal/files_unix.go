@@ -1,6 +1,6 @@
 //go:build unix
 
-package lazydelete
+package journal
 
 import (
 	"errors"
@@ -12,13 +12,13 @@ import (
 func lock(file *os.File) error {
 	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return errJournalInUse
+		return ErrInUse
 	}
 	return err
 }
 
-// syncDir makes the names in a folder survive a power cut, where its file system can.
-func syncDir(path string) error {
+// SyncDir makes the names in a folder survive a power cut, where its file system can.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

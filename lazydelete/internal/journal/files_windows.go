@@ -1,4 +1,4 @@
-package lazydelete
+package journal
 
 import (
 	"errors"
@@ -11,4 +11,5 @@ var errWindows = errors.New("delete cannot keep its journal safely on Windows: r
 
 func lock(*os.File) error { return errWindows }
 
-func syncDir(string) error { return errWindows }
+// SyncDir fails, as lock does.
+func SyncDir(string) error { return errWindows }

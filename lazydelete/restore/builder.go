@@ -1,7 +1,6 @@
-package lazydelete
+package restore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/value"
+	"redisops/lazydelete"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 const (
@@ -21,36 +22,42 @@ const (
 	firstWeight, mostBatchWeight = 64, 16_000
 )
 
-// builder restores the keys of one database, many to a round trip, or a large
-// one over many. It borrows a run for its link and its way with streams.
+// builder restores the keys of one database, many to a round trip, or a large one over many.
 type builder struct {
-	*run
-	request *RestoreRequest
-	done    *Restoration
+	plan    *Plan
+	link    *conn.Link
+	db      int
+	remover *tombstones.Remover
+	room    roomKeeper
+	done    *Receipt
 	size    *conn.BatchSize
-	// clockAhead is how far the server's clock is ahead of ours, in milliseconds.
-	clockAhead int64
+	// changed says that a key may have been put in place or added to.
+	changed bool
 
 	// pending are the keys that have been read and are not in place yet.
 	pending []*building
 	names   map[string]bool
-	weight  int
+	// weight is that of their queued commands, and budget what these leave of the room for one exchange.
+	weight int
+	budget int64
 }
 
 // building is one key on its way from the file to the server.
 type building struct {
 	value.SavedKey
 	name, temporary string
-	// expired says that its TTL had passed when it was read.
-	expired       bool
+	place           int
+	// hadExpired says that its TTL had passed when it was read.
+	hadExpired    bool
 	expiredFields int64
 	// looked says that the server has been asked what has the key's name, and
 	// wanted that the key is to be restored, given the answer.
 	looked, wanted, overwrites bool
 	// into is the name that commands go to. It is empty while none are to be sent.
 	into string
-	// commands are read and not yet sent; whole says that no more will come.
+	// commands are read and not yet sent, and need room bytes; whole says that no more will come.
 	commands []queued
+	room     int64
 	whole    bool
 	// length is what the temporary key must have if it lost nothing while it was
 	// built, and slack how many fields may have expired since.
@@ -62,33 +69,28 @@ type queued struct {
 	keyAt int
 }
 
-func newBuilder(r *Restore, db int, done *Restoration) *builder {
+func newBuilder(p *Plan, link *conn.Link, db int, done *Receipt) *builder {
 	return &builder{
-		run:     newRun(&job{header: header{Run: r.run, DB: db}}, r.deployment, r.options),
-		request: &r.request, done: done, size: conn.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{},
+		plan: p, link: link, db: db, done: done,
+		remover: &tombstones.Remover{Link: link, Run: p.file.run, Notef: link.Notifyf},
+		room:    roomKeeper{link, map[*conn.Primary]int64{}},
+		size:    conn.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{}, budget: link.Budget(),
 	}
 }
 
-// begin connects, and reads the server's clock.
-func (b *builder) begin(ctx context.Context) error {
-	clock := redis.NewTimeCmd(ctx, "TIME")
-	err := b.link.repeat(ctx, clock)
-	b.clockAhead = clockOf(clock) - time.Now().UnixMilli()
-	return err
-}
-
-func (b *builder) passed(expiry int64) bool { return expiry <= time.Now().UnixMilli()+b.clockAhead }
+func (b *builder) passed(expiry int64) bool { return expiry <= b.link.Last().Now() }
 
 // add reads one key's commands, and sends what makes up full batches.
-func (b *builder) add(ctx context.Context, key *value.SavedKey, saved *value.Reader) error {
-	k := &building{SavedKey: *key, name: string(key.Name), expired: key.Expires && b.passed(key.ExpiresAt)}
-	k.temporary = b.tombstone(&target{name: k.name}, keyspace.Restoring)
+func (b *builder) add(ctx context.Context, place int, key *value.SavedKey, saved *value.Reader) error {
+	k := &building{SavedKey: *key, name: string(key.Name), place: place, hadExpired: key.Expires && b.passed(key.ExpiresAt)}
+	k.temporary = tombstones.Name(k.name, b.plan.file.run, keyspace.Restoring)
 	if b.names[k.name] { // two keys of one name would share their temporary name
 		if err := b.flush(ctx); err != nil {
 			return err
 		}
 	}
-	b.pending, b.names[k.name] = append(b.pending, k), true
+	b.pending = append(b.pending, k)
+	b.names[k.name] = true
 	b.weight += 4
 	for k.wanted || !k.looked {
 		command, err := saved.NextCommand()
@@ -117,7 +119,7 @@ func (b *builder) addFieldExpiry(k *building, command value.Command, at int64) {
 		k.expiredFields++
 	}
 	switch {
-	case passed && b.request.KeepExpired:
+	case passed && b.plan.request.KeepExpired:
 	case passed && k.Merge && len(k.commands) > 0:
 		k.commands = k.commands[:len(k.commands)-1]
 	default:
@@ -134,10 +136,13 @@ func (b *builder) queue(k *building, command value.Command) {
 	for _, arg := range command.Args {
 		b.weight += 1 + len(arg)/bytesPerWeight
 	}
+	room := roomFor(command)
+	k.room += room
+	b.budget -= room
 }
 
 func (b *builder) flushIfFull(ctx context.Context) error {
-	if b.weight < b.size.Next() {
+	if b.weight < b.size.Next() && b.budget > 0 {
 		return nil
 	}
 	return b.flush(ctx)
@@ -148,7 +153,7 @@ func (b *builder) flush(ctx context.Context) error {
 	if len(b.pending) == 0 {
 		return nil
 	}
-	for _, step := range []func(context.Context) error{b.look, b.build, b.finishWhole} {
+	for _, step := range []func(context.Context) error{b.look, b.takeRoom, b.build, b.finishWhole} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -159,9 +164,11 @@ func (b *builder) flush(ctx context.Context) error {
 		}
 	}
 	last := b.pending[len(b.pending)-1]
-	b.pending, b.weight = b.pending[:0], 0
-	if clear(b.names); !last.whole {
-		b.pending, b.names[last.name] = append(b.pending, last), true
+	b.pending, b.weight, b.budget = b.pending[:0], 0, b.link.Budget()
+	clear(b.names)
+	if !last.whole {
+		b.pending = append(b.pending, last)
+		b.names[last.name] = true
 	}
 	return nil
 }
@@ -172,11 +179,12 @@ func (b *builder) look(ctx context.Context) error {
 	var cmds []redis.Cmder
 	for _, k := range b.pending {
 		if !k.looked {
-			k.looked, fresh = true, append(fresh, k)
-			cmds = append(cmds, redis.NewStatusCmd(ctx, "TYPE", k.name), redis.NewIntCmd(ctx, "EXISTS", k.temporary))
+			k.looked = true
+			fresh = append(fresh, k)
+			cmds = append(cmds, redis.NewStatusCmd(ctx, "TYPE", k.name), redis.NewCmd(ctx, "EXISTS", k.temporary))
 		}
 	}
-	if err := b.link.repeat(ctx, cmds...); err != nil {
+	if err := b.link.Repeat(ctx, cmds...); err != nil {
 		return err
 	}
 	for i, k := range fresh {
@@ -187,8 +195,9 @@ func (b *builder) look(ctx context.Context) error {
 		case leftover.Err() != nil:
 			err = b.fail(ctx, k, leftover)
 		default:
-			if b.decide(k, kind.Val()); intOf(leftover) > 0 && !b.request.DryRun {
-				err = b.discard(ctx, k.temporary)
+			b.decide(k, kind.Val())
+			if conn.IntOf(leftover) > 0 {
+				err = b.remover.Discard(ctx, k.temporary)
 			}
 		}
 		if err != nil {
@@ -199,67 +208,69 @@ func (b *builder) look(ctx context.Context) error {
 }
 
 func (b *builder) decide(k *building, kind string) {
-	exists := kind != "none"
-	switch {
-	case exists && k.Merge && kind == k.Type.String():
+	switch b.plan.request.fateOf(&k.SavedKey, k.hadExpired, kind) {
+	case merged:
 		k.into = k.name
 		b.done.Merged++
-	case k.expired && !b.request.KeepExpired:
+	case expired:
 		b.done.Expired++
-	case exists && (k.Merge || !b.request.Replace):
+	case existing:
 		b.leaveExisting(k)
 	default:
-		k.into, k.overwrites = k.temporary, exists
+		k.into = k.temporary
 	}
-	if k.wanted = k.into != ""; b.request.DryRun {
-		if k.into == k.temporary {
-			b.restored(k)
-		}
-		k.into = ""
-	}
+	k.wanted = k.into != ""
 }
 
 func (b *builder) leaveExisting(k *building) {
-	b.done.Existing++
-	if k.Merge {
-		b.list(k, LeftRefused, "the name was taken by a key that the members could not be added to")
+	if b.plan.identical[k.place] {
+		b.done.Existing++
 	} else {
-		b.list(k, LeftExists, "")
+		b.done.addDiffering(b.db, k.name, k.Merge, b.plan.uncompared[k.place])
 	}
 }
 
-func (b *builder) list(k *building, reason LeftReason, detail string) {
-	if len(b.done.Left) < maxListed {
-		b.done.Left = append(b.done.Left, LeftKey{DB: b.DB, Key: keyspace.Spell([]byte(k.name)), Reason: reason, Detail: detail})
+// takeRoom stops the restore if a node cannot take the queued commands.
+func (b *builder) takeRoom(ctx context.Context) error {
+	if b.plan.request.AllowEvictions || b.link.Room().Limit == 0 {
+		return nil
 	}
+	needed := map[*conn.Primary]int64{}
+	for _, k := range b.pending {
+		if k.into != "" {
+			needed[b.link.PrimaryFor(k.name)] += k.room
+		}
+		k.room = 0
+	}
+	for p, bytes := range needed {
+		if err := b.room.take(ctx, p, bytes); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fail gives up one key for which a command failed, or the restore if the
 // failure is not that key's own.
 func (b *builder) fail(ctx context.Context, k *building, cmd redis.Cmder) error {
 	switch err := cmd.Err(); {
-	case errors.Is(err, errLost):
-		return fmt.Errorf("%w; run the restore again", err)
+	case errors.Is(err, conn.ErrLost):
+		return err
 	case redis.HasErrorPrefix(err, "OOM"), redis.HasErrorPrefix(err, "MISCONF"), cmd.Name() == "type" && conn.Refused(err):
-		return refusal(cmd)
+		return conn.Refusal(cmd)
 	}
 	return b.giveUp(ctx, k, fmt.Sprintf("%s: %v", cmd.Args()[0], cmd.Err()))
 }
 
 func (b *builder) giveUp(ctx context.Context, k *building, why string) error {
 	b.done.Failed++
-	b.list(k, LeftRefused, why)
+	b.done.list(b.db, k.name, lazydelete.LeftRefused, why)
 	built := k.into == k.temporary
-	if k.into, k.wanted = "", false; !built {
+	k.into, k.wanted = "", false
+	if !built {
 		return nil
 	}
-	return b.discard(ctx, k.temporary)
-}
-
-// discard removes a temporary key, of any size and type, without a stall.
-func (b *builder) discard(ctx context.Context, name string) error {
-	last, err := b.unlinkStream(ctx, name, b.link.repeat)
-	return cmp.Or(err, firstRefusal(last))
+	return b.remover.Discard(ctx, k.temporary)
 }
 
 // clearUp tries for a moment to remove what a failure or Ctrl-C left half built.
@@ -267,7 +278,7 @@ func (b *builder) clearUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	for _, k := range b.pending {
-		if k.into == k.temporary && b.discard(ctx, k.temporary) != nil {
+		if k.into == k.temporary && b.remover.Discard(ctx, k.temporary) != nil {
 			return // the next restore, or delete --resume, will
 		}
 	}

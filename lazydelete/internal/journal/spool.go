@@ -1,4 +1,4 @@
-package lazydelete
+package journal
 
 import (
 	"bufio"
@@ -17,15 +17,16 @@ const (
 	hashesPerPass = 3 << 19
 )
 
-// targetList is a plan's keys on disk, one to a line: in a spool, or in a journal.
-type targetList struct {
+// Targets is a plan's keys on disk, one to a line: in a spool, or in a journal.
+type Targets struct {
 	lines *io.SectionReader
-	count int64
+	// Count is how many there are.
+	Count int64
 }
 
-// from yields the targets in order, beginning with the one at index first.
-func (l targetList) from(first int64) iter.Seq2[target, error] {
-	return func(yield func(target, error) bool) {
+// From yields the targets in order, beginning with the one at index first.
+func (l Targets) From(first int64) iter.Seq2[Target, error] {
+	return func(yield func(Target, error) bool) {
 		lines := bufio.NewScanner(l.reader())
 		lines.Buffer(make([]byte, fileBuffer), math.MaxInt)
 		for index := int64(0); lines.Scan(); index++ {
@@ -33,21 +34,22 @@ func (l targetList) from(first int64) iter.Seq2[target, error] {
 				continue
 			}
 			t, err := parseTarget(lines.Bytes())
-			if t.index = index; !yield(t, err) || err != nil {
+			t.Index = index
+			if !yield(t, err) || err != nil {
 				return
 			}
 		}
 		if err := lines.Err(); err != nil {
-			yield(target{}, fmt.Errorf("reading the plan: %w", err))
+			yield(Target{}, fmt.Errorf("reading the plan: %w", err))
 		}
 	}
 }
 
-func (l targetList) reader() io.Reader { return io.NewSectionReader(l.lines, 0, l.lines.Size()) }
+func (l Targets) reader() io.Reader { return io.NewSectionReader(l.lines, 0, l.lines.Size()) }
 
-// spool collects targets in a temporary file, so that a plan of any size takes
+// Spool collects targets in a temporary file, so that a plan of any size takes
 // little memory.
-type spool struct {
+type Spool struct {
 	file        *os.File
 	out         *bufio.Writer
 	size, count int64
@@ -55,44 +57,56 @@ type spool struct {
 	hashes []uint64
 }
 
-func newSpool() (*spool, error) {
+// NewSpool starts an empty list.
+func NewSpool() (*Spool, error) {
 	file, err := os.CreateTemp("", "redisops-plan-")
 	if err != nil {
 		return nil, spoolFailure(err)
 	}
 	// Without a name the file goes with the process, however that ends.
 	_ = os.Remove(file.Name())
-	return &spool{file: file, out: bufio.NewWriterSize(file, fileBuffer)}, nil
+	return &Spool{file: file, out: bufio.NewWriterSize(file, fileBuffer)}, nil
 }
 
 func spoolFailure(err error) error {
 	return fmt.Errorf("cannot keep the plan in a temporary file (%w): point TMPDIR at a folder with free space", err)
 }
 
-// add leaves a write error for [spool.list] to report.
-func (s *spool) add(t *target) {
+// Add appends a target. It leaves a write error for [Spool.List] to report.
+func (s *Spool) Add(t *Target) {
 	n, _ := s.out.Write(t.appendLine(s.out.AvailableBuffer()))
 	s.size += int64(n)
-	if s.count++; s.count <= hashesPerPass {
-		s.hashes = append(s.hashes, maphash.String(nameSeed, t.name))
+	s.count++
+	if s.count <= hashesPerPass {
+		s.hashes = append(s.hashes, maphash.String(nameSeed, t.Name))
 	}
 }
 
-func (s *spool) list() (targetList, error) {
+// List returns the targets so far. They last as long as the spool.
+func (s *Spool) List() (Targets, error) {
 	if err := s.out.Flush(); err != nil {
-		return targetList{}, spoolFailure(err)
+		return Targets{}, spoolFailure(err)
 	}
-	return targetList{io.NewSectionReader(s.file, 0, s.size), s.count}, nil
+	return Targets{io.NewSectionReader(s.file, 0, s.size), s.count}, nil
 }
 
-func (s *spool) close() {
+// Close frees the file.
+func (s *Spool) Close() {
 	_ = s.file.Close() // its contents are no longer wanted
 	_ = os.Remove(s.file.Name())
 }
 
+// Distinct is List with only the first target of each name. It ends the spool's use for adding.
+func (s *Spool) Distinct() (Targets, error) {
+	if err := s.dropDuplicates(hashesPerPass); err != nil {
+		return Targets{}, err
+	}
+	return s.List()
+}
+
 // dropDuplicates keeps the first target of each name. SCAN and people both
 // repeat names, and a second UNLINK could hit a key that was written again.
-func (s *spool) dropDuplicates(perPass int64) (err error) {
+func (s *Spool) dropDuplicates(perPass int64) (err error) {
 	defer func() { s.hashes = nil }()
 	passes := s.count/perPass + 1
 	for pass := int64(0); pass < passes && err == nil; pass++ {
@@ -113,17 +127,17 @@ func (s *spool) dropDuplicates(perPass int64) (err error) {
 var nameSeed = maphash.MakeSeed()
 
 // hashShare reads the hashes of one share of the names, which fits in memory.
-func (s *spool) hashShare(share, shares int64) error {
-	list, err := s.list()
+func (s *Spool) hashShare(share, shares int64) error {
+	list, err := s.List()
 	if err != nil {
 		return err
 	}
 	s.hashes = s.hashes[:0]
-	for t, err := range list.from(0) {
+	for t, err := range list.From(0) {
 		if err != nil {
 			return err
 		}
-		if hash := maphash.String(nameSeed, t.name); int64(hash>>1)%shares == share {
+		if hash := maphash.String(nameSeed, t.Name); int64(hash>>1)%shares == share {
 			s.hashes = append(s.hashes, hash)
 		}
 	}
@@ -141,31 +155,31 @@ func repeatsAmong(hashes []uint64) (repeated []uint64) {
 	return repeated
 }
 
-func (s *spool) rewriteWithout(repeated []uint64) error {
-	list, err := s.list()
+func (s *Spool) rewriteWithout(repeated []uint64) error {
+	list, err := s.List()
 	if err != nil {
 		return err
 	}
-	fresh, err := newSpool()
+	fresh, err := NewSpool()
 	if err != nil {
 		return err
 	}
 	fresh.hashes = s.hashes[:0]
 	seen := make([]bool, len(repeated))
-	for t, err := range list.from(0) {
+	for t, err := range list.From(0) {
 		if err != nil {
-			fresh.close()
+			fresh.Close()
 			return err
 		}
-		if at, repeats := slices.BinarySearch(repeated, maphash.String(nameSeed, t.name)); repeats {
+		if at, repeats := slices.BinarySearch(repeated, maphash.String(nameSeed, t.Name)); repeats {
 			if seen[at] {
 				continue
 			}
 			seen[at] = true
 		}
-		fresh.add(&t)
+		fresh.Add(&t)
 	}
-	s.close()
+	s.Close()
 	*s = *fresh
 	return nil
 }

@@ -1,4 +1,4 @@
-package lazydelete
+package restore
 
 import (
 	"context"
@@ -10,8 +10,7 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
-	"redisops/internal/live"
-	"redisops/internal/value"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 // sent is a command, and the key that it builds.
@@ -31,7 +30,8 @@ func (b *builder) build(ctx context.Context) error {
 			}
 			q.args[q.keyAt] = k.into
 			s := sent{k, redis.NewCmd(ctx, q.args...)}
-			if all = append(all, s); !s.waitsForField() {
+			all = append(all, s)
+			if !s.waitsForField() {
 				now = append(now, s)
 			}
 		}
@@ -43,7 +43,7 @@ func (b *builder) build(ctx context.Context) error {
 	if err := b.write(ctx, now); err != nil {
 		return err
 	}
-	b.size.Observe(b.weight, b.link.took)
+	b.size.Observe(b.weight, b.link.Took())
 
 	// A field that was there already keeps its own TTL, or lack of one.
 	var expiries []sent
@@ -65,7 +65,7 @@ func (b *builder) write(ctx context.Context, batch []sent) error {
 	for i, s := range batch {
 		cmds[i] = s.cmd
 	}
-	if err := b.link.once(nil)(ctx, cmds...); err != nil {
+	if err := b.link.Once(nil)(ctx, cmds...); err != nil {
 		return err
 	}
 	for _, s := range batch {
@@ -89,12 +89,15 @@ func (k *building) grow(cmd *redis.Cmd) {
 	case "SET", "APPEND":
 		text, _ := args[2].(string)
 		k.length += int64(len(text))
+	case "SETRANGE":
+		text, _ := args[3].(string)
+		k.length += int64(len(text))
 	case "RPUSH":
 		k.length += int64(len(args) - 2)
 	case "SADD", "ZADD", "HSET", "HSETNX":
 		added, _ := cmd.Val().(int64)
 		k.length += added
-	case "XADD":
+	case "XADD", "RESTORE":
 		k.length++
 	case "XTRIM":
 		k.length = 0
@@ -111,28 +114,26 @@ func (b *builder) finishWhole(ctx context.Context) error {
 	var lengths []redis.Cmder
 	for _, k := range b.pending {
 		if k.whole && k.into == k.temporary {
-			command := live.LengthCommand(k.Type)
-			if value.IsOpaque(k.Type) {
-				command, k.length = "EXISTS", 1
-			}
-			built, lengths = append(built, k), append(lengths, redis.NewIntCmd(ctx, command, k.temporary))
+			built = append(built, k)
+			lengths = append(lengths, redis.NewCmd(ctx, lengthCommand(k.Type), k.temporary))
 		}
 	}
-	if err := b.link.repeat(ctx, lengths...); err != nil {
+	if err := b.link.Repeat(ctx, lengths...); err != nil {
 		return err
 	}
 	var expiries []sent
 	for i, k := range built {
 		var err error
-		switch length := intOf(lengths[i]); {
+		switch length := conn.IntOf(lengths[i]); {
 		case lengths[i].Err() != nil:
 			err = b.fail(ctx, k, lengths[i])
 		case length > k.length || length < k.length-k.slack:
-			err = b.giveUp(ctx, k, fmt.Sprintf("its length came to %d instead of %d, as after an eviction or a failover; run the restore again", length, k.length))
+			why := fmt.Sprintf("its length came to %d instead of %d, as after an eviction or a failover; run the restore again", length, k.length)
+			err = b.giveUp(ctx, k, why)
 		case length == 0 && k.Type == keyspace.TypeHash:
 			k.into = "" // every field has expired
 			b.done.Expired++
-		case k.Expires && !k.expired:
+		case k.Expires && !k.hadExpired:
 			expiries = append(expiries, sent{k, redis.NewCmd(ctx, "PEXPIREAT", k.temporary, k.ExpiresAt)})
 		}
 		if err != nil {
@@ -148,27 +149,29 @@ func (b *builder) finishWhole(ctx context.Context) error {
 func (b *builder) rename(ctx context.Context, built []*building) error {
 	cmds := make([]redis.Cmder, len(built))
 	for i, k := range built {
-		cmds[i] = redis.NewIntCmd(ctx, "RENAMENX", k.temporary, k.name)
+		cmds[i] = redis.NewCmd(ctx, "RENAMENX", k.temporary, k.name)
 	}
-	err := b.link.once(nil)(ctx, cmds...)
+	err := b.link.Once(nil)(ctx, cmds...)
 	for i, k := range built {
 		cmd := cmds[i]
-		if errors.Is(cmd.Err(), errUnsent) {
+		if errors.Is(cmd.Err(), conn.ErrUnsent) {
 			continue
 		}
-		if k.overwrites = cmd.Err() == nil && intOf(cmd) == 0 && b.request.Replace && !k.Merge; k.overwrites && err == nil {
+		k.overwrites = cmd.Err() == nil && conn.IntOf(cmd) == 0 && b.plan.request.Replace && !k.Merge
+		if k.overwrites && err == nil {
 			cmd, err = b.overwrite(ctx, k)
 		}
-		b.changed = b.changed || !didNotRun(cmd)
+		b.changed = b.changed || !conn.DidNotRun(cmd)
 		switch {
-		case cmd.Err() == nil && intOf(cmd) == 1:
+		case cmd.Err() == nil && conn.IntOf(cmd) == 1:
 			k.into = ""
-			b.restored(k)
+			b.done.addRestored(k.overwrites, k.hadExpired)
 		case err != nil:
 		case cmd.Err() == nil:
 			b.leaveExisting(k)
-			k.into, err = "", b.discard(ctx, k.temporary)
-		case isNoSuchKey(cmd.Err()) && (k.Expires && b.passed(k.ExpiresAt) || k.slack > 0):
+			k.into = ""
+			err = b.remover.Discard(ctx, k.temporary)
+		case conn.IsNoSuchKey(cmd.Err()) && (k.Expires && b.passed(k.ExpiresAt) || k.slack > 0):
 			k.into = ""
 			b.done.Expired++
 		default:
@@ -180,28 +183,16 @@ func (b *builder) rename(ctx context.Context, built []*building) error {
 
 // replaceScript puts a key in the place of another, in one step. A plain RENAME
 // would free the old value in one stall.
-const replaceScript = `if redis.call('EXISTS', KEYS[2]) == 0 then return redis.error_reply('ERR no such key') end
-local function unlink() ` + unlinkStreamScript + ` end
-unlink()
-return redis.call('RENAMENX', KEYS[2], KEYS[1])`
+var replaceScript = `if redis.call('EXISTS', KEYS[2]) == 0 then return redis.error_reply('ERR no such key') end
+` + tombstones.UnlinkLua + `return redis.call('RENAMENX', KEYS[2], KEYS[1])`
 
 // overwrite is called when RENAMENX has just found the name taken, and so is known to be allowed.
 func (b *builder) overwrite(ctx context.Context, k *building) (redis.Cmder, error) {
-	send := b.link.once(nil)
-	script := redis.NewIntCmd(ctx, "EVAL", replaceScript, 2, k.name, k.temporary, b.paddingPrefix(), paddingGroups)
-	if err := send(ctx, script); err != nil || !conn.IsReply(script.Err()) || isNoSuchKey(script.Err()) {
+	send := b.link.Once(nil)
+	script := redis.NewCmd(ctx, "EVAL", replaceScript, 2, k.name, k.temporary, b.remover.PaddingPrefix())
+	if err := send(ctx, script); err != nil || !conn.IsReply(script.Err()) || conn.IsNoSuchKey(script.Err()) {
 		return script, err
 	}
-	rename := redis.NewIntCmd(ctx, "RENAMENX", k.temporary, k.name)
-	return rename, send(ctx, redis.NewIntCmd(ctx, "UNLINK", k.name), rename)
-}
-
-func (b *builder) restored(k *building) {
-	b.done.Restored++
-	if k.overwrites {
-		b.done.Replaced++
-	}
-	if k.expired {
-		b.done.Expired++
-	}
+	rename := redis.NewCmd(ctx, "RENAMENX", k.temporary, k.name)
+	return rename, send(ctx, redis.NewCmd(ctx, "UNLINK", k.name), rename)
 }

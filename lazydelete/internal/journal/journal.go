@@ -1,0 +1,139 @@
+// Package journal records a deletion's plan and how far it has come, so that
+// another process can finish it after a crash.
+//
+// Start at [New] and [Journal.Store] for a new job, or at [Claim] for one that was
+// cut off. Its state changes only through methods, each of which writes, and where
+// needed syncs, before the step that depends on it.
+package journal
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"redisops/internal/keyspace"
+)
+
+// Header says what a job is. It never changes.
+type Header struct {
+	Version int       `json:"journal"`
+	Run     string    `json:"run"`
+	Started time.Time `json:"started"`
+	// Server is the address as given, without credentials or database.
+	Server string `json:"server"`
+	// Lineage holds run IDs and replication IDs, by which the data set is known
+	// again at another address, or found to be another at the same one.
+	Lineage []string `json:"lineage,omitempty"`
+	DB      int      `json:"db"`
+	// Conditions are those that chose the keys.
+	Conditions Conditions `json:"conditions,omitzero"`
+	// Members is the glob of --members, in key spelling.
+	Members string `json:"members,omitempty"`
+	// Backup is an absolute path.
+	Backup    string `json:"backup,omitempty"`
+	Keys      int64  `json:"keys"`
+	PlanBytes int64  `json:"plan_bytes"`
+	PlanCRC   uint32 `json:"plan_crc"`
+}
+
+// Conditions are the parts of a selection that a key can cease to meet.
+type Conditions struct {
+	// Types are names of types; empty for all.
+	Types    []string `json:"types,omitempty"`
+	MinBytes int64    `json:"min_bytes,omitempty"`
+	// Expires is nil for keys with and without a TTL.
+	Expires *bool `json:"expires,omitempty"`
+}
+
+// ConditionsOf returns those of a filter.
+func ConditionsOf(filter *keyspace.Filter) Conditions {
+	c := Conditions{MinBytes: filter.MinBytes, Expires: filter.Expires}
+	for _, t := range filter.Types {
+		c.Types = append(c.Types, t.String())
+	}
+	return c
+}
+
+// IsZero reports whether keys were chosen by name alone.
+func (c Conditions) IsZero() bool { return len(c.Types) == 0 && c.MinBytes == 0 && c.Expires == nil }
+
+// DescendsTo reports whether a server with these IDs holds the data set that the job was planned on.
+func (h *Header) DescendsTo(lineage []string) bool { return shareAny(h.Lineage, lineage) }
+
+// SharesDataWith reports whether two jobs may be about the same keys.
+func (h *Header) SharesDataWith(other *Header) bool {
+	return other.DB == h.DB && (other.Server == h.Server || other.DescendsTo(h.Lineage))
+}
+
+func shareAny(a, b []string) bool {
+	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
+}
+
+// Journal is a list of keys in one database, and how far their deletion has come.
+// It can outlive many runs of the program.
+type Journal struct {
+	Header
+	Targets Targets
+
+	progress progress
+	left     []Left
+	isLeft   map[string]bool
+	// overtaken are the keys that a later job has set out to delete too.
+	overtaken indexSet
+	// synced and syncedAt are progress.Sent and the time at the last sync.
+	synced   int64
+	syncedAt time.Time
+
+	// file is nil until the journal is stored. Until then it keeps its state in memory only.
+	file *os.File
+	path string
+	// broken is the write error after which nothing more may be appended.
+	broken error
+}
+
+// New starts a job on the primaries with the given run IDs.
+func New(header Header, targets Targets, servers []string) *Journal {
+	header.Version, header.Keys = version, targets.Count
+	return &Journal{Header: header, Targets: targets, progress: progress{Servers: slices.Clone(servers)}}
+}
+
+// MostListed bounds the keys that a receipt names. It is above the size of a batch.
+const MostListed = 10_000
+
+// Left is a key that needs a person's attention. Names are in key spelling.
+type Left struct {
+	DB        int    `json:"db"`
+	Key       string `json:"key"`
+	Reason    string `json:"reason"`
+	Detail    string `json:"detail,omitempty"`
+	Tombstone string `json:"tombstone,omitempty"`
+}
+
+// Leave lists a key, once. Past [MostListed] it is only counted. A write error
+// sticks, and stops the next change.
+func (j *Journal) Leave(key Left) {
+	switch {
+	case j.isLeft[key.Key]:
+	case len(j.left) == MostListed:
+		j.progress.Tally.Unlisted++
+	default:
+		j.addLeft(key)
+		_ = j.append(record{Left: &key}, false)
+	}
+}
+
+func (j *Journal) addLeft(key Left) {
+	if j.isLeft == nil {
+		j.isLeft = map[string]bool{}
+	}
+	if !j.isLeft[key.Key] {
+		j.left = append(j.left, key)
+		j.isLeft[key.Key] = true
+	}
+}
+
+// Left returns the keys listed so far, by all runs.
+func (j *Journal) Left() []Left { return j.left }
+
+// IsLeft reports whether the key of this name is listed.
+func (j *Journal) IsLeft(name string) bool { return j.isLeft[keyspace.Spell([]byte(name))] }

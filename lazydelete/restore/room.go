@@ -1,0 +1,137 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"redisops/internal/conn"
+	"redisops/internal/keyspace"
+	"redisops/internal/value"
+)
+
+const (
+	// reserveBytes is the room that is always left to a server's other clients.
+	reserveBytes = 64 << 10
+	// longStringBytes bounds the room for one piece of a string; see [value.Reader.SizeStrings].
+	longStringBytes = 128 << 10
+)
+
+// roomFor bounds what one command adds to a server's memory while it runs: its
+// text in the query buffer and in the value, and each element's bookkeeping.
+func roomFor(command value.Command) int64 {
+	const argumentBytes = 96
+	var room int64
+	for _, arg := range command.Args {
+		room += 2*int64(len(arg)) + argumentBytes
+	}
+	if string(command.Args[0]) == "SETRANGE" && len(command.Args[3]) == 1 { // it makes the string, at its full length
+		offset, _ := strconv.ParseInt(string(command.Args[2]), 10, 64)
+		room += offset
+	}
+	return room
+}
+
+// needs adds up the memory that each node must have free.
+type needs struct{ nodes []*nodeNeed }
+
+type nodeNeed struct {
+	addr string
+	room conn.Room
+	// net is the growth so far, and peak the most that it has been.
+	net, peak int64
+}
+
+// add counts a key that takes the place of one of freed bytes, once it is whole.
+func (n *needs) add(p *conn.Primary, k *foreseen, freed int64) {
+	if p == nil {
+		return
+	}
+	at := slices.IndexFunc(n.nodes, func(node *nodeNeed) bool { return node.addr == p.Node.Addr })
+	if at < 0 {
+		at = len(n.nodes)
+		n.nodes = append(n.nodes, &nodeNeed{addr: p.Node.Addr})
+	}
+	node := n.nodes[at]
+	node.room = p.Room
+	node.net += k.bytes
+	incoming := k.commandBytes
+	if k.Type == keyspace.TypeString {
+		incoming = min(incoming, longStringBytes)
+	}
+	node.peak = max(node.peak, node.net+incoming+reserveBytes)
+	node.net -= freed
+}
+
+func (n *needs) byNode() []NodeRoom {
+	rooms := []NodeRoom{}
+	for _, node := range n.nodes {
+		room := NodeRoom{Node: node.addr, NeededBytes: node.peak, Policy: node.room.Policy}
+		if node.room.Limit > 0 {
+			room.FreeBytes = new(max(0, node.room.Free()))
+		}
+		rooms = append(rooms, room)
+	}
+	slices.SortFunc(rooms, func(a, b NodeRoom) int { return strings.Compare(a.Node, b.Node) })
+	return rooms
+}
+
+// Refusal is nil unless a node lacks the room for its keys, and the request does not accept that.
+func (p *Plan) Refusal() error {
+	var lines []string
+	evicts := false
+	for _, node := range p.Expected.Nodes {
+		if !node.Fits() {
+			lines = append(lines, fmt.Sprintf("%s needs about %s, and has %s free under maxmemory", node.Node, keyspace.FormatSize(node.NeededBytes), keyspace.FormatSize(*node.FreeBytes)))
+			evicts = evicts || node.Policy != "noeviction"
+		}
+	}
+	if len(lines) == 0 || p.request.AllowEvictions {
+		return nil
+	}
+	return fmt.Errorf("nothing was written, because the keys do not fit: %s. %s", strings.Join(lines, "; "), roomAdvice(evicts))
+}
+
+func roomAdvice(evicts bool) string {
+	if evicts {
+		return "The server would evict other keys to make room. Raise maxmemory, restore to another server, or accept that with --allow-evictions"
+	}
+	return "The server would refuse writes, its application's too. Free some memory or raise maxmemory, or restore to another server"
+}
+
+// roomKeeper stops a restore before it takes more than a node has free, whoever
+// else is filling it. It asks again whenever what was sent since may have used up half.
+type roomKeeper struct {
+	link *conn.Link
+	// sent bounds what has been added to each node since this last read its room.
+	sent map[*conn.Primary]int64
+}
+
+// take returns nil if p has room for so many bytes more.
+func (r *roomKeeper) take(ctx context.Context, p *conn.Primary, bytes int64) error {
+	// What --replace has unlinked is freed in the background, and takes a moment.
+	const tries, pause = 5, 100 * time.Millisecond
+	if p == nil || p.Room.Limit == 0 {
+		return nil
+	}
+	r.sent[p] += bytes
+	if 2*(r.sent[p]+reserveBytes) <= p.Room.Free() {
+		return nil
+	}
+	r.sent[p] = bytes
+	for range tries {
+		err := r.link.Recheck(ctx, p)
+		if err != nil && !errors.Is(err, conn.ErrBroken) || err == nil && bytes+reserveBytes <= p.Room.Free() {
+			return err
+		}
+		if err := conn.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s has only %s left under maxmemory. %s; then run the restore again, which goes on where it stopped",
+		p.Node.Addr, keyspace.FormatSize(max(0, p.Room.Free())), roomAdvice(p.Room.Evicts()))
+}
