@@ -34,9 +34,6 @@ func placeOf(field reflect.StructField) savedPlace {
 
 // writeJSON joins the header and the sections into one object.
 func writeJSON(w io.Writer, r *Report, _ Terminal) error {
-	const opening, closing = "{", "\n}\n"
-	var object bytes.Buffer
-	out, separator := bufio.NewWriter(w), opening // out keeps the first error for Flush
 	parts := []any{&r.Header}
 	for place, s := range r.sections() {
 		if place.inline {
@@ -45,8 +42,10 @@ func writeJSON(w io.Writer, r *Report, _ Terminal) error {
 			parts = append(parts, map[string]section{place.name: s})
 		}
 	}
+	const opening, closing = "{", "\n}\n"
+	out, separator := bufio.NewWriter(w), opening // out keeps the first error for Flush
 	for _, part := range parts {
-		object.Reset()
+		var object bytes.Buffer
 		if err := newJSONEncoder(&object).Encode(part); err != nil {
 			return err
 		}
@@ -86,7 +85,7 @@ func Load(saved io.Reader) (*Report, error) {
 		return nil, fmt.Errorf("a report of schema %d, but this redisops reads up to %d: upgrade redisops", schema, Schema)
 	}
 	r := new(Report)
-	if err := r.decode(data, members); err != nil {
+	if err := r.decode(members); err != nil {
 		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
 	}
 	if r.Failed {
@@ -95,8 +94,8 @@ func Load(saved io.Reader) (*Report, error) {
 	return r, nil
 }
 
-func (r *Report) decode(data []byte, members map[string]json.RawMessage) error {
-	if err := json.Unmarshal(data, &r.Header); err != nil {
+func (r *Report) decode(members map[string]json.RawMessage) error {
+	if err := json.Unmarshal(objectFor(reflect.TypeFor[Header](), members), &r.Header); err != nil {
 		return err
 	}
 	if slices.Contains(r.Sources, nil) {
@@ -109,11 +108,23 @@ func (r *Report) decode(data []byte, members map[string]json.RawMessage) error {
 			continue
 		}
 		if place.inline {
-			member = data
+			member = objectFor(field.Type.Elem(), members)
 		}
 		if err := json.Unmarshal(member, value.Addr().Interface()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// objectFor joins the members that a struct has fields for. Given the whole report,
+// each section would have to read past all the others.
+func objectFor(part reflect.Type, members map[string]json.RawMessage) []byte {
+	var own [][]byte
+	for _, field := range reflect.VisibleFields(part) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); members[name] != nil {
+			own = append(own, fmt.Appendf(nil, "%q:%s", name, members[name]))
+		}
+	}
+	return slices.Concat([]byte("{"), bytes.Join(own, []byte(",")), []byte("}"))
 }
