@@ -105,7 +105,7 @@ func (v *verb) addRulesGate() {
 // addRedact adds --redact to a verb that prints key names.
 func (v *verb) addRedact() {
 	v.flags.BoolVar(&v.request.Redact, "redact", false,
-		"replace key names by their patterns, with rare words masked, for a report that leaves the team")
+		"replace key names by their patterns, with aliases for words that may be private, for a report that leaves the team")
 }
 
 // addView adds the flags that say how much of a list of patterns people are shown.

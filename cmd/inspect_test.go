@@ -48,7 +48,7 @@ func TestInspectFindsTheNodeThatOwnsTheKey(t *testing.T) {
 		owner := cluster.Owner(name)
 		owner.Do("SADD", name, "member")
 		got := inspectionOf(t, cluster.Primaries[0].Addr, []byte(name))
-		if got.Node != owner.Addr || int64(got.Slot) != owner.Do("CLUSTER", "KEYSLOT", name).Val() || got.Reading.Elements != 1 {
+		if got.Node != owner.Addr || int64(*got.Slot) != owner.Do("CLUSTER", "KEYSLOT", name).Val() || got.Reading.Elements != 1 {
 			t.Errorf("%q: node %s, slot %d, %d elements", name, got.Node, got.Slot, got.Reading.Elements)
 		}
 	}

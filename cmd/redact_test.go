@@ -7,69 +7,106 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"redisops/internal/redistest"
 )
 
-// Each private word holds "zq" or the digits 7319, so that any part of one shows.
-var privateText = regexp.MustCompile(`(?i)zq|:7319|7319:`)
+// Each private word holds "zq", and each private number 73190, so that any part of one shows.
+var privateText = regexp.MustCompile(`(?i)zq|[^.\d]73190`)
 
-// privateDumps returns two shards and an earlier reading, with private words
-// wherever a report has a place for a name.
-func privateDumps(t *testing.T) (first, second, earlier string) {
+// randomText may look private by chance: a page's checksums, and the paths of temporary files.
+var randomText = regexp.MustCompile(`sha256-[^']*|TestRedaction\w*`)
+
+// plantNames puts private words wherever a report has a place for a name or a value.
+func plantNames(server *redistest.Server) {
+	big := strings.Repeat("v", 20_000)
+	for i := range 30 {
+		server.Do("SET", fmt.Sprintf("shop:cart:73190%02d", i), big)
+		server.Do("SET", fmt.Sprintf("shop:reset:zq%d@example.com", i), 1)
+		// However many keys have a word, it may be a customer's name.
+		server.Do("SET", fmt.Sprintf("crm:zqsmith:order:%d", i), 1)
+		server.Do("SET", fmt.Sprintf("crm:zqjones:order:%d:status", i), 1)
+		server.Do("SET", fmt.Sprintf("api:key:zq%c%dk", 'A'+i%26, i), 1)
+		server.Do("SET", fmt.Sprintf("shop:{zqtag}:item:%d", i), big)
+		server.Do("HSET", "shop:hash:zqann", fmt.Sprintf("zqfield:%d", i), 1)
+	}
+	for _, name := range []string{
+		"shop:vip:zqann", "zq ann", "Shop:zqann:1", "shop:lock:zqann", "shop:{zqann}:a", "shop::zqann", "\xac\xed\x00\x05t\x00\x05zqann",
+		"zq\xff", "shop:zqann:undefined", "shop:user7319042", "shop:userZq", "shop:q:%7A%71%22zq", "zq.dotted.name", "cache:zqann",
+		"shop:{zq", "shop:long:" + strings.Repeat("zq:", 100), "bull:zqmail:7319042", "shop:zqë",
+	} {
+		server.Do("SET", name, big+big)
+	}
+	server.Do("SET", "shop:string:zqann", strings.Repeat("zqvalue", 5000), "EX", 3600)
+	server.Do("HSET", "shop:hash:zqann", "zqfield", strings.Repeat("zq", 1<<20), "7319042", 1)
+	server.Do("XADD", "shop:stream:zqann", "7319042-1", "zqfield", "zqvalue")
+	server.Do("XGROUP", "CREATE", "shop:stream:zqann", "zqgroup", 0)
+	server.Do("XREADGROUP", "GROUP", "zqgroup", "zqconsumer", "STREAMS", "shop:stream:zqann", ">")
+	server.Do("EVAL", `for i = 1, 12000 do
+		redis.call("RPUSH", "queue:zqann", "zq" .. i)
+		redis.call("ZADD", "shop:zset:zqann", 7319000 + i % 100, "zq" .. i)
+		redis.call("SADD", "shop:set:zqann", "zq" .. i)
+	end`, 0)
+}
+
+// privateSources returns a server and its dump, another shard and an earlier reading.
+func privateSources(t *testing.T) (live, first, second, earlier string) {
 	t.Helper()
-	server, dir := redistest.Start(t, "--maxmemory-policy", "allkeys-lfu"), t.TempDir()
+	server, dir := redistest.Start(t, "--maxmemory-policy", "allkeys-lfu", "--slowlog-log-slower-than", "0"), t.TempDir()
 	save := func(name string) string {
 		if err := os.Rename(server.Save(), filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
 		}
-		server.Do("FLUSHALL")
 		return filepath.Join(dir, name)
 	}
 	server.Do("SET", "vanished:zqbob", 1)
 	earlier = save("earlier.rdb")
-	server.Do("SET", "shop:cart:1", 1)
+	server.Do("RENAME", "vanished:zqbob", "shop:cart:1")
 	second = save("second.rdb")
-	big := strings.Repeat("v", 20_000)
-	for i := range 30 {
-		server.Do("SET", fmt.Sprintf("shop:cart:7319%03d", i), big)
-		server.Do("SET", fmt.Sprintf("shop:reset:zq%d@example.com", i), 1)
-	}
-	for _, name := range []string{"shop:vip:zqann", "zq ann", "Shop:zqann:1", "shop:lock:zqann", "shop:{zqann}:a", "shop::zqann", "\xac\xed\x00\x05t\x00\x05zqann", "zq\xff", "shop:zqann:undefined"} {
-		server.Do("SET", name, big+big)
-	}
-	server.Do("HSET", "shop:hash:zqann", "zqfield", strings.Repeat("zq", 1<<20), "other", 1)
-	server.Do("XADD", "shop:stream:zqann", "1-1", "zqfield", "zqvalue")
-	server.Do("XGROUP", "CREATE", "shop:stream:zqann", "zqgroup", 0)
-	server.Do("XREADGROUP", "GROUP", "zqgroup", "zqconsumer", "STREAMS", "shop:stream:zqann", ">")
-	server.Do("EVAL", `for i = 1, 12000 do redis.call("RPUSH", "queue:zqann", i) end`, 0)
-	return save("first.rdb"), second, earlier
+	server.Do("DEL", "shop:cart:1")
+	plantNames(server)
+	return server.Addr, save("first.rdb"), second, earlier
 }
 
 func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 	t.Parallel()
-	first, second, earlier := privateDumps(t)
-	baseline := filepath.Join(t.TempDir(), "baseline.json")
+	live, first, second, earlier := privateSources(t)
+	baseline, conf := filepath.Join(t.TempDir(), "baseline.json"), filepath.Join(examplesDir(), "cache.conf")
 	if out, err := exec.Command("redisops", "check", earlier, "--fail-on", "never", "--output", baseline).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	const documents, judged = "txt json csv html md prom", "txt json csv html md prom xml sarif"
-	for _, c := range []struct {
+	const documents, judged, inside = "txt json csv html md prom", "txt json csv html md prom xml sarif", "txt json html md"
+	type run struct {
 		args       []string
 		extensions string
-	}{
-		{[]string{"check", first, second, "--allow-copies", "--all", "--baseline", baseline, "--conf", filepath.Join(examplesDir(), "cache.conf"), "--declare", "shop:vip:zqann"}, judged},
-		{[]string{"lint", first}, judged},
-		{[]string{"audit", filepath.Join(examplesDir(), "cache.conf"), first}, judged},
-		{[]string{"memory", first, second, "--allow-copies", "--all", "--tree"}, documents},
-		{[]string{"bigkeys", first, "--match", "*[zq0]*"}, documents},
-		{[]string{"diff", baseline, first, "--all"}, documents},
-		{[]string{"keys", first}, "txt jsonl csv"},
-		{[]string{"inspect", first, "shop:hash:zqann", "--values"}, "txt json html md"},
-		{[]string{"inspect", first, "shop:stream:zqann", "--values"}, "txt json html md"},
-	} {
+	}
+	runs := []run{
+		{[]string{"check", first, second, "--allow-copies", "--all", "--baseline", baseline, "--conf", conf, "--declare", "shop:vip:zqann"}, judged},
+		{[]string{"audit", conf, first}, judged},
+		{[]string{"audit", live, "--scan"}, judged},
+		{[]string{"check", live, "--all"}, judged},
+		{[]string{"memory", first, second, "--allow-copies", "--all", "--tree", "--declare", "zqtypo:{int}"}, documents},
+	}
+	for _, source := range []string{first, live} {
+		runs = append(runs,
+			run{[]string{"lint", source}, judged},
+			run{[]string{"memory", source, "--all", "--fail-on", "high"}, documents},
+			run{[]string{"bigkeys", source, "--match", "*[zq0]*", "--top", "99", "--fail-on", "high"}, documents},
+			run{[]string{"diff", baseline, source, "--all", "--fail-on", "high"}, documents},
+			run{[]string{"keys", source, "--fail-on", "high"}, "txt jsonl csv"})
+		for _, key := range strings.Fields("shop:hash:zqann shop:stream:zqann shop:zset:zqann shop:set:zqann shop:string:zqann queue:zqann") {
+			runs = append(runs, run{[]string{"inspect", source, key, "--values", "--fail-on", "high"}, inside})
+		}
+	}
+	for _, verb := range Root().Commands() {
+		if verb.Flags().Lookup("redact") != nil && !slices.ContainsFunc(runs, func(r run) bool { return r.args[0] == verb.Name() }) {
+			t.Errorf("%s has --redact, and no run here", verb.Name())
+		}
+	}
+	for _, c := range runs {
 		t.Run(c.args[0], func(t *testing.T) {
 			t.Parallel()
 			if plain := outputsOf(t, c.args, "txt"); !privateText.Match(plain["txt"]) {
@@ -77,7 +114,7 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 			}
 			redacted := outputsOf(t, append(c.args, "--redact"), c.extensions)
 			for extension, text := range redacted {
-				text = regexp.MustCompile(`sha256-[^']*`).ReplaceAll(text, nil)
+				text = randomText.ReplaceAll(text, nil)
 				if at := privateText.FindIndex(text); at != nil {
 					t.Errorf("%s: %s", extension, text[max(0, at[0]-100):min(len(text), at[1]+50)])
 				}
@@ -87,7 +124,7 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 				}
 			}
 			if verb := c.args[0]; verb != "inspect" && verb != "audit" && !bytes.Contains(redacted["txt"], []byte("shop:cart:{int}")) {
-				t.Errorf("the common pattern is masked too:\n%s", redacted["txt"])
+				t.Errorf("ordinary words are masked too:\n%s", redacted["txt"])
 			}
 		})
 	}

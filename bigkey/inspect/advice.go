@@ -10,6 +10,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
+	"redisops/internal/pattern"
 	"redisops/internal/wording"
 )
 
@@ -74,12 +75,17 @@ func (a *adviser) advise() []Advice {
 		a.say("none", "No advice can be given without the key's contents.")
 		return a.advice
 	}
-	a.aboutEncoding()
-	a.aboutGroups()
 	// A server that samples can miss a huge element that was read here.
 	measured := a.key.Known.Has(keyspace.FieldBytes) && !a.key.Estimated
-	if a.found.Key.Big || !measured && a.total > a.options.Limits.CollectionBytes {
-		a.aboutSize()
+	isBig := a.found.Key.Big || !measured && a.total > a.options.Limits.CollectionBytes
+	if frameworks := pattern.OwnerOf(a.key.Name, a.key.Type).AdviceWhenBig(); frameworks == "" {
+		a.aboutEncoding()
+		a.aboutGroups()
+		if isBig {
+			a.aboutSize()
+		}
+	} else if isBig {
+		a.say(LeaveToFramework, "%s", frameworks)
 	}
 	switch {
 	case len(a.advice) > 0:

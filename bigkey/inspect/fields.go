@@ -39,13 +39,3 @@ func (f *fieldPatterns) top(n int) []FieldPattern {
 	}
 	return top
 }
-
-// RenamePatterns gives each pattern of fields another text, and sums the rows that then look alike.
-func (r *Result) RenamePatterns(rename func(string) string) {
-	text := func(row *FieldPattern) *string { return &row.Pattern }
-	add := func(into, from *FieldPattern) {
-		into.Fields += from.Fields
-		into.Bytes += from.Bytes
-	}
-	r.FieldPatterns = pattern.Regroup(r.FieldPatterns, rename, text, add, func(row *FieldPattern) int64 { return row.Bytes })
-}

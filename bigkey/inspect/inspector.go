@@ -189,7 +189,7 @@ func (n *Inspector) keep(size int64, name string, data []byte) {
 func (n *Inspector) Result(k *keyspace.Key, method string) *Result {
 	result := &Result{
 		Key:            keyspace.Row{Key: *k, Big: n.options.Limits.Over(k)},
-		Slot:           keyspace.Slot(k.Name),
+		Slot:           new(keyspace.Slot(k.Name)),
 		Node:           k.Shard.Name,
 		Reading:        Reading{Elements: n.elements + n.text.bytes, Sampled: method != "", Method: method, Opaque: value.IsOpaque(k.Type)},
 		FieldPatterns:  n.fields.top(n.options.Top),

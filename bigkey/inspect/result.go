@@ -8,8 +8,9 @@ import (
 
 // Result is the inside of one key. Parts that do not apply to its type are absent.
 type Result struct {
-	Key  keyspace.Row `json:"key"`
-	Slot int          `json:"slot"`
+	Key keyspace.Row `json:"key"`
+	// Slot is nil in a redacted report.
+	Slot *int `json:"slot"`
 	// Node is the server or the dump that holds the key.
 	Node    string  `json:"node"`
 	Reading Reading `json:"reading"`
@@ -121,6 +122,10 @@ type StreamGroup struct {
 	Pending       int64        `json:"pending"`
 	OldestPending *StreamPlace `json:"oldest_pending"`
 }
+
+// LeaveToFramework is the action for a framework's key. Its text is the framework's
+// own way to clean up, and holds nothing from the key.
+const LeaveToFramework = "framework"
 
 // Advice is one thing to do about the key.
 type Advice struct {

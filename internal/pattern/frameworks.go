@@ -8,8 +8,10 @@ type keyKind struct {
 	// shapes are globs, apart by spaces, whose only special byte is *. They have
 	// placeholders for ids.
 	shapes string
-	role   Role
-	jobs   Jobs
+	// words are the framework's own that its names hold beyond those in the shapes.
+	words string
+	role  Role
+	jobs  Jobs
 	// only is the type that the key must have, where the name is so plain that
 	// an application may have chosen it too.
 	only keyspace.Type
@@ -73,7 +75,7 @@ var frameworks = []struct {
 		{shapes: under(bullPrefixes, "*:id *:meta *:meta-paused *:marker *:pc *:stalled *:limiter *:de:*") + " {*}:*:marker",
 			role: RoleQueue, jobs: QueueState,
 			cleanUp: "Remove a queue that is no longer used, with all its jobs, with `queue.obliterate()`."},
-		{shapes: under(bullPrefixes, "*:*"), role: RoleQueue, jobs: AnyJobs,
+		{shapes: under(bullPrefixes, "*:*"), words: "unsuccessful", role: RoleQueue, jobs: AnyJobs,
 			cleanUp: "Remove finished jobs with `queue.clean(graceMs, limit, 'completed')`, and again with 'failed' " +
 				"(in Bull, `queue.clean(graceMs, 'completed', limit)`).",
 			retention: bullRemoveOn},
@@ -144,7 +146,7 @@ var frameworks = []struct {
 		{shapes: "rq:results:*", jobs: JobResults, cleanUp: rqRemove, retention: rqTTLs},
 		{shapes: "rq:scheduler:scheduled_jobs", jobs: WaitingJobs, cleanUp: "To drop a job, call `scheduler.cancel(job)`."},
 		{shapes: "rq:queues", jobs: QueueState, cleanUp: "Remove an unused queue with `queue.delete()`."},
-		{shapes: "rq:*"},
+		{shapes: "rq:*", words: "clean registries executions suspended"},
 	}},
 	{"asynq", []keyKind{
 		{shapes: "asynq:{*}:unique:*", role: RoleLock, jobs: QueueState, cleanUp: lockExpires},
@@ -163,6 +165,7 @@ var frameworks = []struct {
 	}},
 	{"Spring Session", []keyKind{
 		{shapes: "spring:session:index:* spring:session:sessions:*:idx spring:session:sessions:expirations", fromValues: true,
+			words:   "springframework FindByIndexNameSessionRepository principal",
 			cleanUp: "Remove a session with `sessionRepository.deleteById(id)`, which also takes it out of the indexes.",
 			retention: "An expired session leaves the indexes only if the application is running and is told: " +
 				"`notify-keyspace-events` must include `Egx`."},

@@ -200,5 +200,15 @@ func (o *observer) observeRead(k *keyspace.Key, name *Name) {
 	}
 }
 
+// IdlePatterns returns the indexes of the declared patterns that no name was counted under.
+func (m *Miner) IdlePatterns() (indexes []int) {
+	for i, l := range m.fixedRows[1:] {
+		if l.keys == 0 {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
 // DeclaredPatterns returns the patterns that the miner was made with.
 func (m *Miner) DeclaredPatterns() []*Pattern { return m.declared }

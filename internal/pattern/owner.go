@@ -92,6 +92,18 @@ func (o Owner) Advice() string {
 	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
 }
 
+// AdviceWhenBig is what to do about the key if it is too big. It is empty where
+// the application decides what the key holds, so that the usual advice applies.
+func (o Owner) AdviceWhenBig() string {
+	switch {
+	case o.Jobs() == AnyJobs || o.Jobs() == JobResults:
+		return o.Advice() + " Keep large data out of a job's arguments and result: store it elsewhere, and pass its id."
+	case o.Managed():
+		return o.Advice()
+	}
+	return ""
+}
+
 // OfType drops a framework's claim that the key's type refutes: a hash named
 // "schedule" is not Sidekiq's. An unknown type refutes nothing.
 func (o Owner) OfType(t keyspace.Type) Owner {

@@ -1,110 +1,98 @@
 package pattern
 
 import (
-	"bytes"
-	"slices"
+	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+	"sync"
 )
 
-// CommonKeys is the number of keys that must share a word for it to outlast
-// redaction. A rarer word may be somebody's name.
-const CommonKeys = 20
-
-// maxRemembered bounds the words and the results that a redactor keeps.
-const maxRemembered = 100_000
-
-// Redactor turns names into patterns that are fit to leave the team: ids become
-// placeholders, and so does every word that few keys have. The zero value masks
-// all words. It is for one goroutine.
+// Redactor turns names and patterns into text that is fit to leave the team. It
+// keeps only what is known to be harmless: placeholders, punctuation, ordinary
+// words, the frameworks' words and those that it is told. Any other word gets an
+// alias such as {word7}, the same one every time. Aliases are numbered as they
+// come, so they tell nothing about the word. A Redactor is for one goroutine.
 type Redactor struct {
-	common map[string]bool
-	// rows has the declared patterns first, as they claim names first.
-	rows []Row
-	// rowOf remembers the masked row for each masked name.
-	rowOf map[string]string
-	// byOutline remembers results, so that most names need no pattern built.
-	byOutline map[string]string
-	outline   []byte
-	name      Name
+	declared []*Pattern
+	matcher  *matcher
+	harmless map[string]bool
+	aliases  map[string]string
+	// aliasedBytes is the memory that aliases take.
+	aliasedBytes int
+	// byShape remembers results, so that most names need no pattern built.
+	byShape map[string]string
+	key     []byte
+	name    Name
 }
 
-// Learn makes rows the patterns that names are replaced by, and adds to the
-// words that are kept. A word in a position that folded counts for nothing.
-func (r *Redactor) Learn(rows []Row) {
-	if r.common == nil {
-		r.common = map[string]bool{}
+const (
+	// maxAliasedBytes keeps the memory flat for any number of names. Beyond it,
+	// their new words are all {word}.
+	maxAliasedBytes = 8 << 20
+	aliasOverhead   = 64
+	maxShapes       = 10_000
+)
+
+// NewRedactor returns a redactor that shows a name as the first of the declared
+// patterns that it matches. It keeps the words of the harmless texts.
+func NewRedactor(declared []*Pattern, harmless ...string) *Redactor {
+	r := &Redactor{
+		declared: declared, matcher: newMatcher(declared...),
+		harmless: map[string]bool{}, aliases: map[string]string{}, byShape: map[string]string{},
 	}
-	r.rows = slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Pattern == nil })
-	slices.SortStableFunc(r.rows, func(a, b Row) int { return rank(a) - rank(b) })
-	r.rowOf, r.byOutline = map[string]string{}, map[string]string{}
-	keysWith := map[string]int64{}
-	for _, row := range r.rows {
-		var words []string
-		for _, part := range row.Pattern.Parts {
-			words = append(words, strings.FieldsFunc(part.Text, isPunctuation)...)
+	for _, text := range harmless {
+		for word := range strings.FieldsFuncSeq(text, isPunctuation) {
+			r.harmless[word] = true
 		}
-		slices.Sort(words)
-		for _, word := range slices.Compact(words) {
-			if keysWith[word] += row.Keys; keysWith[word] >= CommonKeys && len(r.common) < maxRemembered {
-				r.common[word] = true
+	}
+	return r
+}
+
+func isPunctuation(c rune) bool { return c < 0x80 && traitsOf[c]&wordByte == 0 }
+
+// frameworkWords holds, in small letters, the words in the frameworks' shapes.
+var frameworkWords = sync.OnceValue(func() map[string]bool {
+	words := map[string]bool{}
+	for _, framework := range frameworks {
+		for _, kind := range framework.kinds {
+			for word := range strings.FieldsFuncSeq(strings.ToLower(kind.shapes+" "+kind.words), isPunctuation) {
+				words[word] = true
 			}
 		}
 	}
-}
+	return words
+})
 
-func rank(row Row) int {
-	if row.Declared < 0 {
-		return maxRemembered
-	}
-	return row.Declared
-}
-
-func isPunctuation(r rune) bool {
-	return r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-}
-
-// Name returns the spelled and masked pattern of a name.
+// Name returns the spelled pattern of a name, with aliases.
 func (r *Redactor) Name(name []byte) string {
-	r.name.Read(name)
-	// The shape has the kind of each id, and the pattern its class.
-	r.outline = append(r.outline[:0], r.name.shape...)
-	for _, id := range r.name.IDs {
-		r.outline = append(r.outline, mark, byte(id.Class))
+	n := &r.name
+	n.Read(name)
+	own := r.matcher.first(n)
+	if own >= 0 {
+		r.key = strconv.AppendInt(append(r.key[:0], mark, mark), int64(own), 10)
+	} else {
+		// The shape has the kind of each id, and the pattern its class.
+		r.key = append(r.key[:0], n.shape...)
+		for _, id := range n.IDs {
+			r.key = append(r.key, mark, byte(id.Class))
+		}
 	}
-	isWhole := len(r.name.Text) < maxShape && len(r.name.IDs) <= maxTokens && bytes.IndexByte(name, mark) < 0
-	if known, ok := r.byOutline[string(r.outline)]; ok && isWhole {
-		return known
+	masked, isKnown := r.byShape[string(r.key)]
+	canKeep := own >= 0 || n.Shape() != nil
+	switch {
+	case isKnown && canKeep:
+		return masked
+	case own >= 0:
+		masked = r.mask(r.declared[own], false)
+	default:
+		masked = r.mask(n.Pattern(), true)
 	}
-	masked := r.maskedRow()
-	if isWhole && r.byOutline != nil && len(r.byOutline) < maxSearches {
-		r.byOutline[string(r.outline)] = masked
+	if canKeep && len(r.byShape) < maxShapes {
+		r.byShape[string(r.key)] = masked
 	}
 	return masked
 }
 
-func (r *Redactor) maskedRow() string {
-	own := r.mask(r.name.Pattern())
-	if row, known := r.rowOf[own]; known {
-		return row
-	}
-	if len(r.rows) == 0 || len(r.rowOf) == maxSearches {
-		return own
-	}
-	row := own
-	if i := slices.IndexFunc(r.rows, func(row Row) bool { return row.Pattern.Matches(&r.name) }); i >= 0 {
-		row = r.mask(r.rows[i].Pattern)
-	}
-	r.rowOf[own] = row
-	return row
-}
-
-// maxSearches bounds the time spent on finding rows. A name beyond it gets its
-// own pattern, which is masked just as well.
-const maxSearches = 1000
-
-// Pattern masks the rare words of a spelled pattern.
+// Pattern returns a spelled pattern with aliases. Different patterns stay different.
 func (r *Redactor) Pattern(spelled string) string {
 	if spelled == "" {
 		return ""
@@ -113,25 +101,68 @@ func (r *Redactor) Pattern(spelled string) string {
 	if err != nil {
 		return Other
 	}
-	return r.mask(p)
+	return r.mask(p, false)
 }
 
-func (r *Redactor) mask(p *Pattern) string {
+func (r *Redactor) mask(p *Pattern, isName bool) string {
 	masked := Pattern{Java: p.Java}
 	for _, part := range p.Parts {
 		if part.Class != Literal {
 			masked.Parts = append(masked.Parts, part)
 		}
-		for text := part.Text; text != ""; {
-			rest := strings.TrimLeftFunc(text, isPunctuation)
-			masked.addLiteral(text[:len(text)-len(rest)])
-			text = strings.TrimLeftFunc(rest, func(c rune) bool { return !isPunctuation(c) })
-			if word := rest[:len(rest)-len(text)]; word == "" || r.common[word] {
-				masked.addLiteral(word)
-			} else {
-				masked.Parts = append(masked.Parts, Part{Class: Word})
+		for text := []byte(part.Text); len(text) > 0; {
+			start, _ := run(text, 0, ^wordByte)
+			if start > 0 && text[start-1] == '%' && escapeLength(text[start-1:]) == 3 && isEscapedSign(text[start:]) {
+				start += 2
 			}
+			end, _ := run(text, start, wordByte)
+			masked.addLiteral(string(text[:start]))
+			r.maskWord(&masked, text[start:end], isName)
+			text = text[end:]
 		}
 	}
 	return masked.String()
+}
+
+// isEscapedSign reports whether the two hex digits after a percent sign stand for punctuation.
+func isEscapedSign(hex []byte) bool {
+	c, err := strconv.ParseUint(string(hex[:2]), 16, 8)
+	return err == nil && isPunctuation(rune(c))
+}
+
+func (r *Redactor) maskWord(p *Pattern, word []byte, isName bool) {
+	const longestVersion = len("v10")
+	stem := word[:stemLength(word)]
+	switch {
+	case len(word) == 0:
+	case r.isHarmless(word), len(word) <= longestVersion && string(stem) == "v":
+		p.addLiteral(string(word))
+	case !r.isHarmless(stem):
+		r.addAlias(p, word, isName)
+	case isName:
+		p.addWord(sharedWord{string(stem), true})
+	default:
+		p.addLiteral(string(stem))
+		r.addAlias(p, word[len(stem):], isName)
+	}
+}
+
+func (r *Redactor) isHarmless(word []byte) bool {
+	return len(word) == 1 && has(word[0], letter) == 1 || r.harmless[string(word)] || isOrdinaryPhrase(word) ||
+		len(word) <= maxPlainWord && frameworkWords()[strings.ToLower(string(word))]
+}
+
+func (r *Redactor) addAlias(p *Pattern, word []byte, isName bool) {
+	alias, isKnown := r.aliases[string(word)]
+	switch {
+	case isKnown:
+	case isName && r.aliasedBytes > maxAliasedBytes:
+		p.addWord(sharedWord{})
+		return
+	default:
+		alias = "{word" + strconv.Itoa(len(r.aliases)+1) + "}"
+		r.aliases[string(word)] = alias
+		r.aliasedBytes += len(word) + aliasOverhead
+	}
+	p.addLiteral(alias)
 }

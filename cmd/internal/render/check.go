@@ -270,9 +270,7 @@ func (c *Check) cards(p *htmlPage, _ *Report) []card {
 func (c *Check) redact(names *pattern.Redactor) {
 	for i := range c.FirstSteps {
 		step := &c.FirstSteps[i]
-		if masked := names.Pattern(step.Pattern); masked != step.Pattern {
-			step.Pattern, step.Share = masked, nil // the masked row sums all that look alike
-		}
+		step.Pattern = names.Pattern(step.Pattern)
 		step.Command = cmp.Or(step.NamelessCommand, "redisops rules "+step.Rule)
 	}
 }

@@ -147,7 +147,9 @@ func (g *Growth) csvLines(*Report) [][]byte {
 
 func (g *Growth) redact(names *pattern.Redactor) {
 	g.BecameBig = redactRows(names, g.BecameBig)
-	g.RenamePatterns(names.Pattern)
+	for i, row := range g.Patterns {
+		g.Patterns[i].Pattern = names.Pattern(row.Pattern)
+	}
 }
 
 func (g *Growth) cards(p *htmlPage, r *Report) []card {

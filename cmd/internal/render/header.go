@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
@@ -41,8 +40,6 @@ type Header struct {
 	Target Target `json:"-"`
 	// Declarations are the flags, as typed, without which --pattern would select other rows.
 	Declarations []string `json:"-"`
-	// Mined are the patterns of the keys that were read, for [Report.Redact].
-	Mined []pattern.Row `json:"-"`
 }
 
 // AddGap marks the report as partial, and says why.

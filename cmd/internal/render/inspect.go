@@ -46,7 +46,10 @@ func (n *Inspection) identity() facts {
 	for i, c := range keyCells(&n.Key.Key) {
 		list = append(list, fact{keyColumns[i], c})
 	}
-	return append(list, fact{"slot", textCell(strconv.Itoa(n.Slot))}, fact{"node", codeCell(n.Node)})
+	if n.Slot != nil {
+		list = append(list, fact{"slot", textCell(strconv.Itoa(*n.Slot))})
+	}
+	return append(list, fact{"node", codeCell(n.Node)})
 }
 
 func (n *Inspection) readingText() string {
@@ -176,26 +179,41 @@ func (n *Inspection) cards(p *htmlPage, r *Report) []card {
 	return []card{{amongResults, "", "Inside the key", func() { p.draw(n.blocks(r)...) }}}
 }
 
-// redact has one name to go by, so it masks all of its words. Field names and
-// groups are masked too: they are as often an id as a key's name is.
+// redact treats the names of fields and groups as it does those of keys. Scores
+// and the IDs of a stream's entries are values.
 func (n *Inspection) redact(names *pattern.Redactor) {
-	n.Key.Key = RedactKey(names, n.Key.Key)
+	n.Key.Key, n.Slot, n.Scores = RedactKey(names, n.Key.Key), nil, nil
 	if n.Content != nil {
 		n.Content.Value, n.Content.Cut = "", false
 	}
 	for i := range n.Largest {
 		element := &n.Largest[i]
-		if element.Value, element.Cut = "", false; n.Key.Type == keyspace.TypeHash {
+		element.Value, element.Cut = "", false
+		if n.Key.Type == keyspace.TypeHash {
 			element.Name = redactSpelled(names, element.Name)
+		} else if n.Key.Type != keyspace.TypeList {
+			element.Name = ""
 		}
 	}
-	n.RenamePatterns(names.Pattern)
-	for i := range n.Advice {
-		n.Advice[i].Text = "The details may name fields or groups: run without --redact to see them."
+	for i, row := range n.FieldPatterns {
+		n.FieldPatterns[i].Pattern = names.Pattern(row.Pattern)
 	}
-	if n.Stream != nil {
-		for i, group := range n.Stream.Groups {
-			n.Stream.Groups[i].Name = redactSpelled(names, group.Name)
+	for i, advice := range n.Advice {
+		if advice.Action != inspect.LeaveToFramework {
+			n.Advice[i].Text = "The details may name fields or groups: run without --redact to see them."
+		}
+	}
+	if n.Stream == nil {
+		return
+	}
+	places := []*inspect.StreamPlace{n.Stream.Oldest, n.Stream.Newest}
+	for i, group := range n.Stream.Groups {
+		n.Stream.Groups[i].Name = redactSpelled(names, group.Name)
+		places = append(places, group.OldestPending)
+	}
+	for _, place := range places {
+		if place != nil {
+			place.ID = "{id}"
 		}
 	}
 }

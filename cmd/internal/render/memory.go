@@ -293,15 +293,12 @@ func (m *Memory) redact(names *pattern.Redactor) {
 		m.Patterns[i].Example = ""
 	}
 	m.Hottest, m.Big.Keys = redactRows(names, m.Hottest), redactRows(names, m.Big.Keys)
-	// A hash of a name confirms a guess at it.
+	// A hash of a name confirms a guess at it, and a slot is one too.
 	m.Big.Fingerprints = nil
 	if m.Balance != nil {
-		for i, cause := range m.Balance.Causes {
-			if cause.Kind == bigkey.CauseKey {
-				m.Balance.Causes[i].Name = redactSpelled(names, cause.Name)
-			} else if cause.Name != "" {
-				// A heavy tag is in many keys, and still names one customer.
-				m.Balance.Causes[i].Name = redactSpelled(new(pattern.Redactor), cause.Name)
+		for i := range m.Balance.Causes {
+			if cause := &m.Balance.Causes[i]; cause.Name != "" {
+				cause.Name, cause.Slot = redactSpelled(names, cause.Name), nil
 			}
 		}
 	}

@@ -1,43 +1,22 @@
 package render
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
 
-// Redact replaces every key name by its pattern, and masks the words of patterns
-// that few keys have. It comes last: baselines and suppressions need real names.
-func (r *Report) Redact() {
+// Redact replaces every key name by its pattern, and every word that is not known to
+// be harmless by an alias. It comes last: baselines and suppressions need real names.
+func (r *Report) Redact(names *pattern.Redactor) {
 	r.Redacted = true
-	r.Notes = append(r.Notes, fmt.Sprintf("Redacted: patterns stand for key names, and {word} for any word that fewer than %d keys have.", pattern.CommonKeys))
-	names := r.redactor()
+	r.Notes = append(r.Notes, "Redacted: patterns stand for key names. {word1}, {word2} and so on each stand for one word that may be private.")
 	r.Selection = r.Selection.Masked("REDACTED")
 	r.Declarations = nil
 	for _, s := range r.sections() {
 		s.redact(names)
 	}
-}
-
-// redactor learns from the keys that were read, and from those that a comparison lists.
-func (r *Report) redactor() *pattern.Redactor {
-	names := new(pattern.Redactor)
-	if g := cmp.Or(r.Growth, r.Diff); g != nil && !r.Sampled && g.Comparable { // else one key of a sample may count for hundreds
-		var rows []pattern.Row
-		for _, change := range g.Patterns {
-			if p, err := pattern.Parse(change.Pattern); err == nil {
-				rows = append(rows, pattern.Row{Pattern: p, Declared: -1, Keys: max(change.Old.Keys, change.New.Keys)})
-			}
-		}
-		names.Learn(rows)
-	}
-	if r.Mined != nil {
-		names.Learn(r.Mined)
-	}
-	return names
 }
 
 // RedactKey returns k with its pattern for a name.

@@ -14,7 +14,7 @@ func Bigkeys(ctx context.Context, q Request, top int, order bigkey.Order) (*rend
 			return err
 		}
 		largest := bigkey.NewTop(top, order, j.limits())
-		summary, err := j.walkWithSizeRules(j.walk, largest)
+		summary, err := j.walkWithSizeRules(largest)
 		if err != nil {
 			return err
 		}

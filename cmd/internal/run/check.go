@@ -73,5 +73,6 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 	r.Bigkeys = &render.Bigkeys{Largest: *largest.Result(summary.Scale())}
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero())}
 	r.Notes = append(r.Notes, linter.Notes(summary)...)
+	j.noteIdlePatterns(miner)
 	return lint, nil
 }

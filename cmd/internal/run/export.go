@@ -29,7 +29,7 @@ func Export(ctx context.Context, q Request, onlyBig bool, sink value.Sink) (*ren
 		if err := j.openForValues(extraction); err != nil {
 			return err
 		}
-		_, err := j.walkOnly()
+		_, err := j.walk()
 		omitted.addTo(&j.report.Header)
 		return cmp.Or(extraction.Err, err)
 	})

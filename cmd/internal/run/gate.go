@@ -67,7 +67,7 @@ func (j *job) conclude() *render.Report {
 		r.Verdict = render.VerdictPass
 	}
 	if j.Redact {
-		r.Redact() // last, since baselines and suppressions need real names
+		r.Redact(j.redactor) // last, since baselines and suppressions need real names
 	}
 	r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds()
 	return r

@@ -121,7 +121,7 @@ func (k *keySearch) inDumps() error {
 	}
 
 	var found namesakes
-	switch _, err := k.walkOnly(&found); {
+	switch _, err := k.walk(&found); {
 	case err != nil:
 		return err
 	case len(found) == 0 && !k.report.Complete:

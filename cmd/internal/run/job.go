@@ -23,6 +23,8 @@ type job struct {
 	declared []*pattern.Pattern
 	// pass has its filter from the start, and its sources once they are open.
 	pass keyspace.Pass
+	// redactor is nil unless the report is to be redacted. One serves all of a run's output, so that its aliases agree.
+	redactor *pattern.Redactor
 	// unit is what the sources count their progress in.
 	unit string
 	// linted says that all the rules on names and design were applied.
@@ -55,6 +57,9 @@ func (q Request) work(ctx context.Context, verb string, fill func(*job) error) (
 	}
 	if err := j.selectKeys(); err != nil {
 		return nil, err
+	}
+	if j.Redact {
+		j.redactor = j.newRedactor()
 	}
 	return j, fill(j)
 }
@@ -95,20 +100,19 @@ func (j *job) selectKeys() error {
 // newMiner returns a miner whose rows are those that --pattern selects.
 func (j *job) newMiner() *pattern.Miner { return pattern.NewMiner(j.declared...) }
 
-// walk shows every selected key to the observers, and records in the report what
-// was read. For a report that will be redacted, it also learns which words are rare.
-func (j *job) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
-	if !j.Redact {
-		return j.walkOnly(observers...)
+// newRedactor returns a redactor that keeps the words which the policy declares.
+func (j *job) newRedactor() *pattern.Redactor {
+	harmless := slices.Clone(j.Policy.Design.Businesses)
+	for _, declared := range j.Policy.Declared {
+		for _, part := range declared.Parts {
+			harmless = append(harmless, part.Text)
+		}
 	}
-	miner := j.newMiner()
-	summary, err := j.walkOnly(append(observers, miner.Observer())...)
-	j.report.Mined = miner.Rows()
-	return summary, err
+	return pattern.NewRedactor(j.declared, harmless...)
 }
 
-// walkOnly is walk without the learning.
-func (j *job) walkOnly(observers ...keyspace.Observer) (*keyspace.Summary, error) {
+// walk shows every selected key to the observers, and records in the report what was read.
+func (j *job) walk(observers ...keyspace.Observer) (*keyspace.Summary, error) {
 	j.pass.Progress = new(keyspace.Progress)
 	defer j.Progress("Reading", j.unit, j.pass.Progress)()
 	summary, err := keyspace.Walk(j.ctx, j.pass, observers...)

@@ -6,7 +6,6 @@ import (
 
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
-	"redisops/internal/pattern"
 	"redisops/internal/wording"
 )
 
@@ -38,14 +37,12 @@ func Keys(ctx context.Context, q Request, onlyBig bool, out RowWriter) (*render.
 		if onlyBig && !j.gates() && !slices.ContainsFunc(j.Sources, IsServer) {
 			j.pass.Filter.Big = &rows.limits // quicker, and a dump sizes every key
 		}
-		redacted := &redactedRows{rows: rows, declared: j.declared}
 		if j.Redact {
-			choice.pass = redacted.hold
+			choice.pass = func(k *keyspace.Key) { rows.write(new(render.RedactKey(j.redactor, *k))) }
 		}
-		if _, err := j.walkWithSizeRules(j.walkOnly, choice); err != nil {
+		if _, err := j.walkWithSizeRules(choice); err != nil {
 			return err
 		}
-		redacted.release()
 		if choice.unmeasured > 0 {
 			unlisted := wording.Plural(choice.unmeasured, "key")
 			j.report.Notes = append(j.report.Notes, "Not listed: "+unlisted+" that could not be measured against every limit.")
@@ -97,36 +94,4 @@ func (r *keyRows) check(err error) {
 		r.err = err
 		r.stop()
 	}
-}
-
-// redactionWindow is how many keys `keys --redact` holds back, to learn their
-// patterns before it writes them. That keeps its memory flat.
-const redactionWindow = 50_000
-
-// redactedRows passes keys on with their patterns for names.
-type redactedRows struct {
-	rows     *keyRows
-	declared []*pattern.Pattern
-	names    pattern.Redactor
-	held     []keyspace.Key
-}
-
-func (r *redactedRows) hold(k *keyspace.Key) {
-	r.held = append(r.held, k.Clone())
-	if len(r.held) == redactionWindow {
-		r.release()
-	}
-}
-
-// release writes the keys that are held. The caller releases the last ones.
-func (r *redactedRows) release() {
-	miner := pattern.NewMiner(r.declared...)
-	for i := range r.held {
-		miner.Add(r.held[i].Name)
-	}
-	r.names.Learn(miner.Rows())
-	for _, k := range r.held {
-		r.rows.write(new(render.RedactKey(&r.names, k)))
-	}
-	r.held = r.held[:0]
 }

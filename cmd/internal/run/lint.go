@@ -58,6 +58,7 @@ func (j *job) lint(lists []string) (*keydesign.Linter, error) {
 	}
 	j.addFindings(linter.Result(summary))
 	j.report.Notes = append(j.report.Notes, linter.Notes(summary)...)
+	j.noteIdlePatterns(miner)
 	return linter, nil
 }
 

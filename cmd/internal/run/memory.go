@@ -31,13 +31,14 @@ func (j *job) readMemory(view render.View, earlier *render.Report, more ...keysp
 	miner := j.newMiner()
 	memory := j.newMemory(miner, earlier)
 	memory.AlwaysIdle = view.All
-	summary, err := j.walkWithSizeRules(j.walk, append(more, miner.Observer(memory))...)
+	summary, err := j.walkWithSizeRules(append(more, miner.Observer(memory))...)
 	if err != nil {
 		return err
 	}
 	r := j.report
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero()), View: view}
 	r.Notes = append(r.Notes, r.Memory.PatternNotes()...)
+	j.noteIdlePatterns(miner)
 	return nil
 }
 

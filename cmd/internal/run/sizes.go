@@ -37,19 +37,17 @@ func (s *sizeRules) Observe(k *keyspace.Key) {
 }
 
 // walkWithSizeRules adds the rules on sizes to a walk, if they can fail the run.
-func (j *job) walkWithSizeRules(walk walker, observers ...keyspace.Observer) (*keyspace.Summary, error) {
+func (j *job) walkWithSizeRules(observers ...keyspace.Observer) (*keyspace.Summary, error) {
 	if !j.gates() {
-		return walk(observers...)
+		return j.walk(observers...)
 	}
 	rules := j.newSizeRules()
-	summary, err := walk(append(observers, rules)...)
+	summary, err := j.walk(append(observers, rules)...)
 	if err == nil {
 		j.addBriefFindings(rules.linter.Result(summary))
 	}
 	return summary, err
 }
-
-type walker func(observers ...keyspace.Observer) (*keyspace.Summary, error)
 
 // judgeSizes applies the rules on sizes to a few keys of the given shards.
 func (j *job) judgeSizes(rows []keyspace.Row, shards []*keyspace.Shard) {
