@@ -25,7 +25,7 @@ type Linter struct {
 	parts      splitter
 	tags       tagVotes
 	// adopted holds plain names that a framework's other keys show to be its own.
-	adopted map[string]bool
+	adopted map[string]pattern.Owner
 
 	keys, bytes, tombstones int64
 	// unjudged counts, for each rule, the keys of which too little was known.
@@ -35,7 +35,7 @@ type Linter struct {
 // New returns a linter to pass to miner's Observer.
 func New(miner *pattern.Miner, config Config) *Linter {
 	l := &Linter{
-		config: config, checks: catalogue(), businesses: map[string]bool{}, adopted: map[string]bool{},
+		config: config, checks: catalogue(), businesses: map[string]bool{}, adopted: map[string]pattern.Owner{},
 		miner: miner, families: pattern.Attach(miner, (*family).absorb), parts: newSplitter(config.Separator, config.MinSegments),
 	}
 	for i := range l.checks {

@@ -110,16 +110,15 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 	if form.opaque {
 		return
 	}
-	if form.verdict == idSecond {
+	if form.verdict == idSecond || len(name.IDs) >= 3 {
 		// Some frameworks are told from such names only by the length of an id.
 		form.owner = l.trusted(name.Owner())
 	}
-	// Of a framework's keys, the application names only those that hold its data.
-	if form.owner.Framework == "" || form.owner.Role != "" {
+	if form.owner.NamedFromValues() {
 		judgeContent(f, k, name)
 	}
 	if form.owner.Framework != "" {
-		l.adopt(form.owner.Framework, name.Text)
+		l.adopt(name)
 		return
 	}
 
@@ -151,7 +150,9 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 // judgeContent looks for what should not have got into a name.
 func judgeContent(f *family, k *keyspace.Key, name *pattern.Name) {
 	form := &f.form
-	if form.traits&hasBinary == 0 && mayBePersonal(name, form.traits) {
+	// A framework's index must have the user's name in its own.
+	isIndex := form.owner.Managed() && form.owner.Role == ""
+	if form.traits&hasBinary == 0 && !isIndex && mayBePersonal(name, form.traits) {
 		if kind, _, _ := findPersonal(name.Text, 0); kind != "" {
 			f.note(personalData, kind, k)
 		}
@@ -170,21 +171,9 @@ func mayBeWord(id []byte) bool {
 
 const mostAdopted = 1000
 
-// adopt remembers the key that a framework's companion key belongs to: a
-// Redisson object or a Celery queue has whatever plain name it was given.
-func (l *Linter) adopt(framework string, name []byte) {
-	var main []byte
-	switch framework {
-	case "Redisson":
-		main, _ = keyspace.HashTag(name)
-	case "Celery":
-		if queue, found := bytes.CutPrefix(name, []byte("_kombu.binding.")); found {
-			main = queue
-		} else if queue, _, found := bytes.Cut(name, []byte("\x06\x16")); found {
-			main = queue
-		}
-	}
-	if len(main) > 0 && len(main) <= exampleBytes && len(l.adopted) < mostAdopted {
-		l.adopted[string(main)] = true
+// adopt remembers the key that a framework's companion key belongs to.
+func (l *Linter) adopt(name *pattern.Name) {
+	if main, owner := name.MainKey(); len(main) > 0 && len(main) <= exampleBytes && len(l.adopted) < mostAdopted {
+		l.adopted[string(main)] = owner
 	}
 }

@@ -88,8 +88,14 @@ func TestFrameworksAreNotBlamedForTheirShape(t *testing.T) {
 	t.Parallel()
 	for framework, names := range map[string][]string{
 		"Sidekiq": {"queues", "retry", "schedule", "dead", "processes", "queue:default", "stat:processed", "stat:processed:2026-08-17", "web1:4242:ab12cd",
-			"web1:4242:ab12cd:work", "web1:4242:ab12cd-signals", "it-0a1b2c3d4e5f60718293a4b5", "j|260817|9:05", "h|MyJob-17-9:5"},
-		"BullMQ": {"bull:mail:wait", "bull:mail:42", "bull:mail:42:lock", "bull:{mail}:wait", "{app}:mail:wait", "bull:mail:stalled-check"},
+			"web1:4242:ab12cd:work", "web1:4242:ab12cd-signals", "it-0a1b2c3d4e5f60718293a4b5", "j|260817|9:05", "h|MyJob-17-9:5",
+			"SyncJob-17-09:06", "Billing::SyncJob-17-09:6", "vm:4242:2b00aea07063:workers"},
+		"sidekiq-cron":          {"cron_jobs", "cron_job:Nightly report - 2am", "cron_job:Nightly report - 2am:enqueued"},
+		"Resque":                {"resque:failed", "resque:queues", "resque:worker:web1:4242:mail,*", `resque:timestamps:{"class":"Job","args":null}`},
+		"Symfony":               {"app:\x00tags\x00products", "app:category-7\x01tags\x01"},
+		"Django Channels":       {"asgi::group:room", "asgi:group:chat_7", "asgispecific." + someMD5 + "!"},
+		"rate-limiter-flexible": {"rlflx:10.0.0.1", "rlflx:7"},
+		"BullMQ":                {"bull:mail:wait", "bull:mail:42", "bull:mail:42:lock", "bull:{mail}:wait", "{app}:mail:wait", "bull:mail:stalled-check"},
 		"Celery": {"celery", "celery\x06\x163", "_kombu.binding.celery", "unacked", "unacked_index", "unacked_mutex", "celery-task-meta-" + someUUID,
 			someUUID + ".reply.celery.pidbox", "_kombu.binding.emails", "emails"},
 		"PHP":          {"PHPREDIS_SESSION:" + someMD5, "PHPREDIS_SESSION:" + someMD5 + "_LOCK"},
@@ -113,6 +119,9 @@ func TestFrameworksAreNotBlamedForTheirShape(t *testing.T) {
 		if notes := linter.Notes(new(keyspace.Summary)); len(notes) != 1 || !strings.Contains(notes[0], framework) {
 			t.Errorf("%s: the notes are %q", framework, notes)
 		}
+	}
+	if got := verdicts(onNames().lint(named("spring:session:index:org.springframework.PRINCIPAL_NAME_INDEX_NAME:null"))); got != "medium name-bug-trace" {
+		t.Errorf("a session index of nobody gave [%s]", got)
 	}
 	// What an application puts into a framework's key is still its own doing.
 	if got := verdicts(onNames().lint(named("employee::null", ":1:reset:ann@example.com"))); got != "medium name-bug-trace, medium name-personal-data" {

@@ -80,7 +80,7 @@ func fixedSegments(p *pattern.Pattern, separator string) (fixed []string, next s
 			fixed = strings.Split(part.Text, separator)
 			fixed, next = fixed[:len(fixed)-1], fixed[len(fixed)-1]
 		} else if part.Class != pattern.Literal {
-			next += "{" + part.Class.String() + "}"
+			next += part.Placeholder()
 		} else if end, _, ends := strings.Cut(part.Text, separator); ends {
 			return fixed, next + end
 		} else {

@@ -63,7 +63,7 @@ func (j *judge) reportHits(row *pattern.Row) {
 	hits := j.families.Of(row).hits
 	for i := range hits {
 		h, c, before := &hits[i], &j.checks[hits[i].check], len(j.findings)
-		if h.count == h.doubtful || c.Topic == rule.AboutNaming && j.adopted[row.Text] {
+		if h.count == h.doubtful || c.Topic == rule.AboutNaming && j.adopted[row.Text].Framework != "" {
 			continue
 		}
 		c.report(j, row, h)
@@ -101,7 +101,7 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 		for i, framework := range frameworks {
 			frameworks[i] = fmt.Sprintf("%s (%s)", framework, wording.Counted(owned[framework], "key", "keys"))
 		}
-		notes = append(notes, "Recognised, and not blamed for their shape: "+strings.Join(frameworks, ", ")+".")
+		notes = append(notes, "Naming rules skipped for: "+strings.Join(frameworks, ", ")+".")
 	}
 	if l.tombstones > 0 {
 		notes = append(notes, "Not linted: "+wording.Counted(l.tombstones, "key", "keys")+" that `redisops delete` or `restore` has not finished with.")
@@ -113,6 +113,14 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 }
 
 func (l *Linter) frameworkOf(row *pattern.Row) string { return l.trusted(row.Owner).Framework }
+
+// ownerOf goes by one key, whose type and companions tell more than its row does.
+func (l *Linter) ownerOf(e *example) pattern.Owner {
+	if owner, isAdopted := l.adopted[e.name]; isAdopted {
+		return owner.OfType(e.kind)
+	}
+	return l.trusted(pattern.OwnerOf([]byte(e.name), e.kind))
+}
 
 // add appends a finding with the rule's own explanation. The result is valid
 // until the next call.

@@ -1,6 +1,7 @@
 package keydesign
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -56,7 +57,8 @@ func sizeChecks() []check {
 			if contract.MaxLength > 0 {
 				maxima = append(maxima, "length "+humanize.Comma(contract.MaxLength))
 			}
-			j.add(h.check, row, &h.sample, h.keysAre("over the declared maximum of "+strings.Join(maxima, " or "))).Bytes = h.bytes
+			f := j.add(h.check, row, &h.sample, h.keysAre("over the declared maximum of "+strings.Join(maxima, " or ")))
+			f.Bytes, f.Fix = h.bytes, cmp.Or(j.ownerOf(h.worst()).AdviceWhenBig(), f.Fix)
 		},
 	}}
 }
@@ -116,9 +118,11 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	if worst.weight < farOver {
 		f.FirstSeverity = rule.Medium
 	}
-	if framework := j.frameworkOf(row); framework != "" && row.Owner.Role != pattern.RoleCache && row.Owner.Role != pattern.RoleSession {
-		f.Fix = framework + " decides this key's layout, so do not split it: " +
-			"add workers, keep fewer finished jobs, or use several queues or objects."
+	if advice := j.ownerOf(worst).AdviceWhenBig(); advice != "" {
+		f.Message, f.Fix = h.keysAre("over the limits"), advice
+		for i, e := range h.examples.Sorted() {
+			f.ExampleNotes[i] = e.size()
+		}
 	}
 }
 

@@ -52,7 +52,8 @@ func ttlChecks() []check {
 			return contract.requiresTTL() && !k.Known.Has(keyspace.FieldExpiry)
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			j.add(h.check, row, &h.sample, wording.Counted(h.count, "key has", "keys have")+" no TTL, which the policy requires")
+			f := j.add(h.check, row, &h.sample, wording.Counted(h.count, "key has", "keys have")+" no TTL, which the policy requires")
+			f.Fix = cmp.Or(j.ownerOf(h.worst()).Advice(), f.Fix)
 		},
 	}}
 }
@@ -119,9 +120,7 @@ func (j *judge) reportLastingKeys(row *pattern.Row, h *hit) {
 	if family.expiring > 0 || notable {
 		f.FirstSeverity, f.Severity = f.Severity, rule.High
 	}
-	if j.frameworkOf(row) == "Spring Cache" {
-		f.Fix = "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."
-	}
+	f.Fix = cmp.Or(j.ownerOf(h.worst()).Retention(), f.Fix)
 }
 
 // isBookkeeping reports whether a row holds what is kept about caches, sessions

@@ -26,8 +26,8 @@ type keyKind struct {
 
 // The frameworks that code refers to by name.
 const (
-	Celery      = "Celery"
-	Redisson    = "Redisson"
+	celery      = "Celery"
+	redisson    = "Redisson"
 	SpringCache = "Spring Cache"
 	sidekiq     = "Sidekiq"
 )
@@ -99,11 +99,11 @@ var frameworks = []struct {
 			cleanUp:   "To drop the jobs that have not run, call `Sidekiq::Queue.new(name).clear`.",
 			retention: addWorkers},
 		{shapes: under(sidekiqPrefixes, "schedule"), role: RoleQueue, jobs: WaitingJobs, only: keyspace.TypeZSet,
-			cleanUp:   "Its jobs have not run yet. Drop those that are not wanted with `Sidekiq::ScheduledSet.new.scan(text, &:delete)`.",
+			cleanUp:   "To drop jobs that should not run, call `Sidekiq::ScheduledSet.new.scan(text, &:delete)`.",
 			retention: "Schedule fewer jobs far ahead; if jobs are overdue, check that a Sidekiq process is running."},
 		{shapes: under(sidekiqPrefixes, "retry"), role: RoleQueue, jobs: WaitingJobs, only: keyspace.TypeZSet,
-			cleanUp:   "Its jobs failed and will run again. Drop those that are not wanted with `Sidekiq::RetrySet.new.scan(text, &:delete)`.",
-			retention: "Fix what makes them fail, or lower `retry` in `sidekiq_options` (default 25 times)."},
+			cleanUp:   "To drop jobs that should not run again, call `Sidekiq::RetrySet.new.scan(text, &:delete)`.",
+			retention: "Fix what makes its jobs fail, or lower `retry` in `sidekiq_options` (default 25 times)."},
 		{shapes: under(sidekiqPrefixes, "dead"), role: RoleQueue, jobs: FinishedJobs, only: keyspace.TypeZSet,
 			cleanUp:   "Remove dead jobs with `Sidekiq::DeadSet.new.clear`.",
 			retention: "Lower `dead_max_jobs` (default 10,000 jobs) or `dead_timeout_in_seconds` (default 6 months)."},
@@ -119,7 +119,7 @@ var frameworks = []struct {
 		{shapes: "cron_jobs cron_jobs:* cron_job:*", jobs: WaitingJobs,
 			cleanUp: "Remove a schedule with `Sidekiq::Cron::Job.destroy(name)`."},
 	}},
-	{Celery, []keyKind{
+	{celery, []keyKind{
 		{shapes: "unacked_mutex", role: RoleLock, jobs: QueueState, cleanUp: lockExpires},
 		{shapes: "unacked unacked_index", role: RoleQueue, jobs: WaitingJobs,
 			cleanUp:   "Workers have taken these tasks and not finished them. They return to their queue after `visibility_timeout`.",
@@ -171,7 +171,7 @@ var frameworks = []struct {
 				"`notify-keyspace-events` must include `Egx`."},
 		{shapes: "spring:session:*", role: RoleSession, plain: true, retention: "Set `spring.session.timeout` (default 30 minutes)."},
 	}},
-	{Redisson, []keyKind{
+	{redisson, []keyKind{
 		{shapes: "redisson_delay_queue*", role: RoleQueue, jobs: WaitingJobs,
 			cleanUp:   "To drop entries that are not yet due, call `RDelayedQueue.remove(entry)`, or `clear()` for all.",
 			retention: "Entries move on only while a client has the queue open with `getDelayedQueue`."},
@@ -236,12 +236,14 @@ const (
 	asynqRetention = "Lower the option `asynq.Retention`. Archived tasks are kept for 90 days, up to 10,000 tasks in a queue."
 )
 
-// The kinds that no glob can tell, and [Name.Owner] recognises in code.
+// The kinds that no glob can tell, and that are recognised in code.
 var (
 	sidekiqProcess   = ownerOf(sidekiq, &keyKind{})
 	sidekiqHistogram = ownerOf(sidekiq, &keyKind{plain: true})
 	springCacheEntry = ownerOf(SpringCache, &keyKind{role: RoleCache, plain: true,
 		retention: "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."})
+	redissonObject = ownerOf(redisson, &keyKind{
+		cleanUp: "Other keys belong to it, so change it only through its Redisson object, or spread the data over several objects."})
 	symfonyTag = ownerOf("Symfony", &keyKind{
 		cleanUp: "Remove a tag, with its entries, with `$cache->invalidateTags([$tag])`. Without the tag's key, its entries can go stale."})
 )

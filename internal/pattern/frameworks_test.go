@@ -17,6 +17,7 @@ var frameworkNames = map[string][]string{
 	"Sidekiq": {
 		"queues", "retry", "schedule", "dead", "processes", "queue:default", "stat:processed:<date>", "it-<hex24>",
 		"web1:<int>:<hex12>", "web1:<int>:<hex12>:work", "web1:<int>:<hex12>-signals", "j|260817|9:05", "h|MyJob-17-9:5",
+		"vm:<int>:2b00aea07063", "vm:<int>:<hex12>:workers", "SyncJob-17-09:06",
 	},
 	"BullMQ": {
 		"bull:mail:wait", "bull:mail:completed", "bull:mail:stalled-check", "bull:mail:<int>", "bull:mail:<int>:lock",
@@ -47,7 +48,13 @@ var frameworkNames = map[string][]string{
 		":1:<slug>", ":1:views.decorators.cache.cache_page..GET.<md5>.<md5>.en-us.UTC",
 		":1:views.decorators.cache.cache_header..<md5>.ja.Asia/Tokyo", ":1:django.contrib.sessions.cache<base36>",
 	},
-	"Rails": {"views/products/show:<md5>/products/<int>-20260215003938291333", "views/reviews/<int>-<ms>/<md5>"},
+	"Resque":                {"resque:queue:mail", "resque:failed", "resque:stat:processed", "resque:delayed:<ms>", "resque:worker:web1:<int>:mail"},
+	"sidekiq-cron":          {"cron_jobs", "cron_job:daily report", "cron_job:daily report:enqueued", "cron_job:daily report:jid_history"},
+	"Symfony":               {"app:\x00tags\x00<word>"},
+	"Django Channels":       {"asgi:group:chat_<int>", "asgi::group:room", "asgispecific.<md5>!"},
+	"rate-limiter-flexible": {"rlflx:<ip>", "rlflx:<int>"},
+	"express-session":       {"sess:<url64>"},
+	"Rails":                 {"views/products/show:<md5>/products/<int>-20260215003938291333", "views/reviews/<int>-<ms>/<md5>"},
 }
 
 func TestEachFrameworkIsAHandfulOfItsOwnRows(t *testing.T) {

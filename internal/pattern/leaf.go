@@ -20,6 +20,9 @@ type leaf struct {
 	// spans has the length from each word or id to the end of each later one: see spanIndex.
 	spans []sizes
 
+	// owner is set while all the names have the same [Name.ownerByIDs].
+	owner *Owner
+
 	// byHead holds the names, in the leaf's stead, as long as their first tokens
 	// have few different heads. Those may be prefixes that the scan took for
 	// part of the token, as in sk_TOKEN and pk_TOKEN.
@@ -39,7 +42,7 @@ func spanIndex(first, last int) int { return last*(last+1)/2 + first }
 
 // newLeaf returns a leaf that knows the form of n, and has not counted it.
 func (m *Miner) newLeaf(n *Name) *leaf {
-	l := &leaf{slot: m.newSlot(), ids: make([]Class, 0, len(n.IDs)), idTexts: make([]sharedText, 0, len(n.IDs))}
+	l := &leaf{slot: m.newSlot(), owner: n.ownerByIDs(), ids: make([]Class, 0, len(n.IDs)), idTexts: make([]sharedText, 0, len(n.IDs))}
 	for _, token := range n.Tokens() {
 		text := n.Text[token.Start:token.End]
 		switch token.Class {
@@ -121,6 +124,9 @@ func lengthsOfIDs(n *Name) (hash uint64) {
 // count adds a name's ids.
 func (l *leaf) count(n *Name) {
 	l.keys++
+	if l.owner != nil && l.owner != n.ownerByIDs() {
+		l.owner = nil
+	}
 	for i, class := range l.ids {
 		id := &n.IDs[i]
 		l.ids[i] = class.join(id.Class)
@@ -206,6 +212,9 @@ func (l *leaf) absorbForm(other *leaf) {
 	}
 	for i, span := range l.spans {
 		l.spans[i] = span.join(other.spans[i])
+	}
+	if l.owner != other.owner {
+		l.owner = nil
 	}
 	if l.gathered != other.gathered {
 		l.gathered = nil

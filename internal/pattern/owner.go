@@ -83,9 +83,12 @@ func (o Owner) CleanUp() string { return o.facts().cleanUp }
 func (o Owner) Retention() string { return o.facts().retention }
 
 // Advice is all there is to say about a framework's key that is too big or too
-// old: a warning if it is [Owner.Managed], then CleanUp and Retention.
+// old: a warning if it is [Owner.Managed], with CleanUp and Retention.
 func (o Owner) Advice() string {
 	sentences := []string{o.CleanUp(), o.Retention()}
+	if o.Jobs() == WaitingJobs {
+		slices.Reverse(sentences) // dropping them is the last resort
+	}
 	if o.Managed() {
 		sentences = slices.Insert(sentences, 0, o.Framework+" manages this key: do not split, trim or expire it by hand.")
 	}

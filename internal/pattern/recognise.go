@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"redisops/internal/keyspace"
 )
 
 // shapeRule is one shape, cut at its stars.
@@ -95,16 +97,44 @@ func (n *Name) Owner() Owner {
 	if n.owner == nil {
 		n.owner = shapeOwner(n.shape)
 	}
-	switch {
-	case len(n.IDs) == 0, n.owner.Framework != "" && n.owner.kind != springCacheEntry.kind:
-	case n.isSidekiqProcess():
-		return sidekiqProcess
-	case n.isSidekiqHistogram():
-		return sidekiqHistogram
-	case n.isSymfonyTag():
-		return symfonyTag
+	if n.owner.Framework == "" || n.owner == &springCacheEntry {
+		return *cmp.Or(n.ownerByIDs(), n.owner)
 	}
 	return *n.owner
+}
+
+// ownerByIDs recognises the names whose shape does not tell. It returns nil for any other.
+func (n *Name) ownerByIDs() *Owner {
+	switch {
+	case len(n.IDs) == 0:
+	case n.isSidekiqProcess():
+		return &sidekiqProcess
+	case n.isSidekiqHistogram():
+		return &sidekiqHistogram
+	case n.isSymfonyTag():
+		return &symfonyTag
+	}
+	return nil
+}
+
+// MainKey returns the key that a framework's companion key belongs to, and its
+// owner, or nil. A Redisson object or a Celery queue has whatever plain name it
+// was given, so only such a companion shows whose it is.
+func (n *Name) MainKey() ([]byte, Owner) {
+	switch n.Owner().Framework {
+	case redisson:
+		tag, _ := keyspace.HashTag(n.Text)
+		return tag, redissonObject
+	case celery:
+		queue, found := bytes.CutPrefix(n.Text, []byte("_kombu.binding."))
+		if !found {
+			queue, _, found = bytes.Cut(n.Text, []byte("\x06\x16"))
+		}
+		if found {
+			return queue, *shapeOwner([]byte("celery"))
+		}
+	}
+	return nil, Owner{}
 }
 
 // unowned has the owner of a name of no framework, for each role.

@@ -39,6 +39,7 @@ func (m *Miner) Rows() []Row {
 		for _, member := range row.members[1:] {
 			m.moveCounts(whole, member.leaf)
 		}
+		whole.owner = nil
 		m.addRow(p, -1, whole)
 	}
 	m.families, m.recent, m.stencils = nil, nil, nil
@@ -55,9 +56,14 @@ func (m *Miner) Rows() []Row {
 }
 
 func (m *Miner) addRow(p *Pattern, declared int, l *leaf) {
-	if l.keys > 0 {
-		m.rows = append(m.rows, Row{Text: p.String(), Pattern: p, Declared: declared, Owner: p.Owner(), Keys: l.keys, slot: l.slot})
+	if l.keys == 0 {
+		return
 	}
+	owner := p.Owner()
+	if l.owner != nil && (owner.Framework == "" || owner == springCacheEntry) {
+		owner = *l.owner
+	}
+	m.rows = append(m.rows, Row{Text: p.String(), Pattern: p, Declared: declared, Owner: owner, Keys: l.keys, slot: l.slot})
 }
 
 // build puts words and ids back into a skeleton.
