@@ -1,13 +1,14 @@
 // Package rdbparse turns the bytes of a dump into key records, in one pass and
 // in flat memory.
 //
-// Start at [Open], which gives a [Dump] for each file. A Dump is a
-// keyspace.Source. Inside, a feed reads, decompresses and checksums ahead; an
+// Start at [Open], which gives a [Dump] for each file, or at [FromReader]. A Dump
+// is a keyspace.Source. Inside, a feed reads, decompresses and checksums ahead; an
 // input offers the format's primitives; and a decoder frames each record and
 // sizes its value with a memmodel.Model, without building the value.
 package rdbparse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Dump is one snapshot: a file, or standard input.
+// Dump is one snapshot: a file, standard input or another stream.
 type Dump struct {
 	location
 	set *dumpSet
@@ -80,10 +81,21 @@ func Open(paths []string, options Options) ([]*Dump, error) {
 	return dumps, nil
 }
 
-// Name is the file's path, or "standard input".
+// FromReader returns the dump that stream holds, to be scanned once. The stream
+// must give io.EOF where the dump ends. It is read ahead on another goroutine, and
+// is not closed: if a scan ends early, closing it ends a read that still waits.
+func FromReader(name string, stream io.Reader, options Options) *Dump {
+	options.Stdin = stream
+	return &Dump{
+		location: location{path: StandardInput, name: name, bytes: unknownSize},
+		set:      &dumpSet{options: options, chunkBytes: defaultChunkBytes},
+	}
+}
+
+// Name is the file's path, "standard input", or the name given to [FromReader].
 func (d *Dump) Name() string {
 	if d.path == StandardInput {
-		return "standard input"
+		return cmp.Or(d.name, "standard input")
 	}
 	return d.path
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
@@ -158,5 +159,14 @@ func TestAnInterruptEndsAStalledPipe(t *testing.T) {
 	summary, err := keyspace.Walk(ctx, keyspace.Pass{Sources: sourcesOf(dumps)}, new(scanned))
 	if err != nil || summary.Complete() {
 		t.Errorf("error %v and summary %+v, want a partial result", err, summary)
+	}
+}
+
+func TestADumpFromAnyReader(t *testing.T) {
+	t.Parallel()
+	stream := iotest.OneByteReader(bytes.NewReader(dumpOf("REDIS0011", stringKey("k"))))
+	result := scanDumps([]*Dump{FromReader("10.0.0.7:6379", stream, Options{})}).whole(t)
+	if k := result.key(t, "k"); k.Shard.Name != "10.0.0.7:6379" || k.Length != 5 {
+		t.Errorf("%+v of %s", k, k.Shard.Name)
 	}
 }

@@ -22,7 +22,9 @@ const deepestDirectory = 3
 
 // location is where a dump lies, and what its surroundings say about it.
 type location struct {
-	path     string
+	path string
+	// name is empty unless the dump is a stream with a name of its own.
+	name     string
 	bytes    int64
 	modified time.Time
 	// inManifest says that the dump was found as the base of a multi-part AOF.
