@@ -13,6 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"redisops/cmd/internal/run"
+	"redisops/internal/conn"
+	"redisops/internal/keyspace"
 )
 
 // addConnection adds the flags that say how servers are reached. Where redis-cli has
@@ -21,8 +23,12 @@ func (v *verb) addConnection() {
 	flags, options := v.flags, &v.request.Servers.Options
 	var tls tlsFlags
 	flags.StringVar(&options.Credentials.User, "user", "",
-		"log in as this ACL user `name`; the password comes from REDISCLI_AUTH, --askpass or the URL")
+		"log in as this ACL user `name`; the password comes from REDISCLI_AUTH, the next two flags or the URL")
 	askpass := flags.Bool("askpass", false, "ask for the password")
+	flags.StringVar(&options.PasswordCommand.Line, "password-command", "",
+		"run this shell `command` for each new connection, and log in with the first line that it prints")
+	v.command.MarkFlagsMutuallyExclusive("askpass", "password-command")
+	proxy := flags.String("proxy", "", "reach every node through this SOCKS5 proxy, such as ssh -D opens: `socks5://host:port`")
 	tls.register(flags)
 	flags.StringVar(&options.Sentinel.User, "sentinel-user", "",
 		"log in to sentinels as this ACL user `name`; the password comes from REDISOPS_SENTINEL_AUTH")
@@ -39,6 +45,12 @@ func (v *verb) addConnection() {
 		}
 		q.Typed.Access = v.typed("askpass", "tls", "cacert", "cert", "key", "sni", "any-name", "insecure",
 			"sentinel-user", "sentinel-askpass", "single-node")
+		if *proxy != "" {
+			if options.Proxy, err = conn.ParseProxy(*proxy); err != nil {
+				return fmt.Errorf("--proxy: %w", err)
+			}
+		}
+		q.Typed.Access = append(q.Typed.Access, routeFlags(options)...)
 		options.Credentials.Password, options.Sentinel.Password = os.Getenv("REDISCLI_AUTH"), os.Getenv("REDISOPS_SENTINEL_AUTH")
 		options.TLS, err = tls.config()
 		if err == nil && *askpass {
@@ -49,6 +61,17 @@ func (v *verb) addConnection() {
 		}
 		return err
 	})
+}
+
+// routeFlags spell --proxy and --password-command for a suggested command, without the secrets that they may hold.
+func routeFlags(options *conn.Options) (flags []string) {
+	if options.Proxy != (conn.Proxy{}) {
+		flags = append(flags, "--proxy "+keyspace.ShellWord(options.Proxy.String()))
+	}
+	if options.PasswordCommand.Line != "" {
+		flags = append(flags, "--password-command '<your command>'")
+	}
+	return flags
 }
 
 func (v *verb) addMaxLoad() {
@@ -93,9 +116,8 @@ func askPassword(ctx context.Context, s *streams, prompt string) (string, error)
 
 // readLineUnbuffered leaves the rest of standard input for a list of keys or a confirmation.
 func readLineUnbuffered(s *streams) ([]byte, error) {
-	const longestPassword = 16 << 10 // servers take no longer argument before a login
 	var line []byte
-	for next := make([]byte, 1); len(line) <= longestPassword; line = append(line, next[0]) {
+	for next := make([]byte, 1); len(line) <= conn.LongestPassword; line = append(line, next[0]) {
 		if _, err := io.ReadFull(s.in, next); err != nil || next[0] == '\n' {
 			return line, err
 		}

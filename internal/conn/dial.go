@@ -24,11 +24,15 @@ const DefaultTimeout = 10 * time.Second
 type Options struct {
 	// Credentials fill in what the address leaves out.
 	Credentials Credentials
+	// PasswordCommand, if set, gives each new connection its password, unless the address has one.
+	PasswordCommand PasswordCommand
 	// Sentinel holds the sentinels' own credentials. Without any, a sentinel
 	// that demands some is offered those of the data servers.
 	Sentinel Credentials
 	// TLS, if set, is used even when the address does not ask for it.
 	TLS *tls.Config
+	// Proxy, if set, carries every connection.
+	Proxy Proxy
 	// SingleNode treats a cluster node as if it stood alone.
 	SingleNode bool
 	// Timeout bounds connecting and each reply; 0 means [DefaultTimeout].
@@ -49,14 +53,28 @@ var silenceDriver = sync.OnceFunc(logging.Disable)
 // allowed. Call [Conn.Prepare] before working on keys.
 func (d *Deployment) Dial(ctx context.Context, node *Node) (*Conn, error) {
 	if node.Role != RoleSentinel {
-		return d.dial(ctx, node, d.options.Credentials)
+		return d.dialWithLogin(ctx, node)
 	}
-	none := Credentials{}
 	conn, err := d.dial(ctx, node, d.options.Sentinel)
-	if errors.Is(err, errNeedsPassword) && d.options.Sentinel == none && d.options.Credentials != none {
-		conn, err = d.dial(ctx, node, d.options.Credentials)
+	if errors.Is(err, errNeedsPassword) && d.options.Sentinel == (Credentials{}) && d.hasLogin() {
+		conn, err = d.dialWithLogin(ctx, node)
 	}
 	return conn, err
+}
+
+func (d *Deployment) hasLogin() bool {
+	return d.options.Credentials != Credentials{} || d.options.PasswordCommand.Line != ""
+}
+
+// dialWithLogin uses the credentials of the data servers.
+func (d *Deployment) dialWithLogin(ctx context.Context, node *Node) (_ *Conn, err error) {
+	credentials := d.options.Credentials
+	if d.options.PasswordCommand.Line != "" && d.Address.credentials.Password == "" {
+		if credentials.Password, err = d.options.PasswordCommand.run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return d.dial(ctx, node, credentials)
 }
 
 func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentials) (*Conn, error) {
@@ -103,22 +121,15 @@ func (d *Deployment) answersOnlyPing(ctx context.Context, node *Node, timeout ti
 }
 
 func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
-	network := "tcp"
-	if isSocket(node.Addr) {
-		network = "unix"
+	dial := dialDirectly
+	if d.options.Proxy != (Proxy{}) {
+		dial = d.options.Proxy.dial
 	}
-	socket, err := new(net.Dialer).DialContext(ctx, network, node.Addr)
-	if err != nil {
-		cause := rootCause(err)
-		if ctx.Err() != nil {
-			cause = fmt.Errorf("no answer within %v", timeout)
-		}
-		return nil, fmt.Errorf("%w: %w; check the address, and that the server runs and can be reached from here", ErrUnreachable, cause)
-	}
-	if d.options.TLS == nil {
-		return socket, nil
+	socket, err := dial(ctx, node.Addr)
+	if err != nil || d.options.TLS == nil {
+		return socket, err
 	}
 	secured := tls.Client(socket, d.tlsConfigFor(node))
 	if err := secured.HandshakeContext(ctx); err != nil {
@@ -128,10 +139,30 @@ func (d *Deployment) openSocket(ctx context.Context, node *Node, timeout time.Du
 	return secured, nil
 }
 
+func dialDirectly(ctx context.Context, addr string) (net.Conn, error) {
+	network := "tcp"
+	if isSocket(addr) {
+		network = "unix"
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, network, addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w; check the address, and that the server runs and can be reached from here",
+			ErrUnreachable, whyUnreached(ctx, err))
+	}
+	return socket, nil
+}
+
+func whyUnreached(ctx context.Context, err error) error {
+	return cmp.Or(context.Cause(ctx), rootCause(err))
+}
+
 // explainGreeting words a failure of the first exchange. It quotes no reply to
 // AUTH, since a server that lacks the command echoes its arguments.
 func (d *Deployment) explainGreeting(err error, node *Node, credentials Credentials) error {
 	how := "set REDISCLI_AUTH or use --askpass, with --user for an ACL user; a URL takes user:password@"
+	if d.options.PasswordCommand.Line != "" {
+		how = "check the user, and what the password command prints"
+	}
 	if node.Role == RoleSentinel {
 		how = "set REDISOPS_SENTINEL_AUTH or use --sentinel-askpass, with --sentinel-user for an ACL user"
 	}
@@ -158,7 +189,7 @@ func (d *Deployment) explainGreeting(err error, node *Node, credentials Credenti
 // AdmitsStrangers tells whether a node serves a client that sends no password;
 // nil if that could not be learned.
 func (d *Deployment) AdmitsStrangers(ctx context.Context, node *Node) *bool {
-	if d.options.Credentials == (Credentials{}) {
+	if !d.hasLogin() {
 		return new(true)
 	}
 	conn, err := d.dial(ctx, node, Credentials{})
