@@ -149,7 +149,7 @@ func (d *deleteVerb) check() error {
 
 // planningFlags choose keys or methods.
 var planningFlags = []string{
-	"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "all", "queues", "members", "method", "in-place",
+	"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "idle", "all", "queues", "members", "method", "in-place",
 }
 
 // samePlace compares the paths of files that need not exist yet.

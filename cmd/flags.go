@@ -43,6 +43,7 @@ func (v *verb) addSelection() {
 	flags.Var((*sizeValue)(&selection.MinBytes), "min-size", "only keys that take at least this much memory, such as 100kb")
 	withTTL := flags.Bool("with-ttl", false, "only keys that expire")
 	withoutTTL := flags.Bool("without-ttl", false, "only keys that never expire")
+	flags.Var((*durationValue)(&selection.Idle), "idle", "only keys that nothing has read or written for this long, such as 12h or 30d")
 	v.command.MarkFlagsMutuallyExclusive("with-ttl", "without-ttl")
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if *withTTL || *withoutTTL {

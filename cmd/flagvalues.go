@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
@@ -24,6 +25,24 @@ func (v *sizeValue) String() string {
 func (v *sizeValue) Set(text string) error {
 	size, err := keyspace.ParseSize(text)
 	*v = sizeValue(size)
+	return err
+}
+
+// durationValue is a flag that takes a length of time over 0, up to days and years.
+type durationValue time.Duration
+
+func (v *durationValue) Type() string { return "duration" }
+
+func (v *durationValue) String() string {
+	if *v == 0 {
+		return "0"
+	}
+	return keyspace.FormatDuration(time.Duration(*v))
+}
+
+func (v *durationValue) Set(text string) error {
+	d, err := keyspace.ParseDuration(text)
+	*v = durationValue(d)
 	return err
 }
 

@@ -64,7 +64,7 @@ func (v *verb) checkListFlags() error {
 			"or repeat --names for several lists")
 	}
 	// Such a filter would select nothing.
-	for _, flag := range []string{"type", "min-size", "with-ttl", "without-ttl", "db"} {
+	for _, flag := range []string{"type", "min-size", "with-ttl", "without-ttl", "idle", "db"} {
 		if v.flags.Changed(flag) {
 			return errors.New("--" + flag + " needs more than a list of names: give a dump or a server, or select with --match")
 		}

@@ -1,6 +1,9 @@
 package keyspace
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Filter selects keys. The zero value selects all of them.
 //
@@ -19,6 +22,8 @@ type Filter struct {
 	MinBytes int64
 	// Expires selects keys with (true) or without (false) a TTL; nil, both.
 	Expires *bool
+	// Idle, if not 0, selects keys that nothing has used for at least so long.
+	Idle time.Duration
 	// Big, if set, selects the keys over these limits.
 	Big *Limits
 }
@@ -34,6 +39,9 @@ func (f *Filter) Needs() Needs {
 	}
 	if f.Expires != nil {
 		needs.Every |= FieldExpiry
+	}
+	if f.Idle > 0 {
+		needs.Every |= FieldIdle
 	}
 	if f.Big != nil {
 		needs.Large, needs.Limits = FieldType|FieldBytes|FieldLength, *f.Big
@@ -54,6 +62,10 @@ func (f *Filter) Keeps(k *Key) bool {
 	return (len(f.Types) == 0 || slices.Contains(f.Types, k.Type)) &&
 		(f.MinBytes == 0 || k.Bytes >= f.MinBytes && k.Known.Has(FieldBytes)) &&
 		(f.Expires == nil || *f.Expires == k.Expires && k.Known.Has(FieldExpiry)) &&
+		(f.Idle == 0 || k.Idle >= f.IdleSeconds() && k.Known.Has(FieldIdle)) &&
 		(f.Big == nil || f.Big.Over(k)) &&
 		f.KeepsName(k.DB, k.Name)
 }
+
+// IdleSeconds is the least answer of OBJECT IDLETIME that the filter keeps.
+func (f *Filter) IdleSeconds() int64 { return int64((f.Idle + time.Second - 1) / time.Second) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Selection is the user's choice of keys as plain data, from which a [Filter] is
@@ -22,6 +23,8 @@ type Selection struct {
 	MinBytes int64
 	// Expires chooses keys with (true) or without (false) a TTL; nil, both.
 	Expires *bool
+	// Idle, if not 0, chooses keys that nothing has used for at least so long.
+	Idle time.Duration
 }
 
 // IsZero reports whether every key is chosen.
@@ -74,6 +77,9 @@ func (s Selection) Flags() (flags []string) {
 	} else if s.Expires != nil {
 		flags = append(flags, "--without-ttl")
 	}
+	if s.Idle > 0 {
+		flags = append(flags, "--idle "+FormatDuration(s.Idle))
+	}
 	return flags
 }
 
@@ -125,6 +131,8 @@ func (s *Selection) load(flag string) (err error) {
 		s.MinBytes, err = strconv.ParseInt(value, 10, 64)
 	case "--with-ttl", "--without-ttl":
 		s.Expires = new(name == "--with-ttl")
+	case "--idle":
+		s.Idle, err = ParseDuration(value)
 	default:
 		err = errors.New("only a later redisops knows it")
 	}

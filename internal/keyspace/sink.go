@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"context"
+	"errors"
 	"reflect"
 	"sync/atomic"
 )
@@ -42,6 +44,8 @@ type Sink struct {
 	copies *copyWatch
 	// selective is false if no key needs a look from the filter or the sketch.
 	selective bool
+	// refuse ends the scan of a shard whose keys the filter cannot judge.
+	refuse context.CancelCauseFunc
 }
 
 type batch struct {
@@ -112,8 +116,14 @@ func (s *Sink) keeps(k *Key) bool {
 			s.copies.report(s.Shard, s.names, false)
 		}
 	}
+	if s.Filter.Idle > 0 && s.Shard.Kind == KindDump && !k.Known.Has(FieldIdle) {
+		s.refuse(errNoIdleTimes) // a dump has them for all keys or for none
+	}
 	return s.Filter.Keeps(k)
 }
+
+var errNoIdleTimes = errors.New("--idle needs idle times, and a dump has them only if its server's maxmemory-policy was " +
+	"allkeys-lru or volatile-lru: read the server itself, which knows them under any policy but LFU")
 
 // Flush hands over the keys emitted so far. A slow source calls it before it
 // waits, so that streamed rows appear when they are found.
@@ -138,4 +148,17 @@ func (s *Sink) open(filled chan<- batch, batches int) {
 	for range batches - 1 {
 		s.free <- batch{home: s.free}
 	}
+}
+
+// fillFrom scans the source. A shard that the filter cannot judge counts as not read.
+func (s *Sink) fillFrom(ctx context.Context, source Source) error {
+	ctx, s.refuse = context.WithCancelCause(ctx)
+	defer s.refuse(nil)
+	err := source.Scan(ctx, s)
+	s.Flush()
+	if errors.Is(context.Cause(ctx), errNoIdleTimes) {
+		s.Shard.Scanned = s.Shard.Keys
+		return errNoIdleTimes
+	}
+	return err
 }

@@ -69,8 +69,7 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress}
 				sink.names, sink.copies = sketches[i], copies
 				sink.open(filled, batches)
-				failures[i] = source.Scan(reading, sink)
-				sink.Flush()
+				failures[i] = sink.fillFrom(reading, source)
 				if sink.names != nil {
 					copies.report(sink.Shard, sink.names, true)
 				}

@@ -51,6 +51,9 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 		return err
 	}
 	n.describe(shard, s.Conn, state)
+	if sink.Filter.Idle > 0 && state.isReplica() {
+		shard.Notef("A replica does not see the reads of its primary, so keys that are idle here may be in use there.")
+	}
 	var v *databaseList
 	if err := s.Retry(ctx, func(connection *conn.Conn) (err error) {
 		v, err = listDatabases(ctx, connection, n.onlyDB(sink.Filter.DB))

@@ -205,6 +205,12 @@ func (c *scanner) checkFilterWorks() error {
 		return errors.New("keys cannot be selected by type without TYPE: grant +type, or read a dump")
 	case tested.Has(keyspace.FieldExpiry) && refused.has(askTTL):
 		return errors.New("keys cannot be selected by TTL without PTTL: grant +pttl, or read a dump")
+	case tested.Has(keyspace.FieldIdle) && refused.has(askIdle):
+		if slices.Contains(c.measurer.refusals, "object|idletime") {
+			return errors.New("keys cannot be selected by --idle without OBJECT IDLETIME: grant +object|idletime")
+		}
+		return errors.New("--idle needs idle times, and under an LFU maxmemory-policy a server keeps none: " +
+			"`redisops keys` shows each key's access frequency instead")
 	}
 	return nil
 }

@@ -68,7 +68,9 @@ func (q Request) work(ctx context.Context, verb string, fill func(*job) error) (
 // its one spelling, so that two runs can be told to select alike.
 func (j *job) selectKeys() error {
 	selection := j.Selection
-	j.pass.Filter = keyspace.Filter{DB: selection.DB, Types: selection.Types, MinBytes: selection.MinBytes, Expires: selection.Expires}
+	j.pass.Filter = keyspace.Filter{
+		DB: selection.DB, Types: selection.Types, MinBytes: selection.MinBytes, Expires: selection.Expires, Idle: selection.Idle,
+	}
 	if selection.Match != "" {
 		glob, err := keyspace.ParseName(selection.Match)
 		if err != nil {
