@@ -202,3 +202,28 @@ func TestOddIDsJoinTheirFamily(t *testing.T) {
 		checkRowsSelectTheirNames(t, c.names)
 	}
 }
+
+// Families that begin alike and have ids of like lengths are those that a gathering could confuse.
+func TestNeighbouringFamiliesStayExact(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(200) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+		var names []string
+		for range 1 + r.IntN(4) {
+			f := generatedFamily{
+				prefix:   pick("", "a:", "a:", "a:u_", "a:u", "a_", "a_u_", "u_", "a/", "a:cache", "a:ABC_", "a:7:", "a:n7:", "a:%2"),
+				suffix:   pick("", "", "", ":x", "_ok", ".j", "=", ":7", "7"),
+				alphabet: pick(base62, urlSafe, standard, "aB3-", "ab", decimal+"ab", "01A", small, "aZ9_.", decimal),
+				size:     []int{2, 3, 8, 8, 9, 10, 12, 16, 18, 20}[r.IntN(10)],
+			}
+			names = append(names, f.names(r, []int{1, 6, 20, 70, 300, 900}[r.IntN(6)])...)
+		}
+		r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+		checkRowsSelectTheirNames(t, names)
+		shuffled, sorted := mine(names), mine(slices.Sorted(slices.Values(names)))
+		if diff := cmp.Diff(keysByRow(shuffled), keysByRow(sorted)); diff != "" && !shuffled.Capped() && !sorted.Capped() {
+			t.Errorf("seed %d: the order of the names matters: %.1000s", seed, diff)
+		}
+	}
+}

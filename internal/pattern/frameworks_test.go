@@ -17,7 +17,7 @@ var frameworkNames = map[string][]string{
 	"Sidekiq": {
 		"queues", "retry", "schedule", "dead", "processes", "queue:default", "stat:processed:<date>", "it-<hex24>",
 		"web1:<int>:<hex12>", "web1:<int>:<hex12>:work", "web1:<int>:<hex12>-signals", "j|260817|9:05", "h|MyJob-17-9:5",
-		"vm:<int>:2b00aea07063", "vm:<int>:<hex12>:workers", "SyncJob-17-09:06",
+		"vm:4242:2b00aea07063", "vm:<int>:<hex12>:workers", "SyncJob-17-09:06",
 	},
 	"BullMQ": {
 		"bull:mail:wait", "bull:mail:completed", "bull:mail:stalled-check", "bull:mail:<int>", "bull:mail:<int>:lock",

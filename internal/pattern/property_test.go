@@ -221,11 +221,12 @@ func TestCommonFindsAFamilyThatIsCutAnotherWay(t *testing.T) {
 	t.Parallel()
 	before := []string{"s:{token}", "s:{word}_{token}", "s:count", "{token}", "r:{int}", "r:B7", "q:%{int}:x", "k:{token}", "old:{token}"}
 	after := []string{"s:{token-32}", "s:count", "APP_A_{token}", "APP_B_{token}", "r:{code-1-5}", "q:%22:x", "k:{token}", "k:live_{token}"}
+	before, after = append(before, "sess:{token}", "sess:{word}_{token}", "sess:{hex}", "sess:count"), append(after, "sess:{token}")
 	changed := Common(before, after)
 	maps.DeleteFunc(changed, func(text, common string) bool { return text == common })
 	want := map[string]string{
 		"s:{token}": "s:{token-32}", "s:{word}_{token}": "s:{token-32}", "APP_A_{token}": "{token}", "APP_B_{token}": "{token}",
-		"r:{int}": "r:{code-1-5}", "r:B7": "r:{code-1-5}", "q:%22:x": "q:%{int}:x",
+		"r:{int}": "r:{code-1-5}", "r:B7": "r:{code-1-5}", "q:%22:x": "q:%{int}:x", "sess:{word}_{token}": "sess:{token}",
 	}
 	if diff := cmp.Diff(want, changed); diff != "" {
 		t.Error(diff)

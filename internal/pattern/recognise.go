@@ -216,12 +216,15 @@ func (n *Name) isSymfonyTag() bool {
 		(bytes.Contains(n.Text, []byte("\x00tags\x00")) || bytes.Contains(n.Text, []byte("\x01tags\x01")))
 }
 
-const expressPrefix = "sess:"
+const (
+	expressPrefix   = "sess:"
+	expressIDLength = 32
+)
 
 // expressSessionMarks recognises the ids that express-session makes, 24 random bytes
 // in base64 for URLs, however much of one looks like a word.
 func expressSessionMarks(name []byte) (marks symbols, ok bool) {
-	if len(name) != len(expressPrefix)+32 || !hasPrefix(name, expressPrefix) {
+	if len(name) != len(expressPrefix)+expressIDLength || !hasPrefix(name, expressPrefix) {
 		return 0, false
 	}
 	id := name[len(expressPrefix):]

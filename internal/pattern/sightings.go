@@ -62,8 +62,25 @@ func joinRegrouped(common map[string]string, runs [][]string) {
 			}
 		}
 	}
+	if sessions := byText[expressPrefix+"{token}"]; sessions != nil {
+		joinOddSessions(sessions, sightings, len(runs)-1)
+	}
 	for text, folded := range common {
 		common[text] = byText[folded].leader().text
+	}
+}
+
+// joinOddSessions is for reports saved by 0.1.0, which have rows such as
+// sess:{word}_{token} beside sess:{token} for the ids that began like a word.
+func joinOddSessions(sessions *sighting, sightings []*sighting, lastRun int) {
+	ids := &Pattern{Parts: []Part{{Text: expressPrefix}, {Class: SignedToken, sizes: exactly(expressIDLength)}}}
+	for _, s := range sightings {
+		parts := s.pattern.Parts
+		isOtherKind := len(parts) == 2 && parts[0].Text == expressPrefix && parts[1].Class != Word
+		if s.runs>>lastRun == 0 && s.joined == nil && s != sessions.leader() && !isOtherKind &&
+			strings.HasPrefix(s.text, expressPrefix) && s.pattern.mayOverlap(ids) {
+			s.joined = sessions
+		}
 	}
 }
 
