@@ -47,10 +47,12 @@ func Compare(before, after *Reading) *Growth {
 		g.Remarks = append(g.Remarks, "The new side is older than the old one; were they named in the wrong order?")
 	}
 	if before.Capped || after.Capped {
-		g.Remarks = append(g.Remarks, "Some names shared no pattern, so a small pattern that is shown as new or vanished may be in "+pattern.Other+" on the other side.")
+		g.Remarks = append(g.Remarks, "Some names shared no pattern, so a small pattern that is shown as new or "+
+			"vanished may be in "+pattern.Other+" on the other side.")
 	}
 	if a, b := servers(before), servers(after); a != "" && b != "" && a != b {
-		g.Remarks = append(g.Remarks, fmt.Sprintf("The old side is from %s and the new one from %s, and versions size the same key differently.", a, b))
+		g.Remarks = append(g.Remarks, fmt.Sprintf("The old side is from %s and the new one from %s, and versions size the same "+
+			"key differently.", a, b))
 	}
 	findBecameBig(g, before, after)
 	return g
@@ -100,18 +102,21 @@ func differences(before, after *Reading) (reasons []string) {
 			reasons = append(reasons, "the "+side+" side is partial, so keys that were not read count as absent.")
 		}
 		if r.Sampled {
-			reasons = append(reasons, "the "+side+" side is extrapolated from a sample, so small changes are noise and rare patterns may be missing.")
+			reasons = append(reasons, "the "+side+" side is extrapolated from a sample, so small changes are noise and rare "+
+				"patterns may be missing.")
 		}
 		if r.Redacted {
 			reasons = append(reasons, "the "+side+" side is redacted, so its masked patterns match nothing.")
 		}
 	}
 	if a, b := len(before.Sources), len(after.Sources); a != b && min(a, b) > 0 {
-		reasons = append(reasons, fmt.Sprintf("the sides differ in their number of shards (old: %d; new: %d), so unless the data was resharded they cover different parts of it.", a, b))
+		reasons = append(reasons, fmt.Sprintf("the sides differ in their number of shards (old: %d; new: %d), so unless the data "+
+			"was resharded they cover different parts of it.", a, b))
 	}
 	// The filters are not quoted: they may hold key names, and a report may be redacted.
 	if !SameSelection(before, after) {
-		reasons = append(reasons, fmt.Sprintf("the sides were read with other filters (old: %s; new: %s).", filterNames(before), filterNames(after)))
+		reasons = append(reasons, fmt.Sprintf("the sides were read with other filters (old: %s; new: %s).", filterNames(before),
+			filterNames(after)))
 	}
 	if !slices.Equal(before.Declared, after.Declared) {
 		reasons = append(reasons, "the sides were read with other declared patterns, so a key may be in another row on each.")

@@ -29,7 +29,8 @@ func (v *verb) addOutput(formats ...render.Format) {
 	v.flags.StringArrayVarP(&f.paths, "output", "o", nil,
 		"write to this `file`, in the format of its extension; repeat for several (- is standard output)")
 	if slices.Contains(formats, render.HTML) {
-		v.flags.StringVar(&v.request.Name, "name", "", "call the deployment this in titles and in the metrics' target label (default: its sources)")
+		v.flags.StringVar(&v.request.Name, "name", "", "call the deployment this in titles and in the metrics' target label "+
+			"(default: its sources)")
 	}
 }
 

@@ -34,7 +34,8 @@ func createOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
-		return nil, fmt.Errorf("--output: cannot create a file in %s (%w): choose a folder that exists and is writable", filepath.Dir(path), errors.Unwrap(err))
+		return nil, fmt.Errorf("--output: cannot create a file in %s (%w): choose a folder that exists and is writable", filepath.Dir(path),
+			errors.Unwrap(err))
 	}
 	output := &outputFile{File: file, path: path}
 	if err := file.Chmod(mode); err != nil {

@@ -51,7 +51,8 @@ func (j *judge) joinFragments() {
 				case h.count == 0:
 				case !found && isRagged(segment):
 					anchors[family] = anchor{row, h}
-				case found && (segment != "" && segment[0] == '{' || row.Keys*strayRatio <= main.row.Keys && (place > 0 || strings.Contains(segment, "{"))):
+				case found && (segment != "" && segment[0] == '{' || row.Keys*strayRatio <= main.row.Keys &&
+					(place > 0 || strings.Contains(segment, "{"))):
 					main.hit.absorbHit(h)
 					main.hit.fragments += 1 + h.fragments
 					*h = hit{check: h.check, subject: h.subject}

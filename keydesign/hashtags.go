@@ -96,7 +96,8 @@ func (j *judge) findHeavyTags() {
 			f.Severity, f.Evidence = rule.Low, append(f.Evidence, "the source is not known to be a cluster; this matters once it is one")
 		}
 		if row.Owner.Framework != "" {
-			f.Fix = row.Owner.Framework + " needs the keys of one queue or object in one slot: spread the work over several of those, each with its own tag."
+			f.Fix = row.Owner.Framework + " needs the keys of one queue or object in one slot: spread the work over several of " +
+				"those, each with its own tag."
 		}
 	}
 }

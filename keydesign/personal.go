@@ -223,7 +223,8 @@ func numberKind(before, written, digits []byte) string {
 	before = before[max(0, len(before)-labelReach):]
 	label := lastWord(before)
 	switch {
-	case n == 9 && (isAnyOf(label, "ssn") || len(written) == 11 && written[3] == '-' && written[6] == '-' && hasWord(before, "ssn", "user", "person", "customer", "patient", "employee")):
+	case n == 9 && (isAnyOf(label, "ssn") || len(written) == 11 && written[3] == '-' && written[6] == '-' &&
+		hasWord(before, "ssn", "user", "person", "customer", "patient", "employee")):
 		return socialSecurity
 	case isAnyOf(label, "phone", "telephone", "tel", "mobile", "msisdn", "whatsapp", "phonenumber"),
 		n == 11 && digits[0] == '1' && digits[1] >= '3' && hasWord(before, "sms", "otp", "phone", "mobile", "captcha", "verify"):

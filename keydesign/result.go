@@ -104,7 +104,8 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 		notes = append(notes, "Naming rules skipped for: "+strings.Join(frameworks, ", ")+".")
 	}
 	if l.tombstones > 0 {
-		notes = append(notes, "Not linted: "+wording.Counted(l.tombstones, "key", "keys")+" that `redisops delete` or `restore` has not finished with.")
+		notes = append(notes, "Not linted: "+wording.Counted(l.tombstones, "key",
+			"keys")+" that `redisops delete` or `restore` has not finished with.")
 	}
 	if summary.Sampled() {
 		notes = append(notes, "Findings count the keys of the sample only.")

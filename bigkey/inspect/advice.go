@@ -127,12 +127,15 @@ func (a *adviser) aboutEncoding() {
 	}
 	switch {
 	case p.oversized == 0:
-		a.say("compact", "It would fit the compact encoding now, by its length and by %s, but a server does not convert a key back: writing it afresh, or a restart, would shrink it.", limit)
+		a.say("compact", "It would fit the compact encoding now, by its length and by %s, but a server does not convert a key "+
+			"back: writing it afresh, or a restart, would shrink it.", limit)
 	case p.oversized == 1:
-		a.say("compact", "%s alone costs this key the compact encoding: %s is over %s. Shorten it or move it to a key of its own, then write this key afresh.",
+		a.say("compact", "%s alone costs this key the compact encoding: %s is over %s. Shorten it or move it to a key of its own, "+
+			"then write this key afresh.",
 			a.elementCalled(p.culprit), keyspace.FormatSize(p.longest), limit)
 	case p.oversized <= max(fewOversized, a.elements/10) || p.longest <= nearlyPacked*p.elementBytes:
-		a.say("compact", "%s are over %s, and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise the setting, then write the key afresh.",
+		a.say("compact", "%s are over %s, and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise "+
+			"the setting, then write the key afresh.",
 			keyspace.Elements(p.oversized, a.kind), limit, a.elementCalled(p.culprit), keyspace.FormatSize(p.longest))
 	}
 }
@@ -162,11 +165,13 @@ func (a *adviser) aboutGroups() {
 	for _, g := range a.found.Stream.Groups {
 		oldest := g.OldestPending
 		if oldest != nil && (g.Pending > many || !oldest.Time.IsZero() && now.Sub(oldest.Time) > stalePending) {
-			a.say("acknowledge", "The group %s has %s pending, from %s on. Trimming does not free them: have a live consumer take them with XAUTOCLAIM, and XACK each.",
+			a.say("acknowledge", "The group %s has %s pending, from %s on. Trimming does not free them: have a live consumer take "+
+				"them with XAUTOCLAIM, and XACK each.",
 				g.Name, keyspace.Elements(g.Pending, a.kind), oldest.ID)
 		}
 		if g.Lag != nil && *g.Lag > many {
-			a.say("consume", "The group %s has yet to read %s, which trimming would take from it: add consumers, or destroy the group if it is abandoned.",
+			a.say("consume", "The group %s has yet to read %s, which trimming would take from it: add consumers, or destroy the "+
+				"group if it is abandoned.",
 				g.Name, keyspace.Elements(*g.Lag, a.kind))
 		}
 	}
@@ -176,7 +181,8 @@ func (a *adviser) aboutSize() {
 	limits := &a.options.Limits
 	if a.elements > 0 && a.biggest > max(a.total/2, limits.StringBytes) {
 		top := a.largest.Sorted()[0]
-		a.say("move", "%s holds %s, most of the data that was read: move it to a key of its own, or out of the server.", a.elementCalled(top.name), keyspace.FormatSize(top.bytes))
+		a.say("move", "%s holds %s, most of the data that was read: move it to a key of its own, or out of the server.",
+			a.elementCalled(top.name), keyspace.FormatSize(top.bytes))
 		if a.key.Bytes-top.bytes <= limits.CollectionBytes && !limits.OverLength(a.key) {
 			a.aboutCompression()
 			return
@@ -191,7 +197,8 @@ func (a *adviser) aboutSize() {
 	case keyspace.TypeZSet:
 		a.aboutScores()
 	case keyspace.TypeList:
-		a.say("trim", "If it is a log, cap it with LTRIM after each push: about %s fit the limits. If it is a queue, its consumers are behind or gone.", a.fitting())
+		a.say("trim", "If it is a log, cap it with LTRIM after each push: about %s fit the limits. If it is a queue, its "+
+			"consumers are behind or gone.", a.fitting())
 	case keyspace.TypeStream:
 		a.aboutRetention()
 	default:
@@ -232,7 +239,8 @@ func (a *adviser) aboutBuckets() {
 func (a *adviser) aboutScores() {
 	scores, now := a.found.Scores, a.key.Shard.Now
 	if scores != nil && scores.Unit != "" && (now.IsZero() || scores.Earliest.Before(now)) {
-		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE, a little at a time and then on every write, or keep one key per day with a TTL.",
+		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE, a little at a time and "+
+			"then on every write, or keep one key per day with a TTL.",
 			wording.Moment(scores.Earliest, now))
 		return
 	}
@@ -245,7 +253,8 @@ func (a *adviser) aboutRetention() {
 	limits := &a.options.Limits
 	fewEntries := !limits.OverLength(a.key) && a.total <= limits.CollectionBytes/2 && !a.found.Reading.Sampled
 	if oldest == nil || fewEntries && len(a.stream.groups) > 0 {
-		a.say("clean", "Its memory is in its groups, not its entries: acknowledge what is pending, and remove unused consumers with XGROUP DELCONSUMER.")
+		a.say("clean", "Its memory is in its groups, not its entries: acknowledge what is pending, and remove unused consumers "+
+			"with XGROUP DELCONSUMER.")
 		return
 	}
 	if !oldest.Time.IsZero() {
@@ -281,7 +290,8 @@ func (a *adviser) aboutString() {
 		if holds == "binary" {
 			unless = ", unless it is a bitmap that the server must read"
 		}
-		a.say("compress", "Compress it in the application%s: gzip would leave about %s of %s.", unless, keyspace.FormatSize(size), keyspace.FormatSize(a.key.Length))
+		a.say("compress", "Compress it in the application%s: gzip would leave about %s of %s.", unless, keyspace.FormatSize(size),
+			keyspace.FormatSize(a.key.Length))
 	}
 	if holds == holdsJava {
 		a.say("reformat", "Java serialisation repeats class descriptions in every value: JSON or Protocol Buffers would be smaller.")
@@ -292,6 +302,7 @@ func (a *adviser) aboutString() {
 	case holds == holdsJSON:
 		a.say("split", "If readers need only parts of the document, store those as the fields of a hash or as keys of their own.")
 	default:
-		a.say("split", "Cut it into %s parts of at most %s, or keep it in object storage and only its address here.", humanize.Comma((size+limit-1)/limit), keyspace.FormatSize(limit))
+		a.say("split", "Cut it into %s parts of at most %s, or keep it in object storage and only its address here.",
+			humanize.Comma((size+limit-1)/limit), keyspace.FormatSize(limit))
 	}
 }

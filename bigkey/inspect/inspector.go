@@ -203,7 +203,8 @@ func (n *Inspector) Result(k *keyspace.Key, method string) *Result {
 		if k.Type == keyspace.TypeList && method != "" {
 			e.name = "" // a place in the sample is not one in the list
 		}
-		result.Largest = append(result.Largest, LargeElement{Bytes: e.bytes, Name: e.name, Content: n.describe(e.head, e.dataBytes, shownElement)})
+		result.Largest = append(result.Largest, LargeElement{Bytes: e.bytes, Name: e.name,
+			Content: n.describe(e.head, e.dataBytes, shownElement)})
 	}
 	switch k.Type {
 	case keyspace.TypeString:
@@ -225,7 +226,8 @@ func (n *Inspector) distribution() *ElementSizes {
 	sizes := &ElementSizes{Total: n.total, Min: n.smallest, Mean: (n.total + n.elements/2) / n.elements, Max: n.biggest}
 	for width, bucket := range n.sizes {
 		if bucket.elements > 0 {
-			sizes.Buckets = append(sizes.Buckets, SizeBucket{From: 1 << width >> 1, To: 1<<width - 1, Elements: bucket.elements, Bytes: bucket.bytes})
+			sizes.Buckets = append(sizes.Buckets, SizeBucket{From: 1 << width >> 1, To: 1<<width - 1, Elements: bucket.elements,
+				Bytes: bucket.bytes})
 		}
 	}
 	return sizes

@@ -76,13 +76,15 @@ func draftSuppressions(findings []rule.Finding) string {
 	var offers []string
 	for _, f := range findings {
 		if f.Severity >= rule.High && len(offers) < most {
-			offers = append(offers, fmt.Sprintf("\n# [[suppress]]  # %s\n# rule = %q\n# pattern = %s\n# reason = \"\"\n", f.Message, f.Rule, tomlString(f.Pattern)))
+			offers = append(offers, fmt.Sprintf("\n# [[suppress]]  # %s\n# rule = %q\n# pattern = %s\n# reason = \"\"\n", f.Message, f.Rule,
+				tomlString(f.Pattern)))
 		}
 	}
 	if len(offers) == 0 {
 		return ""
 	}
-	return "\n# Findings like these fail the gate today. Fix them, accept them all with\n# --baseline, or uncomment an entry and give its reason.\n" + strings.Join(offers, "")
+	return "\n# Findings like these fail the gate today. Fix them, accept them all with\n# --baseline, or uncomment an entry and " +
+		"give its reason.\n" + strings.Join(offers, "")
 }
 
 // tomlString quotes printable text, for which Go's escapes are also TOML's.

@@ -103,7 +103,8 @@ func (s *ruleSetting) UnmarshalText(text []byte) error {
 
 func (s *severitySetting) UnmarshalText(text []byte) error {
 	if err := s.value.UnmarshalText(text); err != nil || s.value == rule.Never {
-		return badValue(text, "%q is not a severity: use critical, high, medium, low or info; to turn a rule off, add a [[suppress]] with a reason", text)
+		return badValue(text, "%q is not a severity: use critical, high, medium, low or info; to turn a rule off, add a "+
+			"[[suppress]] with a reason", text)
 	}
 	return nil
 }

@@ -71,7 +71,8 @@ func (a *Audit) describeWorkload() string {
 	if len(changes) == 0 {
 		changes = []string{"nothing would change"}
 	}
-	return " as a store, which holds the only copy of its data, since no workload was given. With --workload cache, " + strings.Join(changes, "; ") + "."
+	return " as a store, which holds the only copy of its data, since no workload was given. With " +
+		"--workload cache, " + strings.Join(changes, "; ") + "."
 }
 
 // cards set the two questions side by side.

@@ -50,7 +50,8 @@ func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
 	}
 	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
 		words := slices.Concat([]string{"redisops keys --big"}, r.Selection.Flags(), b.limitFlags(), []string{r.Target.String()})
-		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", wording.Plural(hidden, "more bigkey")), strings.Join(words, " ")})
+		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", wording.Plural(hidden, "more bigkey")),
+			strings.Join(words, " ")})
 	}
 	return blocks
 }
@@ -70,7 +71,8 @@ func (b *Bigkeys) verdict() []block {
 	}
 	switch {
 	case over.Keys > 0 && over.Bytes != nil && b.Selected.Bytes != nil && *b.Selected.Bytes > 0:
-		lead.text += fmt.Sprintf(": %s of %s (%s)", sizeText(over.Amount), sizeText(b.Selected), wording.Percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
+		lead.text += fmt.Sprintf(": %s of %s (%s)", sizeText(over.Amount), sizeText(b.Selected),
+			wording.Percent(float64(*over.Bytes)/float64(*b.Selected.Bytes)))
 	case b.Selected.Bytes != nil:
 		lead.text += " (" + sizeText(b.Selected) + ")"
 	}

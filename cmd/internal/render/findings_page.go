@@ -87,7 +87,8 @@ func (p *htmlPage) skipped(list []rule.Skipped) {
 	reasons := skippedBlocks(list)
 	for _, b := range reasons[:min(len(reasons), p.rows)] {
 		if reason, ok := b.(item); ok {
-			p.add(`<details><summary><span class="badge %s">skipped</span><span>%s</span></summary>`, toneClasses[reason.badge.tone], p.prose(reason.title))
+			p.add(`<details><summary><span class="badge %s">skipped</span><span>%s</span></summary>`, toneClasses[reason.badge.tone],
+				p.prose(reason.title))
 			p.facts(reason.facts)
 			p.add("</details>")
 		}

@@ -202,5 +202,6 @@ func (h *Header) Cost() string {
 	}
 	seconds := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",
-		wording.Plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), wording.Percent(min(1, busiest)), total.LongestBatchMS)
+		wording.Plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), wording.Percent(min(1,
+			busiest)), total.LongestBatchMS)
 }

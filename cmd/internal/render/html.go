@@ -57,7 +57,8 @@ func writeHTML(w io.Writer, r *Report, _ Terminal) error {
 		p.report(r)
 		if len(pageStyle)+len(script)+p.body.Len() < maxPageBytes || rows == 1 {
 			title := fmt.Sprintf("%s · redisops %s · %s", r.title(), r.Verb, r.Started.UTC().Format(time.DateOnly))
-			_, err := fmt.Fprintf(w, pageFrame, base64.StdEncoding.EncodeToString(hash[:]), p.text(title), pageStyle, p.text(r.Verb), p.links, p.body.String(), script)
+			_, err := fmt.Fprintf(w, pageFrame, base64.StdEncoding.EncodeToString(hash[:]), p.text(title), pageStyle, p.text(r.Verb),
+				p.links, p.body.String(), script)
 			return err
 		}
 	}

@@ -60,7 +60,8 @@ func (n *Inspection) readingText() string {
 	case n.Reading.Sampled && n.Reading.Elements == 0:
 		return "The contents could not be read."
 	case n.Reading.Sampled:
-		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not seen; --all reads everything.", read, n.Reading.Method)
+		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not "+
+			"seen; --all reads everything.", read, n.Reading.Method)
 	}
 	return "Read all of it: " + read + "."
 }
@@ -68,10 +69,12 @@ func (n *Inspection) readingText() string {
 func elementSizeBlocks(s *inspect.ElementSizes) []block {
 	t := table{columns: []string{"from", "to", "elements", "size", "share"}}
 	for _, b := range s.Buckets {
-		t.rows = append(t.rows, []cell{sizeCell(b.From), sizeCell(b.To), countCell(b.Elements), sizeCell(b.Bytes), shareCell(float64(b.Bytes) / float64(max(s.Total, 1)))})
+		t.rows = append(t.rows, []cell{sizeCell(b.From), sizeCell(b.To), countCell(b.Elements), sizeCell(b.Bytes),
+			shareCell(float64(b.Bytes) / float64(max(s.Total, 1)))})
 	}
 	size := keyspace.FormatSize
-	return []block{heading(fmt.Sprintf("Element sizes (%s of data; smallest %s, mean %s, largest %s)", size(s.Total), size(s.Min), size(s.Mean), size(s.Max))), t}
+	return []block{heading(fmt.Sprintf("Element sizes (%s of data; smallest %s, mean %s, largest %s)", size(s.Total), size(s.Min),
+		size(s.Mean), size(s.Max))), t}
 }
 
 var elementLocators = [keyspace.TypeCount]string{
@@ -166,7 +169,8 @@ func consumerGroupBlocks(s *inspect.StreamHealth, now time.Time) []block {
 		} else if g.Pending > 0 {
 			oldest = unknownCell()
 		}
-		t.rows = append(t.rows, []cell{countCell(g.Consumers), optionalCell(g.Lag, countCell).about(g.LagEstimated), countCell(g.Pending), oldest, codeCell(g.Name)})
+		t.rows = append(t.rows, []cell{countCell(g.Consumers), optionalCell(g.Lag, countCell).about(g.LagEstimated), countCell(g.Pending),
+			oldest, codeCell(g.Name)})
 	}
 	title := "Consumer groups"
 	if int64(len(s.Groups)) < *s.GroupCount {

@@ -112,7 +112,8 @@ func markdownText(prose string) string {
 		}
 		for word := range strings.SplitAfterSeq(text, " ") {
 			// No escape stops a host from linking these.
-			if bare := strings.TrimSuffix(word, " "); strings.Contains(word, "@") || strings.Contains(word, "://") || strings.Contains(word, "www.") {
+			if bare := strings.TrimSuffix(word, " "); strings.Contains(word, "@") || strings.Contains(word, "://") ||
+				strings.Contains(word, "www.") {
 				out.WriteString(markdownCode(bare) + word[len(bare):])
 				continue
 			}

@@ -36,7 +36,8 @@ func (h *Header) title() string {
 
 // signature dates a document, which may be read long after the run.
 func (h *Header) signature() string {
-	return fmt.Sprintf("Run on %s by redisops %s, in %s.", instant(h.Started), h.Version, wording.Duration(time.Duration(h.Seconds*float64(time.Second))))
+	return fmt.Sprintf("Run on %s by redisops %s, in %s.", instant(h.Started), h.Version,
+		wording.Duration(time.Duration(h.Seconds*float64(time.Second))))
 }
 
 func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
@@ -53,7 +54,8 @@ func (r *Report) findingsForCI() (list []*rule.Finding, remarks []string) {
 	if len(list) <= mostForCI {
 		return list, nil
 	}
-	return list[:mostForCI], []string{fmt.Sprintf("Only the worst %s of %s are listed; --format json has them all.", count(mostForCI), wording.Plural(int64(len(list)), "finding"))}
+	return list[:mostForCI], []string{fmt.Sprintf("Only the worst %s of %s are listed; --format json has them all.", count(mostForCI),
+		wording.Plural(int64(len(list)), "finding"))}
 }
 
 // findingName identifies a finding in the same words on every run.

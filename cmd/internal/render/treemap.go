@@ -58,7 +58,8 @@ func (p *htmlPage) treemap(m *Memory, r *Report) {
 		for _, row := range hidden {
 			rest = rest.Plus(row.Amount)
 		}
-		root.Children = append(root.Children, convert(&bigkey.Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"), Amount: rest}, ""))
+		root.Children = append(root.Children, convert(&bigkey.Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"),
+			Amount: rest}, ""))
 	}
 	// Marshal escapes "<", so no name can end the element. It cannot fail on these types.
 	data, _ := json.Marshal(root)
