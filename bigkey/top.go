@@ -78,12 +78,13 @@ func (t *Top) Observe(k *keyspace.Key) {
 	}
 	t.selected.add(k)
 	switch {
+	case t.limits.Within(k):
 	case t.limits.OverSize(k):
 		t.over.add(k)
 	case t.limits.OverLength(k):
 		t.over.add(k)
 		t.byLengthOnly++
-	case !t.limits.Within(k):
+	default:
 		t.unjudged++
 	}
 	if keyspace.IsTombstone(k.Name) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -164,5 +165,21 @@ func TestUpgradeMakesNoFindingOfAnOldBaselineNew(t *testing.T) {
 	line := goldenInputs.Replace("check UNTIDY --conf CACHE --baseline RELEASED/check.json")
 	if printed := transcript(t, streams{}, strings.Fields(line)); !bytes.HasSuffix(printed, []byte("exit 0\n")) {
 		t.Errorf("%s", printed)
+	}
+}
+
+type closedPipe struct{}
+
+func (closedPipe) Write([]byte) (int, error) { return 0, syscall.EPIPE }
+
+func TestClosedPipeDoesNotPassAGate(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]int{"keys SHOP": exitDone, "keys SHOP --fail-on high": exitFindings, "lint SHOP": exitFindings} {
+		s, args := &streams{out: closedPipe{}, err: io.Discard}, strings.Fields(goldenInputs.Replace(line))
+		root := newRoot(s)
+		root.SetArgs(args)
+		if got := s.exit(t.Context(), root.ExecuteContext(t.Context()), args); got != want {
+			t.Errorf("%s exits %d, want %d", line, got, want)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"redisops/cmd/internal/render"
 	"redisops/cmd/internal/run"
 	"redisops/internal/keyspace"
+	"redisops/internal/rule"
 )
 
 func newKeysCommand(s *streams) *cobra.Command {
@@ -36,6 +37,8 @@ idle time or access frequency where the source has them.
 			q.Progress = run.NoProgress // a bar would mix with the rows
 		}
 		rows := &keyWriters{outputs: out, redacted: q.Redact}
+		// A reader that has had enough costs the run neither its files nor its verdict.
+		rows.readsOn = q.Gate.FailOn != rule.Never || slices.ContainsFunc(out.destinations, destination.isRegularFile)
 		r, err := run.Keys(ctx, q, *onlyBig, rows)
 		if err != nil {
 			return err
@@ -58,7 +61,9 @@ idle time or access frequency where the source has them.
 type keyWriters struct {
 	*outputs
 	redacted bool
-	writers  []*render.KeyWriter
+	// readsOn keeps a closed pipe from ending the run.
+	readsOn bool
+	writers []*render.KeyWriter
 }
 
 func (r *keyWriters) Begin(shards []string) {
@@ -88,9 +93,7 @@ func (r *keyWriters) close(h *render.Header) error {
 
 func (r *keyWriters) toEach(write func(i int) error) error {
 	for i := range r.writers {
-		// A reader that has had enough does not cost the run its files.
-		err := write(i)
-		if err != nil && (!errors.Is(err, errOutputClosed) || !slices.ContainsFunc(r.destinations, destination.isRegularFile)) {
+		if err := write(i); err != nil && (!r.readsOn || !errors.Is(err, errOutputClosed)) {
 			return err
 		}
 	}

@@ -39,13 +39,20 @@ func (l *Limits) Over(k *Key) bool { return l.OverSize(k) || l.OverLength(k) }
 // Within reports whether k is known to be under every limit. A key of which too
 // little was learned is neither within the limits nor over them.
 func (l *Limits) Within(k *Key) bool {
+	// Every analysis asks this of every key, and of a dump's keys all is known.
+	if k.Known.Has(FieldType | FieldBytes | FieldLength) {
+		if k.Type == TypeString {
+			return k.Length <= l.StringBytes
+		}
+		return k.Length <= l.Elements && k.Bytes <= l.CollectionBytes
+	}
 	if l.Over(k) {
 		return false
 	}
 	sized, counted := k.Known.Has(FieldBytes), k.Known.Has(FieldType|FieldLength)
 	switch {
 	case counted:
-		return sized || k.Type == TypeString
+		return k.Type == TypeString
 	case k.Type == TypeModule:
 		return sized
 	}
