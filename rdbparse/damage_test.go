@@ -76,7 +76,7 @@ func TestADumpCutAtAnyOffsetIsNeverWhole(t *testing.T) {
 func TestACompressedDumpCutAtAnyOffsetIsNeverWhole(t *testing.T) {
 	t.Parallel()
 	dump := smallDump(t, redistest.Newest(t))
-	for name, compressed := range map[string][]byte{"gzip": gzipped(t, dump), "zstd": zstdCompressed(t, dump)} {
+	for name, compressed := range map[string][]byte{"gzip": gzipped(t, dump), "zstd": []byte(zstdFrame(string(dump)))} {
 		for length := 4; length < len(compressed); length++ {
 			if problems := scanBytes(compressed[:length]).problems(); !strings.Contains(problems, "truncated") {
 				t.Fatalf("%s cut at %d of %d: %q", name, length, len(compressed), problems)
@@ -115,8 +115,14 @@ func TestAnUnknownTypeStopsReading(t *testing.T) {
 		cause  string
 	}{
 		{"REDIS0011", 8, "damaged"},
-		{"REDIS0015", 29, "REDIS0015 is newer"},
-		{"VALKEY081", 23, "VALKEY081 is newer"},
+		{"REDIS0018", 37, "REDIS0018 is newer"},
+		{"VALKEY082", 25, "VALKEY082 is newer"},
+		{"REDIS0009", 30, "another product"},
+		{"REDIS0014", 242, "damaged"},
+		{"REDIS0016", 33, "damaged"},
+		{"VALKEY081", 30, "damaged"},
+		{"VALKEY081", 241, "damaged"},
+		{"REDIS0017", 202, "another product"},
 		{"VALKEY080", 24, "damaged"},
 		{"REDIS0009", 22, "another product"},
 		{"REDIS0009", 64, "another product"},
@@ -139,16 +145,16 @@ func TestClaimedLengthsAllocateNothing(t *testing.T) {
 	records := []string{
 		"\x00" + large, "\x00" + huge, "\x00\xc3" + numberOf(100<<20) + large, "\xfa" + large,
 		"\x00" + stringOf("k") + numberOf(1<<63), "\x10" + stringOf("k") + large + "\x00\x00\x00\x19\xff\xff",
-		"\x0b" + stringOf("k") + "\x08\x08\x00\x00\x00\xff\xff\xff\xff", "\xf3" + huge,
+		"\x0b" + stringOf("k") + "\x08\x08\x00\x00\x00\xff\xff\xff\xff", "\xf3" + huge, "\xf2\x00" + huge, "\xf2\x00\x01" + large,
 		"\x18" + stringOf("k") + millisecondsOf(1) + huge,
 	}
-	for _, layout := range []byte{1, 2, 3, 4, 5, 9, 10, 14, 15, 18, 22, 27, 28} {
+	for _, layout := range []byte{1, 2, 3, 4, 5, 9, 10, 14, 15, 18, 22, 27, 28, 31, 32} {
 		records = append(records, string([]byte{layout})+stringOf("k")+huge)
 	}
 	for _, record := range records {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		result := scanBytes(dumpOf("REDIS0014", record, strings.Repeat("\x01", 100)))
+		result := scanBytes(dumpOf("REDIS0017", record, strings.Repeat("\x01", 100)))
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; result.problems() == "" || allocated > 1<<20 {
 			t.Errorf("%q: allocated %d bytes; problems: %q", record, allocated, result.problems())
@@ -179,12 +185,12 @@ func TestFilesThatAreNotDumps(t *testing.T) {
 func FuzzScan(f *testing.F) {
 	f.Add(smallDump(f, redistest.Newest(f)), uint8(7))
 	f.Add(dumpOf("REDIS0011", strings.Repeat("\xfc"+millisecondsOf(1)+"\xf8\x40\x80"+stringKey("name")+"\xf9\x05\x00\x01n\xc1\x01\x02", 30)), uint8(0))
-	for _, test := range rareRecords {
-		f.Add(dumpOf(test.header, test.records), uint8(3))
+	for _, dump := range HandMadeDumps() {
+		f.Add(dump, uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, dump []byte, chunkBytes uint8) {
 		if !bytes.HasPrefix(dump, []byte("REDIS")) && !bytes.HasPrefix(dump, []byte("VALKEY")) {
-			dump = append([]byte("REDIS0014"), dump...)
+			dump = append([]byte("REDIS0017"), dump...)
 		}
 		// Without a time of its own, a dump would be sized by the clock.
 		at := min(len(dump), headerBytes)

@@ -1,7 +1,7 @@
 package rdbparse
 
 import (
-	"encoding/binary"
+	"bytes"
 	"fmt"
 	"math"
 
@@ -13,6 +13,8 @@ import (
 const (
 	opEnterpriseA   = 107 // Redis Enterprise: one number
 	opEnterpriseB   = 121 // the same
+	opExempt        = 241 // the next key is never evicted
+	opTemplate      = 242 // in Valkey's dialect, a write made during the save
 	opKeyMetadata   = 243 // in Valkey's dialect, a slot import in progress
 	opSlotInfo      = 244
 	opFunction      = 245
@@ -32,14 +34,16 @@ const (
 // [decoder.next] stops after each key's name. The caller must then read exactly
 // that value from in: with [decoder.measure], or by its own means.
 type decoder struct {
-	in     *input
-	header header
+	in      *input
+	header  header
+	dialect dialect
 	// key has its name, database, type, expiry, and idle time or frequency after
 	// next, and the rest after measure.
 	key       keyspace.Key
 	valueType valueType
-	// metadataClasses counts what modules have attached to the key.
-	metadataClasses int64
+	attached  attachments
+	templates templates
+	block     block
 	// ended says that the end mark was read.
 	ended bool
 
@@ -57,8 +61,17 @@ type decoder struct {
 	stream      memmodel.Stream
 	packed      packedValue
 	container   []byte
+	unpacker    unpacker
 	label       []byte
 	moduleNames map[uint64]string
+}
+
+// attachments are what records before a key said of it, and a key record has no field for.
+type attachments struct {
+	// metadataClasses counts what modules have attached.
+	metadataClasses int64
+	// exempt says that the key is never evicted.
+	exempt, memcachedFlags bool
 }
 
 func newDecoder(in *input, options *Options, shard *keyspace.Shard, location *location) *decoder {
@@ -69,8 +82,7 @@ func newDecoder(in *input, options *Options, shard *keyspace.Shard, location *lo
 // dump, whose checksum it has then verified, or after an error, which is in.err.
 func (d *decoder) next() bool {
 	in, key := d.in, &d.key
-	key.Known, key.Expires, key.ExpiresAt, key.Idle, key.Frequency = keyspace.FieldType|keyspace.FieldExpiry, false, 0, 0, 0
-	d.metadataClasses = 0
+	d.beginKey()
 	for {
 		first := in.byte()
 		if !in.ok() {
@@ -80,7 +92,7 @@ func (d *decoder) next() bool {
 		case opExpiryMS:
 			key.ExpiresAt, key.Expires = in.milliseconds(), true
 		case opExpirySeconds:
-			key.ExpiresAt, key.Expires = 1000*int64(binary.LittleEndian.Uint32(in.take(4))), true
+			key.ExpiresAt, key.Expires = 1000*in.uint32(), true
 		case opIdle:
 			key.Idle, key.Known = int64(min(in.number(), largestCount)), key.Known|keyspace.FieldIdle
 		case opFrequency:
@@ -89,12 +101,18 @@ func (d *decoder) next() bool {
 			d.readTrailer()
 			return false
 		default:
-			if d.valueType, key.Type = d.typeOf(first); key.Type != keyspace.TypeUnknown {
+			if d.valueType, key.Type = d.dialect[first].layout, d.dialect[first].kind; key.Type != keyspace.TypeUnknown {
 				return d.readName()
 			}
 			d.readOtherRecord(first)
 		}
 	}
+}
+
+func (d *decoder) beginKey() {
+	key := &d.key
+	key.Known, key.Expires, key.ExpiresAt, key.Idle, key.Frequency = keyspace.FieldType|keyspace.FieldExpiry, false, 0, 0, 0
+	d.attached = attachments{}
 }
 
 func (d *decoder) readName() bool {
@@ -103,18 +121,20 @@ func (d *decoder) readName() bool {
 	}
 	d.key.Name = d.in.appendName(d.key.Name[:0])
 	d.facts.count(d.key.Expires)
+	if d.attached.exempt {
+		d.facts.exemptKeys++
+	}
 	return d.in.ok()
 }
 
 func (d *decoder) readOtherRecord(first byte) {
 	switch in := d.in; first {
 	case opSelect:
-		d.endTable()
 		db := in.number()
 		if db > math.MaxInt32 {
 			in.damaged("database %d", db)
 		}
-		d.key.DB = int(db)
+		d.selectDatabase(int(db))
 	case opResize:
 		in.skipNumbers(2) // keys, and keys with an expiry
 	case opAux:
@@ -136,8 +156,51 @@ func (d *decoder) readOtherRecord(first byte) {
 	case opEnterpriseA, opEnterpriseB:
 		in.number()
 	default:
-		in.fail(&unknownRecordError{first: first, offset: in.offset() - 1, header: d.header})
+		if !d.readRecordOfDialect(first) {
+			in.fail(&unknownRecordError{first: first, offset: in.offset() - 1, header: d.header})
+		}
 	}
+}
+
+// readRecordOfDialect reports false, and reads nothing, if the dump's dialect has no such record.
+func (d *decoder) readRecordOfDialect(first byte) bool {
+	switch h := d.header; {
+	case d.facts.product == productDragonfly:
+		return d.readDragonflyRecord(first)
+	case first == opTemplate && h.valkey && h.version >= formatValkeyPathHash:
+		start := d.in.offset()
+		d.in.skipCommand()
+		d.facts.laterWriteBytes += d.in.offset() - start
+	case first == opTemplate && !h.valkey && h.version >= formatTemplates:
+		d.templates.read(d.in)
+	case first == opExempt && !h.valkey && h.version >= formatEvictionFlag:
+		d.attached.exempt = true
+	default:
+		return false
+	}
+	return true
+}
+
+// skipCommand passes over a command as a client sends it.
+func (in *input) skipCommand() {
+	for words := in.respLength('*'); words > 0 && in.ok(); words-- {
+		in.skip(in.respLength('$') + int64(len("\r\n")))
+	}
+}
+
+// respLength reads a line such as *3 or $5.
+func (in *input) respLength(kind byte) int64 {
+	in.scratch = in.scratch[:0]
+	for c := in.byte(); c != '\n' && in.ok() && len(in.scratch) <= memmodel.LongestInteger; c = in.byte() {
+		in.scratch = append(in.scratch, c)
+	}
+	digits, found := bytes.CutPrefix(bytes.TrimSuffix(in.scratch, []byte("\r")), []byte{kind})
+	length := memmodel.ElementOf(digits)
+	if !found || !length.IsInteger || uint64(length.Integer) > largestCount {
+		in.damaged("a command that is malformed")
+		return 0
+	}
+	return length.Integer
 }
 
 // skipSlotImport passes over a job's name and its ranges of slots.

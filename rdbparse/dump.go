@@ -50,8 +50,8 @@ type dumpSet struct {
 	announced atomic.Pointer[keyspace.Progress]
 }
 
-// Open finds the dumps that paths name, in order. A path is a file (plain, gzip
-// or zstd), a directory of such files, an appendonlydir or [StandardInput].
+// Open finds the dumps that paths name, in order. A path is a file (plain or
+// compressed), a directory of such files, an appendonlydir or [StandardInput].
 // Nothing stays open: each dump is opened when it is scanned.
 func Open(paths []string, options Options) ([]*Dump, error) {
 	set := &dumpSet{options: options, chunkBytes: defaultChunkBytes}
@@ -129,7 +129,7 @@ func (d *Dump) read(ctx context.Context, sink *keyspace.Sink, visit func(*decode
 		return records.in.err
 	}
 	visit(records)
-	records.describeShard()
+	records.describeShard(feed)
 
 	var unknown *unknownRecordError
 	if errors.As(records.in.err, &unknown) {

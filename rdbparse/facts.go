@@ -10,6 +10,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 // facts is what a dump has told so far about the server that wrote it.
@@ -26,6 +27,11 @@ type facts struct {
 	// are the cost of the finished ones.
 	keys, expiring          int64
 	keyTables, expiryTables int64
+	// otherDatabases has both counts for the databases that were left, and may be selected again.
+	otherDatabases map[int][2]int64
+	exemptKeys     int64
+	// laterWriteBytes and chunkedBytes count records with data that were passed over.
+	laterWriteBytes, chunkedBytes int64
 	// slots are those with keys, where a cluster node's dump lists them.
 	slots map[uint16]bool
 	// moduleBytes is what each module saved outside any key.
@@ -34,7 +40,10 @@ type facts struct {
 	raisedLimits map[memmodel.Limit]int64
 }
 
-const productKeyDB = "KeyDB"
+const (
+	productKeyDB     = "KeyDB"
+	productDragonfly = "Dragonfly"
+)
 
 // readAux reads a name and a value. All that we use are short.
 func (d *decoder) readAux() {
@@ -87,9 +96,16 @@ func (d *decoder) learn(name, value []byte) {
 	case "cluster-asm-task":
 		d.beginSlot()
 	case "mvcc-tstamp":
-		f.product = productKeyDB
+		d.recognise(productKeyDB)
 	case "df-ver":
-		f.product = "Dragonfly"
+		d.recognise(productDragonfly)
+	}
+}
+
+// recognise is cheap to repeat, since KeyDB shows itself before every key.
+func (d *decoder) recognise(product string) {
+	if d.facts.product == "" {
+		d.facts.product, d.dialect = product, dialectOf(d.header, product)
 	}
 }
 
@@ -111,6 +127,23 @@ func (f *facts) noteSlot(slot uint64) {
 func (d *decoder) beginSlot() {
 	d.facts.cluster = true
 	d.endTable()
+}
+
+// selectDatabase keeps the counts, because a save without a fork goes back and forth between databases.
+func (d *decoder) selectDatabase(db int) {
+	const mostDatabases = 1 << 16
+	f := &d.facts
+	if f.otherDatabases == nil {
+		f.otherDatabases = map[int][2]int64{}
+	}
+	if f.cluster || len(f.otherDatabases) >= mostDatabases {
+		d.endTable()
+	}
+	if f.keys > 0 {
+		f.otherDatabases[d.key.DB] = [2]int64{f.keys, f.expiring}
+	}
+	d.key.DB, f.keys, f.expiring = db, f.otherDatabases[db][0], f.otherDatabases[db][1]
+	delete(f.otherDatabases, db)
 }
 
 func (d *decoder) endTable() {
@@ -190,13 +223,37 @@ func (d *decoder) noteEntries(limit memmodel.Limit, entries int64) {
 	}
 }
 
+func (d *decoder) describeNewerRecords() {
+	f, shard := &d.facts, d.shard
+	if count := len(d.templates.byID); count > 0 {
+		shard.Notef("The dump has %s of field names. Their memory is in no key's size; the server divides it among the hashes that use them.",
+			wording.Plural(int64(count), "template"))
+	}
+	if f.exemptKeys > 0 {
+		shard.Notef("The server had exempted %s from eviction.", wording.Plural(f.exemptKeys, "key"))
+	}
+	if f.laterWriteBytes > 0 {
+		shard.Gapf("The dump has %s of writes that were made during the save. They were not applied, so some keys are out of date: "+
+			"use a dump that the server saved to its disk.", keyspace.FormatSize(f.laterWriteBytes))
+	}
+	if f.chunkedBytes > 0 {
+		shard.Gapf("Dragonfly saved its largest keys in chunks, %s in all, and those keys were not read: take the dump with `SAVE RDB`.",
+			keyspace.FormatSize(f.chunkedBytes))
+	}
+}
+
 // describeShard adds what is known only when reading has ended.
-func (d *decoder) describeShard() {
+func (d *decoder) describeShard(feed *feed) {
 	if d.model == nil {
 		d.chooseModel()
 	}
-	d.endTable()
 	f, shard := &d.facts, d.shard
+	d.endTable()
+	for _, counts := range f.otherDatabases {
+		f.keys, f.expiring = counts[0], counts[1]
+		d.endTable()
+	}
+	d.describeNewerRecords()
 	if f.usedMemory > 0 {
 		shard.Memory = &keyspace.MemoryUsage{Used: f.usedMemory}
 		if d.ended {
@@ -204,7 +261,7 @@ func (d *decoder) describeShard() {
 		}
 	}
 	// The size of a damaged file says nothing about the whole, but that of an interrupted one does.
-	if feed := d.in.feed; !d.ended && feed.ctx.Err() != nil && feed.bytes > 0 {
+	if !d.ended && feed.ctx.Err() != nil && feed.bytes > 0 {
 		shard.Covered = new(min(1, float64(d.in.offset())/float64(feed.bytes)))
 	}
 	for _, limit := range slices.Sorted(maps.Keys(f.raisedLimits)) {

@@ -34,6 +34,8 @@ type feed struct {
 	stop         context.CancelFunc
 	// bytes is the size of the content, or unknownSize. It is set before the first chunk comes.
 	bytes int64
+	// checked is set with it: see [content].
+	checked bool
 }
 
 func startFeed(ctx context.Context, chunkBytes int, open func() (*content, error)) *feed {
@@ -53,7 +55,7 @@ func (f *feed) run(chunkBytes int, open func() (*content, error)) {
 		return
 	}
 	defer content.close()
-	f.bytes = content.bytes
+	f.bytes, f.checked = content.bytes, content.checked
 
 	var checksum uint64
 	for err == nil {

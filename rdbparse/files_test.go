@@ -31,13 +31,12 @@ func gzipped(t testing.TB, data []byte) []byte {
 	return buffer.Bytes()
 }
 
-func zstdCompressed(t testing.TB, data []byte) []byte {
-	t.Helper()
+func zstdFrame(data string) string {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	return encoder.EncodeAll(data, nil)
+	return string(encoder.EncodeAll([]byte(data), nil))
 }
 
 func shopDump(t testing.TB) []byte {
@@ -49,9 +48,9 @@ func TestCompressedDumpsGiveTheSameKeysAndFullProgress(t *testing.T) {
 	dump := shopDump(t)
 	want := scanBytes(dump).whole(t).records()
 	for name, stored := range map[string][]byte{
-		"plain": dump, "gzip": gzipped(t, dump), "zstd": zstdCompressed(t, dump),
+		"plain": dump, "gzip": gzipped(t, dump), "zstd": []byte(zstdFrame(string(dump))), "lz4": []byte(lz4Frame(string(dump))),
 		"gzip-members": slices.Concat(gzipped(t, dump[:1000]), gzipped(t, dump[1000:])),
-		"pzstd":        slices.Concat([]byte("\x50\x2a\x4d\x18\x04\x00\x00\x00size"), zstdCompressed(t, dump)),
+		"pzstd":        slices.Concat([]byte("\x50\x2a\x4d\x18\x04\x00\x00\x00size"), []byte(zstdFrame(string(dump)))),
 	} {
 		dumps, err := Open([]string{writeFile(t, t.TempDir(), name, stored)}, Options{})
 		if err != nil {

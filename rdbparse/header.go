@@ -35,7 +35,7 @@ func (h header) String() string {
 
 // newerThanKnown reports whether the dump may hold records that we cannot frame.
 func (h header) newerThanKnown() bool {
-	const newestRedis, newestValkey = 14, 80
+	const newestRedis, newestValkey = 17, 81
 	return h.valkey && h.version > newestValkey || !h.valkey && h.version > newestRedis
 }
 
@@ -49,15 +49,16 @@ func (d *decoder) readHeader() bool {
 		return false
 	}
 	d.in.skip(headerBytes)
+	d.dialect = dialectOf(d.header, "")
 	return true
 }
 
 // explainStart says what a file that is not a dump seems to be.
 func explainStart(start []byte) error {
 	begins := func(text string) bool { return bytes.HasPrefix(start, []byte(text)) }
-	for magic, unpack := range map[string]string{"BZh": "bzip2 -dc", "\xfd7zXZ": "xz -dc", "\x04\x22\x4d\x18": "lz4 -dc", "PK\x03\x04": "unzip -p"} {
+	for magic, unpack := range map[string]string{"BZh": "bzip2 -dc", "\xfd7zXZ": "xz -dc", "PK\x03\x04": "unzip -p"} {
 		if begins(magic) {
-			return fmt.Errorf("only gzip and zstd are unpacked: pipe this file through `%s` and give - as the source", unpack)
+			return fmt.Errorf("only gzip, zstd and LZ4 are unpacked: pipe this file through `%s` and give - as the source", unpack)
 		}
 	}
 	switch {
@@ -76,6 +77,10 @@ func explainStart(start []byte) error {
 // readTrailer follows the end mark. It verifies the checksum, and accounts for
 // any bytes after it.
 func (d *decoder) readTrailer() {
+	if d.block.outer != nil {
+		d.in.damaged("the end mark inside a compressed block")
+		return
+	}
 	d.ended = true
 	verified := false
 	if d.header.hasChecksum() {
@@ -84,7 +89,7 @@ func (d *decoder) readTrailer() {
 		if stored != 0 && stored != computed {
 			d.in.fail(fmt.Errorf("checksum mismatch at offset %d (stored %016x, computed %016x): the dump is damaged somewhere, so any name or size may be wrong; copy it again or take a new one", offset, stored, computed))
 		}
-		verified = stored != 0
+		verified = stored != 0 || d.in.feed.checked
 	}
 	if !d.in.ok() {
 		return

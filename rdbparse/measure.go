@@ -21,7 +21,8 @@ func (d *decoder) measure() bool {
 		size.Bytes += d.model.Key(nameLength, key.Expires)
 	}
 	// Each class of metadata takes a pointer, and whatever its module hangs on that.
-	key.Bytes, key.Estimated = size.Bytes+8*d.metadataClasses, size.Estimated || d.metadataClasses > 0 || d.modelIsGuess
+	classes := d.attached.metadataClasses
+	key.Bytes, key.Estimated = size.Bytes+8*classes, size.Estimated || classes > 0 || d.modelIsGuess
 	key.Encoding = size.Encoding
 	return d.in.ok()
 }
@@ -52,8 +53,14 @@ func (d *decoder) measureCollection() memmodel.Size {
 		return d.measurePackedSortedSet(listpack)
 	case typeHash:
 		return d.measureHash()
-	case typeHashExpiry, typeHashExpiryRC, typeValkeyHashExpiry:
+	case typeHashExpiry, typeHashExpiryRC, typeValkeyHashExpiry, typeDragonflyHashExpiry:
 		return d.measureExpiringHash()
+	case typeSetExpiry, typeValkeySetExpiry, typeDragonflySetExpiry:
+		return d.measureExpiringSet()
+	case typeSetListpackEx:
+		return d.measurePackedExpiringSet()
+	case typeTemplate, typeTemplatePacked, typeOwnTemplate, typeOwnTemplatePacked:
+		return d.measureTemplateHash()
 	case typeHashZipmap:
 		return d.measureZipmap()
 	case typeHashZiplist:
@@ -66,10 +73,10 @@ func (d *decoder) measureCollection() memmodel.Size {
 		return d.measureArray()
 	case typeModule:
 		return d.measureModule()
-	case typeKeyDBCron:
-		return d.measureCron()
-	default:
+	case typeStream1, typeStream2, typeStream3, typeStream4, typeStream5:
 		return d.measureStream()
+	default:
+		return d.measureOtherType()
 	}
 }
 
@@ -119,23 +126,28 @@ func (d *decoder) measureHash() memmodel.Size {
 }
 
 func (d *decoder) measureExpiringHash() memmodel.Size {
-	in, earliest := d.in, int64(1)
-	if d.valueType == typeHashExpiry {
-		earliest = in.milliseconds()
-	}
+	in, expiries := d.in, d.in.beginExpiries(d.valueType)
 	d.hash.BeginExpiring(d.model, memmodel.FromElements, d.readLength())
 	for n := d.key.Length; n > 0 && in.ok(); n-- {
-		if d.valueType == typeValkeyHashExpiry {
-			d.hash.Add(in.element(), in.element(), max(0, in.milliseconds()))
-			continue
-		}
-		expiresAt := int64(in.number())
-		if expiresAt != 0 {
-			expiresAt += earliest - 1
-		}
-		d.hash.Add(in.element(), in.element(), expiresAt)
+		expiresAt := expiries.before(in)
+		d.hash.Add(in.element(), in.element(), expiresAt+expiries.after(in))
 	}
 	return d.endHash()
+}
+
+func (d *decoder) measureExpiringSet() memmodel.Size {
+	in, expiries := d.in, d.in.beginExpiries(d.valueType)
+	var set memmodel.Set
+	var expiring int64
+	set.BeginTable(d.model, d.readLength())
+	for n := d.key.Length; n > 0 && in.ok(); n-- {
+		expiresAt := expiries.before(in)
+		set.Add(in.element())
+		if expiresAt+expiries.after(in) != 0 {
+			expiring++
+		}
+	}
+	return d.model.WithMemberExpiries(set.End(), expiring)
 }
 
 // endHash keeps a count that the file only claimed from the model, which replays

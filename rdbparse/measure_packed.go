@@ -122,6 +122,16 @@ func (d *decoder) measurePackedExpiringHash() memmodel.Size {
 	return d.endHash()
 }
 
+func (d *decoder) measurePackedExpiringSet() memmodel.Size {
+	d.in.milliseconds()
+	packed := d.beginPacked(listpack, 2)
+	d.skipPacked(packed)
+	d.key.Length = packed.entries / 2
+	size := d.model.Packed(keyspace.EncodingListpackEx, packed.length)
+	size.Estimated = true
+	return size
+}
+
 func (d *decoder) measureZipmap() memmodel.Size {
 	packed := &packedValue{stringHeader: d.in.stringHeader(), format: zipmap}
 	d.key.Length = 0

@@ -92,8 +92,8 @@ func (d *decoder) readModuleAux() {
 
 // skipKeyMetadata passes over n × (u32 class, items).
 func (d *decoder) skipKeyMetadata() {
-	d.metadataClasses = d.in.count()
-	for n := d.metadataClasses; n > 0 && d.in.ok(); n-- {
+	d.attached.metadataClasses = d.in.count()
+	for n := d.attached.metadataClasses; n > 0 && d.in.ok(); n-- {
 		d.in.skip(4)
 		d.in.skipItems()
 	}
@@ -152,14 +152,37 @@ func (d *decoder) measureVectorSet() memmodel.Size {
 	return d.model.VectorSet(set)
 }
 
-func (d *decoder) measureCron() memmodel.Size {
-	d.key.Module = "cron"
-	bytes := d.in.skipString()
-	d.in.skip(2 * 8)
-	for range 2 {
-		for n := d.in.count(); n > 0 && d.in.ok(); n-- {
-			bytes += d.in.skipString()
+// measureOtherType passes over a built-in type that has no model, and sizes it like a module's.
+func (d *decoder) measureOtherType() memmodel.Size {
+	var bytes int64
+	switch in, key := d.in, &d.key; d.valueType {
+	case typeBitmap:
+		in.number()
+		key.Module, bytes = "bitmap", in.skipString()
+	case typeRateLimiter, typeEarlyRateLimiter:
+		in.number()
+		key.Module, bytes = "gcra", 8
+	case typeValkeyPathHash:
+		key.Module = "pathhash"
+		for paths := in.count(); paths > 0 && in.ok(); paths-- {
+			bytes += in.skipString()
+			bytes += in.skipStrings(2 * in.count())
 		}
+	case typeKeyDBCron:
+		key.Module, bytes = "cron", in.skipString()
+		in.skip(2 * 8)
+		bytes += in.skipStrings(in.count())
+		bytes += in.skipStrings(in.count())
+	default:
+		key.Module, bytes = in.skipDragonflyValue(d.valueType)
 	}
 	return d.guess(bytes)
+}
+
+// skipStrings returns the length of their texts.
+func (in *input) skipStrings(n int64) (bytes int64) {
+	for ; n > 0 && in.ok(); n-- {
+		bytes += in.skipString()
+	}
+	return bytes
 }

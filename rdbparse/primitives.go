@@ -81,6 +81,8 @@ func (in *input) skipNumbers(n int) {
 	}
 }
 
+func (in *input) uint32() int64 { return int64(binary.LittleEndian.Uint32(in.take(4))) }
+
 // milliseconds reads a Unix time.
 func (in *input) milliseconds() int64 { return int64(binary.LittleEndian.Uint64(in.take(8))) }
 

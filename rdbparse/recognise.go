@@ -21,9 +21,9 @@ func IsDump(path string) bool {
 // SignatureBytes is how much of a stream [HasSignature] needs.
 const SignatureBytes = len("VALKEY0")
 
-// HasSignature reports whether a stream starts as a dump does, or as gzip or zstd.
+// HasSignature reports whether a stream starts as a dump does, or as a compressed one.
 func HasSignature(start []byte) bool {
-	return slices.ContainsFunc([]string{"REDIS0", "VALKEY0", "\x1f\x8b", "\x28\xb5\x2f\xfd"}, func(signature string) bool {
+	return slices.ContainsFunc([]string{"REDIS0", "VALKEY0", magicGzip, magicZstd, magicLZ4, magicValkey + "\x01"}, func(signature string) bool {
 		return bytes.HasPrefix(start, []byte(signature))
 	})
 }

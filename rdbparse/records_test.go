@@ -43,20 +43,23 @@ var rareRecords = []struct{ name, header, records, want string }{
 	{"an integer under LZF", "REDIS0009", "\x00" + stringOf("k") + "\xc3\x05\x0c\x001\xe0\x02\x00", "string int 12"},
 }
 
+func outline(k keyspace.Key) string {
+	text := fmt.Sprint(k.TypeName(), " ", k.Encoding)
+	if k.Known.Has(keyspace.FieldLength) {
+		text += fmt.Sprint(" ", k.Length)
+	}
+	if k.Expires {
+		text += fmt.Sprint(" expires ", k.ExpiresAt)
+	}
+	return text
+}
+
 func TestRareRecords(t *testing.T) {
 	t.Parallel()
 	for _, test := range rareRecords {
 		t.Run(test.name, func(t *testing.T) {
 			result := scanBytes(dumpOf(test.header, test.records, stringKey("after"))).whole(t)
-			k := result.key(t, "k")
-			got := fmt.Sprint(k.TypeName(), " ", k.Encoding)
-			if k.Known.Has(keyspace.FieldLength) {
-				got += fmt.Sprint(" ", k.Length)
-			}
-			if k.Expires {
-				got += fmt.Sprint(" expires ", k.ExpiresAt)
-			}
-			if got != test.want {
+			if got := outline(result.key(t, "k")); got != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
 			if after := result.key(t, "after"); after.Expires || after.Module != "" || after.Length != 5 {

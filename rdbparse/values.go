@@ -80,6 +80,7 @@ type relay struct {
 func newRelay(e *Extraction, records *decoder, filter *keyspace.Filter) *relay {
 	r := &relay{Extraction: e, records: records, filter: filter}
 	r.values = valueDecoder{in: new(input), sink: e.Sink, version: records.header.version, withoutOwners: e.WithoutOwners}
+	r.values.templates = &records.templates
 	return r
 }
 
@@ -129,7 +130,16 @@ func (r *relay) finish() {
 	if r.values.lostIdempotentIDs {
 		r.LeftOut(&r.key, value.IdempotentIDs)
 	}
-	if r.records.metadataClasses > 0 {
+	if r.values.hadMemberExpiries && value.DropsMemberExpiries(r.Sink) {
+		r.LeftOut(&r.key, "the TTLs of its members, which only JSON lines can hold")
+	}
+	if r.records.attached.exempt {
+		r.LeftOut(&r.key, "its exemption from eviction")
+	}
+	if r.records.attached.memcachedFlags {
+		r.LeftOut(&r.key, "its Memcached flags")
+	}
+	if r.records.attached.metadataClasses > 0 {
 		r.LeftOut(&r.key, "the metadata that modules attached to it")
 	}
 }

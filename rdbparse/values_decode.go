@@ -13,15 +13,18 @@ import (
 // valueDecoder turns the stored bytes of one value, which are all of its input,
 // into calls of a sink.
 type valueDecoder struct {
-	in      *input
-	sink    value.Sink
-	layout  valueType
-	version int
+	in        *input
+	sink      value.Sink
+	layout    valueType
+	version   int
+	templates *templates
 	// sinkErr is also the input's error, which stops the decoding.
 	sinkErr error
 
 	withoutOwners     bool
 	lostIdempotentIDs bool
+	hadMemberExpiries bool
+	keyType           keyspace.Type
 
 	// These are kept from one key to the next for the sake of their buffers.
 	unpacker   unpacker
@@ -39,7 +42,7 @@ func (v *valueDecoder) check(sinkErr error) {
 
 // decode begins the key, and leaves ending it to the caller.
 func (v *valueDecoder) decode(key *keyspace.Key) {
-	v.element, v.lostIdempotentIDs = value.Element{}, false
+	v.keyType, v.element, v.lostIdempotentIDs, v.hadMemberExpiries = key.Type, value.Element{}, false, false
 	v.check(v.sink.BeginKey(key))
 	if value.IsOpaque(key.Type) {
 		v.decodePayload()
@@ -48,8 +51,14 @@ func (v *valueDecoder) decode(key *keyspace.Key) {
 	switch v.layout {
 	case typeString:
 		v.decodeString()
-	case typeList, typeSet, typeZSet, typeZSetTextScores, typeHash, typeHashExpiry, typeHashExpiryRC, typeValkeyHashExpiry:
+	case typeList, typeSet, typeZSet, typeZSetTextScores, typeHash, typeHashExpiry, typeHashExpiryRC, typeSetExpiry,
+		typeValkeyHashExpiry, typeValkeySetExpiry, typeDragonflyHashExpiry, typeDragonflySetExpiry:
 		v.decodePlain()
+	case typeTemplate, typeTemplatePacked, typeOwnTemplate, typeOwnTemplatePacked:
+		v.decodeTemplateHash()
+	case typeSetListpackEx:
+		v.in.milliseconds()
+		v.decodePacked(listpack, key.Type, 2)
 	case typeListOfZiplists, typeListOfListpacks:
 		v.decodeNodes()
 	case typeSetIntset:
@@ -162,31 +171,21 @@ func (v *valueDecoder) appendString(dst []byte) []byte {
 
 // decodePlain reads a collection that is stored one element after another.
 func (v *valueDecoder) decodePlain() {
-	in, e, earliest := v.in, &v.element, int64(1)
-	if v.layout == typeHashExpiry {
-		earliest = in.milliseconds()
-	}
+	in, e, expiries := v.in, &v.element, v.in.beginExpiries(v.layout)
 	for n := in.count(); n > 0 && in.ok(); n-- {
-		if v.layout == typeHashExpiry || v.layout == typeHashExpiryRC {
-			if e.ExpiresAt = int64(in.number()); e.ExpiresAt != 0 {
-				e.ExpiresAt += earliest - 1
-			}
-		}
+		e.ExpiresAt = expiries.before(in)
 		v.name = v.appendString(v.name[:0])
 		e.Name = v.name
-		switch v.layout {
-		case typeList, typeSet:
-		case typeZSet:
+		switch {
+		case v.layout == typeZSet:
 			e.Score = in.binaryScore()
-		case typeZSetTextScores:
+		case v.layout == typeZSetTextScores:
 			e.Score = in.textScore()
-		default:
+		case v.keyType == keyspace.TypeHash:
 			v.text = v.appendString(v.text[:0])
 			e.Value = v.text
 		}
-		if v.layout == typeValkeyHashExpiry {
-			e.ExpiresAt = max(0, in.milliseconds())
-		}
+		e.ExpiresAt += expiries.after(in)
 		v.passElement()
 	}
 }
@@ -194,6 +193,9 @@ func (v *valueDecoder) decodePlain() {
 func (v *valueDecoder) passElement() {
 	if math.IsNaN(v.element.Score) {
 		v.in.damaged("a score that is not a number")
+	}
+	if v.element.ExpiresAt != 0 && v.keyType == keyspace.TypeSet {
+		v.hadMemberExpiries = true
 	}
 	if v.in.ok() {
 		v.check(v.sink.Element(&v.element))
@@ -219,8 +221,8 @@ func (v *valueDecoder) decodePacked(format containerFormat, t keyspace.Type, str
 	v.passEntries(v.unpacker.entries(v.in, format), t, stride)
 }
 
-// passEntries takes each stride of entries as a name, then a score or a value,
-// then an expiry.
+// passEntries takes each stride of entries as a name, then a score or a value if
+// the type has one, then an expiry.
 func (v *valueDecoder) passEntries(entries [][]byte, t keyspace.Type, stride int) {
 	if len(entries)%stride != 0 {
 		v.in.damaged("a container with an entry missing")
@@ -236,17 +238,17 @@ func (v *valueDecoder) passEntries(entries [][]byte, t keyspace.Type, stride int
 		case keyspace.TypeHash:
 			e.Value = entries[1]
 		}
-		if stride == 3 {
-			e.ExpiresAt = v.integerOf(entries[2])
+		if stride == 3 || stride == 2 && t == keyspace.TypeSet {
+			e.ExpiresAt = v.in.integerOf(entries[stride-1])
 		}
 		v.passElement()
 	}
 }
 
-func (v *valueDecoder) integerOf(entry []byte) int64 {
+func (in *input) integerOf(entry []byte) int64 {
 	n, err := strconv.ParseInt(string(entry), 10, 64)
 	if err != nil {
-		v.in.damaged("text where a container must have a number")
+		in.damaged("text where a container must have a number")
 	}
 	return n
 }

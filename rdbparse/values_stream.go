@@ -62,7 +62,7 @@ func (n *nodeItems) take(count int64) [][]byte {
 
 func (n *nodeItems) integer() int64 {
 	if item := n.take(1); item != nil {
-		return n.integerOf(item[0])
+		return n.in.integerOf(item[0])
 	}
 	return 0
 }

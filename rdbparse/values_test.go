@@ -208,6 +208,9 @@ func FuzzExtraction(f *testing.F) {
 	}
 	f.Add(snapshotOf(f, server))
 	server.Kill()
+	for _, dump := range rdbparse.HandMadeDumps() {
+		f.Add(dump)
+	}
 	f.Fuzz(func(t *testing.T, dump []byte) {
 		var file bytes.Buffer
 		writer := value.NewCommandWriter(&file, value.CommandOptions{})

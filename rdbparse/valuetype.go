@@ -7,35 +7,56 @@ type valueType uint16
 
 // The layouts. "n ×" is a count and that many repetitions.
 const (
-	typeString           valueType = 0  // string
-	typeList             valueType = 1  // n × string
-	typeSet              valueType = 2  // n × string
-	typeZSetTextScores   valueType = 3  // n × (member, text score)
-	typeHash             valueType = 4  // n × (field, value)
-	typeZSet             valueType = 5  // n × (member, binary score)
-	typeModule           valueType = 7  // module ID, items
-	typeHashZipmap       valueType = 9  // zipmap
-	typeListZiplist      valueType = 10 // ziplist
-	typeSetIntset        valueType = 11 // intset
-	typeZSetZiplist      valueType = 12 // ziplist of member, score
-	typeHashZiplist      valueType = 13 // ziplist of field, value
-	typeListOfZiplists   valueType = 14 // n × ziplist
-	typeStream1          valueType = 15 // see measureStream
-	typeHashListpack     valueType = 16 // listpack of field, value
-	typeZSetListpack     valueType = 17 // listpack of member, score
-	typeListOfListpacks  valueType = 18 // n × (node kind, element or listpack)
-	typeStream2          valueType = 19
-	typeSetListpack      valueType = 20 // listpack
-	typeStream3          valueType = 21
-	typeHashExpiryRC     valueType = 22 // n × (expiry or 0, field, value)
-	typeHashListpackExRC valueType = 23 // listpack of field, value, expiry or 0
-	typeHashExpiry       valueType = 24 // earliest ms, n × (expiry - earliest + 1 or 0, field, value)
-	typeHashListpackEx   valueType = 25 // earliest ms, listpack of field, value, expiry or 0
-	typeStream4          valueType = 26
-	typeStream5          valueType = 27
-	typeArray            valueType = 28        // see measureArray
-	typeKeyDBCron        valueType = 64        // script, ms, ms, n × string, n × string
+	typeString            valueType = 0  // string
+	typeList              valueType = 1  // n × string
+	typeSet               valueType = 2  // n × string
+	typeZSetTextScores    valueType = 3  // n × (member, text score)
+	typeHash              valueType = 4  // n × (field, value)
+	typeZSet              valueType = 5  // n × (member, binary score)
+	typeModule            valueType = 7  // module ID, items
+	typeHashZipmap        valueType = 9  // zipmap
+	typeListZiplist       valueType = 10 // ziplist
+	typeSetIntset         valueType = 11 // intset
+	typeZSetZiplist       valueType = 12 // ziplist of member, score
+	typeHashZiplist       valueType = 13 // ziplist of field, value
+	typeListOfZiplists    valueType = 14 // n × ziplist
+	typeStream1           valueType = 15 // see measureStream
+	typeHashListpack      valueType = 16 // listpack of field, value
+	typeZSetListpack      valueType = 17 // listpack of member, score
+	typeListOfListpacks   valueType = 18 // n × (node kind, element or listpack)
+	typeStream2           valueType = 19
+	typeSetListpack       valueType = 20 // listpack
+	typeStream3           valueType = 21
+	typeHashExpiryRC      valueType = 22 // n × (expiry or 0, field, value)
+	typeHashListpackExRC  valueType = 23 // listpack of field, value, expiry or 0
+	typeHashExpiry        valueType = 24 // earliest ms, n × (expiry - earliest + 1 or 0, field, value)
+	typeHashListpackEx    valueType = 25 // earliest ms, listpack of field, value, expiry or 0
+	typeStream4           valueType = 26
+	typeStream5           valueType = 27
+	typeArray             valueType = 28 // see measureArray
+	typeOwnTemplatePacked valueType = 29 // see template
+	typeTemplatePacked    valueType = 30
+	typeOwnTemplate       valueType = 31
+	typeTemplate          valueType = 32
+	typeBitmap            valueType = 33 // size as a plain bitmap, string
+	typeSetListpackEx     valueType = 34 // earliest ms, listpack of member, expiry or 0
+	typeSetExpiry         valueType = 35 // earliest ms, n × (expiry - earliest + 1 or 0, member)
+	typeRateLimiter       valueType = 36 // number
+	typeKeyDBCron         valueType = 64 // script, ms, ms, n × string, n × string
+
+	typeEarlyRateLimiter valueType = 1<<8 | 33 // number
 	typeValkeyHashExpiry valueType = 1<<8 | 22 // n × (field, value, ms or -1)
+	typeValkeyPathHash   valueType = 1<<8 | 23 // n × (path, n × (field, value))
+	typeValkeySetExpiry  valueType = 1<<8 | 24 // n × (member, ms or -1)
+
+	typeDragonflyJSON        valueType = 2<<8 | 30 // see skipDragonflyValue
+	typeDragonflyHashExpiry  valueType = 2<<8 | 31 // n × (field, value, expiry as text)
+	typeDragonflySetExpiry   valueType = 2<<8 | 32 // n × (member, expiry as text)
+	typeDragonflyBloom       valueType = 2<<8 | 33
+	typeDragonflyBloomPieces valueType = 2<<8 | 34
+	typeDragonflyCountMin    valueType = 2<<8 | 35
+	typeDragonflyTopK        valueType = 2<<8 | 36
+	typeDragonflyCuckoo      valueType = 2<<8 | 37
 )
 
 // The kinds of node in a typeListOfListpacks.
@@ -44,44 +65,93 @@ const (
 	nodePacked = 2
 )
 
-var keyTypes = [256]keyspace.Type{
-	typeString: keyspace.TypeString,
-
-	typeList: keyspace.TypeList, typeListZiplist: keyspace.TypeList,
-	typeListOfZiplists: keyspace.TypeList, typeListOfListpacks: keyspace.TypeList,
-
-	typeSet: keyspace.TypeSet, typeSetIntset: keyspace.TypeSet, typeSetListpack: keyspace.TypeSet,
-
-	typeZSetTextScores: keyspace.TypeZSet, typeZSet: keyspace.TypeZSet,
-	typeZSetZiplist: keyspace.TypeZSet, typeZSetListpack: keyspace.TypeZSet,
-
-	typeHash: keyspace.TypeHash, typeHashZipmap: keyspace.TypeHash,
-	typeHashZiplist: keyspace.TypeHash, typeHashListpack: keyspace.TypeHash,
-	typeHashExpiryRC: keyspace.TypeHash, typeHashListpackExRC: keyspace.TypeHash,
-	typeHashExpiry: keyspace.TypeHash, typeHashListpackEx: keyspace.TypeHash,
-
-	typeStream1: keyspace.TypeStream, typeStream2: keyspace.TypeStream, typeStream3: keyspace.TypeStream,
-	typeStream4: keyspace.TypeStream, typeStream5: keyspace.TypeStream,
-
-	typeArray:  keyspace.TypeArray,
-	typeModule: keyspace.TypeModule,
+// sharedLayouts mean the same in every dialect, under any header: other products
+// write new types under old versions.
+var sharedLayouts = map[keyspace.Type][]valueType{
+	keyspace.TypeString: {typeString},
+	keyspace.TypeList:   {typeList, typeListZiplist, typeListOfZiplists, typeListOfListpacks},
+	keyspace.TypeSet:    {typeSet, typeSetIntset, typeSetListpack},
+	keyspace.TypeZSet:   {typeZSetTextScores, typeZSet, typeZSetZiplist, typeZSetListpack},
+	keyspace.TypeHash:   {typeHash, typeHashZipmap, typeHashZiplist, typeHashListpack},
+	keyspace.TypeStream: {typeStream1, typeStream2, typeStream3},
+	keyspace.TypeModule: {typeModule},
 }
 
-// typeOf gives keyspace.TypeUnknown for a byte that begins no key in this dump's
-// dialect. The header's version is otherwise not held against a type, because
-// other products write new types under old versions.
-func (d *decoder) typeOf(first byte) (valueType, keyspace.Type) {
-	const firstWithFieldExpiry = 12
-	switch layout := valueType(first); {
-	case layout < typeHashExpiryRC: // the dialects part here
-		return layout, keyTypes[first]
-	case d.header.valkey && layout == typeHashExpiryRC:
-		return typeValkeyHashExpiry, keyspace.TypeHash
-	case layout == typeKeyDBCron && d.facts.product == productKeyDB:
-		return layout, keyspace.TypeModule
-	case d.header.valkey, layout == typeHashExpiryRC && d.header.version < firstWithFieldExpiry:
-		return layout, keyspace.TypeUnknown
+// A dialect says what each first byte of a key's record means in one dump. A byte
+// that begins no key has keyspace.TypeUnknown. Types that this program has no name
+// for count as a module's, as they do on a live server.
+type dialect [256]struct {
+	layout valueType
+	kind   keyspace.Type
+}
+
+func (d *dialect) add(kind keyspace.Type, layouts ...valueType) {
+	for _, layout := range layouts {
+		d[byte(layout)].layout, d[byte(layout)].kind = layout, kind
+	}
+}
+
+// The versions of Redis's format that gave a new meaning to some bytes.
+const (
+	formatFieldExpiry  = 12
+	formatTemplates    = 15
+	formatEvictionFlag = 16
+	formatMemberExpiry = 17
+)
+
+// dialectOf gives a number that products disagree on a meaning only where the
+// header or the product settles it. To stop is better than to misread.
+func dialectOf(h header, product string) (d dialect) {
+	for kind, layouts := range sharedLayouts {
+		d.add(kind, layouts...)
+	}
+	switch {
+	case product == productDragonfly:
+		d.add(keyspace.TypeHash, typeDragonflyHashExpiry)
+		d.add(keyspace.TypeSet, typeDragonflySetExpiry)
+		d.add(keyspace.TypeModule, typeDragonflyJSON, typeDragonflyBloom, typeDragonflyBloomPieces,
+			typeDragonflyCountMin, typeDragonflyTopK, typeDragonflyCuckoo)
+	case product == productKeyDB:
+		d.add(keyspace.TypeModule, typeKeyDBCron)
+	case h.valkey:
+		d.addValkey(h.version)
 	default:
-		return layout, keyTypes[first]
+		d.addRedis(h.version)
+	}
+	return d
+}
+
+func (d *dialect) addRedis(version int) {
+	d.add(keyspace.TypeHash, typeHashListpackExRC, typeHashExpiry, typeHashListpackEx)
+	d.add(keyspace.TypeStream, typeStream4, typeStream5)
+	d.add(keyspace.TypeArray, typeArray)
+	if version >= formatFieldExpiry {
+		d.add(keyspace.TypeHash, typeHashExpiryRC)
+	}
+	if version >= formatTemplates {
+		d.add(keyspace.TypeHash, typeOwnTemplatePacked, typeTemplatePacked, typeOwnTemplate, typeTemplate)
+	}
+	if version == formatTemplates {
+		d.add(keyspace.TypeModule, typeEarlyRateLimiter)
+	}
+	if version >= formatMemberExpiry {
+		d.add(keyspace.TypeSet, typeSetListpackEx, typeSetExpiry)
+		d.add(keyspace.TypeModule, typeBitmap, typeRateLimiter)
+	}
+}
+
+// The versions of Valkey's format after its first.
+const (
+	formatValkeyPathHash     = 81
+	formatValkeyMemberExpiry = 82
+)
+
+func (d *dialect) addValkey(version int) {
+	d.add(keyspace.TypeHash, typeValkeyHashExpiry)
+	if version >= formatValkeyPathHash {
+		d.add(keyspace.TypeModule, typeValkeyPathHash)
+	}
+	if version >= formatValkeyMemberExpiry {
+		d.add(keyspace.TypeSet, typeValkeySetExpiry)
 	}
 }

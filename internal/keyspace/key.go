@@ -145,6 +145,8 @@ const (
 	EncodingSkiplist
 	EncodingStream
 	EncodingSlicedArray
+	EncodingTemplateListpack
+	EncodingTemplateArray
 
 	// EncodingCount sizes arrays indexed by Encoding.
 	EncodingCount
@@ -152,7 +154,7 @@ const (
 
 var encodingNames = [EncodingCount]string{
 	"unknown", "int", "embstr", "raw", "listpack", "listpackex", "ziplist", "quicklist",
-	"linkedlist", "intset", "hashtable", "skiplist", "stream", "sliced-array",
+	"linkedlist", "intset", "hashtable", "skiplist", "stream", "sliced-array", "template-listpack", "template-array",
 }
 
 func (e Encoding) String() string { return encodingNames[e] }

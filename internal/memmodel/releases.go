@@ -119,6 +119,8 @@ func valkey(major, minor int) serverinfo.Product {
 	return serverinfo.Product{Valkey: true, Version: [3]int{major, minor}}
 }
 
+var firstWithTemplates = redis(8, 10)
+
 // commonReleases are the history that both products share.
 var commonReleases = []release{
 	{redis(6, 2), measured, func(t *traits) {

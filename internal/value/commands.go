@@ -43,6 +43,16 @@ type CommandWriter struct {
 	line            []byte
 }
 
+// DropsMemberExpiries reports whether sink writes the members of sets without their
+// TTLs. No released server has a command that sets them.
+func DropsMemberExpiries(sink Sink) bool {
+	if ttls, ok := sink.(*PassedTTLs); ok {
+		sink = ttls.Sink
+	}
+	_, commands := sink.(*CommandWriter)
+	return commands
+}
+
 // Keys counts the keys in the file.
 func (c *CommandWriter) Keys() int64 { return c.keys }
 
@@ -99,7 +109,7 @@ func (c *CommandWriter) Element(e *Element) error {
 		c.chunk = appendArg(c.chunk, e.Value)
 		c.chunkArgs++
 	}
-	if e.ExpiresAt != 0 {
+	if e.ExpiresAt != 0 && isHash {
 		c.expiries = appendIntArg(appendStart(c.expiries, "HPEXPIREAT", c.key.Name, 4), e.ExpiresAt)
 		c.expiries = appendArg(appendWords(c.expiries, "FIELDS", "1"), e.Name)
 	}

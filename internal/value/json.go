@@ -235,6 +235,8 @@ func (j *JSONWriter) finishValue() (err error) {
 		j.line.buf = append(j.line.buf, '}')
 	case t == keyspace.TypeHash && j.aside.size() > 0:
 		err = j.insertAside(`},"field_expires_at":{`, "}")
+	case t == keyspace.TypeSet && j.aside.size() > 0:
+		err = j.insertAside(`],"member_expires_at":{`, "}")
 	case t == keyspace.TypeHash:
 		j.line.buf = append(j.line.buf, '}')
 	default:

@@ -50,7 +50,7 @@ type Element struct {
 	// Value is a field's value.
 	Value []byte
 	Score float64
-	// ExpiresAt is a field's expiry in Unix milliseconds; 0 means none.
+	// ExpiresAt is a field's or a set member's expiry in Unix milliseconds; 0 means none.
 	ExpiresAt int64
 }
 
