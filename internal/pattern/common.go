@@ -23,7 +23,8 @@ func (p *Pattern) form() (f form, ok bool) {
 		start := end
 		end += len(part.sample())
 		switch isSuffix := part.Class == Int && start > 0 && traitsOf[name.Text[start-1]]&wordByte != 0; {
-		case part.Class > Binary, part.Class == Literal && slices.ContainsFunc(scanned.IDs, func(id Token) bool { return id.Start >= start && id.End <= end }):
+		case part.Class > Binary,
+			part.Class == Literal && slices.ContainsFunc(scanned.IDs, func(id Token) bool { return id.Start >= start && id.End <= end }):
 			return f, false
 		case part.Class == Word || isSuffix:
 			placeholderTo[end] = part.Class

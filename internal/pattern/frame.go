@@ -47,71 +47,92 @@ func (n *node) addFrame(f frame, next *node) {
 	slices.SortFunc(n.frames, func(a, b framed) int { return moreSpecific(a.frame, b.frame) })
 }
 
-// framesOf lists the frames that a word fits, whose fixed text ends at a separator.
-func framesOf(word string) (frames []frame) {
-	const mostSeparators = 8 // more make a sentence
-	starts, ends := []int{0}, []int{len(word)}
-	for i := 1; i < len(word)-1 && len(starts) <= mostSeparators; i++ {
-		if has(word[i], soft)&has(word[i-1], wordByte) == 1 {
-			starts = append(starts, i+1)
-		}
-		if has(word[i], soft)&has(word[i+1], wordByte) == 1 {
-			ends = append(ends, i)
-		}
-	}
-	for _, start := range starts {
-		for _, end := range ends {
-			f := frame{word[:start], word[end:], end - start}
-			if f.size >= shortestID && f.size <= longestID && f.fits([]byte(word)) && !isOrdinaryPhrase([]byte(word[start:end])) {
-				frames = append(frames, f)
-			}
-		}
-	}
-	return frames
+// wordBranch is a branch that stands for one word.
+type wordBranch struct {
+	key, word string
+	// befores and afters list the texts that could be fixed around an id in the word.
+	befores, afters []string
+	isTaken         bool
 }
 
-// wholeWords maps the key of each branch that stands for one word to that word.
-func (n *node) wholeWords() map[string]string {
-	words := map[string]string{}
+func newWordBranch(key, word string) *wordBranch {
+	const mostSeparators = 8 // more make a sentence
+	w := &wordBranch{key: key, word: word, befores: []string{""}, afters: []string{""}}
+	for i := 1; i < len(word)-1 && len(w.befores)+len(w.afters) <= 2*mostSeparators; i++ {
+		if has(word[i], soft) == 0 {
+			continue
+		}
+		if len(word)-(i+1) >= shortestID && has(word[i-1], wordByte) == 1 {
+			w.befores = append(w.befores, word[:i+1])
+		}
+		if i >= shortestID && has(word[i+1], wordByte) == 1 {
+			w.afters = append(w.afters, word[i:])
+		}
+	}
+	return w
+}
+
+func (n *node) wordBranches() (words []*wordBranch) {
 	for key, next := range n.branches.all {
 		switch {
 		case strings.HasPrefix(key, frameMark):
 		case !next.isSuffix:
-			words[key] = key
+			words = append(words, newWordBranch(key, key))
 		case next.branches.len() == 1:
-			words[key] = key[:len(key)-1] + next.branches.firstKey
+			words = append(words, newWordBranch(key, key[:len(key)-1]+next.branches.firstKey))
 		}
 	}
 	return words
 }
 
-// findFrames returns the frames among some words, each with the keys of its words.
-// A frame must have most of the words with its fixed text: names of people and
-// titles come in many lengths.
-func findFrames(words map[string]string, leastWords int) map[frame][]string {
-	candidates := map[frame][]string{}
-	for key, word := range words {
-		for _, f := range framesOf(word) {
-			candidates[f] = append(candidates[f], key)
+// byFixedText lists the words under each frame, without a size, that enough of them could have.
+func byFixedText(words []*wordBranch, leastWords int) map[frame][]*wordBranch {
+	befores, afters := make(map[string]int, len(words)), make(map[string]int, len(words))
+	for _, w := range words {
+		for _, before := range w.befores {
+			befores[before]++
+		}
+		for _, after := range w.afters {
+			afters[after]++
 		}
 	}
-	maps.DeleteFunc(candidates, func(_ frame, keys []string) bool { return len(keys) < leastWords })
-	found := map[frame][]string{}
-	for _, f := range slices.SortedFunc(maps.Keys(candidates), moreSpecific) {
-		keys := slices.DeleteFunc(slices.Clone(candidates[f]), func(key string) bool { return words[key] == "" })
-		if len(keys) < leastWords {
-			continue
-		}
-		alike := 0
-		for _, word := range words {
-			if strings.HasPrefix(word, f.before) && strings.HasSuffix(word, f.after) {
-				alike++
+	alike := map[frame][]*wordBranch{}
+	for _, w := range words {
+		w.afters = slices.DeleteFunc(w.afters, func(after string) bool { return afters[after] < leastWords })
+		for _, before := range slices.DeleteFunc(w.befores, func(before string) bool { return befores[before] < leastWords }) {
+			for _, after := range w.afters {
+				f := frame{before: before, after: after}
+				alike[f] = append(alike[f], w)
 			}
 		}
-		if 3*len(keys) >= 2*alike {
-			found[f] = keys
-			for _, key := range keys {
-				delete(words, key)
+	}
+	return alike
+}
+
+// findFrames returns the frames among some words, each with its words. A frame
+// must have most of the words with its fixed text: names of people and titles
+// come in many lengths.
+func findFrames(words []*wordBranch, leastWords int) map[frame][]*wordBranch {
+	alike, found := byFixedText(words, leastWords), map[frame][]*wordBranch{}
+	for _, f := range slices.SortedFunc(maps.Keys(alike), moreSpecific) {
+		members := slices.DeleteFunc(alike[f], func(w *wordBranch) bool { return w.isTaken })
+		enough := max(leastWords, (2*len(members)+2)/3)
+		if len(members) < enough {
+			continue
+		}
+		// A length that most of them have is also the median.
+		slices.SortFunc(members, func(a, b *wordBranch) int { return len(a.word) - len(b.word) })
+		f.size = len(members[len(members)/2].word) - len(f.before) - len(f.after)
+		if f.size < shortestID || f.size > longestID {
+			continue
+		}
+		members = slices.DeleteFunc(members, func(w *wordBranch) bool {
+			return !f.fits([]byte(w.word)) || isOrdinaryPhrase([]byte(w.word[len(f.before):][:f.size]))
+		})
+		if len(members) >= enough {
+			found[f] = members
+			for _, w := range members {
+				w.isTaken = true
 			}
 		}
 	}
@@ -133,21 +154,21 @@ func (m *Miner) frameWords(n *node, leastWords, mostLeft int) bool {
 	if n.isSuffix {
 		return false
 	}
-	frames, left := findFrames(n.wholeWords(), leastWords), n.branches.len()
-	for _, keys := range frames {
-		left -= len(keys) - 1
+	frames, left := findFrames(n.wordBranches(), leastWords), n.branches.len()
+	for _, words := range frames {
+		left -= len(words) - 1
 	}
 	if left > mostLeft || len(frames) == 0 {
 		return false
 	}
-	for f, keys := range frames {
+	for f, words := range frames {
 		into := n.branches.find([]byte(f.key()))
 		if into == nil {
 			into = new(node)
 			n.addFrame(f, into)
 		}
-		for _, key := range keys {
-			m.mergeWord(into, n.branches.remove(key))
+		for _, w := range words {
+			m.mergeWord(into, n.branches.remove(w.key))
 		}
 	}
 	return true

@@ -63,7 +63,7 @@ func (m *Miner) gather() (rows []*gathering) {
 		if order := cmp.Or(cmp.Compare(b.leaf.keys, a.leaf.keys), strings.Compare(a.lead, b.lead)); order != 0 {
 			return order
 		}
-		return strings.Compare(a.pattern.String(), b.pattern.String())
+		return strings.Compare(a.text(), b.text())
 	})
 	for _, anchor := range anchors {
 		if anchor.leaf.gathered != nil || g.comparisons > maxComparisons {
@@ -83,9 +83,11 @@ func (m *Miner) gather() (rows []*gathering) {
 func (n *node) outlines(skeleton string, isFramed bool, yield func(*outline)) {
 	if n.leaf != nil {
 		n.leaves(func(l *leaf) {
-			o := newOutline(skeleton, l)
-			o.isProvisional = isFramed || len(n.leaf.byHead) > 1
-			yield(o)
+			if l.outline == nil {
+				l.outline = newOutline(skeleton, l)
+			}
+			l.outline.isProvisional = isFramed || len(n.leaf.byHead) > 1
+			yield(l.outline)
 		})
 	}
 	if n.wild != nil {
@@ -156,7 +158,7 @@ func isSeparator(c rune) bool { return c < utf8.RuneSelf && traitsOf[c]&soft != 
 // propose returns the leaf's pattern with other text in the place of one word
 // or id, or nil if that is a word with a number, as in user{int}.
 func (o *outline) propose(token int8, before string, id Part, after string) *gathering {
-	row := &gathering{pattern: &Pattern{Java: o.pattern.Java}}
+	row := &gathering{pattern: &Pattern{Java: o.isJava()}}
 	p, words := row.pattern, o.leaf.words
 	for i, a := range o.atoms {
 		var word sharedWord

@@ -30,6 +30,8 @@ type leaf struct {
 	head   string
 
 	mergedInto *leaf
+	// outline is made once all names are in.
+	outline *outline
 	// gathered is the row that the leaf is to be a part of, if any.
 	gathered *gathering
 }
@@ -204,6 +206,7 @@ func (m *Miner) mergeLeaf(into, from *leaf) {
 }
 
 func (l *leaf) absorbForm(other *leaf) {
+	l.outline = nil
 	for i, class := range l.ids {
 		l.ids[i], l.idTexts[i] = class.join(other.ids[i]), l.idTexts[i].join(other.idTexts[i])
 	}

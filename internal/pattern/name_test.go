@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -76,6 +77,7 @@ func FuzzNames(f *testing.F) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("a:{{int}}:{any}_{any}{rest}", "a:{7}:x_y:z")
+	f.Add("a{alnum-8}{token-10-12}/{base64-9}{code-1-5}", "aAbCdEfGh0123456789/abc/efghiB56")
 	f.Add(`"{java}\x00{brace}word}"`, "")
 	f.Fuzz(func(t *testing.T, text, name string) {
 		p, err := Parse(text)
@@ -91,6 +93,26 @@ func FuzzParse(f *testing.F) {
 		}
 		Selector(p, nil)([]byte(name))
 	})
+}
+
+// BenchmarkDeclared shows what declared patterns add to names that match none of them.
+func BenchmarkDeclared(b *testing.B) {
+	var names [][]byte
+	for _, name := range expand(seeded(), "shop:cart:<int>", 1<<16) {
+		names = append(names, []byte(name))
+	}
+	for _, count := range []int{0, 500} {
+		var texts []string
+		for i := range count {
+			texts = append(texts, fmt.Sprintf([]string{"shop:item%d:{int}", "shop:cart:{int}:field%d", "{any}:part%d:{rest}"}[i%3], i))
+		}
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			m := NewMiner(mustParse(b, texts...)...)
+			for i := 0; b.Loop(); i++ {
+				m.Add(names[i%len(names)])
+			}
+		})
+	}
 }
 
 func BenchmarkAdd(b *testing.B) {

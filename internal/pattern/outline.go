@@ -8,9 +8,9 @@ import (
 // outline is all that is known about the names of a leaf, byte by byte. It can
 // tell whether a pattern matches all of them or none, though they are long gone.
 type outline struct {
-	leaf    *leaf
-	pattern *Pattern
-	atoms   []atom
+	leaf     *leaf
+	skeleton string
+	atoms    []atom
 	// lead is the text that all the names begin with.
 	lead string
 	// isProvisional says that the leaf cannot be a row as it is.
@@ -31,8 +31,8 @@ type atom struct {
 }
 
 func newOutline(skeleton string, l *leaf) *outline {
-	o := &outline{leaf: l, pattern: build(skeleton, l.words, l.ids)}
-	skeleton = strings.TrimPrefix(skeleton, string([]byte{mark, javaMark}))
+	o := &outline{leaf: l, skeleton: skeleton, atoms: make([]atom, 0, len(skeleton)+l.fixedBytes())}
+	skeleton = strings.TrimPrefix(skeleton, javaSkeleton)
 	words, ids := 0, 0
 	for i := 0; i < len(skeleton); i++ {
 		switch {
@@ -59,6 +59,22 @@ func newOutline(skeleton string, l *leaf) *outline {
 	return o
 }
 
+// javaSkeleton begins the skeleton of a Java-serialised name.
+const javaSkeleton = "\xff\xfe"
+
+func (o *outline) isJava() bool { return strings.HasPrefix(o.skeleton, javaSkeleton) }
+
+func (o *outline) text() string { return build(o.skeleton, o.leaf.words, o.leaf.ids).String() }
+
+func (l *leaf) fixedBytes() (size int) {
+	for _, texts := range [...][]sharedText{l.wordTexts, l.idTexts} {
+		for _, text := range texts {
+			size += len(text.start)
+		}
+	}
+	return size
+}
+
 func (o *outline) addToken(token int, class Class, text sharedText) {
 	addFixed := func(fixed string) {
 		for i := range len(fixed) {
@@ -82,7 +98,7 @@ func (a atom) isVariable() bool { return a.varies != 0 }
 
 // fixedStart returns the bytes before the first atom that varies.
 func fixedStart(atoms []atom) string {
-	var text []byte
+	text := make([]byte, 0, maxStencil)
 	for _, a := range atoms {
 		if a.isVariable() {
 			break
@@ -117,7 +133,7 @@ const (
 // match holds the names against a pattern whose part at the given index is its
 // only sized one. With everyName it returns the atoms that this part takes.
 func (o *outline) match(p *Pattern, sized int) (answer, []atom) {
-	if p.Java != o.pattern.Java {
+	if p.Java != o.isJava() {
 		return noName, nil
 	}
 	rest, before := cutParts(o.atoms, p.Parts[:sized], false)

@@ -41,9 +41,10 @@ func TestRedactorKeepsOnlyHarmlessWords(t *testing.T) {
 
 func TestRedactorKeepsTheFrameworksWords(t *testing.T) {
 	t.Parallel()
+	chosenByUsers := regexp.MustCompile(`<(word|slug|user)>|MyJob|web1|vm|\.ja\.Asia/Tokyo|en-us|show`)
 	for framework, templates := range frameworkNames {
 		for _, template := range templates {
-			name := expand(seeded(), regexp.MustCompile(`<(word|slug|user)>|MyJob|web1|vm|\.ja\.Asia/Tokyo|en-us|show`).ReplaceAllString(template, "item"), 1)[0]
+			name := expand(seeded(), chosenByUsers.ReplaceAllString(template, "item"), 1)[0]
 			if got := NewRedactor(nil).Name([]byte(name)); strings.Contains(got, "{word1}") {
 				t.Errorf("%s: %q became %s", framework, name, got)
 			}
