@@ -53,7 +53,8 @@ func TestExamplesInTheManual(t *testing.T) {
 			}
 			path := os.Getenv("PATH")
 			if strings.Contains(text, "6379") {
-				server := startShop(t, "--repl-diskless-sync-delay", "0", "--save", "3600 1", "--save", "300 100", "--save", "60 10000")
+				server := startShop(t, "--repl-diskless-sync-delay", "0")
+				server.Do("CONFIG", "SET", "save", "3600 1 300 100 60 10000") // as a server that was installed has
 				text = strings.NewReplacer("localhost:6379", server.Addr, "-p 6379", "-p "+strconv.Itoa(server.Port)).Replace(text)
 				path += string(os.PathListSeparator) + filepath.Dir(server.Build.Path)
 			}
