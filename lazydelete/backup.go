@@ -13,6 +13,7 @@ import (
 	"redisops/internal/live/values"
 	"redisops/internal/value"
 	"redisops/lazydelete/internal/journal"
+	"redisops/rdbparse"
 )
 
 // A chunk of small keys ends at the first of these limits. With the two syncs
@@ -46,8 +47,9 @@ var errUndone = errors.New("nothing was deleted")
 // rename and needs no journal.
 type backup struct {
 	*run
-	file   *backupFile
-	reader *values.Reader
+	file     *backupFile
+	reader   *values.Reader
+	payloads rdbparse.Payloads
 	// relativeExpiries is set for a server without PEXPIRETIME.
 	relativeExpiries bool
 

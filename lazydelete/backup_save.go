@@ -50,17 +50,27 @@ func (b *backup) expiryOf(name string, reply any) int64 {
 	}
 }
 
+// mostDumpedBytes is the largest collection that comes with its rename. No element
+// takes less than 16 bytes of an estimate, so with dumpSamples one under it is exact.
+const mostDumpedBytes, dumpSamples = 64 << 10, 4096
+
 // hiding renames keys to their tombstones, and replies with each one's expiry. A
-// script adds the values of short strings, while they fit in room bytes, and
-// otherwise false: that saves most keys a round trip in which they could be evicted.
+// script adds a short string's text or a small collection's DUMP, while those fit
+// in room bytes, and otherwise false. That spares most keys a second round trip, in
+// which they could be evicted.
 func (b *backup) hiding(room int64, tombstoneOf func(*journal.Target) string) *change {
 	return &change{
 		before: `local room = tonumber(ARGV[2])`,
-		each: fmt.Sprintf(`out[#out+1] = redis.call(ARGV[1], key)
-redis.call('RENAMENX', key, KEYS[i+1])
-local text = kind == %d and room > 0 and redis.pcall('GETRANGE', KEYS[i+1], 0, room)
+		each: fmt.Sprintf(`local hidden, text = KEYS[i+1], false
+out[#out+1] = redis.call(ARGV[1], key)
+redis.call('RENAMENX', key, hidden)
+if room > 0 and kind == %d then text = redis.pcall('GETRANGE', hidden, 0, room)
+elseif room > 0 and kind < %d then
+  local bytes = redis.pcall('MEMORY', 'USAGE', hidden, 'SAMPLES', %d)
+  if type(bytes) == 'number' and bytes <= math.min(room, %d) then text = redis.pcall('DUMP', hidden) end
+end
 if type(text) == 'string' then room = room - #text end
-out[#out+1] = type(text) == 'string' and room >= 0 and text`, keyspace.TypeString),
+out[#out+1] = type(text) == 'string' and room >= 0 and text`, keyspace.TypeString, keyspace.TypeStream, dumpSamples, mostDumpedBytes),
 		replies: 2,
 		args:    []any{b.expiryCommand(), room},
 		second:  tombstoneOf,
@@ -73,7 +83,7 @@ out[#out+1] = type(text) == 'string' and room >= 0 and text`, keyspace.TypeStrin
 // toSave is a key that has been hidden, or may have been.
 type toSave struct {
 	hiddenKey
-	// text is a string's value, if whole says that it came with the rename.
+	// text is a string's value or a collection's DUMP, if whole says that it came with the rename.
 	text  string
 	whole bool
 	// kind is the tombstone's type: unknown if it does not exist.
@@ -142,17 +152,18 @@ func (b *backup) save(ctx context.Context, keys []toSave) error {
 	}
 	var unsaved []failedKey
 	for len(keys) > 0 {
+		written, err := b.writeWhole(&keys[0])
+		if err != nil {
+			return err
+		} else if written {
+			keys = keys[1:]
+			continue
+		}
 		n := 1
-		for n < len(keys) && !keys[0].whole && !keys[n].whole {
+		for n < len(keys) && !keys[n].whole {
 			n++
 		}
-		var failed []failedKey
-		var err error
-		if keys[0].whole {
-			err = b.writeString(&keys[0])
-		} else {
-			failed, err = b.readAndWrite(ctx, keys[:n])
-		}
+		failed, err := b.readAndWrite(ctx, keys[:n])
 		if err != nil {
 			return err
 		}
@@ -191,15 +202,24 @@ func (b *backup) asSaved(k *toSave) keyspace.Key {
 	}
 }
 
-func (b *backup) writeString(k *toSave) error {
+// writeWhole writes a key whose value came with its rename. It reports false if the
+// key has to be read: also one whose DUMP holds field TTLs, or is of an unknown kind.
+func (b *backup) writeWhole(k *toSave) (bool, error) {
+	if !k.whole {
+		return false, nil
+	}
 	key := b.asSaved(k)
+	if k.kind != keyspace.TypeString {
+		defer b.meter.endSaving(&k.Target)
+		return b.payloads.Decode([]byte(k.text), &key, b.file)
+	}
 	if err := b.file.BeginKey(&key); err != nil {
-		return err
+		return false, err
 	}
 	if err := b.file.Bytes([]byte(k.text)); err != nil {
-		return err
+		return false, err
 	}
-	return b.file.EndKey()
+	return true, b.file.EndKey()
 }
 
 // failedKey is a hidden key that is not in the file, and why.

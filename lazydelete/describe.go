@@ -67,8 +67,8 @@ func (p *Plan) describe(ctx context.Context, top int) error {
 			return err
 		}
 	}
-	if p.servers.ReadsCountAsUse && d.total.Uncounted > 0 {
-		p.Notes = append(p.Notes, "Lengths were not read: on this server that counts as a use of the key, and would change what it evicts.")
+	if p.servers.NoLengths != "" && d.total.Uncounted > 0 {
+		p.Notes = append(p.Notes, "Lengths were not read: "+p.servers.NoLengths+".")
 	}
 	d.KeyLoad, d.ReplicationBytes = loadOf(&d.total.Tally), d.total.replication()
 	for kind := range d.groups {
@@ -166,7 +166,7 @@ func (d *describer) memberLength(ctx context.Context, link *conn.Link, t *journa
 	if d.sampled >= sampledKeys {
 		return d.memberBytes / d.sampled
 	}
-	if d.plan.servers.ReadsCountAsUse {
+	if d.plan.servers.NoLengths != "" {
 		return usualMemberBytes
 	}
 	average, size := int64(usualMemberBytes), tombstones.NewBatches(link, t).NextPage()

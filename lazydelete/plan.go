@@ -70,7 +70,7 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{deployment: deployment, options: options, servers: servers}
+	p := &Plan{deployment: servers.Deployment, options: options, servers: servers}
 	defer p.closeAfter(&err)
 	found := &selection{plan: p, request: &request}
 	if found.draft, err = newDraft(servers, request.Backup); err != nil {

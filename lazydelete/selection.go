@@ -104,10 +104,10 @@ func (s *selection) scan(ctx context.Context, named *int) error {
 	return s.plan.walk(ctx, s.request.Filter, s)
 }
 
-// plannedFields leave out lengths where asking for them would change what a server
-// evicts. A plan must change nothing, and its keys may stay.
+// plannedFields leave out lengths where asking for them would do harm. A plan must
+// change nothing, and its keys may stay.
 func (p *Plan) plannedFields() keyspace.Fields {
-	if p.servers.ReadsCountAsUse {
+	if p.servers.NoLengths != "" {
 		return keyspace.FieldType | keyspace.FieldBytes
 	}
 	return keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldLength
@@ -127,7 +127,7 @@ func (p *Plan) walk(ctx context.Context, filter keyspace.Filter, observer keyspa
 
 // Needs implements [keyspace.Observer].
 func (s *selection) Needs() keyspace.Needs {
-	if s.plan.servers.ReadsCountAsUse {
+	if s.plan.servers.NoLengths != "" {
 		return keyspace.Needs{Every: s.plan.plannedFields()}
 	}
 	// With limits of zero every collection is counted. A short string's length would

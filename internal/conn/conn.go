@@ -40,8 +40,8 @@ type Conn struct {
 	roundTrip time.Duration
 	// authenticated is set once go-redis is through with its handshake.
 	authenticated bool
-	// noClock is set once the server has refused TIME.
-	noClock bool
+	// frugal does without CLIENT, and noClock without TIME, as after the server has refused it.
+	frugal, noClock bool
 	// clockOffset is how far the server's clock is ahead of ours.
 	clockOffset time.Duration
 	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
@@ -136,18 +136,26 @@ func (c *Conn) Do(ctx context.Context, args ...any) *redis.Cmd {
 // "redisops", stops its reads from counting as use, and on a cluster replica
 // asks to be served there. The server may refuse any of these.
 func (c *Conn) Prepare(ctx context.Context) error {
-	cmds := []redis.Cmder{redis.NewStatusCmd(ctx, "CLIENT", "SETNAME", "redisops")}
+	cmds := []redis.Cmder{c.naming(ctx, "redisops")}
 	readOnly := redis.NewStatusCmd(ctx, "READONLY")
 	if c.Server.Mode == ModeCluster && c.Server.Role == RoleReplica {
 		cmds = append(cmds, readOnly)
 	}
 	noTouch := redis.NewStatusCmd(ctx, "CLIENT", "NO-TOUCH", "ON")
-	if !c.Server.Before(7, 2) {
+	if !c.Server.Before(7, 2) && !c.frugal {
 		cmds = append(cmds, noTouch)
 	}
 	err := c.Exec(ctx, cmds...)
 	c.NoTouch, c.readOnlyErr = noTouch.Val() == "OK", readOnly.Err()
 	return err
+}
+
+// naming is the command that gives the connection a name.
+func (c *Conn) naming(ctx context.Context, name string) redis.Cmder {
+	if c.frugal {
+		return redis.NewCmd(ctx, "HELLO", 2, "SETNAME", name)
+	}
+	return redis.NewCmd(ctx, "CLIENT", "SETNAME", name)
 }
 
 // Select moves to a database. It sends nothing if the connection is there

@@ -37,6 +37,9 @@ type Options struct {
 	SingleNode bool
 	// Timeout bounds connecting and each reply; 0 means [DefaultTimeout].
 	Timeout time.Duration
+
+	// frugal is set by [Deployment.Frugal].
+	frugal bool
 }
 
 // errNeedsPassword is wrapped by the error of a server that demands credentials.
@@ -85,6 +88,7 @@ func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentia
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	conn := newConn(node, socket, credentials, timeout)
+	conn.frugal, conn.noClock = d.options.frugal, d.options.frugal
 	if err := conn.identify(ctx); err != nil {
 		conn.Close()
 		if errors.Is(err, io.EOF) && d.answersOnlyPing(ctx, node, timeout) {

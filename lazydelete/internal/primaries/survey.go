@@ -23,9 +23,10 @@ type Survey struct {
 	// Told says that they answer INFO. Only then are Replicas and the databases known.
 	Told     bool
 	Replicas int64
-	// ReadsCountAsUse says that asking for a key's length or members would change
-	// what one of them evicts next.
-	ReadsCountAsUse bool
+	// Deployment is the one to work on: see [conn.Deployment.Frugal].
+	Deployment *conn.Deployment
+	// NoLengths, unless empty, says why keys are not to be asked for their lengths or members.
+	NoLengths string
 
 	// databases are those that hold keys.
 	databases []int
@@ -37,7 +38,7 @@ type Survey struct {
 func Ask(ctx context.Context, deployment *conn.Deployment) (*Survey, error) {
 	address := deployment.Address
 	address.DB = nil
-	s := &Survey{Name: address.String(), Told: true}
+	s := &Survey{Name: address.String(), Told: true, Deployment: deployment}
 	var failures []error
 	shards := deployment.Shards()
 	for _, node := range shards {
@@ -64,12 +65,20 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	if connection.Server.Role == conn.RoleReplica {
 		return conn.ErrReplica
 	}
-	if err := connection.Prepare(ctx); err != nil {
-		return err
-	}
 	info, err := connection.Info(ctx, "default")
 	if err != nil {
 		return err
+	}
+	switch room := conn.RoomOf(info); {
+	case room.OnlyFewCommandsFit(connection.Server):
+		s.Deployment, s.NoLengths = deployment.Frugal(), "the server has too little free memory for more commands"
+	case room.EvictsByUse():
+		if err := connection.Prepare(ctx); err != nil {
+			return err
+		}
+		if !connection.NoTouch {
+			s.NoLengths = "on this server that counts as a use of the key, and would change what it evicts"
+		}
 	}
 	if connection.Server.RunID != "" {
 		s.RunIDs = append(s.RunIDs, connection.Server.RunID)
@@ -77,7 +86,6 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	s.Lineage = append(s.Lineage, lineage(connection.Server, info)...)
 	s.Replicas += int64(len(conn.RealReplicas(info.Replicas())))
 	s.Told = s.Told && info != nil
-	s.ReadsCountAsUse = s.ReadsCountAsUse || !connection.NoTouch && conn.RoomOf(info).EvictsByUse()
 	s.cluster = connection.Server.Mode == conn.ModeCluster
 	for _, database := range info.Databases() {
 		s.databases = append(s.databases, database.Index)
