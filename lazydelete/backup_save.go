@@ -126,8 +126,8 @@ func (b *backup) hide(ctx context.Context, batch []journal.Target) (keys []toSav
 	return keys, err
 }
 
-// roomForValues is how many bytes of values one script may return. Strings that
-// have grown far beyond the plan are read afterwards, in pages.
+// roomForValues is how many bytes of values one script may return. Large keys, and
+// those that have grown far beyond the plan, are read afterwards in pages.
 func (b *backup) roomForValues(batch []journal.Target) int64 {
 	const leastRoom = 1 << 10
 	var planned int64
@@ -136,7 +136,7 @@ func (b *backup) roomForValues(batch []journal.Target) int64 {
 	}
 	most := min(b.link.Budget()/3, largeKeyBytes)
 	switch {
-	case planned > most && len(batch) == 1:
+	case batch[0].Action != journal.Unlink, planned > most && len(batch) == 1:
 		return 0
 	case b.guard.oneKeyEach || !b.link.Last().StandsAlone():
 		return max(leastRoom, most/int64(len(batch))) // each key has a script of its own
@@ -210,7 +210,6 @@ func (b *backup) writeWhole(k *toSave) (bool, error) {
 	}
 	key := b.asSaved(k)
 	if k.kind != keyspace.TypeString {
-		defer b.meter.endSaving(&k.Target)
 		return b.payloads.Decode([]byte(k.text), &key, b.file)
 	}
 	if err := b.file.BeginKey(&key); err != nil {

@@ -173,10 +173,10 @@ func (p pass) read(ctx context.Context, cmds ...redis.Cmder) error {
 	if err := p.link.Repeat(ctx, cmds...); err != nil {
 		return err
 	}
-	return p.endIfRefused(cmds...)
+	return p.endIfRefused(ctx, cmds...)
 }
 
-func (p pass) endIfRefused(cmds ...redis.Cmder) error {
+func (p pass) endIfRefused(ctx context.Context, cmds ...redis.Cmder) error {
 	for _, cmd := range cmds {
 		if cmd.Err() == nil || errors.Is(cmd.Err(), redis.Nil) {
 			continue
@@ -184,6 +184,14 @@ func (p pass) endIfRefused(cmds ...redis.Cmder) error {
 		a := &attempt{Target: p.key}
 		if !a.readFailure(cmd.Err()) {
 			return conn.Refusal(cmd)
+		}
+		if a.verdict == replaced { // which is no failure, if the new key is not selected
+			if err := p.guard.look(ctx, []*attempt{a}, reading{}); err != nil {
+				return err
+			}
+			if a.verdict != spared {
+				a.verdict = replaced
+			}
 		}
 		return p.endUnless(a)
 	}

@@ -30,7 +30,7 @@ func (p pass) sweep(ctx context.Context) error {
 		if p.remover.LacksNoValues(t.Type, scan) {
 			continue
 		}
-		if err := p.endIfRefused(scan); err != nil {
+		if err := p.endIfRefused(ctx, scan); err != nil {
 			return err
 		}
 		server := p.link.Last().Process
