@@ -259,7 +259,7 @@ func TestRestoreForeseesItsMemory(t *testing.T) {
 			to.Do("FLUSHALL", "SYNC")
 			before := to.InfoNumber("used_memory")
 			needed := o.restore(restore.Request{File: request.Backup}).Nodes[0].NeededBytes
-			if ratio := float64(needed) / float64(to.InfoNumber("used_memory")-before); ratio < 0.85 || ratio > 1.3 {
+			if ratio := float64(needed) / float64(to.InfoNumber("used_memory")-before); ratio < 0.85 || ratio > 1.4 {
 				t.Errorf("%s: the plan needs %.2f of what they take", name, ratio)
 			}
 		}

@@ -86,8 +86,8 @@ type change struct {
 	commands func(t *journal.Target) [][]any
 	// outsideTransaction, if set, takes their place where there is none.
 	outsideTransaction func(ctx context.Context, t *journal.Target, send conn.Sender) (*redis.Cmd, error)
-	// anySize is for a key that our own work has been shrinking.
-	anySize bool
+	// begun is for a key that our own work has been shrinking, and using. Its size and idle time are not tested.
+	begun bool
 }
 
 // guard changes keys under their own names, each only if it is still as planned.
@@ -131,7 +131,7 @@ func newGuard(ctx context.Context, link *conn.Link, conditions journal.Condition
 	}
 	err := g.tryWatching(ctx, key)
 	if errors.Is(err, conn.ErrRefusal) {
-		return nil, fmt.Errorf("a key's type, size or TTL may change before its turn, and only a script or a transaction can test it in the "+
+		return nil, fmt.Errorf("a key's type, size, TTL or idle time may change before its turn, and only a script or a transaction can test it in the "+
 			"same step that deletes it. Here scripts fail (%v), and %w\nGrant +eval, or choose the keys by name alone", trial.Err(), err) //nolint:errorlint // it must not pass for a reply
 	}
 	return g, err

@@ -14,15 +14,15 @@ import (
 
 // reading says which tests a look at keys makes, beside those of type and TTL.
 type reading struct {
-	// anySize leaves out the test of size.
-	anySize bool
+	// begun is as in [change].
+	begun bool
 	// lengths also holds each key's length against the plan's. That is for a plan
 	// that was confirmed long ago, and can only show that a key was replaced, never that it was not.
 	lengths bool
 }
 
 // questions are the reads that decide one key's verdict. Those that are not needed are nil.
-type questions struct{ kind, ttl, bytes, length *redis.Cmd }
+type questions struct{ kind, ttl, bytes, idle, holders, length *redis.Cmd }
 
 // look gives keys the verdict that they would get now, and changes nothing.
 func (g *guard) look(ctx context.Context, attempts []*attempt, how reading) error {
@@ -46,12 +46,16 @@ func (g *guard) ask(ctx context.Context, attempts []*attempt, how reading) (aske
 	samples := samplesFor(attempts)
 	for _, a := range attempts {
 		length := a.Type.LengthCommand()
-		comparable := a.Length != journal.Unknown || a.Type == keyspace.TypeString
+		// Asking for a length can count as a use.
+		hasLength := (a.Length != journal.Unknown || a.Type == keyspace.TypeString) && g.conditions.IdleSeconds == 0
+		byIdle := g.conditions.IdleSeconds > 0 && !how.begun
 		asked = append(asked, questions{
-			kind:   add(true, "TYPE", a.Name),
-			ttl:    add(g.conditions.Expires != nil, "PTTL", a.Name),
-			bytes:  add(g.conditions.MinBytes > 0 && !how.anySize, "MEMORY", "USAGE", a.Name, "SAMPLES", samples),
-			length: add(how.lengths && length != "" && comparable, length, a.Name),
+			kind:    add(true, "TYPE", a.Name),
+			ttl:     add(g.conditions.Expires != nil, "PTTL", a.Name),
+			bytes:   add(g.conditions.MinBytes > 0 && !how.begun, "MEMORY", "USAGE", a.Name, "SAMPLES", samples),
+			idle:    add(byIdle, "OBJECT", "IDLETIME", a.Name),
+			holders: add(byIdle, "OBJECT", "REFCOUNT", a.Name),
+			length:  add(how.lengths && length != "" && hasLength, length, a.Name),
 		})
 	}
 	return asked, cmds
@@ -70,7 +74,7 @@ func samplesFor(attempts []*attempt) int {
 func (g *guard) judge(attempts []*attempt, asked []questions) error {
 	for i, a := range attempts {
 		q := asked[i]
-		for _, cmd := range []*redis.Cmd{q.kind, q.ttl, q.bytes} {
+		for _, cmd := range []*redis.Cmd{q.kind, q.ttl, q.bytes, q.idle, q.holders} {
 			if cmd != nil && cmd.Err() != nil && !errors.Is(cmd.Err(), redis.Nil) && !conn.ConcernsKeyOnly(cmd.Err()) {
 				return conn.Refusal(cmd)
 			}
@@ -83,7 +87,8 @@ func (g *guard) judge(attempts []*attempt, asked []questions) error {
 			a.verdict = missing
 		case len(g.conditions.Types) > 0 && !slices.Contains(g.conditions.Types, kind.String()),
 			q.ttl != nil && *g.conditions.Expires != (conn.IntOf(q.ttl) >= 0),
-			q.bytes != nil && conn.IntOf(q.bytes) < g.conditions.MinBytes:
+			q.bytes != nil && conn.IntOf(q.bytes) < g.conditions.MinBytes,
+			q.idle != nil && (conn.IntOf(q.idle) < g.conditions.IdleSeconds || conn.IntOf(q.holders) > 1):
 			a.verdict = spared
 		case kind != a.Type, q.length != nil && q.length.Err() == nil && looksReplaced(a.Target, conn.IntOf(q.length)):
 			a.verdict = replaced

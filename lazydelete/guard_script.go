@@ -63,8 +63,12 @@ func (g *guard) unmet(attempts []*attempt, c *change) string {
 	if expires := g.conditions.Expires; expires != nil {
 		tests = append(tests, fmt.Sprintf("(redis.call('PTTL', key) >= 0) ~= %t", *expires))
 	}
-	if least := g.conditions.MinBytes; least > 0 && !c.anySize {
+	if least := g.conditions.MinBytes; least > 0 && !c.begun {
 		tests = append(tests, fmt.Sprintf("(redis.call('MEMORY', 'USAGE', key, 'SAMPLES', %d) or 0) < %d", samplesFor(attempts), least))
+	}
+	if least := g.conditions.IdleSeconds; least > 0 && !c.begun {
+		// Keys that hold the same small number may share one value, and so one idle time, which says nothing of each.
+		tests = append(tests, fmt.Sprintf("redis.call('OBJECT', 'IDLETIME', key) < %d or redis.call('OBJECT', 'REFCOUNT', key) > 1", least))
 	}
 	return strings.Join(tests, " or ")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"redisops/internal/keylist"
 	"redisops/internal/keyspace"
@@ -219,4 +220,30 @@ func TestQueuesAreRefusedUnlessMeant(t *testing.T) {
 	same(t, "label", "Sidekiq", o.plan(outright).Description.Largest[0].Queue)
 	same(t, "kinds of queue", 2, len(o.plan(allowed).Description.Queues))
 	same(t, "a name alone makes no queue", 1, o.delete(matching("schedule")).Keys)
+}
+
+func TestKeyThatWasUsedSinceThePlanIsSpared(t *testing.T) {
+	t.Parallel()
+	redistest.EachMainBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t)
+		for _, address := range []string{server.Addr, asUser(server, "~*", "-eval")} {
+			server.Do("FLUSHALL")
+			for _, fate := range []string{"cold:", "used:", "warm:"} {
+				fillKey(server, fate+"hash", "hash", 200)
+				server.Do("SET", fate+"string", "text")
+			}
+			for _, name := range []string{"cold:hash", "cold:string", "used:hash", "used:string"} {
+				server.Do("RESTORE", name, 0, server.Do("DUMP", name).Val(), "REPLACE", "IDLETIME", 5000)
+			}
+			o := newOperator(t, address)
+			request := o.withBackup(matching("*"))
+			request.Filter.Idle = time.Hour
+			plan := o.plan(request)
+			server.Do("HGET", "used:hash", "m1")
+			server.Do("GET", "used:string")
+			receipt := o.execute(plan)
+			same(t, "deleted and spared", [2]int64{2, 2}, [2]int64{receipt.Keys, receipt.Spared})
+			same(t, "keys", []string{"used:hash", "used:string", "warm:hash", "warm:string"}, slices.Sorted(maps.Keys(digests(server))))
+		}
+	})
 }

@@ -88,7 +88,7 @@ func (p pass) checkResumable(ctx context.Context) error {
 		}
 	}
 	a := &attempt{Target: &expected}
-	if err := p.guard.look(ctx, []*attempt{a}, reading{lengths: true, anySize: at.Begun}); err != nil {
+	if err := p.guard.look(ctx, []*attempt{a}, reading{lengths: true, begun: at.Begun}); err != nil {
 		return err
 	}
 	return p.endUnless(a)
@@ -149,7 +149,7 @@ type applier func(ctx context.Context, attempts []*attempt, c *change, announce 
 func (p pass) step(ctx context.Context, next journal.Pass, c *change, apply applier, count func(replies []any) int64) (int64, error) {
 	before := p.job.Pass()
 	next.Begun, next.Removed = true, before.Removed
-	c.anySize = before.Begun
+	c.begun = before.Begun
 	a := &attempt{Target: p.key}
 	failure := apply(ctx, []*attempt{a}, c, func() error { return p.job.AnnounceStep(p.key, next) })
 

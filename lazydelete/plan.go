@@ -13,6 +13,7 @@ package lazydelete
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -69,6 +70,13 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 	servers, err := primaries.Ask(ctx, deployment)
 	if err != nil {
 		return nil, err
+	}
+	if request.Filter.Idle > 0 && servers.ReadsCountAsUse {
+		if request.InPlace || request.Members != "" {
+			return nil, errors.New("on this server, reading a key's elements resets its idle time, so --idle cannot be tested again " +
+				"before they are removed: list the keys with `redisops keys --idle`, and give the list to --from")
+		}
+		servers.NoLengths = "on this server that would reset the idle times by which the keys are chosen"
 	}
 	p := &Plan{deployment: servers.Deployment, options: options, servers: servers}
 	defer p.closeAfter(&err)

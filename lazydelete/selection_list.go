@@ -80,6 +80,9 @@ func (s *selection) noteSource(source string) {
 	}
 }
 
+var errUntestable = errors.New("the server does not tell what the filter asks " +
+	"(grant +pttl +memory|usage +object|idletime; under an LFU policy there are no idle times)")
+
 func (s *selection) measureList(ctx context.Context, listed journal.Targets) error {
 	header, options := &s.draft.header, s.plan.options
 	link := s.plan.readingLink(header.DB, header.Run, options.RetryFor)
@@ -150,6 +153,9 @@ func (s *selection) measureShard(ctx context.Context, link *conn.Link, p *conn.P
 			s.refusal = fmt.Errorf("the server answered %w", failures[i])
 		case !keys[i].Known.Has(keyspace.FieldType):
 			s.unmeasured.add([]byte(t.Name))
+		case !keys[i].Known.Has(s.request.Filter.Needs().Every):
+			s.unmeasured.add([]byte(t.Name))
+			s.refusal = errUntestable
 		case t.Type != keyspace.TypeUnknown && t.Type != keys[i].Type:
 			s.otherType.add([]byte(t.Name))
 		case s.request.Filter.Keeps(&keys[i]):

@@ -46,9 +46,6 @@ type DeleteOptions struct {
 
 // Delete plans a deletion on the request's one server, and carries it out once it is approved.
 func Delete(ctx context.Context, q Request, options DeleteOptions) (*render.Report, error) {
-	if q.Selection.Idle > 0 {
-		return nil, errors.New("delete does not take --idle: list the keys with `redisops keys --idle`, and give the list to --from")
-	}
 	return q.run(ctx, "delete", func(j *job) error {
 		plan, err := j.planDeletion(&options)
 		if err != nil {

@@ -43,11 +43,13 @@ type Conditions struct {
 	MinBytes int64    `json:"min_bytes,omitempty"`
 	// Expires is nil for keys with and without a TTL.
 	Expires *bool `json:"expires,omitempty"`
+	// IdleSeconds is the least that a key must have gone unused.
+	IdleSeconds int64 `json:"idle_seconds,omitempty"`
 }
 
 // ConditionsOf returns those of a filter.
 func ConditionsOf(filter *keyspace.Filter) Conditions {
-	c := Conditions{MinBytes: filter.MinBytes, Expires: filter.Expires}
+	c := Conditions{MinBytes: filter.MinBytes, Expires: filter.Expires, IdleSeconds: filter.IdleSeconds()}
 	for _, t := range filter.Types {
 		c.Types = append(c.Types, t.String())
 	}
@@ -55,7 +57,9 @@ func ConditionsOf(filter *keyspace.Filter) Conditions {
 }
 
 // IsZero reports whether keys were chosen by name alone.
-func (c Conditions) IsZero() bool { return len(c.Types) == 0 && c.MinBytes == 0 && c.Expires == nil }
+func (c Conditions) IsZero() bool {
+	return len(c.Types) == 0 && c.MinBytes == 0 && c.Expires == nil && c.IdleSeconds == 0
+}
 
 // DescendsTo reports whether a server with these IDs holds the data set that the job was planned on.
 func (h *Header) DescendsTo(lineage []string) bool { return shareAny(h.Lineage, lineage) }

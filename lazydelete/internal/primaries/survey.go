@@ -25,6 +25,8 @@ type Survey struct {
 	Replicas int64
 	// Deployment is the one to work on: see [conn.Deployment.Frugal].
 	Deployment *conn.Deployment
+	// ReadsCountAsUse says that reading a key resets its idle time on one of them.
+	ReadsCountAsUse bool
 	// NoLengths, unless empty, says why keys are not to be asked for their lengths or members.
 	NoLengths string
 
@@ -69,17 +71,15 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	if err != nil {
 		return err
 	}
-	switch room := conn.RoomOf(info); {
-	case room.OnlyFewCommandsFit(connection.Server):
+	room := conn.RoomOf(info)
+	if room.OnlyFewCommandsFit(connection.Server) {
 		s.Deployment, s.NoLengths = deployment.Frugal(), "the server has too little free memory for more commands"
-	case room.EvictsByUse():
-		if err := connection.Prepare(ctx); err != nil {
-			return err
-		}
-		if !connection.NoTouch {
-			s.NoLengths = "on this server that counts as a use of the key, and would change what it evicts"
-		}
+	} else if err := connection.Prepare(ctx); err != nil {
+		return err
+	} else if !connection.NoTouch && room.EvictsByUse() {
+		s.NoLengths = "on this server that counts as a use of the key, and would change what it evicts"
 	}
+	s.ReadsCountAsUse = s.ReadsCountAsUse || !connection.NoTouch
 	if connection.Server.RunID != "" {
 		s.RunIDs = append(s.RunIDs, connection.Server.RunID)
 	}
