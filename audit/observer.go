@@ -67,7 +67,7 @@ func (o *Observer) Needs() keyspace.Needs {
 
 // ObserveName implements [pattern.Analysis].
 func (o *Observer) ObserveName(k *keyspace.Key, name *pattern.Name) {
-	shard, owner := o.shardOf(k.Shard), name.Owner().OfType(k.Type)
+	shard, owner := o.shardOf(k.Shard), name.OwnerAs(k.Type)
 	t := shard.totals
 	t.keys++
 	t.missing |= ^k.Known & (keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry)

@@ -114,7 +114,7 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 		// Some frameworks are told from such names only by the length of an id.
 		form.owner = l.trusted(name.Owner())
 	}
-	if form.owner.NamedFromValues() {
+	if form.owner.Framework == "" || form.owner.NamedFromValues() {
 		judgeContent(f, k, name)
 	}
 	if form.owner.Framework != "" {
@@ -150,10 +150,10 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 // judgeContent looks for what should not have got into a name.
 func judgeContent(f *family, k *keyspace.Key, name *pattern.Name) {
 	form := &f.form
-	// A framework's index must have the user's name in its own.
-	isIndex := form.owner.Managed() && form.owner.Role == ""
-	if form.traits&hasBinary == 0 && !isIndex && mayBePersonal(name, form.traits) {
-		if kind, _, _ := findPersonal(name.Text, 0); kind != "" {
+	if form.traits&hasBinary == 0 && mayBePersonal(name, form.traits) {
+		// A framework's index must have the user's name in its own.
+		isIndex := form.owner.Managed() && form.owner.Role == ""
+		if kind, _, _ := findPersonal(name.Text, 0); kind != "" && !isIndex {
 			f.note(personalData, kind, k)
 		}
 	}

@@ -110,17 +110,21 @@ func (o Owner) AdviceWhenBig() string {
 // OfType drops a framework's claim that the key's type refutes: a hash named
 // "schedule" is not Sidekiq's. An unknown type refutes nothing.
 func (o Owner) OfType(t keyspace.Type) Owner {
-	if only := o.facts().only; only != keyspace.TypeUnknown && t != keyspace.TypeUnknown && t != only {
+	if o.kind.isRefutedBy(t) {
 		return Owner{}
 	}
 	return o
+}
+
+func (k *keyKind) isRefutedBy(t keyspace.Type) bool {
+	return k != nil && k.only != keyspace.TypeUnknown && t != keyspace.TypeUnknown && t != k.only
 }
 
 // OwnerOf returns the owner of one key. For many keys, reuse a [Name].
 func OwnerOf(name []byte, t keyspace.Type) Owner {
 	var n Name
 	n.Read(name)
-	return n.Owner().OfType(t)
+	return n.OwnerAs(t)
 }
 
 // under puts each of the prefixes before each of the shapes. Both are apart by

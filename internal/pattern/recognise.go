@@ -93,20 +93,31 @@ func (r *shapeRule) matches(shape []byte) bool {
 }
 
 // Owner returns the framework that the name belongs to, and its role.
-func (n *Name) Owner() Owner {
+func (n *Name) Owner() Owner { return *n.findOwner() }
+
+// OwnerAs is [Name.Owner] and [Owner.OfType] in one, which is quicker for every key of a walk.
+func (n *Name) OwnerAs(t keyspace.Type) Owner {
+	owner := n.findOwner()
+	if owner.kind.isRefutedBy(t) {
+		owner = &nobody
+	}
+	return *owner
+}
+
+func (n *Name) findOwner() *Owner {
 	if n.owner == nil {
 		n.owner = shapeOwner(n.shape)
 	}
 	if n.owner.Framework == "" || n.owner == &springCacheEntry {
-		return *cmp.Or(n.ownerByIDs(), n.owner)
+		return cmp.Or(n.ownerByIDs(), n.owner)
 	}
-	return *n.owner
+	return n.owner
 }
 
 // ownerByIDs recognises the names whose shape does not tell. It returns nil for any other.
 func (n *Name) ownerByIDs() *Owner {
 	switch {
-	case len(n.IDs) == 0:
+	case len(n.IDs) == 0, len(n.IDs) == 1 && n.IDs[0].Class != Binary:
 	case n.isSidekiqProcess():
 		return &sidekiqProcess
 	case n.isSidekiqHistogram():
@@ -121,7 +132,7 @@ func (n *Name) ownerByIDs() *Owner {
 // owner, or nil. A Redisson object or a Celery queue has whatever plain name it
 // was given, so only such a companion shows whose it is.
 func (n *Name) MainKey() ([]byte, Owner) {
-	switch n.Owner().Framework {
+	switch n.findOwner().Framework {
 	case redisson:
 		tag, _ := keyspace.HashTag(n.Text)
 		return tag, redissonObject
