@@ -49,6 +49,8 @@ type Top struct {
 	limits keyspace.Limits
 	order  Order
 	ranked *ranking
+	// leastBytes spares most keys the ranking: a smaller one cannot enter it.
+	leastBytes int64
 
 	selected, over, tombstones amount
 	byLengthOnly, unjudged     int64
@@ -71,13 +73,22 @@ func (t *Top) Needs() keyspace.Needs {
 	return keyspace.Needs{Every: keyspace.FieldBytes, Large: keyspace.FieldsOfRow, Limits: t.limits, Top: t.size}
 }
 
+// Cheap implements [keyspace.CheapObserver].
+func (*Top) Cheap() bool { return true }
+
 // Observe implements [keyspace.Observer].
 func (t *Top) Observe(k *keyspace.Key) {
-	if repeated := t.ranked.offer(k); repeated {
-		return
+	if k.Bytes >= t.leastBytes || !k.Known.Has(keyspace.FieldBytes) {
+		if repeated := t.ranked.offer(k); repeated {
+			return
+		}
+		if last := t.ranked.keys.Last(); last != nil && t.order == ByBytes && last.Known.Has(keyspace.FieldBytes) {
+			t.leastBytes = last.Bytes
+		}
 	}
 	t.selected.add(k)
 	switch {
+	case t.limits.FarWithin(k):
 	case t.limits.Within(k):
 	case t.limits.OverSize(k):
 		t.over.add(k)

@@ -34,7 +34,12 @@ func (l *Limits) OverLength(k *Key) bool {
 }
 
 // Over reports whether k is a bigkey.
-func (l *Limits) Over(k *Key) bool { return l.OverSize(k) || l.OverLength(k) }
+func (l *Limits) Over(k *Key) bool { return !l.FarWithin(k) && (l.OverSize(k) || l.OverLength(k)) }
+
+// FarWithin is a quick test that most keys pass. Those that do are [Limits.Within].
+func (l *Limits) FarWithin(k *Key) bool {
+	return k.Known.Has(FieldType|FieldBytes|FieldLength) && k.Bytes <= l.CollectionBytes && k.Length <= min(l.StringBytes, l.Elements)
+}
 
 // Within reports whether k is known to be under every limit. A key of which too
 // little was learned is neither within the limits nor over them.

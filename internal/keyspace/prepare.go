@@ -31,16 +31,3 @@ func prepare(filled <-chan batch, observers []Observer) <-chan preparedBatch {
 	}()
 	return prepared
 }
-
-// Ahead moves all of an observer's work to the preparing goroutine, which evens
-// the load when the other observers are busy. It must share no state with them.
-func Ahead(observer Observer) Observer { return ahead{observer} }
-
-type ahead struct{ Observer }
-
-func (a ahead) Prepare(keys []Key) (observe func()) {
-	for i := range keys {
-		a.Observe(&keys[i])
-	}
-	return func() {}
-}

@@ -77,37 +77,48 @@ func learn[T string | int64 | uint8](into, saved *T, field Fields) Fields {
 // RowEncoder holds the scratch space for encoding rows.
 type RowEncoder struct {
 	spelled []byte
-	// source is the spelled name of shard, which many rows in a row share.
-	shard  *Shard
-	source []byte
+	// The name of shard, which many rows in a row share: spelled, and then as each format has it.
+	shard                         *Shard
+	source, jsonSource, csvSource []byte
 	// Streamed calls the mark "over_limits" instead of "big". `delete --from` takes
 	// every row of `keys` but only the big ones of `bigkeys`, and tells them apart by this.
 	Streamed bool
 }
 
-func (e *RowEncoder) spell(name []byte) []byte {
-	if IsPlain(name) {
-		return name
+// AppendJSONName appends a name in the key spelling, as a JSON string.
+func (e *RowEncoder) AppendJSONName(dst, name []byte) []byte {
+	if hasPlainEnds(name) && IsSimple(name) {
+		return append(append(append(dst, '"'), name...), '"')
 	}
-	e.spelled = AppendQuoted(e.spelled[:0], name)
-	return e.spelled
+	e.spelled = AppendSpelled(e.spelled[:0], name)
+	return appendJSONText(dst, e.spelled)
 }
 
-// spellForCSV also quotes a name that a spreadsheet would save as another key's.
-func (e *RowEncoder) spellForCSV(name []byte) []byte {
-	if IsPlain(name) && !SpreadsheetChanges(name) {
-		return name
+// appendCSVName also quotes a name that a spreadsheet would save as another key's.
+func (e *RowEncoder) appendCSVName(dst, name []byte) []byte {
+	if hasPlainEnds(name) && !SpreadsheetChanges(name) {
+		if IsSimple(name) && !beginsFormula(name) {
+			return append(dst, name...)
+		}
+		if isPrintable(name) {
+			return AppendCSVText(dst, name)
+		}
 	}
 	e.spelled = AppendQuoted(e.spelled[:0], name)
-	return e.spelled
+	return AppendCSVText(dst, e.spelled)
 }
 
 // SpellSource spells a shard's name. The result holds until the next call.
 func (e *RowEncoder) SpellSource(shard *Shard) []byte {
+	e.setShard(shard)
+	return e.source
+}
+
+func (e *RowEncoder) setShard(shard *Shard) {
 	if shard != e.shard {
 		e.shard, e.source = shard, AppendSpelled(e.source[:0], []byte(shard.Name))
+		e.jsonSource, e.csvSource = appendJSONText(e.jsonSource[:0], e.source), AppendCSVText(e.csvSource[:0], e.source)
 	}
-	return e.source
 }
 
 // SpellText makes a module's name as safe to print as a key name.
@@ -118,12 +129,15 @@ func (e *RowEncoder) SpellText(text string) []byte {
 
 // AppendJSON appends a row as one object.
 func (e *RowEncoder) AppendJSON(dst []byte, k *Key, big bool) []byte {
-	dst = strconv.AppendInt(append(dst, `{"db":`...), int64(k.DB), 10)
-	dst = appendJSONText(append(dst, `,"key":`...), e.spell(k.Name))
-	if dst = append(dst, `,"type":`...); k.Known.Has(FieldType) {
-		dst = appendJSONText(dst, e.SpellText(k.TypeName()))
-	} else {
+	dst = AppendInt(append(dst, `{"db":`...), int64(k.DB))
+	dst = e.AppendJSONName(append(dst, `,"key":`...), k.Name)
+	switch dst = append(dst, `,"type":`...); {
+	case !k.Known.Has(FieldType):
 		dst = append(dst, "null"...)
+	case k.Type == TypeModule:
+		dst = appendJSONText(dst, e.SpellText(k.TypeName()))
+	default:
+		dst = append(append(append(dst, '"'), k.Type.String()...), '"')
 	}
 	if dst = append(dst, `,"encoding":`...); k.Known.Has(FieldEncoding) {
 		dst = append(append(append(dst, '"'), k.Encoding.String()...), '"')
@@ -154,7 +168,8 @@ func (e *RowEncoder) AppendJSON(dst []byte, k *Key, big bool) []byte {
 		dst = strconv.AppendInt(append(dst, `,"frequency":`...), int64(k.Frequency), 10)
 	}
 	if k.Shard != nil {
-		dst = appendJSONText(append(dst, `,"source":`...), e.SpellSource(k.Shard))
+		e.setShard(k.Shard)
+		dst = append(append(dst, `,"source":`...), e.jsonSource...)
 	}
 	return append(dst, '}')
 }
@@ -180,10 +195,14 @@ const RowCSVHeader = "db,key,type,encoding,bytes,length,expires_at,estimated,big
 // AppendCSV leaves what is unknown empty, except for the expiry, where empty
 // means that there is none.
 func (e *RowEncoder) AppendCSV(dst []byte, k *Key, big bool) []byte {
-	dst = append(strconv.AppendInt(dst, int64(k.DB), 10), ',')
-	dst = append(AppendCSVText(dst, e.spellForCSV(k.Name)), ',')
-	if k.Known.Has(FieldType) {
+	dst = append(AppendInt(dst, int64(k.DB)), ',')
+	dst = append(e.appendCSVName(dst, k.Name), ',')
+	switch {
+	case !k.Known.Has(FieldType):
+	case k.Type == TypeModule:
 		dst = AppendCSVText(dst, e.SpellText(k.TypeName()))
+	default:
+		dst = append(dst, k.Type.String()...)
 	}
 	if dst = append(dst, ','); k.Known.Has(FieldEncoding) {
 		dst = append(dst, k.Encoding.String()...)
@@ -200,7 +219,8 @@ func (e *RowEncoder) AppendCSV(dst []byte, k *Key, big bool) []byte {
 	dst = AppendKnown(append(dst, ','), k.Idle, k.Known.Has(FieldIdle), "")
 	dst = AppendKnown(append(dst, ','), int64(k.Frequency), k.Known.Has(FieldFrequency), "")
 	if dst = append(dst, ','); k.Shard != nil {
-		dst = AppendCSVText(dst, e.SpellSource(k.Shard))
+		e.setShard(k.Shard)
+		dst = append(dst, e.csvSource...)
 	}
 	return dst
 }
@@ -210,13 +230,30 @@ func AppendKnown(dst []byte, n int64, known bool, unknown string) []byte {
 	if !known {
 		return append(dst, unknown...)
 	}
+	return AppendInt(dst, n)
+}
+
+// AppendInt appends n in decimal. Most sizes and lengths are too short to be worth a call of strconv.
+func AppendInt(dst []byte, n int64) []byte {
+	switch u := uint64(n); {
+	case u < 10:
+		return append(dst, byte('0'+u))
+	case u < 100:
+		return append(dst, byte('0'+u/10), byte('0'+u%10))
+	case u < 1000:
+		return append(dst, byte('0'+u/100), byte('0'+u/10%10), byte('0'+u%10))
+	}
 	return strconv.AppendInt(dst, n, 10)
+}
+
+func beginsFormula(text []byte) bool {
+	return len(text) > 0 && (text[0] == '=' || text[0] == '+' || text[0] == '-' || text[0] == '@')
 }
 
 // AppendCSVText appends printable text as one field. Text that a spreadsheet
 // would take for a formula is first put in the quoted key spelling.
 func AppendCSVText(dst, text []byte) []byte {
-	if len(text) > 0 && (text[0] == '=' || text[0] == '+' || text[0] == '-' || text[0] == '@') {
+	if beginsFormula(text) {
 		text = AppendQuoted(nil, text)
 	}
 	// Semicolons are quoted as well: spreadsheets in many locales split at them.

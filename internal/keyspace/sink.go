@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -15,6 +16,8 @@ const (
 	batchesPerShard = 4
 	// A lone shard has more, so that no stage waits while another is descheduled.
 	batchesOfLoneShard = 8
+	// A batch that is not handed over stays in the processor's first-level cache.
+	keptBatchKeys = 128
 )
 
 // Progress counts work for a display on another goroutine to draw. The unit is
@@ -37,8 +40,12 @@ type Sink struct {
 	// keys and nameBytes say how much of batch is in use.
 	batch           batch
 	keys, nameBytes int
-	free            chan batch
-	filled          chan<- batch
+	cheap           *cheapObservers
+	// free and filled are nil if there are only cheap observers.
+	free   chan batch
+	filled chan<- batch
+	// fullKeys is how many keys make a batch.
+	fullKeys int
 	// names and copies are nil where there is no other shard to compare with.
 	names  *nameSketch
 	copies *copyWatch
@@ -103,7 +110,7 @@ func (s *Sink) Commit() {
 	}
 	s.keys++
 	s.nameBytes += len(k.Name)
-	if s.keys == batchKeys || s.nameBytes >= batchNameBytes {
+	if s.keys == s.fullKeys || s.nameBytes >= batchNameBytes {
 		s.Flush()
 	}
 }
@@ -132,17 +139,19 @@ func (s *Sink) Flush() {
 		return
 	}
 	s.batch.keys = s.batch.keys[:s.keys]
-	s.filled <- s.batch
-	s.batch, s.keys, s.nameBytes = <-s.free, 0, 0
-	s.batch.keys = s.batch.keys[:cap(s.batch.keys)]
+	s.cheap.observe(s.batch.keys)
+	if s.filled != nil {
+		s.filled <- s.batch
+		s.batch = <-s.free
+	}
+	s.batch.keys, s.keys, s.nameBytes = s.batch.keys[:cap(s.batch.keys)], 0, 0
 	if len(s.batch.names) > 2*batchNameBytes {
 		s.batch = batch{home: s.free} // one giant name must not pin its memory
 	}
 }
 
-func (s *Sink) open(filled chan<- batch, batches int) {
-	s.filled = filled
-	s.selective = s.names != nil || !reflect.ValueOf(*s.Filter).IsZero()
+func (s *Sink) handOverTo(filled chan<- batch, batches int) {
+	s.filled, s.fullKeys = filled, batchKeys
 	s.free = make(chan batch, batches)
 	s.batch = batch{home: s.free}
 	for range batches - 1 {
@@ -152,6 +161,8 @@ func (s *Sink) open(filled chan<- batch, batches int) {
 
 // fillFrom scans the source. A shard that the filter cannot judge counts as not read.
 func (s *Sink) fillFrom(ctx context.Context, source Source) error {
+	s.selective = s.names != nil || !reflect.ValueOf(*s.Filter).IsZero()
+	s.fullKeys = cmp.Or(s.fullKeys, keptBatchKeys)
 	ctx, s.refuse = context.WithCancelCause(ctx)
 	defer s.refuse(nil)
 	err := source.Scan(ctx, s)

@@ -29,9 +29,14 @@ func AppendSpelled(dst, name []byte) []byte {
 
 // IsPlain reports whether a name is spelled as it is.
 func IsPlain(name []byte) bool {
-	if len(name) == 0 || name[0] == '"' || name[0] == ' ' || name[len(name)-1] == ' ' {
-		return false
-	}
+	return hasPlainEnds(name) && (IsSimple(name) || isPrintable(name))
+}
+
+func hasPlainEnds(name []byte) bool {
+	return len(name) > 0 && name[0] != '"' && name[0] != ' ' && name[len(name)-1] != ' '
+}
+
+func isPrintable(name []byte) bool {
 	for i := 0; i < len(name); {
 		if name[i]-' ' <= '~'-' ' {
 			i++

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -50,6 +51,10 @@ func SpreadsheetChanges(name []byte) bool {
 	if letters > 0 && letters < len(name) && name[letters] == ':' {
 		return false
 	}
+	// So does a sign that no number or date has, unless the name begins like a quotation or an error value.
+	if len(name) > 0 && name[0] != '\'' && name[0] != '#' && slices.ContainsFunc(name, isTextSign) {
+		return false
+	}
 	text := string(bytes.ToLower(name))
 	switch {
 	case text == "" || isShortInteger(text):
@@ -58,6 +63,14 @@ func SpreadsheetChanges(name []byte) bool {
 		return true
 	}
 	return looksLikeNumberOrDate(text)
+}
+
+func isTextSign(c byte) bool {
+	switch c {
+	case '_', '{', '}', '[', ']', '|', '@', '#', '*', '=', '&', '!', '?', ';', '<', '>', '~', '^', '\\', '"':
+		return true
+	}
+	return false
 }
 
 // isShortInteger reports whether text is a number that comes back as it was. From
@@ -80,7 +93,7 @@ func looksLikeNumberOrDate(text string) bool {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text)
-		if strings.ContainsRune(`_{}[]|@#*=&!?;<>~^\"`, r) {
+		if r < utf8.RuneSelf && isTextSign(byte(r)) {
 			return false
 		}
 		sawDigit, text = sawDigit || unicode.IsDigit(r), text[size:]

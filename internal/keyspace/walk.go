@@ -29,7 +29,8 @@ type Summary struct {
 
 // Walk reads the sources side by side and shows every selected key to each
 // observer, on the calling goroutine. Keys of one shard keep their order. A
-// [Preparer] does part of its work on another, and may reorder a batch.
+// [Preparer] does part of its work on another, and may reorder a batch; a
+// [CheapObserver] does all of it on the sources' own.
 //
 // A source that fails, or is stopped by ctx, leaves a gap in its shard, and the
 // result is partial. Walk returns an error only when there is no result: no
@@ -42,6 +43,8 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 	if pass.Progress == nil {
 		pass.Progress = new(Progress)
 	}
+
+	cheap, observers := splitCheap(observers)
 
 	summary := &Summary{Shards: make([]*Shard, len(pass.Sources))}
 	sketches := make([]*nameSketch, len(pass.Sources))
@@ -67,8 +70,10 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 			}
 			scans.Go(func() error {
 				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress}
-				sink.names, sink.copies = sketches[i], copies
-				sink.open(filled, batches)
+				sink.names, sink.copies, sink.cheap = sketches[i], copies, cheap
+				if len(observers) > 0 {
+					sink.handOverTo(filled, batches)
+				}
 				failures[i] = sink.fillFrom(reading, source)
 				if sink.names != nil {
 					copies.report(sink.Shard, sink.names, true)

@@ -5,7 +5,6 @@ import (
 
 	"redisops/bigkey"
 	"redisops/cmd/internal/render"
-	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/keydesign"
 )
@@ -61,7 +60,7 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 	if j.baseline != nil && j.baseline.Memory == nil {
 		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
 	}
-	summary, err := j.walk(keyspace.Ahead(largest), miner.Observer(memory, linter, a.observer))
+	summary, err := j.walk(largest, miner.Observer(memory, linter, a.observer))
 	if err != nil {
 		return rule.Result{}, err
 	}

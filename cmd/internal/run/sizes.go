@@ -36,6 +36,9 @@ func (s *sizeRules) Observe(k *keyspace.Key) {
 	}
 }
 
+// Cheap implements [keyspace.CheapObserver].
+func (s *sizeRules) Cheap() bool { return !s.everyKey }
+
 // walkWithSizeRules adds the rules on sizes to a walk, if they can fail the run.
 func (j *job) walkWithSizeRules(observers ...keyspace.Observer) (*keyspace.Summary, error) {
 	if !j.gates() {
