@@ -12,7 +12,7 @@ import (
 func BenchmarkAudit(b *testing.B) {
 	table := newResults(b, "audit without --scan, whole process", "Target", "Nodes", "Time")
 	add := func(label string, nodes int, target string) {
-		took := redisops(b, "audit", target, "--fail-on", "never").best(b).Wall
+		took := redisops(b, "audit", target, "--fail-on", "never").median(b).Wall
 		cell := seconds(took)
 		// Nodes are asked side by side, so the bound for one holds for all together.
 		if took >= 100*time.Millisecond {

@@ -11,7 +11,7 @@ func BenchmarkDumpCheck(b *testing.B) {
 	table := newResults(b, "check with HTML output on dumps", "Dump", "redisops check", "rdb -c bigkey", "Speed-up", "Page")
 	page := filepath.Join(b.TempDir(), "report.html")
 	for _, s := range mainShapes {
-		ours, theirs := redisops(b, "check", s.dump(b), "--fail-on", "never", "--output", page).best(b), peerBigkeys(b, s)
+		ours, theirs := redisops(b, "check", s.dump(b), "--fail-on", "never", "--output", page).median(b), peerBigkeys(b, s)
 		written, err := os.Stat(page)
 		must(b, err)
 		table.add(s.name, ours.within(128), theirs.String(), speedup(ours.Wall, theirs.Wall, 3), fmt.Sprintf("%d KiB", written.Size()>>10))

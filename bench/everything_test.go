@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,38 +15,6 @@ import (
 
 	"redisops/internal/redistest"
 )
-
-// otherShapes are keyspaces that no speed target is set on.
-var otherShapes = []shape{
-	{"long-names", func(f *filler) {
-		for i := range 500_000 {
-			f.send("SET", fmt.Sprintf("api:response:https://%s.example/v2/%s/%d/%s?token=%s&trace=%s",
-				f.word(), f.word(), i, f.uuid(), f.hex(64), f.hex(96)), f.hex(16))
-		}
-	}},
-	{"many-databases", func(f *filler) {
-		for i := range 1_000_000 {
-			if i%62_500 == 0 {
-				f.send("SELECT", i/62_500)
-			}
-			f.send("SET", fmt.Sprintf("%s:%s:%d", f.word(), f.word(), i), f.hex(48), "EXAT", f.expiry())
-		}
-	}},
-	{"small-collections", func(f *filler) {
-		for i := range 750_000 {
-			id := strconv.Itoa(i)
-			f.send("HSET", "game:player:"+id, "level", f.IntN(99), "name", f.word())
-			f.send("SADD", "game:friends:"+id, f.IntN(1e6), f.IntN(1e6), f.IntN(1e6))
-			f.send("ZADD", "game:scores:"+id, f.Float64(), f.word(), f.Float64(), f.hex(6))
-			f.send("RPUSH", "game:inbox:"+id, f.word(), f.word(), f.word())
-		}
-	}},
-	{"compressed-names", func(f *filler) {
-		for i := range 1_000_000 {
-			f.send("SET", strings.Repeat("com.example.shop.", 4)+f.word()+":"+strconv.Itoa(i), strings.Repeat(f.word(), 20))
-		}
-	}},
-}
 
 // readingVerbs are the command lines that read a whole source, less the source.
 var readingVerbs = [][]string{{"bigkeys"}, {"keys"}, {"memory"}, {"lint"}, {"check"}}
@@ -72,12 +39,10 @@ func eachVerb(label string, verbs [][]string, run func(verb []string) string) []
 var dumpVerbs = append(slices.Clone(readingVerbs), []string{"export"})
 
 func BenchmarkOtherShapes(b *testing.B) {
-	table := newResults(b, "Other shapes of keyspace", append(verbColumns("Dump", dumpVerbs), "rdb -c bigkey", "bigkeys speed-up")...)
-	for _, s := range otherShapes {
-		row := eachVerb(s.label(b), dumpVerbs, func(verb []string) string { return redisops(b, append(verb, s.dump(b))...).best(b).String() })
-		theirs := peerBigkeys(b, s)
-		table.add(append(row, theirs.String(), speedup(redisops(b, "bigkeys", s.dump(b)).best(b).Wall, theirs.Wall, 0))...)
-	}
+	table := newResults(b, "Other shapes of keyspace", verbColumns("Dump", dumpVerbs)...)
+	eachShape(b, otherShapes, func(b *testing.B, s shape) {
+		table.add(eachVerb(s.label(b), dumpVerbs, func(verb []string) string { return redisops(b, append(verb, s.dump(b))...).median(b).String() })...)
+	})
 }
 
 func BenchmarkTenfold(b *testing.B) {
@@ -149,7 +114,7 @@ var reportFormats = []string{"table", "json", "csv", "markdown", "html", "promet
 func BenchmarkFormats(b *testing.B) {
 	table := newResults(b, "Each format", "Command", "Example dump", "tiny")
 	add := func(args ...string) {
-		small := redisops(b, append(slices.Clip(args), exampleDump())...).best(b)
+		small := redisops(b, append(slices.Clip(args), exampleDump())...).median(b)
 		table.add(strings.Join(args, " "), small.quick(), redisops(b, append(slices.Clip(args), tiny.dump(b))...).once(b).String())
 	}
 	for _, format := range []string{"table", "csv", "jsonl"} {
@@ -183,7 +148,7 @@ func BenchmarkTinyInputs(b *testing.B) {
 	}
 	dump := server.Save()
 	on := func(verb, source string, rest ...string) string {
-		return redisops(b, append([]string{verb, source}, rest...)...).best(b).quick()
+		return redisops(b, append([]string{verb, source}, rest...)...).median(b).quick()
 	}
 	for _, verb := range readingVerbs {
 		table.add(verb[0], on(verb[0], dump), on(verb[0], server.Addr))

@@ -15,14 +15,14 @@ func BenchmarkLint(b *testing.B) {
 		if s.name == tiny.name {
 			target = 4
 		}
-		ours, theirs := redisops(b, "lint", s.dump(b)).best(b), peerBigkeys(b, s)
+		ours, theirs := redisops(b, "lint", s.dump(b)).median(b), peerBigkeys(b, s)
 		dumps.add(s.name, ours.within(128), theirs.String(), speedup(ours.Wall, theirs.Wall, target))
 	}
 
 	lists := newResults(b, "lint on lists of names", "Names of", "redisops lint --names", "Names a second")
 	for _, s := range []shape{tiny, mixed} {
 		path, count := listNames(b, s)
-		ours := redisops(b, "lint", "--names", path).best(b)
+		ours := redisops(b, "lint", "--names", path).median(b)
 		rate := float64(count) / ours.Wall.Seconds() / 1e6
 		text := fmt.Sprintf("%.1fM", rate)
 		if rate < 5 {

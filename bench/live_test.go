@@ -82,12 +82,14 @@ func BenchmarkLiveBigkeys(b *testing.B) {
 	theirs = loadOf(b, server, cli88(b, server, "--memkeys", "--count", "1000"))
 	ours = loadOf(b, server, redisops(b, "bigkeys", server.Addr, "--max-load", "100"))
 	row("redis-cli --memkeys --count 1000", theirs, "", "")
-	row("redisops bigkeys --max-load 100", ours, speedup(ours.Wall, theirs.Wall, 1.7), speedup(ours.mainThread, theirs.mainThread, 0))
+	row("redisops bigkeys --max-load 100", ours, speedup(ours.Wall, theirs.Wall, 0), speedup(ours.mainThread, theirs.mainThread, 0))
 
 	before, start := mainThreadTime(b, server), time.Now()
 	barePipeline(b, server)
 	wall, used := time.Since(start), mainThreadTime(b, server)-before
 	table.add("a bare pipeline of SCAN and MEMORY USAGE", seconds(wall), seconds(used), speedup(wall, theirs.Wall, 0), speedup(used, theirs.mainThread, 0))
+	// No client can be quicker than the bare pipeline. The target is to stay within a tenth of it.
+	table.add("redisops at full load against that floor", "", "", speedup(ours.Wall, wall, 0.9), speedup(ours.mainThread, used, 0))
 }
 
 // barePipeline sends the least that can size every key, and uses none of the answers.

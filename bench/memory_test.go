@@ -8,36 +8,44 @@ import (
 	"testing"
 )
 
+func peerPrefixes(b *testing.B, dump string) timing {
+	return peer(b, "-c", "prefix", "-prefix-sep", ":", "-max-depth", "2", dump).median(b)
+}
+
 func BenchmarkDumpMemory(b *testing.B) {
 	table := newResults(b, "memory on dumps", "Dump", "redisops memory", "rdb -c prefix", "Speed-up")
-	for _, s := range mainShapes {
-		ours := redisops(b, "memory", s.dump(b)).best(b)
-		theirs := peer(b, "-c", "prefix", "-prefix-sep", ":", "-max-depth", "2", s.dump(b)).best(b)
+	eachShape(b, mainShapes, func(b *testing.B, s shape) {
+		ours, theirs := redisops(b, "memory", s.dump(b)).median(b), peerPrefixes(b, s.dump(b))
 		table.add(s.name, ours.within(128), theirs.String(), speedup(ours.Wall, theirs.Wall, 8))
-	}
+	})
 }
 
 func BenchmarkPatternlessMemory(b *testing.B) {
-	table := newResults(b, "memory on 20M names that share no pattern", "Names", "redisops memory")
-	for _, c := range []struct{ label, alphabet string }{
-		{"random words", "abcdefghijklmnopqrstuvwxyz::"},
-		{"random letters, digits and separators", "abcdefghijklmnopqrstuvwxyz0123456789::/|._-"},
+	table := newResults(b, "memory on 2M names that share no pattern", "Names", "redisops memory", "rdb -c prefix", "Speed-up")
+	for _, c := range []struct{ label, file, alphabet string }{
+		{"random words", "random-words.rdb", "abcdefghijklmnopqrstuvwxyz::"},
+		{"random letters, digits and separators", "random-signs.rdb", "abcdefghijklmnopqrstuvwxyz0123456789::/|._-"},
 	} {
-		table.add(c.label, redisops(b, "memory", patternlessDump(b, c.alphabet)).once(b).within(128))
+		dump := patternlessDump(b, c.file, c.alphabet)
+		ours, theirs := redisops(b, "memory", dump).median(b), peerPrefixes(b, dump)
+		table.add(c.label, ours.within(128), theirs.String(), speedup(ours.Wall, theirs.Wall, 5))
 	}
 }
 
-// patternlessDump writes the file itself, because a server would need gigabytes
-// to hold the keys. A checksum of zero means that there is none.
-func patternlessDump(b *testing.B, alphabet string) string {
+// patternlessDump writes the file itself, which is far quicker than a server. A
+// checksum of zero means that there is none.
+func patternlessDump(b *testing.B, name, alphabet string) string {
 	const typeString, endOfFile = 0, 0xff
-	path := filepath.Join(b.TempDir(), "patternless.rdb")
-	file, err := os.Create(path)
+	path := filepath.Join(dataDir(b), name)
+	if isCached(b, path) {
+		return path
+	}
+	file, err := os.Create(path + ".tmp")
 	must(b, err)
 	defer file.Close()
 	out, r := bufio.NewWriter(file), rand.NewPCG(1, 2)
-	record := []byte("REDIS0009")
-	for range 20_000_000 {
+	record := []byte("REDIS0009\xfe\x00")
+	for range 2_000_000 {
 		length := 12 + r.Uint64()%20
 		record = append(record, typeString, byte(length))
 		for range length {
@@ -48,6 +56,7 @@ func patternlessDump(b *testing.B, alphabet string) string {
 	}
 	_, _ = out.Write([]byte{endOfFile, 0, 0, 0, 0, 0, 0, 0, 0})
 	must(b, out.Flush())
+	must(b, os.Rename(file.Name(), path))
 	return path
 }
 
@@ -56,8 +65,8 @@ func BenchmarkLiveMemory(b *testing.B) {
 	build := benchBuild(b)
 	for _, s := range []shape{mixed, large} {
 		server := s.serve(b, build)
-		ours := redisops(b, "memory", server.Addr, "--max-load", "100").best(b)
-		theirs := command(build.Tool("cli"), "-u", "redis://"+server.Addr, "--keystats", "--count", "1000").best(b)
+		ours := redisops(b, "memory", server.Addr, "--max-load", "100").median(b)
+		theirs := command(build.Tool("cli"), "-u", "redis://"+server.Addr, "--keystats", "--count", "1000").median(b)
 		table.add(s.name, ours.within(128), theirs.String(), speedup(ours.Wall, theirs.Wall, 1))
 		server.Kill()
 	}

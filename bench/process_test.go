@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,6 +40,8 @@ type timing struct {
 	Wall, CPU time.Duration
 	PeakRSS   int64
 	Exit      int
+	// Slowest is the wall time of the slowest run, in the result of [program.median].
+	Slowest time.Duration
 }
 
 // timeChild runs args with the output discarded, and prints its timing.
@@ -121,33 +124,33 @@ func (p program) once(b *testing.B) timing {
 	return result
 }
 
-// A program is run again while it has had fewer than mostRuns runs and less
-// than enoughTime: a long run averages out the noise by itself.
+// A program is run medianRuns times, or fewRuns times if one run takes over slowRun:
+// a run that long averages out the noise by itself.
 const (
-	mostRuns   = 5
-	enoughTime = 3 * time.Second
+	medianRuns = 9
+	fewRuns    = 3
+	slowRun    = 10 * time.Second
 )
 
-var bestTimings = map[string]timing{}
+var medianTimings = map[string]timing{}
 
-// best returns the fastest run's times with the highest peak memory of any. It
-// is for programs that change nothing; one command line is timed only once.
-func (p program) best(b *testing.B) timing {
+// median returns the times of the middle run, with the highest peak memory of any.
+// It is for programs that change nothing; one command line is timed only once.
+func (p program) median(b *testing.B) timing {
 	b.Helper()
 	key := strings.Join(p.args, "\x00")
-	if known, ok := bestTimings[key]; ok && p.stdin == nil {
+	if known, ok := medianTimings[key]; ok && p.stdin == nil {
 		return known
 	}
-	best := p.once(b)
-	for runs, spent := 1, best.Wall; runs < mostRuns && spent < enoughTime; runs++ {
-		next := p.once(b)
-		spent += next.Wall
-		peak := max(best.PeakRSS, next.PeakRSS)
-		if next.Wall < best.Wall {
-			best = next
-		}
-		best.PeakRSS = peak
+	runs := []timing{p.once(b)}
+	for len(runs) < fewRuns || len(runs) < medianRuns && runs[0].Wall < slowRun {
+		runs = append(runs, p.once(b))
 	}
-	bestTimings[key] = best
-	return best
+	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.Wall, y.Wall) })
+	middle := runs[len(runs)/2]
+	for _, run := range runs {
+		middle.PeakRSS, middle.Slowest = max(middle.PeakRSS, run.PeakRSS), run.Wall
+	}
+	medianTimings[key] = middle
+	return middle
 }

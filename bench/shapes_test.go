@@ -19,8 +19,15 @@ var (
 	large = shape{"large", fillLarge}
 	giant = shape{"giant", fillGiant}
 
-	// mainShapes are the ones that the speed targets are set on.
-	mainShapes = []shape{tiny, mixed, large, giant}
+	tinyFlat         = shape{"tiny-flat", fillTinyFlat}
+	smallCollections = shape{"small-collections", fillSmallCollections}
+
+	// Every verb is compared with its peer on mainShapes.
+	mainShapes  = []shape{tiny, mixed, large, giant}
+	otherShapes = []shape{
+		tinyFlat, smallCollections,
+		{"many-databases", fillManyDatabases}, {"long-names", fillLongNames}, {"compressed-names", fillCompressedNames},
+	}
 )
 
 // farExpiry is in the year 2096, so that a kept dump never loses keys.
@@ -41,6 +48,52 @@ func fillTiny(f *filler) {
 		default:
 			f.send("SET", "shop:order:"+strconv.Itoa(i), f.hex(40))
 		}
+	}
+}
+
+// fillTinyFlat makes 3M counters and flags whose names have no colon, most of them with a TTL.
+func fillTinyFlat(f *filler) {
+	for i := range 3_000_000 {
+		switch i % 3 {
+		case 0:
+			f.send("SET", f.uuid(), 1, "PXAT", 1000*f.expiry()+f.IntN(1000))
+		case 1:
+			f.send("SET", "Seen_"+f.word()+"_"+strconv.Itoa(i), f.IntN(1e9), "EXAT", f.expiry())
+		default:
+			f.send("SET", "u"+strconv.Itoa(i)+"."+f.word(), f.word())
+		}
+	}
+}
+
+func fillSmallCollections(f *filler) {
+	for i := range 750_000 {
+		id := strconv.Itoa(i)
+		f.send("HSET", "game:player:"+id, "level", f.IntN(99), "name", f.word())
+		f.send("SADD", "game:friends:"+id, f.IntN(1e6), f.IntN(1e6), f.IntN(1e6))
+		f.send("ZADD", "game:scores:"+id, f.Float64(), f.word(), f.Float64(), f.hex(6))
+		f.send("RPUSH", "game:inbox:"+id, f.word(), f.word(), f.word())
+	}
+}
+
+func fillManyDatabases(f *filler) {
+	for i := range 1_000_000 {
+		if i%62_500 == 0 {
+			f.send("SELECT", i/62_500)
+		}
+		f.send("SET", fmt.Sprintf("%s:%s:%d", f.word(), f.word(), i), f.hex(48), "EXAT", f.expiry())
+	}
+}
+
+func fillLongNames(f *filler) {
+	for i := range 500_000 {
+		f.send("SET", fmt.Sprintf("api:response:https://%s.example/v2/%s/%d/%s?token=%s&trace=%s",
+			f.word(), f.word(), i, f.uuid(), f.hex(64), f.hex(96)), f.hex(16))
+	}
+}
+
+func fillCompressedNames(f *filler) {
+	for i := range 1_000_000 {
+		f.send("SET", strings.Repeat("com.example.shop.", 4)+f.word()+":"+strconv.Itoa(i), strings.Repeat(f.word(), 20))
 	}
 }
 

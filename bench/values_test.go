@@ -9,8 +9,8 @@ import (
 func BenchmarkExport(b *testing.B) {
 	table := newResults(b, "export", "Keys", "redisops export", "hdt3213/rdb", "Speed-up")
 	compare := func(label string, target float64, ours, theirs []string, s shape) {
-		us := redisops(b, append([]string{"export", s.dump(b)}, ours...)...).best(b)
-		them := peer(b, append(theirs, "-o", os.DevNull, s.dump(b))...).best(b)
+		us := redisops(b, append([]string{"export", s.dump(b)}, ours...)...).median(b)
+		them := peer(b, append(theirs, "-o", os.DevNull, s.dump(b))...).median(b)
 		table.add(label, us.within(64), them.String(), speedup(us.Wall, them.Wall, target))
 	}
 	// The ids that end in 42, which are 1% of all keys.
@@ -18,6 +18,19 @@ func BenchmarkExport(b *testing.B) {
 	compare("mixed, as commands", 1, []string{"--format", "resp"}, []string{"-c", "aof"}, mixed)
 	compare("mixed, as JSON", 1, nil, []string{"-c", "json"}, mixed)
 	compare("giant, as commands", 1, []string{"--format", "resp"}, []string{"-c", "aof"}, giant)
+}
+
+// BenchmarkSmallExport has the target of twice the speed of release 0.1.0, as a multiple of the peer's.
+func BenchmarkSmallExport(b *testing.B) {
+	table := newResults(b, "export of small collections", "Format", "redisops export", "hdt3213/rdb", "Speed-up")
+	dump := smallCollections.dump(b)
+	for _, c := range []struct {
+		ours, theirs string
+		target       float64
+	}{{"jsonl", "json", 3}, {"resp", "aof", 3}} {
+		us, them := redisops(b, "export", dump, "--format", c.ours).median(b), peer(b, "-c", c.theirs, "-o", os.DevNull, dump).median(b)
+		table.add(c.ours, us.within(64), them.String(), speedup(us.Wall, them.Wall, c.target))
+	}
 }
 
 func BenchmarkInspect(b *testing.B) {

@@ -146,18 +146,25 @@ func (d *decoder) measureZipmap() memmodel.Size {
 	return d.endHash()
 }
 
-// measureIntset reads
+const intsetHeaderBytes = 8
+
+// checkIntset reads the start of an intset of that many bytes:
 //
 //	u32 width, u32 count, count × a little-endian integer of that width
-func (d *decoder) measureIntset() memmodel.Size {
-	const headerBytes = 8
-	header := d.in.stringHeader()
-	var width, count int64
-	if start := d.in.peekBody(header, headerBytes); len(start) == headerBytes {
+func (in *input) checkIntset(start []byte, bytes int64) (width, count int64) {
+	if len(start) >= intsetHeaderBytes {
 		width, count = int64(binary.LittleEndian.Uint32(start)), int64(binary.LittleEndian.Uint32(start[4:]))
 	}
-	if width != 2 && width != 4 && width != 8 || headerBytes+width*count != header.length {
-		d.in.damaged("an intset that disagrees with its own size")
+	if width != 2 && width != 4 && width != 8 || intsetHeaderBytes+width*count != bytes {
+		in.damaged("an intset that disagrees with its own size")
+	}
+	return width, count
+}
+
+func (d *decoder) measureIntset() memmodel.Size {
+	header := d.in.stringHeader()
+	width, count := d.in.checkIntset(d.in.peekBody(header, intsetHeaderBytes), header.length)
+	if !d.in.ok() {
 		return memmodel.Size{}
 	}
 	if d.key.Length = count; count <= d.model.PackedLimit(memmodel.SetIntsetEntries) {
@@ -168,7 +175,7 @@ func (d *decoder) measureIntset() memmodel.Size {
 	var set memmodel.Set
 	set.BeginTable(d.model, count)
 	d.container = d.in.appendBody(d.container[:0], header)
-	for at := int64(headerBytes); at < header.length && d.in.ok(); at += width {
+	for at := int64(intsetHeaderBytes); at < header.length && d.in.ok(); at += width {
 		set.Add(memmodel.IntegerElement(littleEndianSigned(d.container[at : at+width])))
 	}
 	return set.End()

@@ -4,16 +4,20 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"strconv"
 
 	"github.com/hdt3213/rdb/core"
 	"github.com/hdt3213/rdb/model"
+
+	"redisops/internal/keyspace"
 )
 
 // trustedBytes bounds the containers that hdt3213/rdb decodes. From this size
 // up it can go wrong in two ways: it stops at 65,535 entries, and it misreads
 // the listpack entry of exactly 16,383 bytes as Redis 8.8 and Valkey 9 write it.
 const trustedBytes = 16383
+
+// smallBytes is the size below which to set up the library's decoder costs more than all of a container's entries.
+const smallBytes = 1 << 10
 
 // An unpacker gives the entries of packed containers as text.
 //
@@ -52,7 +56,7 @@ func (u *unpacker) entries(in *input, format containerFormat) [][]byte {
 	case len(container) <= format.headerBytes() || container[len(container)-1] != containerEnd:
 		in.damaged("a container without its header or its end")
 		return nil
-	case format == zipmap, len(container) >= trustedBytes,
+	case format == zipmap, len(container) < smallBytes, len(container) >= trustedBytes,
 		// A container that was once long keeps this count until something walks it.
 		binary.LittleEndian.Uint16(container[format.headerBytes()-2:]) == uncountedEntries:
 		return u.walk(containerEntries{in: in, format: format, rest: container[format.headerBytes():]})
@@ -62,12 +66,20 @@ func (u *unpacker) entries(in *input, format containerFormat) [][]byte {
 	return u.handOver(in, typeSetListpack)
 }
 
-// intset reads an intset whose header the walker has checked against its size.
 func (u *unpacker) intset(in *input) [][]byte {
-	if u.load(in); !in.ok() {
-		return nil
+	u.walked, u.digits = u.walked[:0], u.digits[:0]
+	container := u.load(in)
+	width, _ := in.checkIntset(container, int64(len(container)))
+	for at := int64(intsetHeaderBytes); at < int64(len(container)) && in.ok(); at += width {
+		u.addInteger(littleEndianSigned(container[at : at+width]))
 	}
-	return u.handOver(in, typeSetIntset)
+	return u.walked
+}
+
+func (u *unpacker) addInteger(n int64) {
+	start := len(u.digits)
+	u.digits = keyspace.AppendInt(u.digits, n)
+	u.walked = append(u.walked, u.digits[start:])
 }
 
 func (u *unpacker) handOver(in *input, layout valueType) (entries [][]byte) {
@@ -96,9 +108,7 @@ func (u *unpacker) walk(entries containerEntries) [][]byte {
 	u.walked, u.digits = u.walked[:0], u.digits[:0]
 	for entries.more() {
 		if entry := entries.next(); entry.IsInteger {
-			start := len(u.digits)
-			u.digits = strconv.AppendInt(u.digits, entry.Integer, 10)
-			u.walked = append(u.walked, u.digits[start:])
+			u.addInteger(entry.Integer)
 		} else {
 			u.walked = append(u.walked, entries.lastText)
 		}

@@ -24,7 +24,7 @@ type Source interface {
 }
 
 // An Observer is one analysis of the key stream. [Walk] calls it from one
-// goroutine, however many shards are being read, so it needs no locks.
+// goroutine at a time, however many shards are being read, so it needs no locks.
 type Observer interface {
 	Needs() Needs
 	// Observe may keep neither k nor its name.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,6 +55,27 @@ func TestWalkShowsEveryKeyOnce(t *testing.T) {
 	}
 	if shard := summary.Shards[1]; shard.Keys != 3 || shard.Bytes != 30 {
 		t.Errorf("second shard: %+v", shard)
+	}
+}
+
+// cheapCounts has no lock, so two shards that called it at once would end the test.
+type cheapCounts struct{ nameCounts }
+
+func (cheapCounts) Cheap() bool { return true }
+
+func TestACheapObserverSeesWhatOthersSee(t *testing.T) {
+	pass := keyspace.Pass{
+		Sources: []keyspace.Source{numbered{from: 0, to: 20_000}, numbered{from: 20_000, to: 20_003}, numbered{from: 20_003, to: 40_000}},
+		Filter:  keyspace.Filter{Match: keyspace.NewGlob("*[0-4]")},
+	}
+	alone, beside, other := cheapCounts{nameCounts{}}, cheapCounts{nameCounts{}}, nameCounts{}
+	for _, observers := range [][]keyspace.Observer{{alone}, {beside, other}} {
+		if _, err := keyspace.Walk(t.Context(), pass, observers...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(other) != 20_000 || !maps.Equal(alone.nameCounts, other) || !maps.Equal(beside.nameCounts, other) {
+		t.Errorf("saw %d keys alone, and %d beside an observer that saw %d", len(alone.nameCounts), len(beside.nameCounts), len(other))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"io"
 	"math"
-	"strconv"
 
 	"redisops/internal/keyspace"
 )
@@ -26,7 +25,7 @@ type JSONWriter struct {
 	listed     bool
 	inGroup    bool
 	groupsDone bool
-	name       []byte
+	names      keyspace.RowEncoder
 }
 
 // NewJSONWriter writes to w. Long lines wait in spoolDir, or in the system's
@@ -52,9 +51,14 @@ var jsonOpenings = [keyspace.TypeCount]string{
 // BeginKey implements [Sink].
 func (j *JSONWriter) BeginKey(k *keyspace.Key) error {
 	j.key = k
-	buf := strconv.AppendInt(append(j.line.buf, `{"schema":1,"db":`...), int64(k.DB), 10)
-	buf = j.appendName(append(buf, `,"key":`...), k.Name)
-	buf = append(appendEscaped(append(buf, `,"type":"`...), []byte(k.TypeName())), `","expires_at":`...)
+	buf := keyspace.AppendInt(append(j.line.buf, `{"schema":1,"db":`...), int64(k.DB))
+	buf = j.names.AppendJSONName(append(buf, `,"key":`...), k.Name)
+	if buf = append(buf, `,"type":"`...); k.Type == keyspace.TypeModule {
+		buf = appendEscaped(buf, []byte(k.TypeName()))
+	} else {
+		buf = append(buf, k.Type.String()...)
+	}
+	buf = append(buf, `","expires_at":`...)
 	if k.Expires {
 		buf = appendTime(buf, k.ExpiresAt)
 	} else {
@@ -63,11 +67,6 @@ func (j *JSONWriter) BeginKey(k *keyspace.Key) error {
 	buf = append(buf, jsonOpenings[k.Type]...)
 	j.line.buf = buf
 	return nil
-}
-
-func (j *JSONWriter) appendName(dst, name []byte) []byte {
-	j.name = keyspace.AppendSpelled(j.name[:0], name)
-	return append(appendEscaped(append(dst, '"'), j.name), '"')
 }
 
 // item returns the line, ready for the next item of the open array or object.
@@ -98,7 +97,7 @@ func (j *JSONWriter) Bytes(piece []byte) error {
 func (j *JSONWriter) Element(e *Element) error {
 	switch buf := j.item(); j.key.Type {
 	case keyspace.TypeHash:
-		j.line.buf = appendBytes(append(j.appendName(buf, e.Name), ':'), e.Value)
+		j.line.buf = appendBytes(append(j.names.AppendJSONName(buf, e.Name), ':'), e.Value)
 	case keyspace.TypeZSet:
 		buf = append(appendBytes(append(buf, `{"member":`...), e.Name), `,"score":`...)
 		if math.IsInf(e.Score, 0) { // JSON has no such number
@@ -110,7 +109,7 @@ func (j *JSONWriter) Element(e *Element) error {
 		j.line.buf = appendBytes(buf, e.Name)
 	}
 	if e.ExpiresAt != 0 {
-		j.aside.buf = appendTime(append(j.appendName(j.asideItem(), e.Name), ':'), e.ExpiresAt)
+		j.aside.buf = appendTime(append(j.names.AppendJSONName(j.asideItem(), e.Name), ':'), e.ExpiresAt)
 		if err := j.aside.settle(); err != nil {
 			return err
 		}

@@ -10,8 +10,14 @@ import (
 
 const base64Opening = `{"base64":"`
 
+// Text longer than shortText mostly has something to escape, so a look for that would be wasted.
+const shortText = 256
+
 // appendBytes appends data as a JSON string if it is UTF-8, and in base64 if not.
 func appendBytes(dst, data []byte) []byte {
+	if len(data) <= shortText && keyspace.IsSimple(data) {
+		return append(append(append(dst, '"'), data...), '"')
+	}
 	if utf8.Valid(data) {
 		return append(appendEscaped(append(dst, '"'), data), '"')
 	}
