@@ -59,7 +59,7 @@ func (c *crashSite) digests() map[string]string {
 
 func (c *crashSite) command(args ...string) (command *exec.Cmd, out *bytes.Buffer) {
 	command, out = exec.Command("redisops", append([]string{args[0], c.proxy.Addr, "--yes", "--format", "json", "--max-load", "100"}, args[1:]...)...), new(bytes.Buffer)
-	command.Dir, command.Stdout = c.dir, out
+	command.Dir, command.Stdout, command.Stderr = c.dir, out, new(bytes.Buffer)
 	command.Env = append(os.Environ(), "XDG_STATE_HOME="+c.dir, "GORACE=atexit_sleep_ms=0")
 	return command, out
 }
@@ -68,7 +68,7 @@ func (c *crashSite) command(args ...string) (command *exec.Cmd, out *bytes.Buffe
 func (c *crashSite) finish(command *exec.Cmd, out *bytes.Buffer) (left []string) {
 	var r render.Deletion
 	if err := json.Unmarshal(out.Bytes(), &r); err != nil {
-		c.t.Fatalf("%v exited with %d: %v", command.Args, command.ProcessState.ExitCode(), err)
+		c.t.Fatalf("%v exited with %d: %v\n%s", command.Args, command.ProcessState.ExitCode(), err, command.Stderr)
 	}
 	if r.Receipt != nil {
 		for _, key := range r.Receipt.Left {
