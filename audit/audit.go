@@ -76,11 +76,14 @@ func newDeployment(input Input) *deployment {
 		d.servers = []*serverinfo.Node{cmp.Or(input.Conf, new(serverinfo.Node))}
 		d.Conf = nil
 	}
+	d.useLimits(d.Conf)
 	return d
 }
 
 // of starts a view of one node.
-func (d *deployment) of(node *serverinfo.Node) *view { return &view{deployment: d, node: node} }
+func (d *deployment) of(node *serverinfo.Node) *view {
+	return &view{deployment: d.around(node), node: node}
+}
 
 // confOwner is the server that Conf belongs to: the only one on the file's port,
 // or else the one that the user named.
@@ -112,7 +115,7 @@ func (d *deployment) judge() rule.Result {
 // subjects are the nodes that a rule is applied to.
 func (d *deployment) subjects(c *check) []*serverinfo.Node {
 	switch {
-	case c.scope == wholeDeployment:
+	case c.scope == wholeDeployment && d.servers[0].Container == nil:
 		return d.servers[:1]
 	case c.scope == eachSentinel && len(d.sentinels) > 0:
 		return d.sentinels
@@ -134,10 +137,14 @@ func (d *deployment) apply(c *check, node *serverinfo.Node) *view {
 		default:
 			c.judge(v)
 		}
+		if c.scope == eachFile {
+			v.leftOpen(serverinfo.UnknownLines)
+		}
 		if v.readData && (d.Data.partial || d.Data.sampled()) {
 			v.needs("only part of the keys was read")
 		}
 	})
+	v.nameContainer()
 	return v
 }
 

@@ -93,17 +93,21 @@ func (v *view) denyToDefault(user *serverinfo.User, commands []string) []string 
 	}
 	password := "nopass"
 	if !user.NoPass {
-		password = "><current password>"
+		password = ">" + currentPassword
 	}
 	denials := "-" + strings.Join(commands, " -")
 	steps := slices.Concat(
 		say("Make sure that no application needs these commands: INFO commandstats counts their calls. "+
 			"Some clear their cache with FLUSHDB."),
 		v.changeUser(defaultUser, denials, fmt.Sprintf("on %s %s %s", password, allRights, denials)))
-	if v.mayReplayAsDefault() && mayHaveAOF {
-		steps = slices.Concat(steps, run("Rewrite the AOF, or a restart can undo earlier flushes:", "BGREWRITEAOF"), awaitRewrite)
+	if !v.mayReplayAsDefault() || !mayHaveAOF {
+		return steps
 	}
-	return steps
+	if v.node.Container != nil { // there the change itself is a restart
+		return slices.Concat(run("If the container already runs, rewrite its AOF, or the restart can undo earlier flushes:", "BGREWRITEAOF"),
+			awaitRewrite, steps)
+	}
+	return slices.Concat(steps, run("Rewrite the AOF, or a restart can undo earlier flushes:", "BGREWRITEAOF"), awaitRewrite)
 }
 
 func renameHazard(v *view) {

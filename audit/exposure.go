@@ -18,7 +18,7 @@ func exposureChecks() []check {
 			ID: "no-auth", Title: "No password is needed, or an obvious one",
 			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. " +
 				"Low if only this machine can connect (bind, or protected mode) or the user may only PING; " +
-				"medium if the settings that decide it cannot be read. " +
+				"medium if the settings that decide it cannot be read, or if Compose publishes none of its ports. " +
 				"A file that leaves protected mode to the build or the version is high if it binds an outside address, and medium " +
 				"if it has no bind line.",
 			Why: "Whoever reaches the port has all of that user's rights.",
@@ -109,6 +109,7 @@ func noAuth(v *view) {
 		}
 	}
 	v.users()
+	v.leftOpen("requirepass")
 }
 
 func (v *view) openUser(user *serverinfo.User) finding {
@@ -133,6 +134,8 @@ func (v *view) openUser(user *serverinfo.User) finding {
 		f.grade, access = always(medium), "and whether other machines can connect is unknown"
 	case who == thisMachine:
 		f.grade, access = always(low), "but only this machine can connect"
+	case who == otherMachines && v.node.Container != nil && v.node.Container.Unpublished:
+		f.grade, access = always(medium), "and other containers can connect. No port of it is published to other machines"
 	case who == unlessProtected:
 		f.first = low
 		f.grade, access = always(medium), "and only protected mode keeps other machines out. The official container images turn it off"

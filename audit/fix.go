@@ -22,9 +22,10 @@ import (
 
 // Placeholders have two words, so that a server refuses them: see [rule.Step].
 const (
-	chosenSize  = "<chosen size>"
-	chosenValue = "<chosen value>"
-	newPassword = "<new password>"
+	chosenSize      = "<chosen size>"
+	chosenValue     = "<chosen value>"
+	newPassword     = "<new password>"
+	currentPassword = "<current password>"
 )
 
 func say(format string, args ...any) []string {
@@ -53,6 +54,9 @@ func (v *view) set(changes ...change) []string {
 	if v.managed() {
 		return v.setAtProvider(changes...)
 	}
+	if v.node.Container != nil {
+		return v.setAtRestart(changes...)
+	}
 	return slices.Concat(v.setNow(changes...), v.keep(changes...))
 }
 
@@ -75,6 +79,9 @@ func (v *view) setNow(changes ...change) []string {
 }
 
 func (v *view) runNow(commands ...string) []string {
+	if v.node.Container != nil {
+		return run("If the container already runs and holds data, run in it:", commands...)
+	}
 	if v.node.Origin == serverinfo.OriginConf {
 		return run("On each server that already runs with this file, run:", commands...)
 	}
@@ -91,14 +98,26 @@ func (v *view) setAtProvider(changes ...change) []string {
 
 // keep gives the step that makes changes outlast a restart. The lines go last,
 // where they win over every other line and included file.
-func (v *view) keep(changes ...change) []string {
-	return write("Write this at the end of "+v.settingsFile()+":", v.lines(changes)...)
+func (v *view) keep(changes ...change) []string { return v.keepLines(v.lines(changes)...) }
+
+func (v *view) keepLines(lines ...string) []string {
+	var caution []string
+	if v.node.Container != nil && !v.node.Product.AtLeast(6, 0) {
+		caution = say("Leave out of the next step any setting that %s does not have: it would not start.", v.node.Product.Series())
+	}
+	if v.takesArguments() {
+		return slices.Concat(caution, v.addArguments(lines...))
+	}
+	return slices.Concat(caution, write("Write this at the end of "+v.settingsFile()+":", lines...))
 }
 
 // setAtRestart is set for what a running server cannot change.
 func (v *view) setAtRestart(changes ...change) []string {
 	if v.managed() {
 		return v.setAtProvider(changes...)
+	}
+	if v.node.Container != nil {
+		return slices.Concat(v.keep(changes...), afterReplacing)
 	}
 	return slices.Concat(v.keep(changes...), say("It takes effect at the next restart. Read first what a restart would lose."))
 }
@@ -108,6 +127,8 @@ func (v *view) setAtRestart(changes ...change) []string {
 func (v *view) settingsFile() string {
 	path, stated := v.node.Info["config_file"]
 	switch {
+	case v.node.Container != nil:
+		return spell(v.node.Container.Edit.Target)
 	case v.node.Origin == serverinfo.OriginConf && v.node.Name == "-":
 		return "the file"
 	case v.node.Origin == serverinfo.OriginConf:
@@ -140,7 +161,7 @@ func (v *view) lineValues(c change) []string {
 		return groups
 	}
 	switch {
-	case strings.Contains(c.value, chosenSize) || c.value == chosenValue:
+	case strings.Contains(c.value, chosenSize) || c.value == chosenValue || c.value == newPassword:
 		return []string{c.value}
 	case c.setting == "save" && c.value != "" && v.knownAtLeast(7, 0):
 		return []string{`""`, c.value} // after an include, each save line drops those before it

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 	"redisops/internal/wording"
 )
 
@@ -54,9 +55,10 @@ func persistenceChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "data-dir-volatile", Title: "Data files are in a temporary directory",
-			Trigger: "Snapshots or the AOF are on, and dir is under /tmp, /dev/shm or /run.",
-			Why:     "These directories are commonly emptied at boot, or live in RAM.",
-			Fix:     "Move the files to a durable volume. A server that starts in a new directory without them comes up empty.",
+			Trigger: "Snapshots or the AOF are on, and dir is under /tmp, /dev/shm or /run. In a Compose file or a Kubernetes " +
+				"manifest: dir is on no volume, or on an anonymous volume, an emptyDir or a tmpfs.",
+			Why: "These directories are commonly emptied at boot, live in RAM, or go with their container.",
+			Fix: "Move the files to a durable volume. A server that starts in a new directory without them comes up empty.",
 		},
 		grade: grade{silent, high}, judge: volatileDir,
 	}}
@@ -176,10 +178,21 @@ func rewriteDisabled(v *view) {
 }
 
 func volatileDir(v *view) {
+	if c := v.node.Container; c != nil && c.Storage != serverinfo.StorageUnknown {
+		containerDir(v)
+		return
+	}
 	dir := path.Clean(v.setting("dir")) + "/"
 	under := func(root string) bool { return strings.HasPrefix(dir, root) }
 	if !slices.ContainsFunc([]string{"/tmp/", "/private/tmp/", "/dev/shm/", "/run/", "/var/run/"}, under) || !v.persists() {
+		if v.node.Container != nil && v.persists() {
+			v.needs("the manifest does not show whether dir is on a volume")
+		}
 		return
+	}
+	moveDir := write("Write this at the end of "+v.settingsFile()+", then restart:", "dir <new directory>")
+	if v.takesArguments() {
+		moveDir = v.addArguments("dir <new directory>")
 	}
 	v.report(finding{
 		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},
@@ -187,6 +200,6 @@ func volatileDir(v *view) {
 			say("If a replica has a durable dir, fail over to it instead of these steps. Otherwise stop all writers."),
 			v.runNow("BGSAVE"), awaitSnapshot,
 			say("Copy all of dir to a durable volume while the server still runs: stopping it may erase dir."),
-			write("Write this at the end of "+v.settingsFile()+", then restart:", "dir <new directory>")),
+			moveDir),
 	})
 }

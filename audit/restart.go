@@ -63,7 +63,12 @@ func (v *view) file() *view {
 	return v.of(v.Conf)
 }
 
-func (v *view) restartsEmpty(file *view) bool { return file.aof() && !v.aof() && v.keyCount() > 0 }
+func (v *view) restartsEmpty(file *view) bool {
+	if reason, unknown := file.node.Unknown["appendonly"]; unknown && !v.aof() {
+		v.withheld(reason)
+	}
+	return file.aof() && !v.aof() && v.keyCount() > 0
+}
 
 func enableByRestart(v *view) {
 	if file := v.file(); file != nil && v.restartsEmpty(file) {
@@ -129,6 +134,9 @@ func drift(v *view) {
 	}
 	for _, setting := range slices.Concat(vitalSettings, ownSettings) {
 		v.part(func() {
+			if reason, unknown := file.node.Unknown[setting]; unknown {
+				v.withheld(reason)
+			}
 			coveredElsewhere := setting == "appendonly" && v.surely(func() bool { return v.restartsEmpty(file) })
 			if v.drifts(file, setting) && !coveredElsewhere {
 				v.report(v.driftOf(file, setting))
@@ -153,8 +161,16 @@ func (v *view) driftOf(file *view, setting string) finding {
 	return finding{
 		subject: setting, message: message, commands: file.keep(change{setting, v.setting(setting)}),
 		evidence: []string{"running: " + v.cite(setting), "file: " + file.cite(setting)},
-		place:    cmp.Or(v.Conf.Settings[setting].Place, serverinfo.Place{File: v.Conf.Name}),
+		place:    cmp.Or(v.Conf.Settings[setting].Place, file.wholeFile()),
 	}
+}
+
+// wholeFile is the place of what no line of the file sets.
+func (v *view) wholeFile() serverinfo.Place {
+	if v.node.Container != nil {
+		return v.node.Container.Place
+	}
+	return serverinfo.Place{File: v.node.Name}
 }
 
 func invalidLines(v *view) {

@@ -56,6 +56,7 @@ func (v *view) forks() bool { return v.aof() || v.surely(v.hasReplicas) || v.rdb
 
 func (v *view) isReplica() bool {
 	if v.node.Info["role"] == "" && v.node.Settings != nil {
+		v.leftOpen("replicaof")
 		return v.node.Settings["replicaof"].Value != ""
 	}
 	return v.field("role") == "slave"

@@ -15,7 +15,7 @@ const (
 // users is nil, with the lack recorded, if they are unknown.
 func (v *view) users() []serverinfo.User {
 	switch {
-	case v.node.Users != nil:
+	case v.node.Users != nil, v.leftOpen(serverinfo.UnknownUsers):
 	case v.node.Origin == serverinfo.OriginConf:
 		v.needsFlag("needs the ACL file that the configuration names", "--aclfile")
 	default:
@@ -44,6 +44,9 @@ func (v *view) defaultIsOpen() bool {
 // name is as in a command. Whole is the rules of a new line for the default user,
 // which alone can do without one.
 func (v *view) changeUser(name, rules, whole string) []string {
+	if v.node.Container != nil {
+		return v.changeContainerUser(name, rules, whole)
+	}
 	set := fmt.Sprintf("ACL SETUSER %s %s", name, rules)
 	aclFile := v.node.Settings["aclfile"].Value
 	if v.node.Origin == serverinfo.OriginLive && aclFile != "" {
@@ -70,7 +73,9 @@ func (v *view) changeUser(name, rules, whole string) []string {
 func (v *view) requirePassword(name string) []string {
 	steps := say("Choose a password: ACL GENPASS makes one. Give it to every application and Sentinel (auth-pass) that "+
 		"logs in as %s.", spell(name))
-	if !v.surely(func() bool { return !v.replicates() }) {
+	if v.node.Container != nil {
+		steps = append(steps, say("Give it to each replica of this server too, as masterauth.")...)
+	} else if !v.surely(func() bool { return !v.replicates() }) {
 		who := spell(name)
 		if name == defaultUser {
 			who += " (it has no masteruser)"

@@ -130,7 +130,7 @@ func (v *view) setting(name string) string {
 	value, ok := v.lookupSetting(name)
 	reply, refused := v.node.Refused[serverinfo.InputConfig]
 	switch {
-	case ok:
+	case ok, v.leftOpen(name):
 	case refused:
 		v.withheld(refusal(serverinfo.InputConfig, reply))
 	case v.node.Origin == serverinfo.OriginLive:

@@ -17,12 +17,13 @@ import (
 func newAuditCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "audit TARGET...",
-		Short: "Eviction, persistence and exposure risks, from a server or a redis.conf",
+		Short: "Eviction, persistence and exposure risks, from a server, a redis.conf or YAML",
 		Long: `Say what happens when memory fills up and what a restart would lose, then list
 the risks, worst first, each with its fix. The audit only reads.
 
 A TARGET is a server (every node of its cluster or Sentinel group is audited),
-a redis.conf, or saved output of CONFIG GET * and INFO; - is standard input.
+a redis.conf, a Compose file, a Kubernetes manifest, or saved output of
+CONFIG GET * and INFO; - is standard input. FILE#NAME is one container of a file.
 The rules that need the keys take them from --scan, or from a dump given beside
 the target.`,
 		Example: `  redisops audit localhost:6379
@@ -30,8 +31,10 @@ the target.`,
   redisops audit localhost:6379 --conf /etc/redis/redis.conf
   redisops audit sentinel://localhost:26379/mymaster
   redisops audit redis.conf --server-version 7.2 --ram 8gb --cores 4
+  redisops audit compose.yaml
+  helm template ./chart | redisops audit -
   redisops audit config.txt info.txt dump.rdb`,
-		Args: wantArgs(1, -1, "a target: a server such as localhost:6379, a redis.conf, or saved CONFIG GET and INFO output"),
+		Args: wantArgs(1, -1, "a target: a server such as localhost:6379, a redis.conf, a Compose file, a manifest, or saved CONFIG GET and INFO output"),
 	})
 	var facts run.Facts
 	scan := v.flags.Bool("scan", false, "also read the server's keys, for the rules that need data")
@@ -48,7 +51,7 @@ the target.`,
 func (v *verb) addFacts(f *run.Facts) {
 	flags := v.flags
 	workload := flags.String("workload", "", "the `kind` of data: cache (it can be rebuilt) or store (the only copy; assumed if not given)")
-	flags.StringVar(&f.Conf, "conf", "", "the redis.conf `file` that the server would restart with")
+	flags.StringVar(&f.Conf, "conf", "", "the `file` that the server would restart with: a redis.conf, a Compose file or a manifest")
 	flags.StringVar(&f.ACLFile, "aclfile", "", "read this `file` in place of the ACL file that a redis.conf names")
 	flags.StringVar(&f.StartDir, "start-dir", "",
 		"the `directory` that the server starts in, for relative paths in a redis.conf (default: the file's own)")

@@ -24,7 +24,7 @@ func (p *parser) userLine(args []string) *objection {
 		args[0] = serverinfo.SecretSet // the name was left out, and this is a password
 	}
 	user := serverinfo.NewUser(args[0], args[1:])
-	user.Place = p.place
+	user.Place, user.InArguments = p.place, p.inArguments
 	if i, repeated := p.acl.index[user.Name]; repeated {
 		p.acl.users[i] = user
 		if p.since7 {
@@ -174,6 +174,15 @@ func (p *parser) finishUsers(substitute string) {
 }
 
 func (p *parser) readACLFile(named, substitute string) bool {
+	if p.mounts != nil && substitute == "" {
+		lines, _, err := p.readMounted(named)
+		if err != nil {
+			p.note("The ACL file %v, so the users are unknown; --aclfile names a copy.", err)
+			return false
+		}
+		p.applyACLLines(lines)
+		return true
+	}
 	path, read := substitute, func(path string) (content, error) { return readFile(path, maxBytes) }
 	if path == "" {
 		p.noteAssumedDir(named)
@@ -185,7 +194,12 @@ func (p *parser) readACLFile(named, substitute string) bool {
 		p.note("The ACL file %s was not read (%v), so the users are unknown; --aclfile names a copy.", path, err)
 		return false
 	}
-	for _, l := range p.appendLines(nil, path, c) {
+	p.applyACLLines(p.appendLines(nil, path, c))
+	return true
+}
+
+func (p *parser) applyACLLines(lines []line) {
+	for _, l := range lines {
 		p.place = l.place
 		// Unlike redis.conf, an ACL file has no quoting.
 		words := strings.FieldsFunc(strings.Trim(l.text, " \t\r\n"), func(r rune) bool { return r == ' ' })
@@ -193,6 +207,7 @@ func (p *parser) readACLFile(named, substitute string) bool {
 		case len(words) == 0 || words[0][0] == '#' && p.release.product.AtLeast(8, 8):
 		case words[0][0] == '#':
 			p.report(serverinfo.ProblemFatal, "An ACL file may hold comments only from Redis 8.8.", "Remove the line.")
+		case p.skipsVariable(words[0], words):
 		case words[0] != "user":
 			p.report(serverinfo.ProblemFatal, `Each line of an ACL file must begin with "user", in lower case.`, "")
 		default:
@@ -201,5 +216,4 @@ func (p *parser) readACLFile(named, substitute string) bool {
 			}
 		}
 	}
-	return true
 }

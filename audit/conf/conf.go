@@ -1,12 +1,14 @@
 // Package conf reads facts about a server from files: a redis.conf, parsed as
-// each server version parses it, and saved output of CONFIG GET and INFO. Start
-// at [Read], which tells them apart.
+// each server version parses it; saved output of CONFIG GET and INFO; and the
+// containers of Compose files and Kubernetes manifests. Start at [ReadAll], which
+// tells them apart.
 //
 // No secret is kept, and no message quotes a value from a file.
 package conf
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +25,12 @@ type Options struct {
 	// Product is the server that reads the file. If it is unknown, Read assumes
 	// one and says so in the node's notes.
 	Product serverinfo.Product
+	// Running is the server that runs now. It stands in for Product, unless an
+	// image's tag tells better.
+	Running serverinfo.Product
 	// Dir is the directory that the server starts in, against which it resolves
 	// relative paths. If it is empty, Read assumes the file's own folder.
+	// For a Compose file it is the project's directory.
 	Dir string
 	// ACLFile is read in place of the file that "aclfile" names.
 	ACLFile string
@@ -36,34 +42,76 @@ type Options struct {
 // ships with the server, comments and all, is about 110 KB.
 const maxBytes = 16 << 20
 
-// Read returns the facts in a redis.conf, or in saved output of CONFIG GET, INFO
-// or both. Lines that the server would refuse are the node's Problems; an error
-// means that the file is unreadable or is none of these kinds.
+// ReadAll returns the facts in files. A redis.conf, or saved output of CONFIG GET,
+// INFO or both, gives one node. A Compose file or Kubernetes manifest gives one for
+// each server, or as path#name for one of them; the notes say what else was left out.
+//
+// Lines that the server would refuse are a node's Problems. An error means that a
+// file is unreadable or is none of these kinds.
+func ReadAll(paths []string, options Options) (nodes []*serverinfo.Node, notes []string, err error) {
+	declared := &manifests{options: options}
+	for _, given := range paths {
+		path, wanted := SplitName(given)
+		node, err := readOne(path, wanted, declared)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if node != nil {
+			node.Name = path
+			nodes = append(nodes, node)
+		}
+	}
+	if len(declared.files) == 0 {
+		return nodes, nil, nil
+	}
+	containers, err := declared.nodes()
+	return append(nodes, containers...), declared.notes, err
+}
+
+// Read is [ReadAll] for a file that must be about one server.
 func Read(path string, options Options) (*serverinfo.Node, error) {
+	nodes, _, err := ReadAll([]string{path}, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) > 1 {
+		return nil, fmt.Errorf("%s has %d servers, and one is needed here: give one of %s", path, len(nodes), Names(nodes))
+	}
+	return nodes[0], nil
+}
+
+// SplitName parts path#name, unless a file is really called that.
+func SplitName(given string) (path, name string) {
+	mark := strings.LastIndex(given, "#")
+	if _, err := os.Stat(given); err == nil || mark <= 0 {
+		return given, ""
+	}
+	return given[:mark], given[mark+1:]
+}
+
+// readOne returns no node for a manifest, which it adds to declared.
+func readOne(path, wanted string, declared *manifests) (node *serverinfo.Node, err error) {
+	options := declared.options
 	var content content
-	var err error
 	if path == "-" && options.Stdin != nil {
 		content, err = readContent(options.Stdin, maxBytes)
 	} else {
 		content, err = readFile(path, maxBytes)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var node *serverinfo.Node
+	options.Product = cmp.Or(options.Product, options.Running)
 	switch {
+	case err != nil:
+		return nil, err
 	case strings.TrimSpace(content.text) == "":
-		err = errors.New("the file is empty: if it should hold redis-cli's output, run that command again and read its errors")
+		return nil, errors.New("the file is empty: if it should hold redis-cli's output, run that command again and read its errors")
+	case isManifest(content.text):
+		return nil, declared.add(path, wanted, content.text)
+	case wanted != "":
+		return nil, errors.New("only a Compose file or a Kubernetes manifest has servers to choose from: leave out the # and the name")
 	case isSavedOutput(content.text):
-		node, err = readSaved(content.text, options.Product)
-	default:
-		node, err = readConf(path, content, options)
+		return readSaved(content.text, options.Product)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	node.Name = path
-	return node, nil
+	return readConf(path, content, options)
 }
 
 // content is a file as UTF-8.

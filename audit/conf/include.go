@@ -86,6 +86,10 @@ func (p *parser) include(args []string) *objection {
 	if len(args) != 1 {
 		return wrongCount("exactly one path")
 	}
+	if p.mounts != nil {
+		p.includeMounted(args[0], true)
+		return nil
+	}
 	t := &p.files
 	target := t.resolve(args[0])
 	if slices.Contains(t.open, target) || len(t.open) > maxIncludeDepth {

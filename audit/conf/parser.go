@@ -37,26 +37,44 @@ type parser struct {
 	hasModules bool
 	// afterSecret says that the line before this one may hold a password.
 	afterSecret bool
+
+	// mounts is nil unless the lines come from a manifest.
+	mounts *mounts
+	gaps   gaps
+	// inArguments says that the line was made from a command line's arguments.
+	inArguments bool
+}
+
+func newParser(product serverinfo.Product) *parser {
+	return &parser{
+		node:    &serverinfo.Node{Origin: serverinfo.OriginConf, Product: product, Settings: serverinfo.Settings{}},
+		renamed: map[string]bool{},
+		gaps:    gaps{reasons: map[string]string{}},
+	}
 }
 
 func readConf(path string, content content, options Options) (*serverinfo.Node, error) {
 	if err := checkIsConf(content.text); err != nil {
 		return nil, err
 	}
-	p := &parser{
-		node:    &serverinfo.Node{Origin: serverinfo.OriginConf, Product: options.Product, Settings: serverinfo.Settings{}},
-		files:   fileTree{dir: cmp.Or(options.Dir, filepath.Dir(path)), dirAssumed: options.Dir == "", open: []string{filepath.Clean(path)}, bytesLeft: maxBytes - len(content.text)},
-		renamed: map[string]bool{},
+	p := newParser(options.Product)
+	p.files = fileTree{
+		dir: cmp.Or(options.Dir, filepath.Dir(path)), dirAssumed: options.Dir == "",
+		open: []string{filepath.Clean(path)}, bytesLeft: maxBytes - len(content.text),
 	}
-	p.chooseRelease(path, content.text)
+	p.chooseRelease(path, isForValkey(path, content.text))
+	p.setDefaults()
+	p.applyLines(p.appendLines(nil, path, content))
+	p.finish(options.ACLFile)
+	return p.node, nil
+}
+
+func (p *parser) setDefaults() {
 	for name, d := range p.release.settings {
 		if d.kind != kindIgnored {
 			p.node.Settings.Set(name, serverinfo.Setting{Value: d.defaultValue, Default: true})
 		}
 	}
-	p.applyLines(p.appendLines(nil, path, content))
-	p.finish(options.ACLFile)
-	return p.node, nil
 }
 
 // firstWords yields the first word of each line that is not a comment, in lower case.
@@ -92,22 +110,26 @@ func checkIsConf(text string) error {
 	return errors.New("no line names a Redis setting, so this is neither a redis.conf nor saved output of CONFIG GET or INFO")
 }
 
-func (p *parser) chooseRelease(path, text string) {
+func (p *parser) chooseRelease(path string, valkey bool) {
 	if product := p.node.Product; product.Known() {
 		p.release = releaseFor(product)
 		if p.exact = p.release.String() == product.Series(); !p.exact {
 			p.note("%s was read with the settings and defaults of %s, the nearest known release to %s.", path, p.release, product.Series())
 		}
 	} else {
-		valkey := strings.Contains(strings.ToLower(filepath.Base(path)), "valkey")
-		for word := range firstWords(text) {
-			valkey = valkey || isOnlyInValkey(word)
-		}
 		p.release = newestRelease(valkey)
 		p.node.Product, p.node.ProductAssumed = p.release.product, true
 		p.note("%s was read as %s reads it; give --server-version for the defaults and rules of another.", path, p.release)
 	}
 	p.since7 = p.release.product.AtLeast(7, 0)
+}
+
+func isForValkey(path, text string) bool {
+	valkey := strings.Contains(strings.ToLower(filepath.Base(path)), "valkey")
+	for word := range firstWords(text) {
+		valkey = valkey || isOnlyInValkey(word)
+	}
+	return valkey
 }
 
 func isOnlyInValkey(name string) bool {
@@ -137,7 +159,7 @@ func (p *parser) apply(text string) {
 	switch {
 	case !balanced:
 		objected = &objection{"has a quote that is not closed, or text straight after a closing quote", `Put the whole value in double quotes, and write a quote inside it as \".`}
-	case len(words) == 0:
+	case len(words) == 0, p.skipsVariable(name, words):
 	case isSetting:
 		objected = p.setting(name, d, words[1:])
 	case name == "include":
@@ -165,6 +187,7 @@ func (p *parser) setting(name string, d definition, args []string) *objection {
 		// A list may also be one quoted string, as CONFIG SET takes it.
 		args, _ = splitWords(args[0], p.release.product.Valkey)
 	}
+	p.gaps.learn(name, args)
 	if name == "save" {
 		return p.save(args)
 	}
@@ -178,6 +201,8 @@ func (p *parser) setting(name string, d definition, args []string) *objection {
 		return nil
 	case d.kind == kindSize && !strings.ContainsAny(args[0], "0123456789"):
 		p.report(serverinfo.ProblemIgnored, name+" has no number, which the server takes for 0.", "Write the size; a template's variable may have been empty.")
+	case name == "dir" && p.mounts != nil:
+		p.mounts.dir = p.mounts.resolve(value)
 	case name == "dir":
 		p.files.changeDir(value)
 	}
@@ -202,6 +227,9 @@ func (p *parser) refuse(name, text string, o objection) {
 		o.fix = "Retype the line: it has typographic quotes or a non-breaking space, as pasted from a web page."
 	}
 	subject := "The line"
+	if p.inArguments {
+		subject = "The argument"
+	}
 	if isDirective(name) {
 		subject = name
 		p.spoil(name)
@@ -221,7 +249,7 @@ func (p *parser) finish(aclFile string) {
 		save.Value = p.schedule.String()
 		settings["save"] = save
 	}
-	if primary := settings["replicaof"]; primary.Value != "" && settings["cluster-enabled"].Value == "yes" {
+	if primary := settings["replicaof"]; primary.Value != "" && settings["cluster-enabled"].Value == "yes" && p.gaps.all == "" {
 		p.reportAt(primary.Place, serverinfo.ProblemFatal, "replicaof is not allowed together with cluster-enabled yes.", "Remove it: a cluster node is made a replica with CLUSTER REPLICATE.")
 	}
 	p.finishUsers(aclFile)
@@ -229,12 +257,16 @@ func (p *parser) finish(aclFile string) {
 	for _, name := range p.spoiled {
 		delete(settings, name)
 	}
+	p.finishGaps()
 	if len(p.node.Problems) == maxProblems {
 		p.note("Only the first %d problems are listed.", maxProblems)
 	}
 }
 
 func (p *parser) report(kind serverinfo.ProblemKind, message, fix string) {
+	if p.inArguments {
+		fix = inArgumentTerms(fix)
+	}
 	p.reportAt(p.place, kind, message, fix)
 }
 

@@ -70,7 +70,8 @@ func TestAgreesWithServers(t *testing.T) {
 		defer primary.Close()
 		_, port, _ := net.SplitHostPort(primary.Addr().String())
 		for _, files := range slices.Concat(trickyFiles, generatedFiles(releaseFor(productOf(build)))) {
-			compareWithServer(t, build, strings.ReplaceAll(files, "PRIMARY", port))
+			path := writeFiles(t, strings.ReplaceAll(files, "PRIMARY", port))
+			compareWithServer(t, build, files, path, path)
 		}
 	})
 }
@@ -124,15 +125,15 @@ func writeFiles(t *testing.T, files string) (path string) {
 	return filepath.Join(dir, "redis.conf")
 }
 
-func compareWithServer(t *testing.T, build redistest.Build, files string) {
+// compareWithServer reads path, and starts a server with arguments that should mean the same.
+func compareWithServer(t *testing.T, build redistest.Build, files, path string, arguments ...string) {
 	t.Helper()
-	path := writeFiles(t, files)
 	node, err := Read(path, Options{Product: productOf(build)})
 	refused := err != nil || slices.ContainsFunc(node.Problems, func(p serverinfo.Problem) bool {
 		// A version that the table lacks leaves unknown names in doubt.
 		return p.Kind == serverinfo.ProblemFatal || p.Kind == serverinfo.ProblemUnknown
 	})
-	server, startErr := build.Launch(t, filepath.Dir(path), path)
+	server, startErr := build.Launch(t, filepath.Dir(path), arguments...)
 	if startErr == nil {
 		defer server.Kill()
 	}

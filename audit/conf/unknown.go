@@ -20,6 +20,9 @@ type doubt struct {
 }
 
 func (p *parser) addDoubt(d doubt) {
+	if p.inArguments {
+		d.fix = inArgumentTerms(d.fix)
+	}
 	if d.place = p.place; len(p.doubts) < maxProblems {
 		p.doubts = append(p.doubts, d)
 	}
@@ -44,6 +47,10 @@ func (p *parser) unknownName(name string, args []string) {
 	if end := strings.IndexAny(name, "=:\u00a0"); end > 0 && isDirective(name[:end]) {
 		p.spoil(name[:end])
 		p.report(serverinfo.ProblemFatal, name[:end]+" is not followed by a plain space.", "Separate name and value with a space alone.")
+		return
+	}
+	if len(args) == 0 && p.inArguments {
+		p.report(serverinfo.ProblemFatal, "An argument that begins with -- is not a setting, and has no value.", "Correct or remove it.")
 		return
 	}
 	if len(args) == 0 {

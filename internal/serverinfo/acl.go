@@ -14,6 +14,8 @@ type User struct {
 	// Place is the user's line; zero on a live server, and for a default user
 	// that no line defines.
 	Place Place
+	// InArguments says that the line is a part of a container's command.
+	InArguments bool
 	// Implicit marks a default user that no line defines.
 	Implicit bool
 	// SomeDatabases says that Valkey's rules keep the user out of a database.

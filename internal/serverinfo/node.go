@@ -28,6 +28,12 @@ type Node struct {
 	Renames  []Rename
 	Problems []Problem
 
+	// Container is nil unless the facts come from a Compose file or a Kubernetes manifest.
+	Container *Container
+	// Unknown says, for each setting that a manifest leaves to a variable, a script or
+	// a file that is not at hand, why Settings lacks it. See also [UnknownUsers].
+	Unknown map[string]string
+
 	// Later is a second reply of INFO, which shows what is happening now.
 	Later Info
 	// Cluster is the reply of CLUSTER INFO.

@@ -1,17 +1,14 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"redisops/audit"
-	"redisops/audit/conf"
 	"redisops/cmd/internal/render"
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
@@ -24,7 +21,7 @@ import (
 
 // Facts say what the audit's rules go by, besides the targets and the policy's workload.
 type Facts struct {
-	// Conf is the redis.conf that the server would restart with.
+	// Conf is the redis.conf, Compose file or manifest that the server would restart with.
 	Conf string
 	// ACLFile and StartDir are as in [conf.Options].
 	ACLFile, StartDir string
@@ -115,13 +112,13 @@ func (j *job) beginAudit(given Facts, targets []string) (*auditJob, error) {
 	a := &auditJob{job: j, input: audit.Input{Workload: j.Policy.Workload, RAM: given.RAM, Cores: int(given.Cores)}}
 	options := j.confOptions(given)
 
+	servers, paths := partServers(targets)
 	var failures []error
-	for _, target := range targets {
-		if IsServer(target) {
-			failures = append(failures, a.addServer(target)...)
-		} else if err := a.addFile(target, options); err != nil {
-			return nil, err
-		}
+	for _, server := range servers {
+		failures = append(failures, a.addServer(server)...)
+	}
+	if err := a.addFiles(paths, options); err != nil {
+		return nil, err
 	}
 	if len(failures) > 0 && len(a.input.Nodes) == 0 {
 		return nil, errors.Join(failures...)
@@ -151,79 +148,6 @@ func (a *auditJob) addServer(target string) []error {
 		}
 	}
 	return failures
-}
-
-func (a *auditJob) addFile(path string, options conf.Options) error {
-	node, err := a.readFile(path, options)
-	if err != nil {
-		return err
-	}
-	for _, other := range slices.Backward(a.input.Nodes) {
-		if other.Absorb(node) {
-			return nil
-		}
-	}
-	a.input.Nodes = append(a.input.Nodes, node)
-	return nil
-}
-
-func (a *auditJob) readFile(path string, options conf.Options) (*serverinfo.Node, error) {
-	if path == "-" && a.Stdin == nil {
-		return nil, errors.New("- reads from a pipe, but standard input is a terminal: try `redis-cli config get '*' | redisops audit -`")
-	}
-	node, err := conf.Read(path, options)
-	if err != nil {
-		return nil, err
-	}
-	for _, included := range node.Files {
-		if err := a.Reading(included); err != nil {
-			return nil, err
-		}
-	}
-	return node, nil
-}
-
-func (q *Request) confOptions(given Facts) conf.Options {
-	options := conf.Options{Dir: given.StartDir, ACLFile: given.ACLFile, Stdin: q.Stdin}
-	if q.Dumps.Server != nil {
-		options.Product = *q.Dumps.Server
-	}
-	return options
-}
-
-// IncludedFiles lists, before a run, the files that its redis.conf files name. Those of
-// a pipe, which can be read only once, come to [Request.Reading] instead.
-func IncludedFiles(q Request, given Facts) (files []string) {
-	for _, path := range append(slices.Clone(q.Sources), given.Conf) {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || rdbparse.IsDump(path) {
-			continue
-		}
-		if node, err := conf.Read(path, q.confOptions(given)); err == nil { // the run meets any error again
-			files = append(files, node.Files...)
-		}
-	}
-	return files
-}
-
-// addConf reads --conf as the running server's version would.
-func (a *auditJob) addConf(path string, options conf.Options) (err error) {
-	isConf := func(node *serverinfo.Node) bool { return node.Origin == serverinfo.OriginConf }
-	nodes := a.input.Nodes
-	hasOthers := path != "" || slices.ContainsFunc(nodes, func(node *serverinfo.Node) bool { return !isConf(node) })
-	if i := slices.IndexFunc(nodes, isConf); i >= 0 && hasOthers {
-		return fmt.Errorf("%s is a redis.conf, which need not be what a server runs with: "+
-			"audit it alone, or give it as --conf beside a server or its saved output", nodes[i].Name)
-	}
-	if path == "" {
-		return nil
-	}
-	if len(nodes) > 0 {
-		options.Product = cmp.Or(options.Product, nodes[0].Product)
-	}
-	if a.input.Conf, err = a.readFile(path, options); err == nil && !isConf(a.input.Conf) {
-		err = fmt.Errorf("--conf %s is saved command output, not a redis.conf: give it as a target", path)
-	}
-	return err
 }
 
 func (a *auditJob) resample(after time.Duration) (failures []error) {

@@ -1,0 +1,270 @@
+package conf
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"redisops/audit/conf/manifest"
+	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
+)
+
+// maxServers bounds the containers and ConfigMap entries of one run.
+const maxServers = 1000
+
+// manifests are the Compose files and Kubernetes manifests of one run. They are
+// read together, since a ConfigMap is often in another file than its pod.
+type manifests struct {
+	options Options
+	files   []*manifest.File
+	// wanted has the names that were given after a file's path, as in compose.yaml#cache.
+	wanted  map[*manifest.File]string
+	entries []*entry
+	byMap   map[string][]*entry
+	notes   []string
+}
+
+// entry is a file in a ConfigMap.
+type entry struct {
+	manifest.Entry
+	file      *manifest.File
+	configMap *manifest.ConfigMap
+	// read says that a container's server reads it, and partial that a container
+	// mounts it whose settings are not all known.
+	read, partial bool
+}
+
+func (e *entry) String() string {
+	return "the ConfigMap's " + e.Key + " at " + at(serverinfo.Place{File: e.file.Path, Line: e.Line})
+}
+
+var yamlStart = regexp.MustCompile(`^(---|%YAML|\{\{|\{%|- |["']?[\w.$/-]+["']? *:(\s|$))`)
+
+// isManifest tells YAML and JSON from a redis.conf and from saved output.
+func isManifest(text string) bool {
+	if json.Valid([]byte(text)) {
+		return !isSavedJSON(text) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0
+	}
+	begins, onlySettings := false, true
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		name, value, _ := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
+		switch {
+		case trimmed == "" || trimmed[0] == '#':
+		case isDirective(strings.ToLower(name)) && !strings.HasPrefix(value, ":"), shapes().telling.MatchString(line):
+			return false // YAML has no such line at its left edge
+		case !begins && (!yamlStart.MatchString(trimmed) || name == "Warning:" || name == "Error:"):
+			return false
+		default:
+			begins = true
+			onlySettings = onlySettings && isSetting(strings.ToLower(strings.TrimSuffix(name, ":")))
+		}
+	}
+	return begins && !onlySettings // else it is a redis.conf with colons in it
+}
+
+// isSavedJSON reports whether JSON is a flat object or array of strings that mostly names settings.
+func isSavedJSON(text string) bool {
+	var object map[string]string
+	var array []string
+	if json.Unmarshal([]byte(text), &object) != nil && json.Unmarshal([]byte(text), &array) != nil {
+		return false
+	}
+	if len(array) == 0 {
+		for name := range object {
+			array = append(array, name, "")
+		}
+	}
+	settings := 0
+	for pair := range slices.Chunk(array, 2) {
+		if isSetting(strings.ToLower(pair[0])) {
+			settings++
+		}
+	}
+	return len(array) == 0 || settings*4 > len(array)
+}
+
+func (m *manifests) add(path, wanted, text string) error {
+	file, err := manifest.Parse(path, text)
+	if err != nil {
+		return err
+	}
+	if m.files == nil {
+		m.wanted, m.byMap = map[*manifest.File]string{}, map[string][]*entry{}
+	}
+	m.files, m.wanted[file] = append(m.files, file), wanted
+	for _, configMap := range file.ConfigMaps {
+		for _, held := range configMap.Entries {
+			e := &entry{Entry: held, file: file, configMap: configMap}
+			m.entries, m.byMap[configMap.Name] = append(m.entries, e), append(m.byMap[configMap.Name], e)
+		}
+	}
+	for _, kind := range file.Kinds {
+		if strings.Contains(kind, "Redis") || strings.Contains(kind, "Valkey") {
+			m.notes = append(m.notes, fmt.Sprintf("The %s in %s was not read: an operator sets up its servers, so audit those.", kind, path))
+		}
+	}
+	return nil
+}
+
+// entriesOf lists a ConfigMap's files. An object without a namespace gets that of the deployment.
+func (m *manifests) entriesOf(name, namespace string) []*entry {
+	return slices.DeleteFunc(slices.Clone(m.byMap[name]), func(e *entry) bool {
+		return namespace != "" && e.configMap.Namespace != "" && e.configMap.Namespace != namespace
+	})
+}
+
+func (m *manifests) markPartial(c *manifest.Container) {
+	for _, mount := range c.Mounts {
+		if mount.Kind == manifest.FromConfigMap {
+			for _, e := range m.entriesOf(mount.Source, c.Namespace) {
+				e.partial = true
+			}
+		}
+	}
+}
+
+// nodes returns a node for each server, and for each redis.conf in a ConfigMap that none of them reads.
+func (m *manifests) nodes() ([]*serverinfo.Node, error) {
+	var all []*serverinfo.Node
+	taken := map[string]int{}
+	// unique keeps a name fit for a message and a command line, and numbers its repeats.
+	unique := func(file *manifest.File, name string) string {
+		name = unfitInName.ReplaceAllString(name, "_")
+		key := file.Path + "#" + name
+		if taken[key]++; taken[key] > 1 {
+			return fmt.Sprintf("%s.%d", name, taken[key])
+		}
+		return name
+	}
+	tooMany := fmt.Errorf("there are over %s: give fewer at a time", wording.Plural(maxServers, "Redis server"))
+	for _, file := range m.files {
+		servers, inWorkload := m.serversOf(file)
+		if len(all)+len(servers) > maxServers {
+			return nil, tooMany
+		}
+		for _, s := range servers {
+			name := s.Workload
+			if inWorkload[name] > 1 && s.Name != name {
+				name += "/" + s.Name
+			}
+			all = append(all, m.readServer(s, unique(file, name)))
+		}
+	}
+	for _, e := range m.entries {
+		if !e.read && isConfEntry(e) {
+			if len(all) == maxServers {
+				return nil, tooMany
+			}
+			all = append(all, m.readEntry(e, unique(e.file, e.configMap.Name+"/"+e.Key)))
+		}
+	}
+	if len(all) == 0 {
+		return nil, m.nothingFound()
+	}
+	return m.choose(all)
+}
+
+var unfitInName = regexp.MustCompile(`[^\w./-]+`)
+
+func (m *manifests) serversOf(file *manifest.File) (servers []server, inWorkload map[string]int) {
+	inWorkload = map[string]int{}
+	for _, c := range file.Containers {
+		img := imageOf(c)
+		switch l := launchOf(c, img); {
+		case l.role == dataServer:
+			servers = append(servers, server{Container: c, file: file, image: img, launch: l})
+			inWorkload[c.Workload]++
+			if l.scripted || l.unknown != "" {
+				m.markPartial(c)
+			}
+		case len(m.notes) >= maxProblems:
+		case l.role == sentinel || strings.Contains(c.Image, "sentinel"):
+			m.notes = append(m.notes, fmt.Sprintf("The Sentinel at %s:%d was not read: audit the running group with "+
+				"sentinel://host:port/master-name.", file.Path, c.Line))
+		}
+	}
+	return servers, inWorkload
+}
+
+// isConfEntry tells a redis.conf from the other files of a ConfigMap, which share
+// words such as user, bind and timeout with it.
+func isConfEntry(e *entry) bool {
+	var lines, settings int
+	for line := range strings.Lines(e.Content) {
+		words := strings.Fields(strings.ToLower(line))
+		switch {
+		case len(words) == 0 || words[0][0] == '#':
+			continue
+		case words[0] == "sentinel":
+			return false
+		case len(words) > 1 && words[1] != "=" && !strings.HasSuffix(words[len(words)-1], ";") && words[0] != "user" && isDirective(words[0]):
+			settings++
+		case words[0] == "user" || words[0] == manifest.Hole:
+			continue // an ACL file has only these
+		}
+		lines++
+	}
+	if name := strings.ToLower(e.Key); strings.HasSuffix(name, ".conf") && serverName.MatchString(strings.TrimSuffix(name, ".conf")) {
+		return settings > 0
+	}
+	return settings*4 > lines*3
+}
+
+func (m *manifests) nothingFound() error {
+	var causes []error
+	for _, file := range m.files {
+		what := "a Compose file, but none of its services runs a Redis or Valkey server"
+		switch {
+		case slices.Contains(file.Kinds, "Kustomization"):
+			what = "a kustomization: build it, as in `kubectl kustomize DIR | redisops audit -`"
+		case !file.Compose:
+			what = fmt.Sprintf("a Kubernetes manifest (%s), but it has no Redis or Valkey container and no ConfigMap with a redis.conf",
+				strings.Join(file.Kinds, ", "))
+		}
+		causes = append(causes, fmt.Errorf("%s: this is %s", file.Path, what))
+	}
+	next := "Give the file that has the server, or the running server's address."
+	return fmt.Errorf("%w. %s", errors.Join(causes...), strings.Join(append(m.notes, next), " "))
+}
+
+// choose keeps, of a file that was given as path#name, only the node of that name.
+func (m *manifests) choose(all []*serverinfo.Node) ([]*serverinfo.Node, error) {
+	for _, file := range m.files {
+		wanted := file.Path + "#" + m.wanted[file]
+		if m.wanted[file] == "" {
+			continue
+		}
+		i := slices.IndexFunc(all, func(node *serverinfo.Node) bool { return argumentFor(node) == wanted })
+		if i < 0 {
+			return nil, fmt.Errorf("%s: the file has no server of that name: give one of %s", wanted, Names(all))
+		}
+		all[i].Files = append(all[i].Files, file.Path)
+		all = slices.DeleteFunc(all, func(node *serverinfo.Node) bool {
+			return node.Container.Place.File == file.Path && argumentFor(node) != wanted
+		})
+	}
+	return all, nil
+}
+
+// argumentFor names a container as the command line does.
+func argumentFor(node *serverinfo.Node) string {
+	return node.Container.Place.File + "#" + node.Container.Name
+}
+
+// Names lists the first few containers for a message.
+func Names(nodes []*serverinfo.Node) string {
+	const most = 20
+	var names []string
+	for _, node := range nodes[:min(len(nodes), most)] {
+		names = append(names, argumentFor(node))
+	}
+	if len(nodes) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(nodes)-most))
+	}
+	return strings.Join(names, ", ")
+}
