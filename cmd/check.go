@@ -10,6 +10,14 @@ import (
 )
 
 func newCheckCommand(s *streams) *cobra.Command {
+	v, options := newCheck(s)
+	return v.reports(func(ctx context.Context, q run.Request) (*render.Report, error) {
+		return run.Check(ctx, q, *options)
+	})
+}
+
+// newCheck also serves `fleet`, whose entries take the same flags. The options are whole once the request is.
+func newCheck(s *streams) (*verb, *run.CheckOptions) {
 	v := s.newVerb(&cobra.Command{
 		Use:   "check SOURCE...",
 		Short: "bigkeys, memory, lint and audit in one pass",
@@ -38,8 +46,9 @@ none of them is taken for today's. The --baseline file is never replaced by one.
 	v.addRulesGate()
 	v.addScan()
 	v.flags.Lookup("server-version").Usage = "read --conf, and size a dump's keys, as this server does, such as 7.4 or valkey-9.1"
-	return v.reports(func(ctx context.Context, q run.Request) (*render.Report, error) {
+	v.completeWith(func(context.Context, *run.Request) error {
 		options.Top = int(top)
-		return run.Check(ctx, q, options)
+		return nil
 	})
+	return v, &options
 }

@@ -17,7 +17,7 @@ var sharedFlags = []struct{ heading, names string }{
 	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
 	{"Output and exit code", "format output name redact fail-on baseline allow-skipped allow-empty quiet policy"},
 	{"Reading", "time-limit allow-copies max-load replica sample server-version allocator-quantum server-setting"},
-	{"Connecting", "user askpass tls cacert cert key sni insecure sentinel-user sentinel-askpass single-node timeout"},
+	{"Connecting", "user askpass password-command proxy tls cacert cert key sni any-name insecure sentinel-user sentinel-askpass single-node timeout"},
 }
 
 func (s *streams) writeUsage(verb *cobra.Command) error {

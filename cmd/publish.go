@@ -12,9 +12,14 @@ import (
 
 // publish writes the report everywhere, and returns the run's outcome.
 func (o *outputs) publish(r *render.Report) error {
-	o.settled = true
 	// Under --quiet, a gate that passes has nothing to say, not even that it was sampled.
 	silent := o.streams.quiet && r.Verdict == render.VerdictPass && (r.FailOn != rule.Never || r.Check != nil)
+	return o.deliver(r, r.Header, silent)
+}
+
+// deliver writes the report, but for a silent table, and ends as the header of the outcome says.
+func (o *outputs) deliver(r *render.Report, outcome render.Header, silent bool) error {
+	o.settled = true
 	for _, d := range o.destinations {
 		if silent && d.showsTable() {
 			continue
@@ -24,7 +29,7 @@ func (o *outputs) publish(r *render.Report) error {
 			return err
 		}
 	}
-	return o.finish(&r.Header, silent || slices.ContainsFunc(o.destinations, destination.showsTable))
+	return o.finish(&outcome, silent || slices.ContainsFunc(o.destinations, destination.showsTable))
 }
 
 // finish puts the files in place and returns the run's outcome. Unless the user

@@ -101,6 +101,15 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 			runs = append(runs, run{[]string{"inspect", source, key, "--values", "--fail-on", "high"}, inside})
 		}
 	}
+	for _, c := range slices.Clone(runs) {
+		if c.args[0] != "keys" && !slices.Contains(c.args, live) {
+			saved := filepath.Join(t.TempDir(), "saved.json")
+			if err := os.WriteFile(saved, outputsOf(t, c.args, "json")["json"], 0o600); err != nil {
+				t.Fatal(err)
+			}
+			runs = append(runs, run{[]string{"show", saved, "--all", "--name", c.args[0]}, c.extensions})
+		}
+	}
 	for _, verb := range Root().Commands() {
 		if verb.Flags().Lookup("redact") != nil && !slices.ContainsFunc(runs, func(r run) bool { return r.args[0] == verb.Name() }) {
 			t.Errorf("%s has --redact, and no run here", verb.Name())
@@ -123,7 +132,8 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 					t.Errorf("%s lacks %s", extension, mark)
 				}
 			}
-			if verb := c.args[0]; verb != "inspect" && verb != "audit" && !bytes.Contains(redacted["txt"], []byte("shop:cart:{int}")) {
+			hasNoCarts := slices.Contains(c.args, "inspect") || slices.Contains(c.args, "audit")
+			if !hasNoCarts && !bytes.Contains(redacted["txt"], []byte("shop:cart:{int}")) {
 				t.Errorf("ordinary words are masked too:\n%s", redacted["txt"])
 			}
 		})

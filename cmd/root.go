@@ -73,6 +73,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 		newLintCommand(s),
 		newAuditCommand(s),
 		newCheckCommand(s),
+		newShowCommand(s),
 		newRulesCommand(s),
 	)
 	for _, verb := range root.Commands() {

@@ -26,6 +26,8 @@ type Options struct {
 	Credentials Credentials
 	// PasswordCommand, if set, gives each new connection its password, unless the address has one.
 	PasswordCommand PasswordCommand
+	// LoginAdvice, if set, says in errors how to give Credentials, in place of the flags.
+	LoginAdvice string
 	// Sentinel holds the sentinels' own credentials. Without any, a sentinel
 	// that demands some is offered those of the data servers.
 	Sentinel Credentials
@@ -163,7 +165,7 @@ func whyUnreached(ctx context.Context, err error) error {
 // explainGreeting words a failure of the first exchange. It quotes no reply to
 // AUTH, since a server that lacks the command echoes its arguments.
 func (d *Deployment) explainGreeting(err error, node *Node, credentials Credentials) error {
-	how := "set REDISCLI_AUTH or use --askpass, with --user for an ACL user; a URL takes user:password@"
+	how := cmp.Or(d.options.LoginAdvice, "set REDISCLI_AUTH or use --askpass, with --user for an ACL user; a URL takes user:password@")
 	if d.options.PasswordCommand.Line != "" {
 		how = "check the user, and what the password command prints"
 	}

@@ -64,8 +64,17 @@ func newJSONEncoder(w io.Writer) *json.Encoder {
 	return encoder
 }
 
-// Load reads a report that was saved with --format json.
+// Load reads a report that was saved with --format json, for its results.
 func Load(saved io.Reader) (*Report, error) {
+	r, err := LoadAny(saved)
+	if err == nil && r.Failed {
+		return nil, errors.New("the notice of a run that failed, which holds no results: use the report of a run that worked")
+	}
+	return r, err
+}
+
+// LoadAny is [Load] that also reads the notice of a failure.
+func LoadAny(saved io.Reader) (*Report, error) {
 	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
 	if err != nil {
 		return nil, err
@@ -88,9 +97,6 @@ func Load(saved io.Reader) (*Report, error) {
 	if err := r.decode(members); err != nil {
 		return nil, fmt.Errorf("a damaged report (%w): save it again with --format json", err)
 	}
-	if r.Failed {
-		return nil, errors.New("the notice of a run that failed, which holds no results: use the report of a run that worked")
-	}
 	return r, nil
 }
 
@@ -100,6 +106,9 @@ func (r *Report) decode(members map[string]json.RawMessage) error {
 	}
 	if slices.Contains(r.Sources, nil) {
 		return errors.New("a source is null")
+	}
+	if (r.Failed || r.Verdict == VerdictPartial) && len(r.Gaps) == 0 {
+		return errors.New("it does not say why it is not whole")
 	}
 	for field, value := range reflect.ValueOf(r).Elem().Fields() {
 		place := placeOf(field)

@@ -7,11 +7,14 @@ import (
 	"redisops/internal/pattern"
 )
 
+// RedactedNote explains the aliases. A saved report that has it needs no second redaction.
+const RedactedNote = "Redacted: patterns stand for key names. {word1}, {word2} and so on each stand for one word that may be private."
+
 // Redact replaces every key name by its pattern, and every word that is not known to
 // be harmless by an alias. It comes last: baselines and suppressions need real names.
 func (r *Report) Redact(names *pattern.Redactor) {
 	r.Redacted = true
-	r.Notes = append(r.Notes, "Redacted: patterns stand for key names. {word1}, {word2} and so on each stand for one word that may be private.")
+	r.Notes = append(r.Notes, RedactedNote)
 	r.Selection = r.Selection.Masked("REDACTED")
 	r.Declarations = nil
 	for _, s := range r.sections() {

@@ -58,19 +58,22 @@ func (j *job) conclude() *render.Report {
 		fails = r.Result.Fails(j.Gate.FailOn)
 		j.addGaps(fails)
 	}
-	switch {
-	case !r.Complete:
-		r.Verdict = render.VerdictPartial
-	case fails:
-		r.Verdict = render.VerdictFail
-	default:
-		r.Verdict = render.VerdictPass
-	}
+	r.Verdict = verdictOf(r.Complete, fails)
 	if j.Redact {
 		r.Redact(j.redactor) // last, since baselines and suppressions need real names
 	}
 	r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds()
 	return r
+}
+
+func verdictOf(complete, fails bool) render.Verdict {
+	switch {
+	case !complete:
+		return render.VerdictPartial
+	case fails:
+		return render.VerdictFail
+	}
+	return render.VerdictPass
 }
 
 // gates reports whether a finding can fail the run.
