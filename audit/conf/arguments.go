@@ -72,6 +72,19 @@ func (o option) isWhole() bool {
 	}
 }
 
+// swallowsPassword reports whether a setting's values include the name of a secret and more.
+func (o option) swallowsPassword() (name string, swallows bool) {
+	firstLine, _, _ := strings.Cut(o.name, "\n")
+	words := strings.Fields(strings.ToLower(firstLine + " " + strings.Join(o.values, " ")))
+	if len(words) < 3 || !isSetting(words[0]) || serverinfo.IsSecret(serverinfo.Canonical(words[0])) {
+		return "", false
+	}
+	return words[0], slices.ContainsFunc(words[1:len(words)-1], func(word string) bool {
+		word = strings.TrimLeft(word, "-")
+		return isSetting(word) && serverinfo.IsSecret(serverinfo.Canonical(word))
+	})
+}
+
 func (p *parser) applyOption(o option) {
 	p.place, p.inArguments = o.place, true
 	defer func() { p.inArguments = false }()
@@ -80,6 +93,14 @@ func (p *parser) applyOption(o option) {
 			p.report(serverinfo.ProblemFatal, "An argument is neither the first, which names a redis.conf, nor the value of an --option.",
 				"Put the redis.conf first, and begin each setting with --.")
 		}
+		return
+	}
+	if name, swallows := o.swallowsPassword(); swallows {
+		// Applied, it would make the password a part of a value that findings quote.
+		p.spoil(name)
+		p.spoil("requirepass")
+		p.report(serverinfo.ProblemFatal, name+" takes the option for a password as a part of its own value.",
+			"Give "+name+" its value, and make the next --option an argument of its own.")
 		return
 	}
 	if p.since7 && strings.EqualFold(o.name, "save") && len(o.values) == 0 {

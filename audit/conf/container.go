@@ -119,6 +119,14 @@ func (p *parser) extraFlags(s server) (words []manifest.Word) {
 
 // checkIntent reports what the file evidently means to do, and does not.
 func (p *parser) checkIntent(s server) {
+	for _, line := range s.launch.unexpanded {
+		fix := "Write it as $(NAME), which Kubernetes fills in."
+		if s.Compose {
+			fix = "Write it with one $, which Compose fills in, or start the server through sh -c."
+		}
+		p.reportAt(serverinfo.Place{File: s.file.Path, Line: line}, serverinfo.ProblemIgnored,
+			"An argument has a variable for a shell, but no shell runs, so the server gets its name as the value.", fix)
+	}
 	if daemon := p.node.Settings["daemonize"]; daemon.Value == "yes" && p.gaps.reason("daemonize") == "" {
 		p.reportAt(daemon.Place, serverinfo.ProblemFatal, "daemonize is yes, so the container's first process ends and the container stops.",
 			"Set it to no.")
@@ -148,7 +156,7 @@ func (m *manifests) readEntry(e *entry, name string) *serverinfo.Node {
 	p.node.Product = cmp.Or(p.node.Product, m.options.Running)
 	p.chooseRelease(p.node.Name, isForValkey(e.Key, e.Content))
 	p.setDefaults()
-	if e.partial {
+	if m.partial[e.configMap.Name] {
 		p.forgetAll("a script may add to this ConfigMap's file; audit the running server instead")
 	} else {
 		p.note("No container in the given files is started with %s, so it was read alone. Arguments would override it.", p.node.Name)

@@ -17,6 +17,8 @@ type image struct {
 	// official says that it is Docker's redis or the Valkey project's valkey. These
 	// run the server in /data, with protected mode off and no redis.conf.
 	official bool
+	// variable says that a variable gives all of its name.
+	variable bool
 	tag      string
 }
 
@@ -37,6 +39,7 @@ func imageOf(c *manifest.Container) image {
 		base = strings.ToLower(c.Name)
 	}
 	i := image{server: serverName.MatchString(base), valkey: strings.Contains(base, "valkey")}
+	i.variable = name == manifest.Hole
 	i.official = !c.Built && officialImage.MatchString(name)
 	if i.official || !c.Built && (base == "redis" || base == "valkey") { // other images count their own versions
 		i.tag = tag

@@ -23,6 +23,8 @@ type launch struct {
 	scripted bool
 	// entrypoint says that the image's own entry point runs.
 	entrypoint bool
+	// unexpanded has the lines of variables that are meant for a shell, where there is none.
+	unexpanded []int
 	// command is the key that has the last argument, nil if there is none; script is
 	// the word of it that a shell reads, if one does.
 	command *manifest.Command
@@ -84,7 +86,7 @@ func (l *launch) follow(c *manifest.Container, img image, words []manifest.Word)
 	for {
 		// The official entry point runs the server unless it is given another program.
 		if usesEntrypoint && (len(words) == 0 || strings.HasPrefix(words[0].Text, "-") || strings.HasSuffix(words[0].Text, ".conf")) {
-			l.setArguments(words)
+			l.setArguments(c, words)
 			return true
 		}
 		if len(words) == 0 {
@@ -95,7 +97,7 @@ func (l *launch) follow(c *manifest.Container, img image, words []manifest.Word)
 		switch {
 		case serverProgram.MatchString(program):
 			l.program = program
-			l.setArguments(words)
+			l.setArguments(c, words)
 			return true
 		case program == "docker-entrypoint.sh" && img.official:
 			usesEntrypoint, l.entrypoint = true, true
@@ -110,12 +112,18 @@ func (l *launch) follow(c *manifest.Container, img image, words []manifest.Word)
 	}
 }
 
-func (l *launch) setArguments(words []manifest.Word) {
+func (l *launch) setArguments(c *manifest.Container, words []manifest.Word) {
 	l.arguments = slices.Clone(words)
-	for i := range l.arguments {
-		if l.script == nil { // nothing in the container fills these in, so a tool of the deployment must
-			l.arguments[i].Text = leftVariable.ReplaceAllString(words[i].Text, manifest.Hole)
+	if l.script != nil {
+		return
+	}
+	// Nothing in the container fills these in. A tool of the deployment may, unless they name the container's own.
+	for i, word := range words {
+		variable := leftVariable.FindString(word.Text)
+		if _, own := c.Env[strings.Trim(variable, "${}")]; variable != "" && (own || c.Compose) {
+			l.unexpanded = append(l.unexpanded, word.Line)
 		}
+		l.arguments[i].Text = leftVariable.ReplaceAllString(word.Text, manifest.Hole)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +26,9 @@ type manifests struct {
 	// wanted has the names that were given after a file's path, as in compose.yaml#cache.
 	wanted  map[*manifest.File]string
 	entries []*entry
-	byMap   map[string][]*entry
+	byKey   map[[2]string][]*entry
+	// partial has the ConfigMaps of containers whose settings are not all known.
+	partial map[string]bool
 	notes   []string
 }
 
@@ -33,9 +37,8 @@ type entry struct {
 	manifest.Entry
 	file      *manifest.File
 	configMap *manifest.ConfigMap
-	// read says that a container's server reads it, and partial that a container
-	// mounts it whose settings are not all known.
-	read, partial bool
+	// read says that a container's server reads it.
+	read bool
 }
 
 func (e *entry) String() string {
@@ -94,13 +97,14 @@ func (m *manifests) add(path, wanted, text string) error {
 		return err
 	}
 	if m.files == nil {
-		m.wanted, m.byMap = map[*manifest.File]string{}, map[string][]*entry{}
+		m.wanted, m.byKey, m.partial = map[*manifest.File]string{}, map[[2]string][]*entry{}, map[string]bool{}
 	}
 	m.files, m.wanted[file] = append(m.files, file), wanted
 	for _, configMap := range file.ConfigMaps {
 		for _, held := range configMap.Entries {
 			e := &entry{Entry: held, file: file, configMap: configMap}
-			m.entries, m.byMap[configMap.Name] = append(m.entries, e), append(m.byMap[configMap.Name], e)
+			key := [2]string{configMap.Name, held.Key}
+			m.entries, m.byKey[key] = append(m.entries, e), append(m.byKey[key], e)
 		}
 	}
 	for _, kind := range file.Kinds {
@@ -111,19 +115,22 @@ func (m *manifests) add(path, wanted, text string) error {
 	return nil
 }
 
-// entriesOf lists a ConfigMap's files. An object without a namespace gets that of the deployment.
-func (m *manifests) entriesOf(name, namespace string) []*entry {
-	return slices.DeleteFunc(slices.Clone(m.byMap[name]), func(e *entry) bool {
-		return namespace != "" && e.configMap.Namespace != "" && e.configMap.Namespace != namespace
-	})
+// find returns a file of a ConfigMap, or nil. An object without a namespace gets that
+// of the deployment. Of several, the container's own file has the one that is meant.
+func (m *manifests) find(own *manifest.File, namespace, name, key string) (found *entry) {
+	for _, e := range m.byKey[[2]string{name, key}] {
+		inReach := namespace == "" || e.configMap.Namespace == "" || e.configMap.Namespace == namespace
+		if inReach && (found == nil || e.file == own || found.file != own) {
+			found = e
+		}
+	}
+	return found
 }
 
 func (m *manifests) markPartial(c *manifest.Container) {
 	for _, mount := range c.Mounts {
 		if mount.Kind == manifest.FromConfigMap {
-			for _, e := range m.entriesOf(mount.Source, c.Namespace) {
-				e.partial = true
-			}
+			m.partial[mount.Source] = true
 		}
 	}
 }
@@ -143,6 +150,7 @@ func (m *manifests) nodes() ([]*serverinfo.Node, error) {
 	}
 	tooMany := fmt.Errorf("there are over %s: give fewer at a time", wording.Plural(maxServers, "Redis server"))
 	for _, file := range m.files {
+		m.noteOverride(file)
 		servers, inWorkload := m.serversOf(file)
 		if len(all)+len(servers) > maxServers {
 			return nil, tooMany
@@ -169,6 +177,15 @@ func (m *manifests) nodes() ([]*serverinfo.Node, error) {
 	return m.choose(all)
 }
 
+// noteOverride points out the file that Compose would merge into this one by itself.
+func (m *manifests) noteOverride(file *manifest.File) {
+	extension := filepath.Ext(file.Path)
+	override := strings.TrimSuffix(file.Path, extension) + ".override" + extension
+	if _, err := os.Stat(override); err == nil && file.Compose {
+		m.notes = append(m.notes, override+" was not merged in: for that, run `docker compose config | redisops audit -`.")
+	}
+}
+
 var unfitInName = regexp.MustCompile(`[^\w./-]+`)
 
 func (m *manifests) serversOf(file *manifest.File) (servers []server, inWorkload map[string]int) {
@@ -179,13 +196,13 @@ func (m *manifests) serversOf(file *manifest.File) (servers []server, inWorkload
 		case l.role == dataServer:
 			servers = append(servers, server{Container: c, file: file, image: img, launch: l})
 			inWorkload[c.Workload]++
-			if l.scripted || l.unknown != "" {
-				m.markPartial(c)
-			}
 		case len(m.notes) >= maxProblems:
 		case l.role == sentinel || strings.Contains(c.Image, "sentinel"):
 			m.notes = append(m.notes, fmt.Sprintf("The Sentinel at %s:%d was not read: audit the running group with "+
 				"sentinel://host:port/master-name.", file.Path, c.Line))
+		case img.variable:
+			m.notes = append(m.notes, fmt.Sprintf("The container at %s:%d was not read: its image comes from a variable. "+
+				"If it is a Redis server, fill that in first.", file.Path, c.Line))
 		}
 	}
 	return servers, inWorkload

@@ -91,6 +91,10 @@ var manifestCases = []struct{ text, want string }{
 	{service("image: redis:${TAG}", "environment: {REDIS_PASSWORD: "+password+"}"), "open=true, problems=[4]"},
 	{pod("", official, "args: [--hz, $(A), --timeout, $(B), --maxmemory, '${C}']", "env: [{name: A, value: '5'}, {name: B, valueFrom: {}}]"),
 		"hz=5@8, timeout=?, maxmemory=?"},
+	{service(official, "command: --requirepass $$P"), "requirepass=?, problems=[4]"},
+	{pod("", official, "args: [--requirepass, '${P}']", "env: [{name: P, valueFrom: {}}]"), "requirepass=?, problems=[8]"},
+	{service(official, "command: ['--bind 0.0.0.0 --requirepass "+password+"']"), "open=?, problems=[4]"},
+	{service(official, "command: [--dir, '/data --requirepass "+password+"']"), "open=?, problems=[4]"},
 
 	// Shells.
 	{service(official, `command: sh -c 'exec redis-server --hz $$HZ --requirepass "$$P"'`, "environment: {HZ: 5}"), "hz=5@4, open=false, storage=none"},

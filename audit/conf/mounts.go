@@ -54,7 +54,7 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 	case mount == nil:
 		return nil, "", errors.New("is in no mount, so only the image can have it")
 	case mount.Kind == manifest.Inline:
-		return p.embeddedLines(m.file.Path, mount.Content, fmt.Sprintf("the config at %s:%d", m.file.Path, mount.Content.Line))
+		return p.embeddedLines(m.file.Path, mount.Content, "the config at "+at(serverinfo.Place{File: m.file.Path, Line: mount.Content.Line}))
 	case mount.Kind == manifest.HostPath:
 		return p.readHostFile(mount, within)
 	case mount.Kind != manifest.FromConfigMap:
@@ -64,11 +64,9 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 	if mount.Items != nil {
 		key = mount.Items[key]
 	}
-	for _, entry := range m.entriesOf(mount.Source, m.container.Namespace) {
-		if entry.Key == key {
-			entry.read = true
-			return p.embeddedLines(entry.file.Path, entry.Text, entry.String())
-		}
+	if entry := m.find(m.file, m.container.Namespace, mount.Source, key); entry != nil {
+		entry.read = true
+		return p.embeddedLines(entry.file.Path, entry.Text, entry.String())
 	}
 	return nil, "", errors.New("is in none of the ConfigMaps that were given: add the file that has it")
 }
@@ -136,7 +134,9 @@ func (p *parser) includeMounted(name string, included bool) {
 
 // storage says what holds the server's directory.
 func (m *mounts) storage() (serverinfo.Storage, serverinfo.Place) {
-	hasUnknownTarget := func(mount manifest.Mount) bool { return !path.IsAbs(mount.Target) || strings.Contains(mount.Target, manifest.Hole) }
+	hasUnknownTarget := func(mount manifest.Mount) bool {
+		return !path.IsAbs(mount.Target) || strings.Contains(mount.Target, manifest.Hole)
+	}
 	mount, _ := m.container.MountAt(m.dir)
 	switch {
 	case m.dir == "", mount == nil && (m.container.Inherits || slices.ContainsFunc(m.container.Mounts, hasUnknownTarget)):

@@ -39,7 +39,7 @@ func (f *File) addCompose(root *yaml.Node) {
 	for name, service := range pairs(composeServices(root)) {
 		limits := get(service, "deploy", "resources", "limits")
 		c := &Container{
-			Workload: name.Value, Name: name.Value, Line: name.Line, source: f.source,
+			Workload: name.Value, Name: name.Value, Line: name.Line, Compose: true, source: f.source,
 			Image: interpolated(get(service, "image")), Built: get(service, "build") != nil, Inherits: get(service, "extends") != nil,
 			Entrypoint: f.composeCommand(find(service, "entrypoint")), Command: f.composeCommand(find(service, "command")),
 			Env: composeEnv(get(service, "environment")), MoreEnv: get(service, "env_file") != nil,

@@ -117,11 +117,13 @@ var podVariable = regexp.MustCompile(`\$\$|\$\([A-Za-z_][\w.-]*\)`)
 
 // expand fills in $(NAME), as Kubernetes does.
 func (c *Container) expand(text string) string {
+	room := roomFor(text)
 	return podVariable.ReplaceAllStringFunc(text, func(reference string) string {
 		if reference == "$$" {
 			return "$"
 		}
-		if value, known := c.Env[reference[2:len(reference)-1]]; known && len(value.Text) <= longestValue && len(text) <= longestValue*16 {
+		value, known := c.Env[reference[2:len(reference)-1]]
+		if room -= len(value.Text); known && room >= 0 {
 			return value.Text
 		}
 		return Hole

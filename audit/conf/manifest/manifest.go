@@ -36,6 +36,8 @@ type Container struct {
 	// Workload is the name of the service, or of the object that has the pod.
 	Workload, Name, Namespace string
 	Line                      int
+	// Compose says that it is a service, and not in a pod.
+	Compose bool
 	// Image is empty if the file names none. Built says that it comes from a Dockerfile.
 	Image string
 	Built bool

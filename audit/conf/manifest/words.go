@@ -11,7 +11,7 @@ import (
 // that redirect, pipe or group are words of their own: see [IsOperator]. It
 // reports false if the quotes are not closed.
 func (c *Container) Script(script Word) (commands [][]Word, ok bool) {
-	s := splitter{rest: script.Text, shell: true, env: c.Env}
+	s := splitter{rest: script.Text, shell: true, env: c.Env, room: roomFor(script.Text)}
 	if setsVariable.MatchString(script.Text) {
 		s.env = nil
 	}
@@ -51,6 +51,7 @@ type splitter struct {
 	rest  string
 	shell bool
 	env   map[string]Word
+	room  int
 
 	words []Word
 	word  []byte
@@ -126,8 +127,8 @@ func (s *splitter) escape(quoted bool) {
 	}
 }
 
-// longestValue bounds what one variable adds, so that many uses of it stay small.
-const longestValue = 1024
+// roomFor bounds the bytes that variables may add to a text. Beyond it they are holes.
+func roomFor(text string) int { return 4096 + 4*len(text) }
 
 func (s *splitter) substitute(opener byte, quoted bool) {
 	var name string
@@ -146,7 +147,7 @@ func (s *splitter) substitute(opener byte, quoted bool) {
 		s.rest = s.rest[len(name):]
 	}
 	value, known := s.env[name]
-	if !known || len(value.Text) > longestValue {
+	if s.room -= len(value.Text); !known || s.room < 0 {
 		value.Text = Hole
 	}
 	for _, c := range []byte(value.Text) {
