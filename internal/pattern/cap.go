@@ -34,11 +34,13 @@ func (m *Miner) makeRoom() {
 	}
 	candidates := make([]candidate, 0, len(m.families))
 	for skeleton, f := range m.families {
-		m.frameThinBelow(&f.root, f.fewWords)
-		m.foldThinBelow(&f.root, f.fewWords)
-		rows := 0.0
-		f.root.leaves(func(*leaf) { rows++ })
-		candidates = append(candidates, candidate{skeleton, float64(f.root.worth()) / rows})
+		worth, rows := f.root.worthAndRows()
+		if rows >= min(wordsInsteadOfFold, fewWordsBesideID) { // fewer can neither be framed nor fold
+			m.frameThinBelow(&f.root, f.fewWords)
+			m.foldThinBelow(&f.root, f.fewWords)
+			worth, rows = f.root.worthAndRows()
+		}
+		candidates = append(candidates, candidate{skeleton, float64(worth) / float64(rows)})
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.worthPerRow, b.worthPerRow), strings.Compare(a.skeleton, b.skeleton))

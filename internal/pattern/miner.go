@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -29,6 +30,8 @@ type Miner struct {
 	lost [][]step
 	// folds counts the changes that make a plan of gatherings stale.
 	folds int
+	// placed counts the names whose shape was not a recent one.
+	placed int
 
 	// The first rows are Other and the declared patterns.
 	fixedRows []*leaf
@@ -168,7 +171,7 @@ type Analysis interface {
 // Observer returns the observer that adds each key to the miner, once, and then
 // shows it to the analyses.
 func (m *Miner) Observer(analyses ...Analysis) keyspace.Observer {
-	return &observer{m, analyses, new(stencils)}
+	return &observer{miner: m, analyses: analyses, stencils: new(stencils)}
 }
 
 type observer struct {
@@ -176,6 +179,8 @@ type observer struct {
 	analyses []Analysis
 	// stencils are for the goroutine that prepares.
 	stencils *stencils
+	// splitAhead gives that goroutine more of the work while most names have a new shape. It changes no result.
+	splitAhead atomic.Bool
 }
 
 func (o *observer) Needs() (needs keyspace.Needs) {

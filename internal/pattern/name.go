@@ -32,6 +32,8 @@ type Name struct {
 	copied  int
 	tokens  []Token
 	isSplit bool
+	// skeleton is empty unless it was worked out ahead of the miner.
+	skeleton []byte
 	// owner is nil until the shape has been looked up.
 	owner *Owner
 }
@@ -251,10 +253,14 @@ const maxSkeleton = 200
 // replaced by their kinds. Only names of one skeleton can share a row. It
 // reports false for a name with more parts than a pattern may have.
 func (n *Name) appendSkeleton(dst []byte) (skeleton []byte, ok bool) {
+	if len(n.skeleton) > 0 {
+		return append(dst, n.skeleton...), true
+	}
 	tokens := n.Tokens()
 	if len(tokens) > maxTokens {
 		return dst, false
 	}
+	start := len(dst)
 	if n.Java {
 		dst = append(dst, mark, javaMark)
 	}
@@ -270,7 +276,7 @@ func (n *Name) appendSkeleton(dst []byte) (skeleton []byte, ok bool) {
 		dst = append(dst, mark, byte(token.Class.kind()))
 		from = token.End
 	}
-	if len(dst)+len(n.Text)-from > maxSkeleton {
+	if len(dst)-start+len(n.Text)-from > maxSkeleton {
 		return dst, false
 	}
 	return append(dst, n.Text[from:]...), true

@@ -15,13 +15,19 @@ type readNames struct {
 	order  []int32
 	ids    []Token
 	shapes []byte
-	// ends says where each name's ids and shape end.
+	// tokens and skeletons are filled only if isSplit.
+	isSplit   bool
+	tokens    []Token
+	skeletons []byte
+	// ends says where each name's parts end.
 	ends []nameEnds
+	// fetched keeps the compiler from dropping the reads of [readNames.fetch].
+	fetched byte
 }
 
 type nameEnds struct {
-	ids, shape int32
-	java       bool
+	ids, shape, tokens, skeleton int32
+	java                         bool
 }
 
 var spareNames = sync.Pool{New: func() any { return new(readNames) }}
@@ -31,27 +37,61 @@ var spareNames = sync.Pool{New: func() any { return new(readNames) }}
 func (o *observer) Prepare(keys []keyspace.Key) (observe func()) {
 	read, _ := spareNames.Get().(*readNames)
 	read.ids, read.shapes, read.ends = read.ids[:0], read.shapes[:0], read.ends[:0]
+	read.tokens, read.skeletons, read.isSplit = read.tokens[:0], read.skeletons[:0], o.splitAhead.Load()
 	var n Name
 	read.sortByStart(keys)
 	for _, i := range read.order {
 		o.stencils.read(&n, keys[i].Name)
-		read.ids, read.shapes = append(read.ids, n.IDs...), append(read.shapes, n.shape...)
-		read.ends = append(read.ends, nameEnds{int32(len(read.ids)), int32(len(read.shapes)), n.Java})
+		read.add(&n)
 	}
 	return func() {
-		var from nameEnds
-		for i, to := range read.ends {
-			k := &keys[read.order[i]]
-			if n.Text = k.Name; to.java {
-				n.Text, _ = Unwrap(k.Name)
-			}
-			n.Java, n.IDs, n.shape = to.java, read.ids[from.ids:to.ids:to.ids], read.shapes[from.shape:to.shape:to.shape]
-			n.isSplit, n.owner = false, nil
-			o.observeRead(k, &n)
-			from = to
-		}
+		placed := o.miner.placed
+		o.observeAll(keys, read)
+		o.splitAhead.Store(o.miner.placed-placed > len(keys)/2)
 		spareNames.Put(read)
 	}
+}
+
+func (r *readNames) add(n *Name) {
+	r.ids, r.shapes = append(r.ids, n.IDs...), append(r.shapes, n.shape...)
+	if r.isSplit {
+		r.tokens = append(r.tokens, n.Tokens()...)
+		if longer, ok := n.appendSkeleton(r.skeletons); ok {
+			r.skeletons = longer
+		}
+	}
+	r.ends = append(r.ends, nameEnds{int32(len(r.ids)), int32(len(r.shapes)), int32(len(r.tokens)), int32(len(r.skeletons)), n.Java})
+}
+
+func (o *observer) observeAll(keys []keyspace.Key, read *readNames) {
+	var n Name
+	var from nameEnds
+	read.fetch(keys)
+	for i, to := range read.ends {
+		k := &keys[read.order[i]]
+		if n.Text = k.Name; to.java {
+			n.Text, _ = Unwrap(k.Name)
+		}
+		n.Java, n.IDs, n.shape = to.java, read.ids[from.ids:to.ids:to.ids], read.shapes[from.shape:to.shape:to.shape]
+		n.isSplit, n.owner = read.isSplit, nil
+		if read.isSplit {
+			n.tokens, n.skeleton = read.tokens[from.tokens:to.tokens:to.tokens], read.skeletons[from.skeleton:to.skeleton]
+		}
+		o.observeRead(k, &n)
+		from = to
+	}
+}
+
+// fetch draws the keys into this processor's cache. In the order of memory that
+// is several times quicker than in the order in which they are observed.
+func (r *readNames) fetch(keys []keyspace.Key) {
+	var sum byte
+	for i := range keys {
+		if k := &keys[i]; len(k.Name) > 0 {
+			sum += k.Name[0] + byte(k.Known)
+		}
+	}
+	r.fetched = sum
 }
 
 // sortByStart is a counting sort on a hash of each name's first bytes. A dump

@@ -40,6 +40,7 @@ type node struct {
 
 // place finds or makes the leaf of a name.
 func (m *Miner) place(n *Name) *leaf {
+	m.placed++
 	if m.isFull() {
 		m.makeRoom()
 	}
@@ -226,7 +227,12 @@ func (n *node) keys() (keys int64) {
 
 // worth measures what would be lost by moving the names below n to Other. A key
 // of a gigabyte deserves its row as much as a million small ones.
-func (n *node) worth() (worth int64) {
-	n.leaves(func(l *leaf) { worth += l.keys + l.bytes>>10 })
+func (n *node) worth() int64 {
+	worth, _ := n.worthAndRows()
 	return worth
+}
+
+func (n *node) worthAndRows() (worth, rows int64) {
+	n.leaves(func(l *leaf) { worth, rows = worth+l.keys+l.bytes>>10, rows+1 })
+	return worth, rows
 }
