@@ -1,5 +1,7 @@
 package rdbparse
 
+import "slices"
+
 // An LZF stream is a run of instructions, told apart by their first byte:
 //
 //	000LLLLL                    copy the next L+1 bytes
@@ -24,18 +26,29 @@ func appendLZF(dst, packed []byte, length int64) ([]byte, bool) {
 // only the beginning.
 func lzfStart(dst, packed []byte) bool {
 	unpacked, _ := unpackLZF(dst[:0], packed, int64(len(dst)))
-	return len(unpacked) == len(dst)
+	return copy(dst, unpacked) == len(dst)
 }
 
 // unpackLZF appends at most limit bytes to dst. It returns the instructions that
 // it did not carry out in full, because of the limit or because they are faulty.
+//
+// Most instructions are short, so it copies a fixed stride, which needs no call,
+// and lets the next instruction overwrite the excess.
 func unpackLZF(dst, packed []byte, limit int64) (unpacked, rest []byte) {
-	start := len(dst)
+	const literalStride, repeatStride = lzfFirstRepeat, 16
+	start, at := len(dst), len(dst)
+	end := start + int(min(limit, int64(len(packed))*lzfBestRatio))
+	dst = slices.Grow(dst, end-start+literalStride)[:end+literalStride]
 	for len(packed) > 1 {
-		control, room := int(packed[0]), int(min(limit-int64(len(dst)-start), 1<<10))
+		control := int(packed[0])
 		if control < lzfFirstRepeat {
-			n := min(control+1, len(packed)-1, room)
-			if dst = append(dst, packed[1:1+n]...); n <= control {
+			if len(packed) > literalStride {
+				*(*[literalStride]byte)(dst[at:]) = [literalStride]byte(packed[1:])
+			} else {
+				copy(dst[at:], packed[1:])
+			}
+			n := min(control+1, len(packed)-1, end-at)
+			if at += n; n <= control {
 				break
 			}
 			packed = packed[1+n:]
@@ -48,18 +61,26 @@ func unpackLZF(dst, packed []byte, limit int64) (unpacked, rest []byte) {
 		if size > len(packed) {
 			break
 		}
-		from := len(dst) - (control%lzfFirstRepeat<<8 | int(packed[size-1])) - 1
-		if from < start {
+		distance := 1 + (control%lzfFirstRepeat<<8 | int(packed[size-1]))
+		if distance > at-start {
 			break
 		}
-		// A repeat may overlap what it writes; then each round doubles what there is to copy.
-		for end := len(dst) + min(length, room); len(dst) < end; {
-			dst = append(dst, dst[from:min(len(dst), from+end-len(dst))]...)
+		from, stop := at-distance, min(at+length, end)
+		if distance >= repeatStride {
+			for to := at; to < stop; to += repeatStride {
+				*(*[repeatStride]byte)(dst[to:]) = [repeatStride]byte(dst[to-distance:])
+			}
+		} else {
+			// The repeat may overlap what it writes; then each round doubles what there is to copy.
+			for to := at; to < stop; {
+				to += copy(dst[to:stop], dst[from:to])
+			}
 		}
-		if length > room {
+		whole := stop == at+length
+		if at = stop; !whole {
 			break
 		}
 		packed = packed[size:]
 	}
-	return dst, packed
+	return dst[:at], packed
 }

@@ -83,8 +83,12 @@ var slotTexts = sync.OnceValue(func() *[SlotCount][slotTextLength]byte {
 // IsTombstone reports whether name is a [Tombstone]. It rules out nearly every
 // other name by looking at two bytes.
 func IsTombstone(name []byte) bool {
-	n := len(name)
-	if n <= tombstoneTail || name[n-tombstoneTail] != '-' || name[n-slotTextLength-1] != '-' {
+	return len(name) > tombstoneTail && name[len(name)-tombstoneTail] == '-' && hasTombstoneTail(name)
+}
+
+// hasTombstoneTail is apart so that [IsTombstone] is small enough to be inlined.
+func hasTombstoneTail(name []byte) bool {
+	if name[len(name)-slotTextLength-1] != '-' {
 		return false
 	}
 	_, state := cutTombstone(name)
