@@ -41,7 +41,7 @@ linters:
             - {pkg: encoding/xml, desc: a fact becomes text only in render}
             - {pkg: html, desc: a fact becomes text only in render}
         analyses:
-          files: ["**/bigkey/**", "**/keydesign/**", "${base-path}/audit/**", "!$test"]
+          files: ["**/bigkey/**", "**/keydesign/**", "${base-path}/audit/**", "${base-path}/traffic/**", "!$test"]
           deny:
             - {pkg: redisops/rdbparse, desc: an analysis never imports a source}
             - {pkg: redisops/internal/live, desc: an analysis never imports a source}
@@ -50,12 +50,14 @@ linters:
             - {pkg: redisops/bigkey, desc: an analysis never imports another}
             - {pkg: redisops/keydesign, desc: an analysis never imports another}
             - {pkg: redisops/audit$, desc: an analysis never imports another}
+            - {pkg: redisops/traffic, desc: an analysis never imports another}
         sources:
           files: ["**/rdbparse/**", "**/lazydelete/**", "!$test"]
           deny: &analyses
             - {pkg: redisops/bigkey, desc: only cmd imports an analysis}
             - {pkg: redisops/keydesign, desc: only cmd imports an analysis}
             - {pkg: redisops/audit, desc: only cmd imports an analysis}
+            - {pkg: redisops/traffic, desc: only cmd imports an analysis}
         internal-and-analyses:
           files: ["${base-path}/internal/**", "!$test"]
           deny: *analyses

@@ -82,11 +82,16 @@ func (v *verb) addLimits() {
 	overPolicy(v, "collection-limit", &limits.CollectionBytes, &given.CollectionBytes)
 }
 
-// addFailOn adds --fail-on; what says which of the verb's results count.
-func (v *verb) addFailOn(usual rule.Severity, what string) {
+// addThreshold adds --fail-on; what says which of the verb's results count.
+func (v *verb) addThreshold(usual rule.Severity, what string) {
 	v.request.Gate.FailOn = usual
 	v.flags.Var((*severityValue)(&v.request.Gate.FailOn), "fail-on",
 		"exit 1 from this severity up: critical, high, medium, low, info or never"+what)
+}
+
+// addFailOn is addThreshold for a verb that reads keys.
+func (v *verb) addFailOn(usual rule.Severity, what string) {
+	v.addThreshold(usual, what)
 	v.flags.BoolVar(&v.request.Gate.AllowEmpty, "allow-empty", false, "do not exit 3 when --fail-on is in force and no key was read")
 }
 
@@ -98,6 +103,11 @@ func (v *verb) addRulesGate() {
 	v.addOutput(documentFormats(render.Prometheus, render.JUnit, render.SARIF)...)
 	v.addRedact()
 	v.addFailOn(rule.High, "")
+	v.addBaseline()
+}
+
+// addBaseline adds the flags by which a gate accepts known findings, and rules that could not be checked.
+func (v *verb) addBaseline() {
 	v.flags.StringVar(&v.request.Gate.Baseline, "baseline", "", "fail only on findings that this saved JSON `report` does not have")
 	allowSkipped := v.flags.Bool("allow-skipped", false, "do not exit 3 for rules whose inputs a server refuses, or for --sample")
 	overPolicy(v, "allow-skipped", &v.request.Policy.AllowSkipped, allowSkipped)

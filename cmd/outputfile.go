@@ -66,6 +66,16 @@ func (f *outputFile) commit() error {
 	return os.Rename(f.Name(), f.path)
 }
 
+// show puts the file in place while it is still being written, for a run that has no end.
+func (f *outputFile) show() error {
+	path := f.path
+	if path == "" {
+		return nil
+	}
+	f.path = ""
+	return os.Rename(f.Name(), path)
+}
+
 // discard removes what was not committed; after a commit it does nothing.
 func (f *outputFile) discard() {
 	_ = f.Close()

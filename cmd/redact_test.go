@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"redisops/internal/redistest"
 )
@@ -71,6 +72,19 @@ func privateSources(t *testing.T) (live, first, second, earlier string) {
 	return server.Addr, save("first.rdb"), second, earlier
 }
 
+// privateTraffic returns a server on which a client with a private name keeps using private keys.
+func privateTraffic(t *testing.T) string {
+	t.Helper()
+	server := redistest.Start(t, "--slowlog-log-slower-than", "0")
+	server.Do("SET", "shop:cart:7319001", strings.Repeat("zq", 10_000))
+	sha := server.Do("SCRIPT", "LOAD", "return 'zq'").Val()
+	keepSending(t, server.Addr, "zq-api", 20*time.Millisecond, [][]any{
+		{"GET", "shop:cart:7319001"}, {"SET", "shop:vip:zqann", "zqvalue"}, {"KEYS", "zq*"}, {"EVAL", "return 'zq'", 1, "zq ann"},
+		{"EVALSHA", sha, 0, "zq"}, {"GET", "shop:zq:" + strings.Repeat("7319042", 100)}, {"PUBLISH", "zq", "zq"},
+	}...)
+	return server.Addr
+}
+
 func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 	t.Parallel()
 	live, first, second, earlier := privateSources(t)
@@ -90,6 +104,10 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 		{[]string{"check", live, "--all"}, judged},
 		{[]string{"memory", first, second, "--allow-copies", "--all", "--tree", "--declare", "zqtypo:{int}"}, documents},
 	}
+	busy := privateTraffic(t)
+	runs = append(runs,
+		run{[]string{"top", busy, "--for", "400ms", "--all"}, judged},
+		run{[]string{"top", busy, "--for", "400ms", "--all", "--monitor"}, judged})
 	for _, source := range []string{first, live} {
 		runs = append(runs,
 			run{[]string{"lint", source}, judged},

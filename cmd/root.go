@@ -74,6 +74,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 		newAuditCommand(s),
 		newCheckCommand(s),
 		newShowCommand(s),
+		newTopCommand(s),
 		newRulesCommand(s),
 	)
 	for _, verb := range root.Commands() {

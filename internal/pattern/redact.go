@@ -104,6 +104,16 @@ func (r *Redactor) Pattern(spelled string) string {
 	return r.mask(p, false)
 }
 
+// Alias returns an alias for all of a text, such as a client's name and host, of which no word is known to be harmless.
+func (r *Redactor) Alias(text string) string {
+	if text == "" {
+		return ""
+	}
+	var masked Pattern
+	r.addAlias(&masked, []byte(text), false)
+	return masked.String()
+}
+
 func (r *Redactor) mask(p *Pattern, isName bool) string {
 	masked := Pattern{Java: p.Java}
 	for _, part := range p.Parts {

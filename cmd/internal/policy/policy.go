@@ -13,6 +13,7 @@ import (
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/keydesign"
+	"redisops/traffic"
 )
 
 // DefaultPath is looked for in the working directory only.
@@ -51,7 +52,9 @@ func Load(path string) (Policy, error) {
 }
 
 // AllRules lists every rule that a policy may name.
-func AllRules() []rule.Rule { return slices.Concat(keydesign.Rules(), bigkey.Rules(), audit.Rules()) }
+func AllRules() []rule.Rule {
+	return slices.Concat(keydesign.Rules(), bigkey.Rules(), audit.Rules(), traffic.Rules())
+}
 
 // FindRule ignores letter case. Its error names the rules that may have been meant.
 func FindRule(id string) (rule.Rule, error) {

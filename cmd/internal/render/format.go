@@ -42,7 +42,7 @@ type formatTraits struct {
 var formats = map[Format]formatTraits{
 	Table:     {extensions: []string{".txt"}, write: writeText},
 	JSON:      {extensions: []string{".json"}, write: writeJSON},
-	JSONLines: {extensions: []string{".jsonl", ".ndjson"}},
+	JSONLines: {extensions: []string{".jsonl", ".ndjson"}, write: writeJSONLine},
 	CSV:       {extensions: []string{".csv"}, write: writeCSV},
 	RESP:      {extensions: []string{".resp"}},
 

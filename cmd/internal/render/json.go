@@ -57,6 +57,19 @@ func writeJSON(w io.Writer, r *Report, _ Terminal) error {
 	return out.Flush()
 }
 
+// writeJSONLine writes the same object on one line.
+func writeJSONLine(w io.Writer, r *Report, terminal Terminal) error {
+	var indented, line bytes.Buffer
+	if err := writeJSON(&indented, r, terminal); err != nil {
+		return err
+	}
+	if err := json.Compact(&line, indented.Bytes()); err != nil {
+		return err
+	}
+	_, err := w.Write(append(line.Bytes(), '\n'))
+	return err
+}
+
 func newJSONEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

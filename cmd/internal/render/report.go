@@ -27,6 +27,7 @@ type Report struct {
 	Header
 	Check       optional[Check, *Check]             `saved:"first_steps,inline"`
 	Audit       optional[Audit, *Audit]             `saved:"audit"`
+	Traffic     optional[Traffic, *Traffic]         `saved:"window_seconds,inline"`
 	Result      optional[Result, *Result]           `saved:"findings,inline"`
 	Memory      optional[Memory, *Memory]           `saved:"total,inline" unless:"comparable"`
 	Growth      optional[Growth, *Growth]           `saved:"growth"`

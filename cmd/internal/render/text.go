@@ -26,6 +26,9 @@ func writeText(w io.Writer, r *Report, terminal Terminal) error {
 	if r.Check != nil && !r.Check.Detailed {
 		return writeScreen(w, r, terminal)
 	}
+	if r.Traffic != nil && !r.Traffic.View.All {
+		return drawText(w, r.Traffic.screen(r), terminal)
+	}
 	if r.Deletion != nil && r.Deletion.Shown != nil {
 		r = r.sincePlan()
 	}

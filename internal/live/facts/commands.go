@@ -16,29 +16,46 @@ import (
 const (
 	// A reply that may be long takes between these, by the server's room.
 	leastReplyBytes, mostReplyBytes = 32 << 10, 8 << 20
-	// mostSlowEntries is eight times the slow log's default length.
-	mostSlowEntries = 1024
+	// MostLogEntries is eight times the slow log's default length.
+	MostLogEntries = 1024
 	// The server keeps 32 arguments of 128 bytes at most in an entry of the slow log.
 	mostSlowEntryBytes = 6 << 10
-	clientLineBytes    = 500
+	// ClientLineBytes is about the most that CLIENT LIST says of one client.
+	ClientLineBytes = 500
 )
 
-// askSlowLog reads as many of the newest entries as fit the budget. The log has
-// no pages, so each reply's size tells how many more the next may ask for.
-func askSlowLog(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) error {
-	for count, bytes := int64(0), int64(0); count < mostSlowEntries && budget-bytes >= mostSlowEntryBytes; {
-		count = min(count+(budget-bytes)/mostSlowEntryBytes, mostSlowEntries)
-		log := redis.NewSliceCmd(ctx, "SLOWLOG", "GET", count)
-		if err := connection.Exec(ctx, log); err != nil || !answered(facts, serverinfo.InputSlowLog, log) {
-			return err
-		}
-		facts.SlowLog = slowCommands(log.Val())
-		if int64(len(log.Val())) < count {
+// ReplyBudget is how many bytes a reply that may be long can take on a server.
+func ReplyBudget(room conn.Room) int64 {
+	if !room.Known {
+		return mostReplyBytes
+	}
+	return room.Budget(leastReplyBytes, mostReplyBytes)
+}
+
+// NewestEntries reads up to most entries of a slow log, or as many as fit the budget.
+// The log has no pages, so each reply's size tells how many more the next may ask for.
+func NewestEntries(budget, most int64, ask func(count int64) (entries []any, answered bool)) (entries []any) {
+	most = min(most, MostLogEntries)
+	for count, bytes := int64(0), int64(0); count < most && budget-bytes >= mostSlowEntryBytes; bytes = replyBytes(entries) {
+		count = min(count+(budget-bytes)/mostSlowEntryBytes, most)
+		more, answered := ask(count)
+		if !answered {
 			break
 		}
-		bytes = replyBytes(log.Val())
+		if entries = more; int64(len(entries)) < count {
+			break
+		}
 	}
-	return nil
+	return entries
+}
+
+func askSlowLog(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) (err error) {
+	facts.SlowLog = slowCommands(NewestEntries(budget, MostLogEntries, func(count int64) ([]any, bool) {
+		log := redis.NewSliceCmd(ctx, "SLOWLOG", "GET", count)
+		err = connection.Exec(ctx, log)
+		return log.Val(), err == nil && answered(facts, serverinfo.InputSlowLog, log)
+	}))
+	return err
 }
 
 // replyBytes is about what a reply took on the wire.
@@ -144,7 +161,7 @@ func wantsClientList(facts *serverinfo.Node, budget int64) bool {
 	if !counted {
 		subscribers, _ = info.Int("connected_clients")
 	}
-	if subscribers*clientLineBytes <= budget {
+	if subscribers*ClientLineBytes <= budget {
 		return true
 	}
 	const noBacklog = 256 << 10

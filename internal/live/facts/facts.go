@@ -108,10 +108,7 @@ func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, fa
 	if answered(facts, serverinfo.InputCluster, cluster) {
 		facts.Cluster = serverinfo.ParseInfo(cluster.Val())
 	}
-	budget := int64(mostReplyBytes)
-	if room := conn.RoomOf(facts.Info); room.Known {
-		budget = room.Budget(leastReplyBytes, mostReplyBytes)
-	}
+	budget := ReplyBudget(conn.RoomOf(facts.Info))
 	if err := askSlowLog(ctx, connection, facts, budget); err != nil {
 		return err
 	}

@@ -1,0 +1,243 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"redisops/internal/activity"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+	"redisops/traffic"
+)
+
+// Traffic is the section on what a deployment is busy with.
+type Traffic struct {
+	traffic.Result
+	View View `json:"-"`
+}
+
+// MarshalJSON adds the sentence, which is made after any redaction.
+func (t *Traffic) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Summary string `json:"summary"`
+		traffic.Result
+	}{t.summary(), t.Result})
+}
+
+// summary says in a sentence where the time goes.
+func (t *Traffic) summary() string {
+	const busyShare, busyLoad = 0.1, 0.3
+	var ops, load float64
+	for _, n := range t.Nodes {
+		if n.Blocked {
+			return "A script blocks " + n.Name + ", which answers BUSY to its clients."
+		} else if n.Ops != nil {
+			ops, load = ops+*n.Ops, max(load, *n.Load)
+		}
+	}
+	thread, main := "the main thread", t.Main
+	if len(t.Nodes) > 1 {
+		thread = "the busiest main thread"
+	}
+	switch {
+	case t.Commands == nil:
+		return "The load was not measured."
+	case main == nil:
+		return "No client sent a command in " + secondsCell(t.Seconds).text + "."
+	case main.Share < busyShare && load < busyLoad:
+		return fmt.Sprintf("The load is low: %s operations a second take %s of %s.", rateCell(&ops).text, wording.Percent(load), thread)
+	case len(t.Nodes) > 1:
+		thread = "the main thread of " + main.Node
+	}
+	sentence := commandText(main.Command)
+	if subject := cmp.Or(main.Key, main.Pattern); subject != "" && subject != pattern.Other {
+		sentence += " on " + subject
+	}
+	sentence += " takes " + wording.Percent(main.Share) + " of " + thread
+	if main.Client != "" {
+		sentence += "; it comes from client " + main.Client
+	}
+	return sentence + "."
+}
+
+func commandText(command string) string {
+	return strings.ToUpper(strings.ReplaceAll(command, "|", " "))
+}
+
+// blocks are for documents and --all. The findings follow in their own section.
+func (t *Traffic) blocks(*Report) []block {
+	rows := t.View.Top
+	if t.View.All || rows == 0 {
+		rows = 100
+	}
+	return slices.Concat([]block{paragraph{t.summary(), toneStrong}}, t.tables(max(rows, UsualPatterns)), t.closing(true))
+}
+
+// screen has each finding in brief, above the tables.
+func (t *Traffic) screen(r *Report) []block {
+	blocks := append(r.caveatBlocks(), paragraph{t.summary(), toneStrong})
+	groups := r.Result.ranked()
+	for _, group := range groups[:min(len(groups), t.View.Top)] {
+		blocks = append(blocks, briefFinding(group, len(t.Nodes) > 1))
+	}
+	if hidden := len(groups) - t.View.Top; hidden > 0 {
+		blocks = append(blocks, footnotes{"And " + wording.Plural(int64(hidden), "more finding") + "; --all shows them."})
+	} else if len(groups) == 0 {
+		blocks = append(blocks, summarise(&r.Result.Result, r.Complete && len(r.Result.Skipped) == 0))
+	}
+	return slices.Concat(blocks, t.tables(t.View.Top), t.closing(false), r.provenanceBlocks())
+}
+
+func briefFinding(group []*rule.Finding, withNodes bool) item {
+	f := *group[0]
+	if f.Why, f.Evidence = "", nil; !withNodes {
+		f.Nodes = nil
+	}
+	if len(f.Examples) > 0 {
+		f.Examples, f.Pattern = f.Examples[:1], ""
+	}
+	if len(group) > 1 {
+		f.Message += " (" + wording.Plural(int64(len(group)-1), "more finding") + " of this rule)"
+	}
+	return findingItem(&f, nil)
+}
+
+// closing says how hot keys were found, and what was not measured.
+func (t *Traffic) closing(inFull bool) (blocks []block) {
+	notes := footnotes{}
+	for _, u := range t.NotMeasured {
+		text := "Not measured: " + string(u.Part)
+		if len(u.Nodes) < len(t.Nodes) {
+			text += " on " + nodesText(u.Nodes)
+		}
+		if text += " (" + u.Reason + ")."; u.Refused || u.Part != activity.Latency && u.Part != activity.Percentiles {
+			blocks = append(blocks, paragraph{text, toneWarning})
+		} else {
+			notes = append(notes, text)
+		}
+	}
+	for _, n := range t.Nodes {
+		if note := routeText(n); note != "" && !slices.ContainsFunc(notes, func(other string) bool { return sameRoute(note, other) }) {
+			notes = append(notes, note)
+		}
+	}
+	if t.LostEntries > 0 {
+		notes = append(notes, wording.Counted(t.LostEntries, "entry", "entries")+" of the slow or large logs came too fast to be read.")
+	}
+	last := "Watched for " + secondsCell(t.Seconds).text + "."
+	if !inFull {
+		last += " For every row and finding, add --all."
+	}
+	return append(blocks, append(notes, last))
+}
+
+// sameRoute reports whether two notes differ at most in their figures.
+func sameRoute(a, b string) bool {
+	isFigure := func(c rune) bool { return strings.ContainsRune("0123456789.,<>", c) }
+	return slices.Equal(strings.FieldsFunc(a, isFigure), strings.FieldsFunc(b, isFigure))
+}
+
+func routeText(n traffic.Node) string {
+	covered := wording.Percent(n.RouteCovered)
+	text := map[activity.Route]string{
+		activity.ByHotkeys: "Hot keys are from HOTKEYS, on " + covered + " of the commands; it counts bytes and time, not calls",
+		activity.ByMonitor: "Hot keys are from bursts of MONITOR, for " + covered + " of the window",
+		activity.ByLFU:     "Hot keys are from the LFU counters of " + covered + " of the keys, which tell of the last minutes and give no share",
+	}[n.Route]
+	if text != "" && n.RouteNote != "" {
+		text += " (" + n.RouteNote + ")"
+	}
+	return strings.TrimPrefix(text+".", ".")
+}
+
+func secondsCell(seconds float64) cell {
+	text := wording.Duration(time.Duration(seconds * float64(time.Second)))
+	if seconds < 1e-3 {
+		text = fmt.Sprintf("%.0fµs", seconds*1e6)
+	}
+	return cell{kind: kindNumber, text: text, raw: fmt.Sprintf("%.6f", seconds), number: seconds}
+}
+
+func (t *Traffic) cards(p *htmlPage, r *Report) []card {
+	blocks := t.blocks(r)
+	return []card{
+		{atTop, "", "Where the time goes", func() { p.draw(blocks[0]) }},
+		{amongDetails, "Traffic", "Traffic", func() { p.draw(blocks[1:]...) }},
+	}
+}
+
+// csvLines gives the commands.
+func (t *Traffic) csvLines(*Report) [][]byte {
+	rows := table{columns: []string{"command", "calls", "seconds", "share", "p99_seconds", "pattern", "client"}}
+	for _, c := range t.Commands {
+		rows.rows = append(rows.rows, []cell{
+			textCell(c.Command), countCell(c.Calls), secondsCell(c.Seconds), shareCell(c.Share), knownCell(c.P99, secondsCell),
+			codeCell(c.Pattern), codeCell(c.Client),
+		})
+	}
+	return rows.csvLines()
+}
+
+func (t *Traffic) metrics(m *metrics, _ *Report) {
+	byNode := func(name, help string, value func(traffic.Node) *float64) {
+		m.gauge(name, help)
+		for _, n := range t.Nodes[:min(len(t.Nodes), shardSeries)] {
+			if v := value(n); v != nil {
+				m.set(*v, "node", n.Name)
+			}
+		}
+	}
+	byNode("ops_per_second", "Operations a second in the window.", func(n traffic.Node) *float64 { return n.Ops })
+	byNode("main_thread_load", "The busy part of the main thread, from 0 to 1.", func(n traffic.Node) *float64 { return n.Load })
+	if len(t.HotKeys) > 0 && t.HotKeys[0].Share != nil {
+		m.gauge("hottest_key_share", "The hottest key's part of all use of keys, from 0 to 1.").set(*t.HotKeys[0].Share)
+	}
+}
+
+// redact gives each client one alias for its name and host together.
+func (t *Traffic) redact(names *pattern.Redactor) {
+	key := func(spelled string) string {
+		if spelled == "" {
+			return ""
+		}
+		return redactSpelled(names, spelled)
+	}
+	aliases := func(clients []string) {
+		for i, client := range clients {
+			clients[i] = names.Alias(client)
+		}
+	}
+	if main := t.Main; main != nil {
+		main.Pattern, main.Key, main.Client = names.Pattern(main.Pattern), "", names.Alias(main.Client)
+	}
+	for i := range t.Commands {
+		c := &t.Commands[i]
+		c.Pattern, c.Client = names.Pattern(c.Pattern), names.Alias(c.Client)
+	}
+	for i := range t.HotKeys {
+		k := &t.HotKeys[i]
+		if k.Key, k.Pattern = key(k.Key), names.Pattern(k.Pattern); k.Cut {
+			k.Key = k.Pattern // a cut id is not known as one
+		}
+		aliases(k.Clients)
+	}
+	for i, p := range t.HotPatterns {
+		t.HotPatterns[i].Pattern = names.Pattern(p.Pattern)
+	}
+	for _, rows := range [][]traffic.Logged{t.Slow, t.Large, t.Earlier} {
+		for i := range rows {
+			row := &rows[i]
+			row.Pattern, row.Example, row.Script = names.Pattern(row.Pattern), key(row.Example), names.Alias(row.Script)
+			aliases(row.Clients)
+		}
+	}
+	for i := range t.Clients {
+		c := &t.Clients[i]
+		c.Client, c.Name, c.Host = names.Alias(c.Client), "", ""
+	}
+}

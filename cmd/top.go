@@ -1,0 +1,141 @@
+package cmd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"redisops/cmd/internal/render"
+	"redisops/cmd/internal/run"
+	"redisops/internal/conn"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+const shortestWindow, longestWindow = 200 * time.Millisecond, time.Hour
+
+func newTopCommand(s *streams) *cobra.Command {
+	v := s.newVerb(&cobra.Command{
+		Use:   "top SERVER",
+		Short: "What the server is busy with: commands, keys, clients, shards",
+		Long: `Watch a server, a Sentinel group or all nodes of a cluster for one window, and
+say what takes its time: commands, slow commands, hot keys, clients and stalls.
+It changes no setting, and shows no value.
+
+Hot keys come from HOTKEYS (Redis 8.6), or else from short bursts of MONITOR that
+the server itself ends. Where those could make the server evict keys, they are
+left out, and the report says so.`,
+		Example: `  redisops top localhost:6379
+  redisops top localhost:6379 --for 1m --redact --output ticket.md
+  redisops top localhost:6379 --follow --output night.jsonl`,
+		Args: wantArgs(1, 1, "one server, such as localhost:6379"),
+	})
+	var options run.TopOptions
+	v.flags.DurationVar(&options.Length, "for", 10*time.Second, "how long to watch")
+	follow := v.flags.Bool("follow", false, "repeat until stopped: redraw a terminal, or write one JSON line for each window")
+	v.flags.BoolVar(&options.Monitor, "monitor", false, "find hot keys with MONITOR, even where that could make the server evict keys")
+	top := countValue(5)
+	v.flags.Var(&top, "top", "how many rows each table shows; JSON holds more")
+	v.flags.BoolVar(&options.View.All, "all", false, "show every row and column, and each finding in full")
+	v.flags.StringArrayVar(&v.request.Selection.Declared, "declare", nil,
+		"give the keys that fit this `pattern` a row of their own, such as 'cache:{any}:{rest}'; repeatable")
+	v.addLimits()
+	v.addOutput(documentFormats(render.Prometheus, render.JUnit, render.SARIF)...)
+	v.addRedact()
+	v.addThreshold(rule.Never, "; it ends --follow")
+	v.addBaseline()
+	v.addMaxLoad()
+	v.addConnection()
+	v.command.PreRunE = func(*cobra.Command, []string) error {
+		if options.Length < shortestWindow || options.Length > longestWindow {
+			return errors.New("--for must be from 200ms to 1h; --follow watches for longer")
+		}
+		options.View.Top, options.MayScan = max(1, int(top)), !*follow
+		if *follow && s.outIsTerminal && len(v.output.paths) == 0 {
+			v.output.formats = []render.Format{render.Table, render.JSONLines}
+		} else if *follow {
+			v.output.formats = []render.Format{render.JSONLines, render.Table}
+		}
+		return nil
+	}
+	return v.runs(func(ctx context.Context, q run.Request, out *outputs) error {
+		if s.errIsTerminal {
+			s.notef("Watching for %s; Ctrl-C ends it sooner.", wording.Duration(options.Length))
+		}
+		if *follow {
+			return followWindows(ctx, q, options, out)
+		}
+		r, err := run.Top(ctx, q, options)
+		if err != nil {
+			return err
+		}
+		return out.publish(r)
+	})
+}
+
+// followWindows goes on when a later window fails, since an outage is what it is there to catch.
+func followWindows(ctx context.Context, q run.Request, options run.TopOptions, out *outputs) error {
+	for first := true; ; first = false {
+		start := time.Now()
+		r, err := run.Top(ctx, q, options)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil && first:
+			return err
+		case err != nil:
+			r = run.Failure("top", q, err)
+		}
+		if err := out.append(r); err != nil {
+			return err
+		}
+		if r.Result != nil && r.Result.Fails(r.FailOn) {
+			return errFindings
+		}
+		if conn.Sleep(ctx, options.Length-time.Since(start)) != nil || ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// append writes one more report to each output. On a terminal a table takes the place of the one before.
+func (o *outputs) append(r *render.Report) error {
+	for _, d := range o.destinations {
+		var page bytes.Buffer
+		if err := d.format.Write(&page, r, d.terminal); err != nil {
+			return err
+		}
+		text := page.Bytes()
+		if d.showsTable() && o.streams.outIsTerminal {
+			text = append([]byte("\x1b[H\x1b[2J"), fitScreen(text)...)
+		} else if d.format == render.Table {
+			text = append(text, '\n')
+		}
+		if _, err := d.Write(text); err != nil {
+			return err
+		}
+		if d.file != nil {
+			if err := d.failure(d.file.show()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fitScreen cuts a page at the foot, so that its first sentence stays in sight.
+func fitScreen(page []byte) []byte {
+	lines := slices.Collect(bytes.Lines(page))
+	_, height, err := term.GetSize(int(os.Stdout.Fd()))
+	if shown := height - 2; err == nil && shown > 0 && len(lines) >= height {
+		return fmt.Appendf(bytes.Join(lines[:shown], nil), "And %d more lines; a taller window shows them.\n", len(lines)-shown)
+	}
+	return page
+}

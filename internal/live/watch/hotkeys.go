@@ -1,0 +1,148 @@
+package watch
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"redisops/internal/activity"
+	"redisops/internal/conn"
+	"redisops/internal/keyspace"
+	"redisops/internal/topn"
+)
+
+const (
+	// trackedPerSecond sets the sample ratio. A tracked command costs 0.4 µs more.
+	trackedPerSecond = 10_000
+	// A session takes this much of the server's memory for each key that it will list,
+	// and the names of ten keys for each of its two metrics (Redis 8.6 and 8.8).
+	sketchBytesPerKey, namesPerKey = 25_000, 20
+	mostTracked, leastTracked      = 64, 2
+	// sureTime is more than a pause of the process, which is charged to whichever key is in use.
+	sureTime = 50 * time.Millisecond
+	// spareSeconds keep a session ours until we stop it.
+	spareSeconds = 2
+)
+
+// hotkeysSession is known by its start, since a node has one session for all its clients.
+type hotkeysSession struct {
+	startedAt int64
+	length    time.Duration
+}
+
+func (w *watcher) pass(reason activity.Reason) {
+	w.node.Keys.Passed = append(w.node.Keys.Passed, reason)
+}
+
+// askHotkeys returns no fields where there is no session.
+func (w *watcher) askHotkeys(args ...any) (session conn.Fields, answered bool) {
+	cmd := redis.NewCmd(w.ctx, append([]any{"HOTKEYS"}, args...)...)
+	if !w.send(cmd) {
+		w.pass(refusal(nameOf(cmd), cmd.Err().Error()))
+		return nil, false
+	}
+	return conn.FieldsOf(itemAt(cmd.Val(), 0)), true
+}
+
+// startHotkeys returns nil if another route must be taken.
+func (w *watcher) startHotkeys() *hotkeysSession {
+	if w.Monitor || !w.conn.Server.Product.AtLeast(8, 6) {
+		return nil
+	}
+	count := w.flow.trackedKeys()
+	if count < leastTracked {
+		w.pass(activity.Reason{Text: fmt.Sprintf("HOTKEYS needs more than the %s that the server has free", keyspace.FormatSize(w.flow.free()))})
+		return nil
+	}
+	switch other, answered := w.askHotkeys("GET"); {
+	case !answered:
+		return nil
+	case other.Number("tracking-active") == 1:
+		w.pass(activity.Reason{Text: "someone else's HOTKEYS session is running"})
+		return nil
+	case len(other) > 0: // START would discard them
+		w.pass(activity.Reason{Text: "HOTKEYS holds the results of an earlier session, which HOTKEYS RESET clears"})
+		return nil
+	}
+	seconds := int64(w.Length.Seconds()) + spareSeconds
+	ratio := max(1, int64(w.flow.commands/trackedPerSecond))
+	if !w.flow.known {
+		ratio = 20
+	}
+	if _, started := w.askHotkeys("START", "METRICS", 2, "CPU", "NET", "COUNT", count, "DURATION", seconds, "SAMPLE", ratio); !started {
+		return nil
+	}
+	session, _ := w.askHotkeys("GET")
+	return &hotkeysSession{session.Number("collection-start-time-unix-ms"), time.Duration(seconds) * time.Second}
+}
+
+// trackedKeys is how many keys a session may list within half of the server's room.
+func (f *flow) trackedKeys() int64 {
+	if !f.known {
+		return 2 * leastTracked
+	}
+	name := int64(f.bytes / max(1, f.commands)) // no longer than its command
+	count := int64(mostTracked)
+	for count*(sketchBytesPerKey+namesPerKey*min(name, 4*activity.LongestName)) > f.free()/2 {
+		count /= 2
+	}
+	return count
+}
+
+// finishHotkeys reads our session and frees its memory. It leaves any other alone.
+func (w *watcher) finishHotkeys(ours *hotkeysSession) {
+	session, answered := w.askHotkeys("GET")
+	if answered && session.Number("collection-start-time-unix-ms") != ours.startedAt {
+		answered = false
+		w.pass(activity.Reason{Text: "someone else ended our HOTKEYS session: run again", Refused: true})
+	}
+	if !answered {
+		return
+	}
+	// A session that is about to end could be someone else's by the time that STOP arrives.
+	left := ours.length - time.Duration(session.Number("collection-duration-ms"))*time.Millisecond
+	if session.Number("tracking-active") == 1 && left > time.Second/2 {
+		w.askHotkeys("STOP")
+	}
+	w.askHotkeys("RESET")
+	keys := &w.node.Keys
+	keys.Route, keys.Hot, keys.Covered = activity.ByHotkeys, rankSession(session), 1/float64(max(1, session.Number("sample-ratio")))
+}
+
+// rankSession gives each key its share of the bytes, or of the time if that is more.
+// The server counts no calls.
+func rankSession(session conn.Fields) []activity.HotKey {
+	allBytes, allTime := float64(session.Number("net-bytes-all-commands-all-slots")), float64(session.Number("all-commands-all-slots-us"))
+	// Some versions multiply a sample's figures by its ratio, and others do not.
+	sampledBytes, scale := float64(max(1, session.Number("total-net-bytes"))), float64(max(1, session.Number("sample-ratio")))
+	if allBytes < sampledBytes*math.Sqrt(scale) {
+		scale = 1
+	}
+	byName := map[string]*activity.HotKey{}
+	for name, bytes := range conn.FieldsOf(session["by-net-bytes"]) {
+		bytes, _ := bytes.(int64)
+		byName[name] = &activity.HotKey{Bytes: bytes * int64(scale), Share: min(1, float64(bytes)/sampledBytes), Measure: activity.OfBytes}
+	}
+	for name, microseconds := range conn.FieldsOf(session["by-cpu-time-us"]) {
+		microseconds, _ := microseconds.(int64)
+		key, sure := byName[name], microseconds >= sureTime.Microseconds()
+		if key == nil && !sure {
+			continue
+		} else if key == nil {
+			key = new(activity.HotKey)
+			byName[name] = key
+		}
+		key.Seconds = float64(microseconds) * scale / 1e6
+		if share := min(1, key.Seconds*1e6/max(1, allTime)); sure && share > key.Share {
+			key.Share, key.Measure = share, activity.OfTime
+		}
+	}
+	hottest := topn.New(mostTracked, activity.CompareHeat)
+	for name, key := range byName {
+		key.KeyID = activity.NewKeyID(activity.AnyDB, []byte(name))
+		hottest.Add(*key)
+	}
+	return hottest.Sorted()
+}

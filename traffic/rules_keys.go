@@ -1,0 +1,169 @@
+package traffic
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"redisops/internal/activity"
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// nearlyFullLoad is the load of a main thread from which clients queue.
+const nearlyFullLoad = 0.7
+
+func keyChecks() []check {
+	return []check{{
+		Rule: rule.Rule{
+			ID: "hot-key", Title: "One key gets much of the traffic", Severity: rule.Medium,
+			Trigger: "A key has 10% of a node's use of keys, and that is 1,000 operations a second or 10% of the main thread; " +
+				"or it has 10,000 operations a second. High if it has a TTL, or if the main thread is 70% busy.",
+			Why: "One thread of one node serves the key, so more shards do not help. If it expires, all its readers miss " +
+				"together and rebuild it from the database (cache breakdown).",
+			Fix: "Keep a copy in each client for a second or so, or read it from replicas. If it is written, spread it over several keys.",
+		},
+		needs: []activity.Part{activity.Counters, activity.HotKeys, activity.KeySizes}, judge: hotKeys,
+	}, {
+		Rule: rule.Rule{
+			ID: "bigkey-read-whole", Title: "A bigkey is read whole", Severity: rule.Medium,
+			Trigger: "GET, HGETALL, SMEMBERS, LRANGE 0 -1 or the like reads a key that is over the limits, and the key is hot or " +
+				"in the slow or large log, or the command takes 5% of the main thread. High from 25% of it, or if a call was slow.",
+			Why: "Each call holds up every other client while the whole value is copied, and then fills the network and a reply buffer.",
+			Fix: "Read only the elements that are needed (HMGET, SISMEMBER, a range), or page with HSCAN, SSCAN or ZSCAN. " +
+				"`redisops inspect` says how to split the key.",
+		},
+		needs: []activity.Part{activity.Counters, activity.HotKeys, activity.KeySizes, activity.KeyNames}, judge: wholeReads,
+	}}
+}
+
+func hotKeys(a *analysis, n *node) (findings []rule.Finding) {
+	const hotShare = 0.1
+	for _, key := range n.Keys.Hot[:min(len(n.Keys.Hot), mostHotKeys)] {
+		rate, load := key.Share*n.ops, key.Seconds/n.seconds
+		k := n.Measured[key.KeyID]
+		if reader := n.likelyReader(key); reader != "" && a.limits.Over(&k) {
+			// Its share of bytes and time comes from its size, which has a rule of its own.
+			if rate = min(rate, float64(n.work[reader].calls)/n.seconds); !k.Expires {
+				load = 0
+			}
+		}
+		if rate < 10*hotRate && (key.Share < hotShare || rate < hotRate && load < hotShare) || n.standsBy() {
+			continue
+		}
+		f := rule.Finding{
+			Pattern: a.patternOf[key.KeyID], Examples: []string{spell(key.KeyID)}, Severity: highIf(k.Expires || n.load >= nearlyFullLoad),
+			Message: fmt.Sprintf("One key has %s of the %s", wording.Percent(key.Share), measureNouns[key.Measure]),
+		}
+		if key.Measure == activity.OfCalls {
+			f.Message += ", about " + perSecond(rate, "calls")
+		}
+		if k.Expires {
+			f.Message += "; when it expires in " + wording.Seconds(max(1, (k.ExpiresAt-n.End.UnixMilli())/1000)) + ", all its readers miss at once"
+			f.Fix = "Refresh it before it expires, or let one client rebuild it under a lock while the others use the old value. " +
+				"A copy in each client, kept for a second or so, takes the load off."
+		}
+		if owner := pattern.OwnerOf([]byte(key.Name), k.Type); owner.Managed() {
+			f.Fix = owner.Framework + " manages this key: do not split or copy it by hand. Spread the work over more queues or names."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+var measureNouns = map[activity.Measure]string{
+	activity.OfCalls: "calls", activity.OfBytes: "bytes in and out", activity.OfTime: "time in commands",
+}
+
+// wholeRead is the evidence that a command reads all of a key.
+type wholeRead struct {
+	command string
+	slow    bool
+}
+
+func wholeReads(a *analysis, n *node) (findings []rule.Finding) {
+	reads := n.wholeReads()
+	largerFirst := func(a, b activity.KeyID) int {
+		return cmp.Or(cmp.Compare(n.Measured[b].Bytes, n.Measured[a].Bytes), cmp.Compare(a.Name, b.Name), cmp.Compare(a.DB, b.DB))
+	}
+	seen := map[string]bool{} // the logs have a key without its database, and MONITOR with it
+	for _, id := range slices.SortedFunc(maps.Keys(reads), largerFirst) {
+		k, read := n.Measured[id], reads[id]
+		if !a.limits.Over(&k) || k.Type != activity.WholeReads[read.command] || seen[id.Name] {
+			continue
+		}
+		seen[id.Name] = true
+		f := rule.Finding{
+			Subject: read.command, Pattern: a.patternOf[id], Examples: []string{spell(id)}, Bytes: k.Bytes,
+			Severity: highIf(read.slow || n.share(read.command) >= 0.25),
+			Message:  fmt.Sprintf("%s reads all of a %s of %s", strings.ToUpper(read.command), k.TypeName(), sizeOf(&k)),
+			Fix:      pattern.OwnerOf([]byte(id.Name), k.Type).AdviceWhenBig(),
+		}
+		if n.has(activity.Counters) {
+			f.Message += "; that command takes " + wording.Percent(n.share(read.command)) + " of the main thread"
+		}
+		if k.Type == keyspace.TypeString && f.Fix == "" {
+			f.Fix = "Keep a copy in the client, compress the value, or store its parts in a hash and read only those that are needed."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func sizeOf(k *keyspace.Key) string {
+	switch {
+	case k.Type == keyspace.TypeString && k.Known.Has(keyspace.FieldLength):
+		return keyspace.FormatSize(k.Length)
+	case !k.Known.Has(keyspace.FieldLength):
+		return keyspace.FormatSize(k.Bytes)
+	case !k.Known.Has(keyspace.FieldBytes):
+		return keyspace.Elements(k.Length, k.Type)
+	}
+	return keyspace.Elements(k.Length, k.Type) + " (" + keyspace.FormatSize(k.Bytes) + ")"
+}
+
+func (n *node) wholeReads() map[activity.KeyID]wholeRead {
+	const notableShare = 0.05
+	reads, hot := map[activity.KeyID]wholeRead{}, map[activity.KeyID]bool{}
+	for _, key := range n.Keys.Hot {
+		hot[key.KeyID] = key.Share >= 10*leastShare
+		if command := n.likelyReader(key); command != "" && (hot[key.KeyID] || n.share(command) >= notableShare) {
+			reads[key.KeyID] = wholeRead{command: command}
+		}
+	}
+	for _, call := range n.Keys.Sample {
+		if call.Whole && call.HasKey && (hot[call.Key] || n.share(call.Command) >= notableShare) {
+			reads[call.Key] = wholeRead{command: call.Command}
+		}
+	}
+	for _, entry := range n.Log {
+		if entry.Whole && entry.HasKey && !entry.Earlier {
+			reads[entry.Key] = wholeRead{entry.Command, entry.Kind == activity.Slow || reads[entry.Key].slow}
+		}
+	}
+	return reads
+}
+
+// likelyReader works from HOTKEYS, which names no commands. It finds one that can read all of the
+// key, and that takes long enough to have done so.
+func (n *node) likelyReader(key activity.HotKey) (command string) {
+	const leastPerElement = 10e-9 // seconds
+	k := n.Measured[key.KeyID]
+	for name, w := range n.work {
+		if t, can := activity.WholeReads[name]; !can || t != k.Type || key.Bytes == 0 {
+			continue
+		}
+		longEnough := w.whole/float64(w.calls) >= float64(k.Length)*leastPerElement && key.Bytes >= k.Length && k.Length > 0
+		if k.Type == keyspace.TypeString {
+			longEnough = key.Bytes >= k.Length && n.rise("total_net_output_bytes") >= float64(key.Bytes)/2 // else it is being written
+		}
+		if longEnough && (command == "" || w.whole > n.work[command].whole) {
+			command = name
+		}
+	}
+	return command
+}
