@@ -169,7 +169,26 @@ func (d *Data) observePending(k *keyspace.Key) {
 // ownedKeys are keys of one framework. Owner is that of the longest.
 type ownedKeys struct {
 	tally
-	owner pattern.Owner
+	bytes   int64
+	longest keyspace.Key
+	owner   pattern.Owner
+}
+
+// size describes the longest, as in "70,000 jobs (9 MiB; limit 10,000 jobs)".
+func (o *ownedKeys) size(one, many string, limit int64) string {
+	memory := ""
+	if o.longest.Known.Has(keyspace.FieldBytes) {
+		memory = keyspace.FormatSize(o.longest.Bytes) + "; "
+	}
+	return fmt.Sprintf("%s (%slimit %s)", wording.Counted(o.longest.Length, one, many), memory, wording.Counted(limit, one, many))
+}
+
+// inItsDatabase gives commands on the longest.
+func (o *ownedKeys) inItsDatabase(command string) []string {
+	if o.longest.DB == 0 {
+		return []string{command}
+	}
+	return []string{fmt.Sprint("SELECT ", o.longest.DB), command}
 }
 
 func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
@@ -185,8 +204,9 @@ func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
 	keys := cmp.Or(byFramework[owner.Framework], new(ownedKeys))
 	byFramework[owner.Framework] = keys
 	keys.add(k)
-	if keys.heaviest() == k.Length {
-		keys.owner = owner
+	keys.bytes += k.Bytes
+	if k.Length > keys.longest.Length {
+		keys.longest, keys.owner = k.Clone(), owner
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 // finding is what a rule says about a node. The message holds no counters, so
-// that the same problem on several nodes merges; they go in the evidence.
+// that the same problem on several nodes merges; they go in the evidence. Findings
+// on what holds a node's memory do say how much, and stay apart.
 type finding struct {
 	subject, message string
 	// grade replaces the rule's usual one.
@@ -29,6 +30,10 @@ type finding struct {
 	// notes say a few words about each example of keys.
 	notes []string
 	place serverinfo.Place
+	// bytes is the memory that stays in use because of the problem.
+	bytes    int64
+	holders  []rule.Holder
+	remedies []rule.Remedy
 }
 
 func (v *view) report(f finding) {
@@ -39,6 +44,7 @@ func (v *view) report(f finding) {
 	found := rule.Finding{
 		Rule: v.check.ID, Severity: severity, FirstSeverity: f.first, Subject: f.subject, Message: f.message, Why: v.check.Why,
 		Fix: cmp.Or(f.fix, v.check.Fix), Commands: v.forProvider(f.commands), Count: 1, Examples: []string{},
+		Bytes: f.bytes, Holders: f.holders, Remedies: f.remedies,
 	}
 	for _, name := range f.cite {
 		if line := v.cite(name); line != "" {

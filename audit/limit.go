@@ -49,7 +49,7 @@ func limitChecks() []check {
 		grade: grade{medium, high}, hiddenBy: []string{tooSmall}, judge: noHeadroom,
 	}, {
 		Rule: rule.Rule{
-			ID: "memory-near-limit", Title: "Memory is nearly full",
+			ID: NearLimitRule, Title: "Memory is nearly full",
 			Detail: rule.InMemory,
 			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. " +
 				"A full cache that evicts is healthy.",

@@ -15,7 +15,7 @@ func queueChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "queue-backlog", Title: "Jobs are piling up",
-			Detail: rule.InsideKey, ExplainsBigkeys: true,
+			Detail: rule.InsideKey, ExplainsBigkeys: true, HoldsMemory: true,
 			Trigger: "A list of a known queue framework holds 10,000 waiting jobs or more. High from 100,000.",
 			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
 			Fix: "Check that workers are running and listen to this queue, then add workers or slow the producers. " +
@@ -25,11 +25,11 @@ func queueChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "stream-untrimmed", Title: "A stream keeps growing",
-			Detail: rule.InsideKey, ExplainsBigkeys: true,
+			Detail: rule.InsideKey, ExplainsBigkeys: true, HoldsMemory: true,
 			Trigger: "A stream holds 100,000 entries or more.",
 			Why:     "Reading and acknowledging an entry does not remove it, so a stream that nobody trims grows until memory is full.",
-			Fix: "Trim with XTRIM MINID, but only below every group's last delivered and oldest pending ID: " +
-				"what is trimmed is gone, read or not.",
+			Fix: "Trim it with `redisops trim`, which keeps what any group has not read or acknowledged. " +
+				"Then let the producers cap it: XADD with MAXLEN ~ or MINID ~.",
 		},
 		grade: always(medium), scope: wholeDeployment, judge: untrimmedStreams,
 	}, {
@@ -59,11 +59,10 @@ func queueBacklog(v *view) {
 	for _, framework := range slices.Sorted(maps.Keys(queues)) {
 		keys := queues[framework]
 		f := finding{
-			subject: framework, keys: &keys.tally, notes: keys.lengths("job", "jobs"),
-			message: fmt.Sprintf("A %s queue has %s waiting (limit %s).",
-				framework, wording.Plural(keys.heaviest(), "job"), wording.Plural(longCollection, "job")),
+			subject: framework, keys: &keys.tally, notes: keys.lengths("job", "jobs"), bytes: keys.bytes,
+			message:  fmt.Sprintf("A %s queue has a backlog of %s.", framework, keys.size("job", "jobs", longCollection)),
 			fix:      "Check that workers are running and listen to this queue. " + keys.owner.Advice(),
-			commands: run("See whether it grows. Run this twice, a minute apart:", "LLEN "+keys.first()),
+			commands: run("See whether it grows. Run this twice, a minute apart:", keys.inItsDatabase("LLEN "+keys.first())...),
 		}
 		if keys.heaviest() >= 10*longCollection {
 			f.grade = always(high)
@@ -74,16 +73,20 @@ func queueBacklog(v *view) {
 
 func untrimmedStreams(v *view) {
 	streams := v.data(keyspace.FieldType | keyspace.FieldLength).longStreams
-	entries := func(n int64) string { return wording.Counted(n, "entry", "entries") }
 	for _, framework := range slices.Sorted(maps.Keys(streams)) {
 		keys := streams[framework]
+		heldBack, holders := rule.HeldBack(keys.longest.Stream.Slowest)
 		f := finding{
-			keys: &keys.tally, notes: keys.lengths("entry", "entries"),
-			message:  fmt.Sprintf("A stream has %s (limit %s).", entries(keys.heaviest()), entries(longStream)),
-			commands: run("See how far each group has read:", "XINFO GROUPS "+keys.first()),
+			keys: &keys.tally, notes: keys.lengths("entry", "entries"), bytes: keys.bytes, holders: holders,
+			message:  "A stream is not trimmed, and has " + keys.size("entry", "entries", longStream) + "." + heldBack,
+			commands: run("See how far each group has read:", keys.inItsDatabase("XINFO GROUPS "+keys.first())...),
+			remedies: rule.Trims(keys.longest.Name, keyspace.TypeStream, keys.longest.DB, longStream/10),
+		}
+		if holders != nil {
+			f.fix = rule.FreeTheGroup + " " + v.check.Fix
 		}
 		if keys.owner.Managed() {
-			f.subject, f.fix, f.commands = framework, keys.owner.Advice(), nil
+			f.subject, f.fix, f.commands, f.remedies = framework, keys.owner.Advice(), nil, nil
 		}
 		v.report(f)
 	}
@@ -109,8 +112,10 @@ func oldPending(v *view) {
 }
 
 func slowSubscribers(v *view) {
-	if !v.from(serverinfo.InputClients) || !slices.ContainsFunc(v.node.Subscribers,
-		func(s serverinfo.Subscriber) bool { return s.Unread > 0 }) {
+	if v.node.Origin == serverinfo.OriginLive && len(v.node.Subscribers) == 0 && !v.node.Info.MayHaveSubscribers() {
+		return
+	}
+	if !v.from(serverinfo.InputClients) || !slices.ContainsFunc(v.node.Subscribers, func(s serverinfo.Client) bool { return s.Unread > 0 }) {
 		return
 	}
 	limits := v.bufferLimit("pubsub")

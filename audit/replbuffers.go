@@ -25,9 +25,10 @@ func replicationBufferChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "repl-backlog-crowds-maxmemory", Title: "The backlog takes the room meant for data",
-			Trigger: "Replication is in use and repl-backlog-size is over 25% of maxmemory. Critical from 100%.",
-			Why:     "The backlog counts as used memory. As it fills, it pushes out keys, and at last makes writes fail.",
-			Fix:     "Shrink the backlog, or raise maxmemory.",
+			HoldsMemory: true,
+			Trigger:     "Replication is in use and repl-backlog-size is over 25% of maxmemory. Critical from 100%.",
+			Why:         "The backlog counts as used memory. As it fills, it pushes out keys, and at last makes writes fail.",
+			Fix:         "Shrink the backlog, or raise maxmemory.",
 		},
 		grade: always(medium), hiddenBy: []string{tooSmall}, judge: backlogCrowds,
 	}, {
@@ -87,6 +88,8 @@ func backlogCrowds(v *view) {
 		message: fmt.Sprintf("The replication backlog can take %s of maxmemory.", wording.Percent(share)),
 		cite:    []string{backlogSize, "maxmemory"}, commands: v.set(change{backlogSize, fmt.Sprintf("%dkb", v.limit()/10/1024)}),
 	}
+	held, _ := v.node.Info.Int("mem_replication_backlog")
+	f.bytes = min(held, v.number(backlogSize)) // the rest waits for a replica
 	if share >= 1 {
 		f.grade = always(critical)
 	}

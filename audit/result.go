@@ -7,9 +7,11 @@ type Answers struct {
 	// WhenFull says what happens when memory fills up.
 	WhenFull []Answer `json:"when_full"`
 	// OnRestart says what is lost if the deployment restarts now.
-	OnRestart       []Answer `json:"on_restart"`
-	Workload        Workload `json:"workload"`
-	WorkloadAssumed bool     `json:"workload_assumed"`
+	OnRestart []Answer `json:"on_restart"`
+	// Pressure is nil unless a node is short of memory now.
+	Pressure        *Pressure `json:"pressure,omitempty"`
+	Workload        Workload  `json:"workload"`
+	WorkloadAssumed bool      `json:"workload_assumed"`
 	// ForCache says what would change if the assumed store were a cache.
 	ForCache []Regrade `json:"for_cache,omitempty"`
 	Nodes    []Node    `json:"nodes,omitempty"`

@@ -52,6 +52,7 @@ func (g grade) of(workload Workload) rule.Severity {
 func catalogue() []check {
 	return slices.Concat(
 		inGroup("eviction", limitChecks(), policyChecks()),
+		inGroup("memory", bufferChecks()),
 		inGroup("persistence", persistenceChecks(), savingChecks(), replayChecks(), restartChecks()),
 		inGroup("blocking", blockingChecks()),
 		inGroup("replication", replicationChecks(), replicationBufferChecks(), topologyChecks()),

@@ -104,6 +104,11 @@ var nodeCases = []struct {
 	{"evictions-observed", volatile + "evicted_keys:1", "evicted_keys:0; expired_keys:9", info, medium},
 	{"client-buffers-unbounded", allkeys + "maxmemory-clients 0", "client-output-buffer-limit normal 1 0 0", info, low},
 	{"client-buffers-unbounded", allkeys + "maxmemory-clients 0; mem_clients_normal:100000001", "maxmemory-clients 10%", medium, high},
+	{"client-buffers-large", "used_memory:50000000; mem_clients_normal:10000000", "used_memory:50000005", medium, medium},
+	{"client-buffers-large", "used_memory:5000000; client_recent_max_output_buffer:4194304", "client_recent_max_output_buffer:4194303", medium, medium},
+	{"client-buffers-large", "used_memory:800000000; mem_clients_normal:160000000", "mem_clients_normal:159999999", high, high},
+	{"replica-buffers-large", "used_memory:50000000; mem_clients_slaves:10000000", "mem_clients_slaves:9999999", medium, medium},
+	{"script-cache-large", "used_memory:50000000; used_memory_scripts:5000000; +used_memory_vm_total:5000000", "used_memory_vm_total:0", medium, medium},
 
 	{"no-persistence", "appendonly no; save", "save 3600 1", info, critical},
 	{"rdb-only-loss-window", "appendonly no", "appendonly yes", none, high},
@@ -266,7 +271,7 @@ func factCases(t *testing.T, base *serverinfo.Node) []inputCase {
 		return of(base, &serverinfo.Node{Name: "sentinel", Origin: serverinfo.OriginLive, Sentinel: true, Watches: []serverinfo.Watch{{Primary: "main", Quorum: quorum, Known: known, Usable: usable}}})
 	}
 	unread := func(edits string, bytes int64) audit.Input {
-		return with(edits, func(n *serverinfo.Node) { n.Subscribers = []serverinfo.Subscriber{{}, {Unread: bytes}} })
+		return with(edits, func(n *serverinfo.Node) { n.Subscribers = serverinfo.Clients{{}, {Unread: bytes}} })
 	}
 	later := func(edits string) audit.Input {
 		return with(primary, func(n *serverinfo.Node) { n.Later = edited(t, n, "server_time_usec:2000000010000000;"+edits).Info })

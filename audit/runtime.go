@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
@@ -21,10 +22,11 @@ func runtimeChecks() []check {
 		grade: always(low), judge: extremeEncodings,
 	}, {
 		Rule: rule.Rule{
-			ID: "fragmentation-high", Title: "Memory is badly fragmented",
-			Trigger: "allocator_frag_ratio is over 1.5 and allocator_frag_bytes is over 100 MiB.",
-			Why:     "The process takes far more RAM than maxmemory counts, so it can be killed while it seems to have room.",
-			Fix:     "Turn active defragmentation on. If the build refuses it, fail over to a replica and restart this node.",
+			ID: fragmented, Title: "Memory is badly fragmented",
+			HoldsMemory: true,
+			Trigger:     "allocator_frag_ratio is over 1.5 and allocator_frag_bytes is over 100 MiB.",
+			Why:         "The process takes far more RAM than maxmemory counts, so it can be killed while it seems to have room.",
+			Fix:         "Turn active defragmentation on. If the build refuses it, fail over to a replica and restart this node.",
 		},
 		grade: always(medium), judge: fragmentation,
 	}, {
@@ -84,9 +86,12 @@ func fragmentation(v *view) {
 	if v.ratio("allocator_frag_ratio") <= 1.5 || v.counter("allocator_frag_bytes") <= 100*mb {
 		return
 	}
+	wasted := v.counter("allocator_frag_bytes")
 	f := finding{
-		message: "Fragmentation wastes over a third of the allocator's memory.",
-		cite:    []string{"allocator_frag_ratio", "allocator_frag_bytes", "activedefrag"},
+		message: fmt.Sprintf("Fragmentation wastes %s: the process has %s resident, and uses %s.", keyspace.FormatSize(wasted),
+			keyspace.FormatSize(v.counter("used_memory_rss")), keyspace.FormatSize(v.counter("used_memory"))),
+		bytes: wasted,
+		cite:  []string{"allocator_frag_ratio", "allocator_frag_bytes", "activedefrag"},
 	}
 	if v.surely(func() bool { return v.on("activedefrag") }) {
 		f.fix = "Active defragmentation is on: give it time, or more CPU with active-defrag-cycle-max."

@@ -123,7 +123,8 @@ func TestAProviderIsKnownByItsINFOAndGetsNoCommands(t *testing.T) {
 		c.hit.Workload = audit.Store
 		for _, f := range judge(c.hit).Findings {
 			for _, step := range f.Steps() {
-				if len(step.Commands) > 0 && !strings.HasPrefix(step.Text, "See ") && !strings.Contains(step.Text, "Sentinel") ||
+				isOffered := strings.HasPrefix(step.Text, "See ") || slices.Equal(step.Commands, lines("SCRIPT FLUSH ASYNC"))
+				if len(step.Commands) > 0 && !isOffered && !strings.Contains(step.Text, "Sentinel") ||
 					strings.Contains(step.Text, "redis.conf") {
 					t.Errorf("%s: %+v", f.Rule, step)
 				}

@@ -268,8 +268,12 @@ func otherStagings() []*staging {
 			l.Do("XREADGROUP", "GROUP", "workers", "dead", "STREAMS", "events", ">")
 		}},
 		{rule: "pubsub-buffer-near-limit", pretend: withFacts(func(node *serverinfo.Node) {
-			node.Subscribers = []serverinfo.Subscriber{{Unread: 32 << 20}}
+			node.Subscribers = serverinfo.Clients{{Unread: 32 << 20}}
 		})},
+		// TestCheckLeadsWithTheCauseOfEachIncident, in cmd, follows these three on servers whose buffers are real.
+		{rule: "client-buffers-large", pretend: pretending("used_memory:50000000; mem_clients_normal:40000000")},
+		{rule: "replica-buffers-large", pretend: pretending("used_memory:50000000; mem_clients_slaves:40000000")},
+		{rule: "script-cache-large", pretend: pretending("used_memory:50000000; used_memory_scripts:40000000")},
 		{rule: "encoding-threshold-extreme", conf: lines("hash-max-ziplist-entries 5000")},
 		{rule: "fragmentation-high", pretend: pretending("allocator_frag_ratio:2; allocator_frag_bytes:200000000"),
 			leadsTo: lines("settings-differ")},

@@ -18,6 +18,11 @@ type family struct {
 	conforming int64
 	expiring   int64
 	largest    int64
+	// elements counts those of lists, sets and sorted sets, and one for any other key.
+	elements int64
+	// longestTTL is in milliseconds.
+	longestTTL int64
+	lasting    lastingKeys
 	// small is nil until a small string without a TTL is seen.
 	small *smallTally
 }
@@ -108,6 +113,9 @@ func (f *family) absorb(other *family) {
 	f.conforming += other.conforming
 	f.expiring += other.expiring
 	f.largest = max(f.largest, other.largest)
+	f.elements += other.elements
+	f.longestTTL = max(f.longestTTL, other.longestTTL)
+	f.lasting.absorb(&other.lasting)
 	if f.small == nil {
 		f.small = other.small
 	} else if other.small != nil {
@@ -146,6 +154,9 @@ type example struct {
 	// Sizes are -1 where unknown.
 	length, bytes int64
 	kind          keyspace.Type
+	db            int
+	// slowest is the group that holds a stream back, if one is known to.
+	slowest *keyspace.StreamGroup
 }
 
 func (s *sample) add(k *keyspace.Key, weight float64) {
@@ -157,7 +168,10 @@ func (s *sample) add(k *keyspace.Key, weight float64) {
 	if last := s.examples.Last(); last != nil && (weight < last.weight || weight == last.weight && string(name) >= last.name) {
 		return
 	}
-	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type}
+	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type, db: k.DB}
+	if k.Known.Has(keyspace.FieldStream) {
+		e.slowest = k.Stream.Slowest
+	}
 	if k.Known.Has(keyspace.FieldLength) {
 		e.length = k.Length
 	}

@@ -26,6 +26,8 @@ type Linter struct {
 	tags       tagVotes
 	// adopted holds plain names that a framework's other keys show to be its own.
 	adopted map[string]pattern.Owner
+	// bullQueues match the names of BullMQ queues under a prefix of their own, once all keys are seen.
+	bullQueues []func(name []byte) bool
 
 	keys, bytes, tombstones int64
 	// unjudged counts, for each rule, the keys of which too little was known.
@@ -53,7 +55,7 @@ const fieldsOfEveryKey = keyspace.FieldsOfRow &^ keyspace.FieldLength
 
 // lengthIfTelling asks a server for few lengths, since one for every key would
 // add a third to the cost of a scan: those of a sample of the small strings, and
-// of the hashes that may be locks.
+// of the hashes that may be locks and the indexes of job queues.
 func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
 	const sampleOneIn = 16
 	if k.Expires || !k.Known.Has(fieldsOfEveryKey&^keyspace.FieldEncoding) {
@@ -61,6 +63,9 @@ func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
 	}
 	if mayBeSmallString(k, len(name)) && xxhash.Sum64String(name)%sampleOneIn == 0 ||
 		k.Type == keyspace.TypeHash && pattern.OwnerOf([]byte(name), k.Type).Role == pattern.RoleLock {
+		return keyspace.FieldLength
+	}
+	if mayList(k.Type) && listsJobs(pattern.OwnerOf([]byte(name), k.Type)) {
 		return keyspace.FieldLength
 	}
 	return 0
@@ -121,11 +126,18 @@ func (l *Linter) judgeDesign(f *family, k *keyspace.Key, name *pattern.Name) {
 	if contract.Type != keyspace.TypeUnknown && k.Type != contract.Type && k.Known.Has(keyspace.FieldType) {
 		f.note(wrongType, "", k)
 	}
+	if mayList(k.Type) {
+		f.elements += elementsOf(k)
+	} else {
+		f.elements++
+	}
 	switch {
 	case !k.Known.Has(keyspace.FieldExpiry):
 	case k.Expires:
 		f.expiring++
+		f.longestTTL = max(f.longestTTL, k.ExpiresAt-k.Shard.Now.UnixMilli())
 	default:
+		f.lasting.add(k)
 		l.judgeLastingKey(f, k, name, contract)
 	}
 }

@@ -68,6 +68,12 @@ func (r *run) linter(keys ...[]keyspace.Key) (*Linter, rule.Result) {
 
 func (r *run) lint(keys ...[]keyspace.Key) rule.Result {
 	_, result := r.linter(keys...)
+	return withoutLasting(result)
+}
+
+// withoutLasting leaves out pattern-without-ttl, which nearly any keyspace of one pattern has. See lasting_test.go.
+func withoutLasting(result rule.Result) rule.Result {
+	result.Findings = slices.DeleteFunc(result.Findings, func(f rule.Finding) bool { return f.Rule == "pattern-without-ttl" })
 	return result
 }
 

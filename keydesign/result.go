@@ -21,12 +21,15 @@ type judge struct {
 	findings []rule.Finding
 	// skipped says, for a rule that turned out not to apply, why.
 	skipped [checkCount]string
+	// explained holds the rows of which a finding says why their keys stay.
+	explained map[*pattern.Row]bool
 }
 
 // Result ends the mining and judges the keys of the walk that summary describes.
 // It may be called once.
 func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
-	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}}
+	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}, explained: map[*pattern.Row]bool{}}
+	j.findBullQueues()
 	for i := range j.rows {
 		j.noteFoldedWords(&j.rows[i])
 	}
@@ -120,7 +123,7 @@ func (l *Linter) ownerOf(e *example) pattern.Owner {
 	if owner, isAdopted := l.adopted[e.name]; isAdopted {
 		return owner.OfType(e.kind)
 	}
-	return l.trusted(pattern.OwnerOf([]byte(e.name), e.kind))
+	return l.trusted(pattern.OwnerOf([]byte(l.asBullKey(e.name)), e.kind))
 }
 
 // add appends a finding with the rule's own explanation. The result is valid

@@ -49,6 +49,10 @@ const (
 	mixedTypes
 	cacheWithoutTTL
 	lockWithoutTTL
+	finishedJobs
+	waitingJobs
+	staleIndexes
+	lastingPattern // after the rules that explain why keys last
 	smallStrings
 	heavyHashTag
 
@@ -76,7 +80,7 @@ const (
 func catalogue() (checks [checkCount]check) {
 	for _, c := range slices.Concat(
 		conventionChecks(), namingChecks(), prefixChecks(), traceChecks(), personalChecks(),
-		sizeChecks(), typeChecks(), ttlChecks(), savingChecks(), hashTagChecks(),
+		sizeChecks(), typeChecks(), ttlChecks(), jobChecks(), lastingChecks(), savingChecks(), hashTagChecks(),
 	) {
 		c.Topic = rule.AboutDesign
 		if c.Group == groupNaming {

@@ -60,7 +60,7 @@ func TestPredictedSavingIsWithin15PercentOfTheServers(t *testing.T) {
 		for name, layout := range layouts {
 			asHashes := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"HSET", e.hash, e.field, e.value} })
 			asStrings := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"SET", e.key, e.value} })
-			f := only(t, lintDump(t, server), "small-strings")
+			f := only(t, withoutLasting(lintDump(t, server)), "small-strings")
 			off := float64(f.SavingBytes)/float64(asStrings-asHashes) - 1
 			t.Logf("%s: predicted %d, saved %d (%+.1f%%)", name, f.SavingBytes, asStrings-asHashes, 100*off)
 			if math.Abs(off) > 0.15 || f.Count != savingKeys || !strings.Contains(f.Message+f.Fix, layout.advice) {

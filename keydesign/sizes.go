@@ -17,7 +17,7 @@ import (
 func sizeChecks() []check {
 	return []check{{
 		id: bigKey, Rule: rule.Rule{
-			ID: BigkeyRule, Group: groupDesign, Severity: rule.High, Detail: rule.InsideKey,
+			ID: BigkeyRule, Group: groupDesign, Severity: rule.High, Detail: rule.InsideKey, HoldsMemory: true,
 			Title: "Bigkey",
 			Trigger: "A string is over 10 KiB, or a collection over 5,000 elements or 1 MiB; flags, the policy's limits and a declared " +
 				"pattern's maximum change that.",
@@ -31,7 +31,7 @@ func sizeChecks() []check {
 			limits := l.limitsUnder(contract)
 			return !limits.Over(k) && !limits.Within(k)
 		},
-		note:   func(e *example) string { return e.size() + ": " + e.buckets() },
+		note:   (*example).size,
 		report: (*judge).reportBigKeys,
 	}, {
 		id: oversized, Rule: rule.Rule{
@@ -108,27 +108,74 @@ func timesOver(k *keyspace.Key, field keyspace.Fields, measure, limit int64) flo
 const farOver = 100
 
 func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
-	worst := h.worst()
-	message := h.keysAre("over the limits; " + worst.buckets() + " would bring the largest under them")
-	if h.count == 1 {
-		message = fmt.Sprintf("1 key is over the limits; %s would bring it under them", worst.buckets())
+	worst, limits := h.worst(), j.limitsUnder(j.contract(row.Declared))
+	message := "Too big: " + worst.overLimit(&limits)
+	if h.count > 1 {
+		message = h.keysAre("too big; the largest is " + worst.overLimit(&limits))
 	}
-	f := j.add(bigKey, row, &h.sample, message)
-	f.Bytes = h.bytes
+	heldBack, holders := rule.HeldBack(worst.slowest)
+	if holders != nil {
+		message += "." + heldBack
+	}
+	f := j.addHolding(bigKey, row, &h.sample, message)
+	f.Holders = holders
 	if worst.weight < farOver {
 		f.FirstSeverity = rule.Medium
 	}
-	if advice := j.ownerOf(worst).AdviceWhenBig(); advice != "" {
-		f.Message, f.Fix = h.keysAre("over the limits"), advice
-		for i, e := range h.examples.Sorted() {
-			f.ExampleNotes[i] = e.size()
+	owner := j.ownerOf(worst)
+	if f.Fix = owner.AdviceWhenBig(); f.Fix != "" {
+		return
+	}
+	f.Fix = worst.howToShrink() + " To remove it, use `redisops delete`, not DEL."
+	for i, e := range h.examples.Sorted() {
+		if e.kind == keyspace.TypeHash || e.kind == keyspace.TypeSet || e.kind == keyspace.TypeZSet {
+			f.ExampleNotes[i] += ": " + e.buckets()
 		}
+	}
+	isQueue := worst.kind != keyspace.TypeStream && owner.Role == pattern.RoleQueue
+	if worst.length > 0 && !isQueue && !worst.isCut() && string(worst.masked()) == worst.name {
+		f.Remedies = rule.Trims([]byte(worst.name), worst.kind, worst.db, rule.Fitting(worst.length, worst.weight))
 	}
 }
 
-func (e *example) buckets() string {
-	return wording.Counted(int64(math.Ceil(e.weight)), "bucket", "buckets")
+// overLimit describes a bigkey by the limit that it is furthest over.
+func (e *example) overLimit(limits *keyspace.Limits) string {
+	if e.kind == keyspace.TypeString {
+		return fmt.Sprintf("a string of %s (limit %s)", keyspace.FormatSize(cmp.Or(max(e.length, 0), e.bytes)), keyspace.FormatSize(limits.StringBytes))
+	}
+	limit := keyspace.FormatSize(limits.CollectionBytes)
+	if float64(e.length)/float64(max(1, limits.Elements)) >= e.weight {
+		limit = keyspace.Elements(limits.Elements, e.kind)
+	}
+	switch {
+	case e.length < 0 || e.kind.ElementsNoun() == "":
+		return fmt.Sprintf("a value of %s (limit %s)", keyspace.FormatSize(e.bytes), keyspace.FormatSize(limits.CollectionBytes))
+	case e.bytes < 0:
+		return fmt.Sprintf("a %s of %s (limit %s)", e.kind, keyspace.Elements(e.length, e.kind), limit)
+	}
+	return fmt.Sprintf("a %s of %s and %s (limit %s)", e.kind, keyspace.Elements(e.length, e.kind), keyspace.FormatSize(e.bytes), limit)
 }
+
+func (e *example) howToShrink() string {
+	const buckets = "it into buckets (`name:0` to `name:N-1`, by a hash of the field or member), with room to grow."
+	switch e.kind {
+	case keyspace.TypeString:
+		return "Compress it, store its parts under keys of their own, or keep it in object storage and only its address here."
+	case keyspace.TypeList:
+		return "If it is a queue, its consumers are behind or gone. If it is a log, trim it, and cap it with LTRIM after each push."
+	case keyspace.TypeStream:
+		fix := "Trim it, and let the producers cap it: XADD with MAXLEN ~ or MINID ~."
+		if e.slowest != nil {
+			return rule.FreeTheGroup + " " + fix
+		}
+		return fix
+	case keyspace.TypeZSet:
+		return "Trim what is too old or ranks too low, or split " + buckets
+	}
+	return "Split " + buckets
+}
+
+func (e *example) buckets() string { return wording.Plural(int64(math.Ceil(e.weight)), "bucket") }
 
 func (e *example) size() string {
 	parts := []string{e.kind.String()}

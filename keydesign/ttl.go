@@ -13,7 +13,7 @@ import (
 func ttlChecks() []check {
 	return []check{{
 		id: cacheWithoutTTL, Rule: rule.Rule{
-			ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium,
+			ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium, HoldsMemory: true,
 			Title: "Cache or session keys that never expire",
 			Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, " +
 				"counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`. High if " +
@@ -26,7 +26,7 @@ func ttlChecks() []check {
 		report: (*judge).reportLastingKeys,
 	}, {
 		id: lockWithoutTTL, Rule: rule.Rule{
-			ID: "lock-without-ttl", Group: groupDesign, Severity: rule.High,
+			ID: "lock-without-ttl", Group: groupDesign, Severity: rule.High, HoldsMemory: true,
 			Title: "Lock without a TTL",
 			Trigger: "A short string or one-field hash has no TTL, and its pattern has a word such as `lock` or `mutex`. A pattern " +
 				"declared with `require_ttl = false` is left out.",
@@ -41,7 +41,7 @@ func ttlChecks() []check {
 		report: (*judge).reportLastingKeys,
 	}, {
 		id: missingTTL, Rule: rule.Rule{
-			ID: "policy-ttl", Group: groupPolicy, Severity: rule.High,
+			ID: "policy-ttl", Group: groupPolicy, Severity: rule.High, HoldsMemory: true,
 			Title:   "Required TTL missing",
 			Trigger: "A key of a pattern declared with `require_ttl = true` has no TTL.",
 			Why:     "The keys were planned to expire. These stay until someone deletes them.",
@@ -52,7 +52,8 @@ func ttlChecks() []check {
 			return contract.requiresTTL() && !k.Known.Has(keyspace.FieldExpiry)
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			f := j.add(h.check, row, &h.sample, wording.Counted(h.count, "key has", "keys have")+" no TTL, which the policy requires")
+			f := j.addHolding(h.check, row, &h.sample, h.haveNoTTL("key")+", which the policy requires")
+			j.offerTTL(f, row, "Give a TTL to the keys that have none")
 			f.Fix = cmp.Or(j.ownerOf(h.worst()).Advice(), f.Fix)
 		},
 	}}
@@ -110,12 +111,19 @@ func (j *judge) reportLastingKeys(row *pattern.Row, h *hit) {
 	if family.expiring == 0 && isBookkeeping(row) {
 		return
 	}
-	noun := cmp.Or(h.subject, "lock") + " key"
-	message := wording.Counted(h.count, noun+" has", noun+"s have") + " no TTL"
+	message := h.haveNoTTL(cmp.Or(h.subject, "lock") + " key")
 	if family.expiring > 0 {
 		message += ", while " + wording.Counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
 	}
-	f := j.add(h.check, row, &h.sample, message)
+	f := j.addHolding(h.check, row, &h.sample, message)
+	j.explained[row] = h.bytes >= family.lasting.bytes/2
+	if h.check == cacheWithoutTTL { // only its holder knows how long a lock is needed
+		var only []string
+		if h.count < family.lasting.count {
+			only = []string{"--type string,hash"} // the others list sessions
+		}
+		j.offerTTL(f, row, "Give a TTL to the keys that have none", only...)
+	}
 	notable := !j.config.Filtered && h.bytes >= notableBytes && float64(h.bytes) >= notableShare*float64(j.bytes)
 	if family.expiring > 0 || notable {
 		f.FirstSeverity, f.Severity = f.Severity, rule.High

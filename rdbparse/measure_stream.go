@@ -6,6 +6,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
+	"redisops/internal/value"
 )
 
 const streamIDBytes = len(memmodel.StreamID{})
@@ -28,13 +29,14 @@ func (d *decoder) measureStream() memmodel.Size {
 		stream.AddNode((*memmodel.StreamID)(d.label), in.skipString())
 	}
 	d.readLength()
-	in.skipNumbers(2)
+	last, added := value.ID{MS: in.number(), Seq: in.number()}, uint64(0)
 	if d.valueType >= typeStream2 {
-		in.skipNumbers(5)
+		in.skipNumbers(4)
+		added = in.number()
 	}
 	groups := in.count()
 	for stream.EndNodes(groups); groups > 0 && in.ok(); groups-- {
-		d.measureGroup()
+		d.measureGroup(last, added)
 	}
 	if d.valueType >= typeStream4 {
 		d.measureProducers()
@@ -43,19 +45,28 @@ func (d *decoder) measureStream() memmodel.Size {
 	return stream.End()
 }
 
-// measureGroup reads
+// measureGroup takes the stream's last ID and the entries ever added, and reads
 //
 //	name, last delivered ID, (2) entries read
 //	n × pending:   raw ID, ms of delivery, number of deliveries
 //	n × consumer:  name, ms last seen, (3) ms last active, n × raw ID
 //	(5) n × raw ID of an entry that a consumer gave back
-func (d *decoder) measureGroup() {
+func (d *decoder) measureGroup(last value.ID, added uint64) {
 	in, stream, state := d.in, &d.stream, &d.key.Stream
 	d.label = in.appendName(d.label[:0])
 	stream.BeginGroup(d.label)
-	in.skipNumbers(2)
+	delivered, read := value.ID{MS: in.number(), Seq: in.number()}, uint64(math.MaxUint64) // which stands for unknown
 	if d.valueType >= typeStream2 {
-		in.number()
+		read = in.number()
+	}
+	group := keyspace.StreamGroup{Name: keyspace.Spell(d.label), LastDelivered: delivered.String(), NeedsFrom: delivered.MS}
+	switch {
+	case delivered.Compare(last) >= 0:
+		group.Unread = new(int64(0))
+	case delivered == value.ID{}:
+		group.Unread = new(d.key.Length)
+	case read <= added:
+		group.Unread = new(int64(min(added-read, uint64(d.key.Length))))
 	}
 	for pending := in.count(); pending > 0 && in.ok(); pending-- {
 		id := in.rawID()
@@ -63,11 +74,14 @@ func (d *decoder) measureGroup() {
 			state.OldestPending = ms
 		}
 		state.Pending++
+		group.Pending++
+		group.NeedsFrom = min(group.NeedsFrom, binary.BigEndian.Uint64(id[:]))
 		stream.AddPending(id)
 		in.milliseconds()
 		in.number()
 	}
 	stream.EndPending()
+	state.AddGroup(group)
 	for consumers := in.count(); consumers > 0 && in.ok(); consumers-- {
 		d.label = in.appendName(d.label[:0])
 		stream.BeginConsumer(d.label)

@@ -143,7 +143,7 @@ func TestStreamState(t *testing.T) {
 			server.Do("XREADGROUP", "GROUP", group, "worker", "COUNT", 3, "STREAMS", "stream", ">")
 		}
 		k := scanPaths(Options{}, server.Save()).whole(t).key(t, "stream")
-		if want := (keyspace.StreamState{Pending: 6, OldestPending: 1002}); k.Stream != want || !k.Known.Has(keyspace.FieldStream) {
+		if want := (keyspace.StreamState{Pending: 6, OldestPending: 1002}); k.Stream.Pending != want.Pending || k.Stream.OldestPending != want.OldestPending || !k.Known.Has(keyspace.FieldStream) {
 			t.Errorf("%+v", k)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/pattern"
+	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
 
@@ -64,6 +65,15 @@ type adviser struct {
 
 func (a *adviser) say(action, format string, args ...any) {
 	a.advice = append(a.advice, Advice{Action: action, Text: fmt.Sprintf(format, args...)})
+}
+
+// offerTrim adds the runs of `trim` that bring the key within the limits.
+func (a *adviser) offerTrim() {
+	if a.kind == keyspace.TypeStream || pattern.OwnerOf(a.key.Name, a.kind).Role != pattern.RoleQueue {
+		for _, remedy := range rule.Trims(a.key.Name, a.kind, a.key.DB, a.keep()) {
+			a.advice = append(a.advice, Advice{Action: "trim", Text: remedy.When, Remedy: &remedy})
+		}
+	}
 }
 
 func (a *adviser) advise() []Advice {
@@ -170,7 +180,7 @@ func (a *adviser) aboutGroups() {
 				g.Name, keyspace.Elements(g.Pending, a.kind), oldest.ID)
 		}
 		if g.Lag != nil && *g.Lag > many {
-			a.say("consume", "The group %s has yet to read %s, which trimming would take from it: add consumers, or destroy the "+
+			a.say("consume", "The group %s has yet to read %s, and holds the stream back: add consumers, or destroy the "+
 				"group if it is abandoned.",
 				g.Name, keyspace.Elements(*g.Lag, a.kind))
 		}
@@ -199,6 +209,7 @@ func (a *adviser) aboutSize() {
 	case keyspace.TypeList:
 		a.say("trim", "If it is a log, cap it with LTRIM after each push: about %s fit the limits. If it is a queue, its "+
 			"consumers are behind or gone.", a.fitting())
+		a.offerTrim()
 	case keyspace.TypeStream:
 		a.aboutRetention()
 	default:
@@ -213,9 +224,10 @@ func (a *adviser) overshoot() float64 {
 	return max(float64(a.key.Length)/float64(max(limits.Elements, 1)), float64(max(a.key.Bytes, a.total))/float64(max(limits.CollectionBytes, 1)))
 }
 
-func (a *adviser) fitting() string {
-	return keyspace.Elements(max(1, int64(float64(a.key.Length)/a.overshoot())), a.kind)
-}
+// keep is the number of elements that fit the limits, with room to spare.
+func (a *adviser) keep() int64 { return rule.Fitting(max(a.key.Length, a.elements), a.overshoot()) }
+
+func (a *adviser) fitting() string { return keyspace.Elements(a.keep(), a.kind) }
 
 // bucketsFor is a power of two that leaves a quarter of each bucket free, since
 // a hash function does not fill them evenly.
@@ -239,12 +251,14 @@ func (a *adviser) aboutBuckets() {
 func (a *adviser) aboutScores() {
 	scores, now := a.found.Scores, a.key.Shard.Now
 	if scores != nil && scores.Unit != "" && (now.IsZero() || scores.Earliest.Before(now)) {
-		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE, a little at a time and "+
-			"then on every write, or keep one key per day with a TTL.",
+		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE on every write, or keep "+
+			"one key per day with a TTL. To cut by age now, give `trim` --older-than in place of --keep and --end.",
 			wording.Moment(scores.Earliest, now))
+		a.offerTrim()
 		return
 	}
 	a.say("trim", "If only the top matters, cap it with ZREMRANGEBYRANK after each write: about %s fit the limits.", a.fitting())
+	a.offerTrim()
 	a.aboutBuckets()
 }
 
@@ -263,9 +277,10 @@ func (a *adviser) aboutRetention() {
 	// Groups that were not read may exist too.
 	caution := ""
 	if groups := a.found.Stream.GroupCount; groups == nil || *groups > 0 {
-		caution = " What is trimmed is gone, read or not: stay below every group's last delivered and oldest pending ID."
+		caution = " What XADD trims is gone, read or not: stay below every group's last delivered and oldest pending ID."
 	}
 	a.say("trim", "%sCap it with XADD MAXLEN ~ (about %s fit the limits), or by age with MINID ~.%s", since, a.fitting(), caution)
+	a.offerTrim()
 }
 
 // worthwhileShare is the most that compression may leave and still be advised.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/rule"
 )
 
 // Result is the inside of one key. Parts that do not apply to its type are absent.
@@ -132,4 +133,7 @@ type Advice struct {
 	// Action is a word for scripts, such as "split", "trim" or "compress".
 	Action string `json:"action"`
 	Text   string `json:"text"`
+	// Command carries it out, if redisops can. Whoever knows how the server is reached writes it from Remedy.
+	Command string       `json:"command,omitempty"`
+	Remedy  *rule.Remedy `json:"-"`
 }

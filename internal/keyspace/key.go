@@ -39,15 +39,6 @@ type Key struct {
 	Estimated bool
 }
 
-// StreamState sums up the consumer groups of a stream.
-type StreamState struct {
-	// Pending counts entries delivered but not acknowledged, over all groups.
-	Pending int64
-	// OldestPending is the time part of the lowest pending ID, in Unix
-	// milliseconds. It holds only if Pending is positive.
-	OldestPending int64
-}
-
 // Fields is a set of the optional parts of a [Key]. Name, DB and Shard are
 // always known.
 type Fields uint8

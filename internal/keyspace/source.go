@@ -133,7 +133,9 @@ type Shard struct {
 	// Stray counts keys that a cluster node lists in slots it does not own.
 	Stray  int64        `json:"stray,omitempty"`
 	Memory *MemoryUsage `json:"memory,omitempty"`
-	Cost   *ScanCost    `json:"cost,omitempty"`
+	// Clients are those of a server that hold much of its memory.
+	Clients serverinfo.Clients `json:"-"`
+	Cost    *ScanCost          `json:"cost,omitempty"`
 	// Gaps say why the shard's result is partial. Each is a whole sentence
 	// without key names.
 	Gaps []string `json:"gaps,omitempty"`
@@ -175,9 +177,12 @@ func (m *SizeModel) UnmarshalText(text []byte) error {
 
 // MemoryUsage is the server's own account of its memory, in bytes. Nil is unknown.
 type MemoryUsage struct {
-	Used    int64  `json:"used_memory"`
-	Limit   *int64 `json:"maxmemory,omitempty"`
-	Startup *int64 `json:"startup,omitempty"`
+	Used   int64  `json:"used_memory"`
+	Limit  *int64 `json:"maxmemory,omitempty"`
+	Policy string `json:"maxmemory_policy,omitempty"`
+	// Resident is what the process takes of the machine's RAM. It is no part of Used.
+	Resident *int64 `json:"resident,omitempty"`
+	Startup  *int64 `json:"startup,omitempty"`
 	// KeyTables and ExpiryTables count only what no key's own size includes.
 	KeyTables    *int64 `json:"key_tables,omitempty"`
 	ExpiryTables *int64 `json:"expiry_tables,omitempty"`

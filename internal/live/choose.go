@@ -47,7 +47,7 @@ type pendingKey struct {
 	samples, nextSamples int64
 	mostElements         int64
 	// groups are the consumer groups whose oldest pending entry is yet to be read.
-	groups     []string
+	groups     []pendingGroup
 	sawPending bool
 	// passed says that the filter keeps the key, ranked that it is among the largest.
 	passed, ranked bool

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -108,7 +109,7 @@ func (y *query) aim(p *pendingKey) {
 	case askLength:
 		y.cmd.Args()[0] = lengthVerbs[p.key.Type]
 	case askOldestPending:
-		y.group = p.groups[0]
+		y.group = p.groups[0].name
 	}
 }
 
@@ -202,12 +203,27 @@ func recordLength(p *pendingKey, length int64) error {
 	return nil
 }
 
+// pendingGroup is a consumer group whose oldest pending entry is yet to be asked for.
+type pendingGroup struct {
+	name string
+	keyspace.StreamGroup
+}
+
 func recordGroups(p *pendingKey, rows []any) {
 	for _, row := range rows {
 		fields := conn.FieldsOf(row)
-		if pending := fields.Number("pending"); pending > 0 {
-			p.key.Stream.Pending += pending
-			p.groups = append(p.groups, fields.Text("name"))
+		name, delivered := fields.Text("name"), fields.Text("last-delivered-id")
+		group := keyspace.StreamGroup{
+			Name: keyspace.Spell([]byte(name)), LastDelivered: delivered, NeedsFrom: timeOfID(delivered), Pending: fields.Number("pending"),
+		}
+		if lag, counted := fields["lag"].(int64); counted {
+			group.Unread = &lag
+		}
+		if group.Pending > 0 {
+			p.key.Stream.Pending += group.Pending
+			p.groups = append(p.groups, pendingGroup{name, group})
+		} else {
+			p.key.Stream.AddGroup(group)
 		}
 	}
 	if len(p.groups) == 0 {
@@ -215,17 +231,24 @@ func recordGroups(p *pendingKey, rows []any) {
 	}
 }
 
+func timeOfID(id string) uint64 {
+	millis, _, _ := strings.Cut(id, "-")
+	at, _ := strconv.ParseUint(millis, 10, 64) // the server wrote it
+	return at
+}
+
 func recordOldestPending(p *pendingKey, rows []any) {
-	stream := &p.key.Stream
+	stream, group := &p.key.Stream, p.groups[0].StreamGroup
 	for _, row := range rows {
 		if entry, _ := row.([]any); len(entry) > 0 {
 			id, _ := entry[0].(string)
-			millis, _, _ := strings.Cut(id, "-")
-			if at, err := strconv.ParseInt(millis, 10, 64); err == nil && (!p.sawPending || at < stream.OldestPending) {
+			group.NeedsFrom = timeOfID(id)
+			if at := int64(min(group.NeedsFrom, math.MaxInt64)); !p.sawPending || at < stream.OldestPending {
 				stream.OldestPending, p.sawPending = at, true
 			}
 		}
 	}
+	stream.AddGroup(group)
 	if p.groups = p.groups[1:]; len(p.groups) > 0 {
 		return
 	}

@@ -34,11 +34,16 @@ func memoryUsageOf(info serverinfo.Info, stats conn.Fields, product serverinfo.P
 	usage := &keyspace.MemoryUsage{
 		Used:        *used,
 		Limit:       field("", "maxmemory"),
+		Policy:      info["maxmemory_policy"],
+		Resident:    field("", "used_memory_rss"),
 		Startup:     field("startup.allocated", "used_memory_startup"),
 		Clients:     field("clients.normal", "mem_clients_normal"),
 		Replication: field("replication.backlog", "mem_replication_backlog", "mem_clients_slaves"),
 		AOF:         field("aof.buffer", "mem_aof_buffer"),
 		Scripts:     field("lua.caches", "used_memory_scripts"),
+	}
+	if scripts, known := info.ScriptBytes(product); known {
+		usage.Scripts = &scripts
 	}
 	if _, found := stats["keys.count"]; found && product.Known() {
 		usage.KeyTables, usage.ExpiryTables = keyspaceTables(stats, info.Databases(), product)

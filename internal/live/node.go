@@ -51,6 +51,9 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 		return err
 	}
 	n.describe(shard, s.Conn, state)
+	if err := state.readClients(ctx, s, shard, false); err != nil {
+		return err
+	}
 	if sink.Filter.Idle > 0 && state.isReplica() {
 		shard.Notef("A replica does not see the reads of its primary, so keys that are idle here may be in use there.")
 	}
@@ -79,6 +82,9 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	scan.account(v, share, err == nil)
 	if err == nil && v.isWhole {
 		err = scan.compareWithMemory(ctx)
+	}
+	if err == nil {
+		err = state.readClients(ctx, s, shard, share >= 1 && shard.Keys == shard.Scanned)
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -22,10 +23,11 @@ type serverState struct {
 func readServerState(ctx context.Context, s *conn.Session, needs *keyspace.Needs) (*serverState, error) {
 	memory, replication := redis.NewStringCmd(ctx, "INFO", "memory"), redis.NewStringCmd(ctx, "INFO", "replication")
 	stats, databases := redis.NewCmd(ctx, "MEMORY", "STATS"), redis.NewStringCmd(ctx, "INFO", "keyspace")
+	clients := redis.NewStringCmd(ctx, "INFO", "clients")
 	compression := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "list-compress-depth")
 	cmds := []redis.Cmder{memory, replication}
 	if needs.Overhead {
-		cmds = append(cmds, stats, databases)
+		cmds = append(cmds, stats, databases, clients)
 	}
 	if needs.Large != 0 {
 		cmds = append(cmds, compression)
@@ -33,11 +35,34 @@ func readServerState(ctx context.Context, s *conn.Session, needs *keyspace.Needs
 	if _, err := s.Run(ctx, [][]redis.Cmder{cmds}); err != nil {
 		return nil, err
 	}
-	state := &serverState{info: serverinfo.ParseInfo(memory.Val() + "\n" + replication.Val() + "\n" + databases.Val())}
+	state := &serverState{info: serverinfo.ParseInfo(strings.Join([]string{memory.Val(), replication.Val(), databases.Val(), clients.Val()}, "\n"))}
 	state.memory = memoryUsageOf(state.info, conn.FieldsOf(stats.Val()), s.Conn.Server.Product)
 	depth := compression.Val()["list-compress-depth"]
 	state.compressesLists = depth != "" && depth != "0"
 	return state, nil
+}
+
+// readClients corrects INFO's figure for clients by their list, and names the largest. It asks
+// only if INFO shows large buffers, or if the keys that were read leave half the memory unexplained.
+func (s *serverState) readClients(ctx context.Context, session *conn.Session, shard *keyspace.Shard, keysAreRead bool) error {
+	connected, counted := s.info.Int("connected_clients")
+	if !counted || s.memory == nil || shard.Clients != nil || !conn.RoomOf(s.info).ClientListFits(connected) {
+		return nil
+	}
+	rest := s.memory.Used - shard.Bytes
+	if !s.info.ClientsHoldMuch() && (!keysAreRead || rest < max(serverinfo.NotableBuffers, s.memory.Used/2)) {
+		return nil
+	}
+	list := redis.NewStringCmd(ctx, "CLIENT", "LIST")
+	if _, err := session.Run(ctx, [][]redis.Cmder{{list}}); err != nil {
+		return err
+	}
+	all := serverinfo.ParseClients(list.Val()) // none if it was refused
+	if held := all.WithoutReplicas().Bytes(); held >= serverinfo.NotableBuffers {
+		s.memory.Clients = &held
+	}
+	shard.Clients = all.Outstanding()
+	return nil
 }
 
 // isReplica says that the server evicts and expires nothing by itself.

@@ -17,6 +17,8 @@ type keyKind struct {
 	only keyspace.Type
 	// plain says that the key stands alone, so that it may be deleted or given a TTL by hand.
 	plain bool
+	// index says that the key lists entries which expire by themselves, while it does not.
+	index bool
 	// fromValues says that the application's values go into the name, although it has no role.
 	fromValues bool
 	// cleanUp and retention are whole sentences: how to remove what is there, and
@@ -164,7 +166,7 @@ var frameworks = []struct {
 		{shapes: "asynq:*"},
 	}},
 	{"Spring Session", []keyKind{
-		{shapes: "spring:session:index:* spring:session:sessions:*:idx spring:session:sessions:expirations", fromValues: true,
+		{shapes: "spring:session:index:* spring:session:sessions:*:idx spring:session:sessions:expirations", fromValues: true, index: true,
 			words:   "springframework FindByIndexNameSessionRepository principal",
 			cleanUp: "Remove a session with `sessionRepository.deleteById(id)`, which also takes it out of the indexes.",
 			retention: "An expired session leaves the indexes only if the application is running and is told: " +
@@ -189,9 +191,9 @@ var frameworks = []struct {
 		{shapes: under(horizonPrefixes, "{uuid} recent_jobs pending_jobs monitored_jobs") + " laravel*horizon:{int} *_horizon:{int}",
 			jobs: AnyJobs, retention: horizonTrim},
 		{shapes: "laravel*horizon:* *_horizon:*"},
-		{shapes: "laravel*:standard_ref laravel*:forever_ref",
+		{shapes: "laravel*:standard_ref laravel*:forever_ref", index: true,
 			cleanUp: "Remove a tag, with its entries, with `Cache::tags(name)->flush()`."},
-		{shapes: "laravel*tag:*:entries *_database_*tag:*:entries",
+		{shapes: "laravel*tag:*:entries *_database_*tag:*:entries", index: true,
 			cleanUp:   "Remove the references to expired entries with `php artisan cache:prune-stale-tags`.",
 			retention: "Schedule that command to run every hour."},
 		{shapes: "laravel*cache* laravel:{hex}:* *_database_*_cache* *-database-*-cache*", role: RoleCache, plain: true,
@@ -244,6 +246,6 @@ var (
 		retention: "Spring sets no TTL by default: set `spring.cache.redis.time-to-live`, or `entryTtl` for this cache."})
 	redissonObject = ownerOf(redisson, &keyKind{
 		cleanUp: "Other keys belong to it, so change it only through its Redisson object, or spread the data over several objects."})
-	symfonyTag = ownerOf("Symfony", &keyKind{
+	symfonyTag = ownerOf("Symfony", &keyKind{index: true,
 		cleanUp: "Remove a tag, with its entries, with `$cache->invalidateTags([$tag])`. Without the tag's key, its entries can go stale."})
 )

@@ -66,6 +66,9 @@ func (o Owner) HoldsJobs() bool { return o.Jobs() >= FinishedJobs }
 // Finished reports whether the key is only about jobs that will not run again.
 func (o Owner) Finished() bool { return o.Jobs() == JobResults || o.Jobs() == FinishedJobs }
 
+// Indexes reports whether the key lists entries that expire by themselves, and so can outlive them.
+func (o Owner) Indexes() bool { return o.facts().index }
+
 // Managed reports whether the key is a structure of the framework's own, which
 // nobody may split, trim or expire by hand.
 func (o Owner) Managed() bool { return !o.facts().plain }

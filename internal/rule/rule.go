@@ -26,6 +26,9 @@ type Rule struct {
 	// ExplainsBigkeys says that the rule's findings are about big keys, and say more
 	// than that they are big: why they grew, or what they will do to the server.
 	ExplainsBigkeys bool `json:"-"`
+	// HoldsMemory says that a finding's Bytes are in use for the reason that it gives,
+	// so that it can be the cause of a full server.
+	HoldsMemory bool `json:"-"`
 }
 
 // Topic orders findings of one severity. What can stop the server or lose its
@@ -56,7 +59,8 @@ const (
 // Finding is one problem, however many keys or nodes have it.
 //
 // Key names, and any part of one, appear only in Pattern, Examples, Suggestion
-// and, when Pattern or Examples is set, Commands. Redaction relies on that.
+// and, when Pattern or Examples is set, Commands. The names of clients and groups
+// appear only in Holders, and in Message as a holder's String. Redaction relies on that.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
@@ -77,13 +81,17 @@ type Finding struct {
 	Fix      string   `json:"fix"`
 	// Commands carry out the fix, in an order that is safe to follow.
 	Commands []string `json:"commands,omitempty"`
+	// Remedies are added to Commands by whoever knows how the server is reached.
+	Remedies []Remedy `json:"-"`
+	// Holders are the largest first.
+	Holders []Holder `json:"holders,omitempty"`
 	// Suggestion is a better name for the first example.
 	Suggestion string `json:"suggestion,omitempty"`
 	// SavingBytes is the memory that the fix is predicted to free.
 	SavingBytes int64 `json:"saving_bytes,omitempty"`
 	// Count is the number of keys or nodes concerned.
 	Count int64 `json:"count"`
-	// Bytes is the memory of those keys, where their size is part of the problem.
+	// Bytes is the memory of those keys or buffers, where their size is part of the problem.
 	Bytes int64 `json:"bytes,omitempty"`
 	// Examples are a few spelled key names.
 	Examples []string `json:"examples"`

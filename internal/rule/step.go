@@ -9,7 +9,7 @@ import "strings"
 // <new password>, so that a server refuses the line until it is filled in.
 type Step struct {
 	Text string
-	// Commands are for redis-cli.
+	// Commands are for redis-cli, or for a shell if they begin with "redisops".
 	Commands []string
 	// Lines are for the file of settings that Text names.
 	Lines []string

@@ -52,10 +52,11 @@ type Node struct {
 	// Remote says that the server was reached at an address other than loopback.
 	Remote bool
 	// Exists says, of the commands that were asked about, which have their usual name.
-	Exists      map[string]bool
-	SlowLog     []SlowCommand
-	Subscribers []Subscriber
-	Watches     []Watch
+	Exists  map[string]bool
+	SlowLog []SlowCommand
+	// Clients is nil unless all were listed. Subscribers may be known without it.
+	Clients, Subscribers Clients
+	Watches              []Watch
 
 	// Refused holds the server's reply for each input that it withheld.
 	Refused map[Input]string
@@ -93,12 +94,6 @@ type SlowCommand struct {
 	Name string
 	At   time.Time
 	Took time.Duration
-}
-
-// Subscriber is a Pub/Sub client.
-type Subscriber struct {
-	// Unread is the size of its output buffer, in bytes.
-	Unread int64
 }
 
 // Watch is one Sentinel's view of the Sentinels that watch a primary.

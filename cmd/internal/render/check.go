@@ -11,7 +11,6 @@ import (
 
 	"redisops/bigkey"
 	"redisops/internal/keyspace"
-	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
@@ -22,21 +21,6 @@ type Check struct {
 	FirstSteps []Step `json:"first_steps"`
 	// Detailed puts the other sections on the terminal too.
 	Detailed bool `json:"-"`
-}
-
-// Step is the worst finding of one rule, and where to learn more about it.
-type Step struct {
-	Rule     string        `json:"rule"`
-	Severity rule.Severity `json:"severity"`
-	Pattern  string        `json:"pattern,omitempty"`
-	Message  string        `json:"message"`
-	// Share is the pattern's part of all memory, from 0 to 1.
-	Share *float64 `json:"share,omitempty"`
-	// Alike counts the rule's further findings.
-	Alike   int    `json:"alike,omitempty"`
-	Command string `json:"command"`
-	// NamelessCommand, if set, takes the place of Command in a redacted report.
-	NamelessCommand string `json:"-"`
 }
 
 // headline gives the verdict and its reason.
@@ -127,6 +111,9 @@ const noTTLRange = "none"
 func (c *Check) blocks(r *Report) []block {
 	word, reason := r.headline()
 	var overview facts
+	if cause := r.causeText(); cause != "" {
+		overview, reason = facts{{"Verdict", textCell(reason)}}, cause
+	}
 	if r.Result != nil && len(r.Result.Findings)+len(r.Result.Suppressed) > 0 {
 		// The headline has counted the rules that were not checked.
 		found := &rule.Result{Findings: r.Result.Findings, Suppressed: r.Result.Suppressed}
@@ -144,39 +131,6 @@ func (c *Check) blocks(r *Report) []block {
 		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))
 	}
 	return blocks
-}
-
-// steps is a numbered list of things to do.
-type steps []Step
-
-func (steps) isBlock() {}
-
-func (s *Step) further() string {
-	const notableShare = 0.05
-	var remarks []string
-	if s.Share != nil && *s.Share >= notableShare {
-		remarks = append(remarks, wording.Percent(*s.Share)+" of memory")
-	}
-	if s.Alike > 0 {
-		remarks = append(remarks, count(int64(s.Alike))+" more like it")
-	}
-	if remarks == nil {
-		return ""
-	}
-	return " (" + strings.Join(remarks, "; ") + ")"
-}
-
-func (p *textPage) steps(list steps) {
-	const indent = 3
-	for i, s := range list {
-		badge := severityBadge(s.Severity)
-		text := s.Message + s.further()
-		if s.Pattern != "" {
-			text = shorten(s.Pattern, 80) + ": " + text
-		}
-		p.line(fmt.Sprintf("%d. %s  ", i+1, p.paint(badge.text, badge.tone)), indent+len(badge.text)+2, textCell(text))
-		p.line(strings.Repeat(" ", indent), indent, codeCell(s.Command).toned(toneFaint))
-	}
 }
 
 // writeScreen shows as many of the first steps as fit a small terminal.
@@ -246,31 +200,4 @@ func (c *Check) csvLines(r *Report) [][]byte {
 		return table{columns: []string{"rule", "status", "reason"}, rows: [][]cell{{{}, textCell("error"), textCell(r.Gaps[0])}}}.csvLines()
 	}
 	return r.Result.csvLines(r)
-}
-
-func (c *Check) cards(p *htmlPage, _ *Report) []card {
-	if len(c.FirstSteps) == 0 {
-		return nil
-	}
-	return []card{{atTop, "Do first", "Do first", func() {
-		p.add(`<ol class="steps">`)
-		for _, s := range c.FirstSteps {
-			p.add(`<li><p><span class="badge %[1]s">%[1]s</span> `, s.Severity.String())
-			if s.Pattern != "" {
-				p.add(`<code class="subject">%s</code>`, s.Pattern)
-			}
-			p.add(`%s<span class="aside">%s</span> <a href="#rule-%s">See the fix</a></p>`, p.prose(s.Message), s.further(), s.Rule)
-			p.command(s.Command)
-			p.add("</li>")
-		}
-		p.add("</ol>")
-	}}}
-}
-
-func (c *Check) redact(names *pattern.Redactor) {
-	for i := range c.FirstSteps {
-		step := &c.FirstSteps[i]
-		step.Pattern = names.Pattern(step.Pattern)
-		step.Command = cmp.Or(step.NamelessCommand, "redisops rules "+step.Rule)
-	}
 }

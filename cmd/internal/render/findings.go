@@ -171,6 +171,9 @@ func findingItem(f, above *rule.Finding) item {
 	}
 	add("Owner", textCell, f.Owner)
 	add("Example", codeCell, annotatedExamples(f)...)
+	for _, holder := range f.Holders[min(1, len(f.Holders)):] { // the message has the first
+		add("Also", textCell, holder.String())
+	}
 	add("Better", codeCell, f.Suggestion)
 	add("Evidence", textCell, f.Evidence...)
 	if above == nil || above.Why != f.Why {
@@ -286,6 +289,7 @@ func redactFinding(names *pattern.Redactor, f *rule.Finding) {
 	if f.Pattern != "" || len(f.Examples) > 0 {
 		f.Commands = nil
 	}
+	f.Message, f.Holders = redactHolders(names, f.Message, f.Holders)
 	f.Pattern, f.Suggestion = names.Pattern(f.Pattern), ""
 	examples := make([]string, len(f.Examples))
 	for i, example := range f.Examples {
@@ -294,4 +298,14 @@ func redactFinding(names *pattern.Redactor, f *rule.Finding) {
 	if f.Examples = examples; len(f.ExampleNotes) == 0 {
 		f.Examples = slices.Compact(examples)
 	}
+}
+
+// redactHolders returns copies, since a finding and its step share them.
+func redactHolders(names *pattern.Redactor, message string, holders []rule.Holder) (string, []rule.Holder) {
+	var redacted []rule.Holder
+	for _, holder := range holders {
+		nameless := holder.Redacted(names)
+		message, redacted = strings.ReplaceAll(message, holder.String(), nameless.String()), append(redacted, nameless)
+	}
+	return message, redacted
 }

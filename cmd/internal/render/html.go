@@ -117,6 +117,7 @@ func (p *htmlPage) opening(r *Report) {
 	p.leftOut(len(caveats) - p.rows)
 	if r.Result != nil || r.Failed {
 		word, reason := r.headline()
+		reason = strings.TrimSpace(r.causeText() + " " + reason)
 		p.add(`<div class="verdict %s"><b>%s</b><p>%s</p><div>`, toneClasses[word.tone], word.text, reason)
 		counts := map[rule.Severity]int64{}
 		for _, group := range r.Result.ranked() {

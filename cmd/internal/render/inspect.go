@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -34,9 +35,11 @@ func (n *Inspection) blocks(*Report) []block {
 	if n.Stream != nil && len(n.Stream.Groups) > 0 {
 		blocks = append(blocks, consumerGroupBlocks(n.Stream, now)...)
 	}
-	advice := make(facts, len(n.Advice))
-	for i, a := range n.Advice {
-		advice[i] = fact{a.Action, textCell(a.Text)}
+	var advice facts
+	for _, a := range n.Advice {
+		if advice = append(advice, fact{a.Action, textCell(a.Text)}); a.Command != "" {
+			advice = append(advice, fact{"", strongCodeCell(a.Command)})
+		}
 	}
 	return append(blocks, heading("Advice"), advice)
 }
@@ -202,6 +205,7 @@ func (n *Inspection) redact(names *pattern.Redactor) {
 	for i, row := range n.FieldPatterns {
 		n.FieldPatterns[i].Pattern = names.Pattern(row.Pattern)
 	}
+	n.Advice = slices.DeleteFunc(n.Advice, func(a inspect.Advice) bool { return a.Command != "" })
 	for i, advice := range n.Advice {
 		if advice.Action != inspect.LeaveToFramework {
 			n.Advice[i].Text = "The details may name fields or groups: run without --redact to see them."

@@ -46,11 +46,14 @@ func (p *markdownPage) draw(b block) {
 		fmt.Fprintf(p, "%s:\n\n%ssh\n%s\n%s\n", markdownText(b.purpose), fence, line, fence)
 	case steps:
 		for i, s := range b {
-			fmt.Fprintf(p, "%d. **%s** ", i+1, severityBadge(s.Severity).text)
-			if s.Pattern != "" {
-				p.WriteString(markdownCode(s.Pattern) + ": ")
+			fmt.Fprintf(p, "%d. **%s** ", i+1, s.badge().text)
+			if s.subject() != "" {
+				p.WriteString(markdownCode(s.subject()) + ": ")
 			}
-			fmt.Fprintf(p, "%s\\\n   %s\n", markdownText(s.Message+s.further()), markdownCode(s.Command))
+			for _, line := range append([]string{s.Message + s.further()}, s.advice()...) {
+				fmt.Fprintf(p, "%s\\\n   ", markdownText(line))
+			}
+			p.WriteString(markdownCode(s.Command) + "\n")
 		}
 	case footnotes:
 		for _, note := range b {

@@ -17,7 +17,9 @@ import (
 // Memory is the section on where the memory goes.
 type Memory struct {
 	bigkey.Breakdown
-	View View `json:"-"`
+	// Largest is nil unless the largest part of a server's used_memory is known.
+	Largest *bigkey.Part `json:"largest_part,omitempty"`
+	View    View         `json:"-"`
 }
 
 // View chooses what people are shown. JSON always holds everything.
@@ -41,9 +43,13 @@ func (v View) shown(rows int) int {
 
 func (m *Memory) blocks(r *Report) []block {
 	if m.Total.Keys == 0 {
-		return []block{paragraph{"No keys.", toneStrong}}
+		blocks := append(m.leadBlocks(r), paragraph{"No keys.", toneStrong})
+		if m.Largest != nil && m.Reconciliation != nil {
+			blocks = slices.Concat(blocks, usedMemoryBlocks(m.Reconciliation, false, r.Sources))
+		}
+		return blocks
 	}
-	blocks := m.verdict()
+	blocks := append(m.leadBlocks(r), m.verdict()...)
 	if m.Tree != nil {
 		blocks = append(blocks, heading("By prefix"), m.treeTable())
 	} else {
@@ -289,6 +295,7 @@ func (r *Report) Reading() *bigkey.Reading {
 
 func (m *Memory) redact(names *pattern.Redactor) {
 	m.RenamePatterns(names.Pattern)
+	m.redactClients(names)
 	for i := range m.Patterns {
 		m.Patterns[i].Example = ""
 	}

@@ -12,18 +12,22 @@ import (
 )
 
 func (m *Memory) cards(p *htmlPage, r *Report) []card {
-	if m.Total.Keys == 0 {
-		return nil
+	var cards []card
+	if lead := m.leadBlocks(r); lead != nil {
+		cards = append(cards, card{atTop, "Not keys", "Memory that is not keys", func() { p.draw(lead...) }})
 	}
-	cards := []card{{atTop, "Memory", "Memory by pattern", func() {
+	if m.Total.Keys == 0 {
+		return cards
+	}
+	cards = append(cards, card{atTop, "Memory", "Memory by pattern", func() {
 		p.draw(paragraph{"Select a tile to zoom in. With the keyboard: arrows, Enter, and Escape to go back.", toneFaint})
 		p.treemap(m, r)
-	}}, {amongDetails, "Expiry", "TTL and expiry", func() {
+	}}, card{amongDetails, "Expiry", "TTL and expiry", func() {
 		p.add(`<div class="pair">`)
 		p.bars("Time left to live", m.TTLRanges, m.Total)
 		p.timeline(m.Expiries)
 		p.add("</div>")
-	}}}
+	}})
 	if m.Balance != nil {
 		cards = append(cards, card{amongDetails, "Shards", "Shard balance", func() { p.balance(m) }})
 	}

@@ -247,5 +247,5 @@ func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspa
 	if len(unknown) > 0 {
 		blocks = append(blocks, paragraph{"Not known, and so within the unexplained part: " + strings.Join(unknown, ", ") + ".", toneFaint})
 	}
-	return blocks
+	return append(blocks, residentBlocks(shards)...)
 }

@@ -5,6 +5,7 @@ import (
 
 	"redisops/bigkey"
 	"redisops/cmd/internal/render"
+	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/keydesign"
 )
@@ -60,7 +61,11 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 	if j.baseline != nil && j.baseline.Memory == nil {
 		r.Notes = append(r.Notes, "Growth is not shown, since the baseline has no memory by pattern: save one with check.")
 	}
-	summary, err := j.walk(largest, miner.Observer(memory, linter, a.observer))
+	analyses, full := []pattern.Analysis{memory, linter, a.observer}, newFullNode(a.input, miner)
+	if full != nil {
+		analyses = append(analyses, full)
+	}
+	summary, err := j.walk(largest, miner.Observer(analyses...))
 	if err != nil {
 		return rule.Result{}, err
 	}
@@ -71,6 +76,10 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 	lint := linter.Result(summary)
 	r.Bigkeys = &render.Bigkeys{Largest: *largest.Result(summary.Scale())}
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero())}
+	r.Memory.Largest = r.Memory.LargestPart(summary.Shards)
+	if j.fullNode = full; full != nil {
+		full.finish(summary, miner)
+	}
 	r.Notes = append(r.Notes, linter.Notes(summary)...)
 	j.noteIdlePatterns(miner)
 	return lint, nil

@@ -54,6 +54,7 @@ func (j *job) conclude() *render.Report {
 	if r.Result != nil {
 		j.applyPolicy()
 		j.applyBaseline()
+		j.writeRemedies()
 		j.rank()
 		fails = r.Result.Fails(j.Gate.FailOn)
 		j.addGaps(fails)

@@ -52,6 +52,11 @@ func Inspect(ctx context.Context, q Request, options InspectOptions) (*render.Re
 		if err := find(); err != nil {
 			return err
 		}
+		for i, advice := range j.report.Inspection.Advice {
+			if advice.Remedy != nil {
+				j.report.Inspection.Advice[i].Command = j.remedyCommands(advice.Remedy)[0]
+			}
+		}
 		if j.gates() {
 			j.judgeSizes([]keyspace.Row{j.report.Inspection.Key}, j.report.Sources)
 		}

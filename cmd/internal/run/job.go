@@ -25,6 +25,8 @@ type job struct {
 	pass keyspace.Pass
 	// redactor is nil unless the report is to be redacted. One serves all of a run's output, so that its aliases agree.
 	redactor *pattern.Redactor
+	// fullNode is nil unless a check has found a node that is short of memory.
+	fullNode *fullNode
 	// unit is what the sources count their progress in.
 	unit string
 	// linted says that all the rules on names and design were applied.

@@ -37,6 +37,7 @@ func (j *job) readMemory(view render.View, earlier *render.Report, more ...keysp
 	}
 	r := j.report
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero()), View: view}
+	r.Memory.Largest = r.Memory.LargestPart(summary.Shards)
 	r.Notes = append(r.Notes, r.Memory.PatternNotes()...)
 	j.noteIdlePatterns(miner)
 	return nil

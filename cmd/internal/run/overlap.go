@@ -26,13 +26,15 @@ func joinExplainedBigkeys(result *rule.Result) {
 	if explanations == nil {
 		return
 	}
+	explained := make([]int64, len(explanations)) // bytes of bigkeys, which an explanation may count already
 	for _, f := range result.Findings {
 		i := slices.IndexFunc(explanations, func(other rule.Finding) bool { return f.Rule == keydesign.BigkeyRule && explains(&other, &f) })
 		if i >= 0 {
 			joined := &explanations[i]
 			joined.FirstSeverity = max(cmp.Or(joined.FirstSeverity, joined.Severity), cmp.Or(f.FirstSeverity, f.Severity))
 			joined.Severity = max(joined.Severity, f.Severity)
-			joined.Bytes += f.Bytes
+			joined.Bytes = max(joined.Bytes, explained[i]+f.Bytes)
+			explained[i] += f.Bytes
 		} else if !explaining[f.Rule] {
 			rest = append(rest, f)
 		}

@@ -17,26 +17,27 @@ import (
 // mostSteps leaves room on one screen for the verdict and the notes.
 const mostSteps = 5
 
-// mostStepsOf keeps one topic from crowding out, say, a bigkey. Critical findings
-// are not held to it.
-var mostStepsOf = [...]int{rule.AboutServer: 3, rule.AboutDesign: mostSteps, rule.AboutNaming: 2}
+// mostServerSteps keeps the server's settings from crowding out, say, a bigkey. Critical
+// findings are not held to it.
+const mostServerSteps = 3
 
-// rank orders the findings outside the baseline by urgency, and gives a check its first steps.
+// ranking orders the findings of a job.
+type ranking struct {
+	*job
+	// rows are those of memory, by pattern.
+	rows map[string]*bigkey.PatternRow
+}
+
+// rank orders the findings outside the baseline by harm and by size, and gives a check its first steps.
 func (j *job) rank() {
 	r, result := j.report, j.report.Result
-	rows := map[string]*bigkey.PatternRow{}
+	k := &ranking{job: j, rows: map[string]*bigkey.PatternRow{}}
 	if r.Memory != nil {
 		for i, row := range r.Memory.Patterns {
-			rows[row.Pattern] = &r.Memory.Patterns[i]
+			k.rows[row.Pattern] = &r.Memory.Patterns[i]
 		}
 	}
-	weight := func(f *rule.Finding) int64 {
-		if row := rows[f.Pattern]; row != nil {
-			return row.Weight()
-		}
-		return 0
-	}
-	heavierFirst := func(a, b *rule.Finding) int { return cmp.Compare(weight(b), weight(a)) }
+	heavierFirst := func(a, b *rule.Finding) int { return cmp.Compare(k.weight(b), k.weight(a)) }
 
 	fresh, _ := result.Split()
 	result.Rules, result.Ranked = policy.AllRules(), rule.Group(fresh)
@@ -48,34 +49,109 @@ func (j *job) rank() {
 		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), byTopic, heavierFirst(a[0], b[0]))
 	})
 	if r.Check != nil {
-		r.Check.FirstSteps = j.firstSteps(rows)
+		r.Check.FirstSteps = k.firstSteps()
 	}
 }
 
-func (j *job) firstSteps(rows map[string]*bigkey.PatternRow) []render.Step {
-	result := j.report.Result
-	steps, ofTopic := []render.Step{}, [len(mostStepsOf)]int{}
-	for _, group := range result.Ranked {
-		f, about := group[0], result.RuleOf(group[0])
-		if i := slices.IndexFunc(steps, func(s render.Step) bool { return s.Rule == f.Rule }); i >= 0 {
-			steps[i].Alike += len(group)
-			continue
-		}
-		crowded := ofTopic[about.Topic] >= mostStepsOf[about.Topic] && f.Severity < rule.Critical
-		if len(steps) == mostSteps || crowded || f.Severity == rule.Info && !f.Fails(j.Gate.FailOn) {
-			continue
-		}
-		ofTopic[about.Topic]++
-		step := render.Step{Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Message: f.Message, Alike: len(group) - 1}
-		if row := rows[f.Pattern]; row != nil {
-			step.Share = row.Share
-		}
-		step.NamelessCommand = j.serverCommand(f, about)
-		step.Command = cmp.Or(j.inspectCommand(f, about), step.NamelessCommand, j.keysCommand(f, about))
-		steps = append(steps, step)
+// weight is the memory that a finding is about.
+func (k *ranking) weight(f *rule.Finding) int64 {
+	if row := k.rows[f.Pattern]; f.Bytes == 0 && row != nil {
+		return row.Weight()
 	}
-	return steps
+	return f.Bytes
 }
+
+// firstSteps are the cause if memory is short, then one step for each rule, and last one for all names.
+func (k *ranking) firstSteps() []render.Step {
+	result := k.report.Result
+	steps, aboutServer := []render.Step{}, 0
+	cause, explained := k.cause()
+	if cause != nil {
+		steps = append(steps, *cause)
+	}
+	var names []*rule.Finding
+	for _, group := range result.Ranked {
+		group = slices.DeleteFunc(slices.Clone(group), func(f *rule.Finding) bool { return k.repeats(f, explained) })
+		if len(group) == 0 {
+			continue
+		}
+		f, topic := group[0], result.RuleOf(group[0]).Topic
+		same := slices.IndexFunc(steps, func(s render.Step) bool { return s.Rule == f.Rule && !s.Cause })
+		switch {
+		case same >= 0:
+			steps[same].Alike += len(group)
+		case f.Severity == rule.Info && !f.Fails(k.Gate.FailOn):
+		case topic == rule.AboutNaming:
+			names = append(names, group...)
+		case len(steps) < mostSteps && (topic != rule.AboutServer || aboutServer < mostServerSteps || f.Severity == rule.Critical):
+			if topic == rule.AboutServer {
+				aboutServer++
+			}
+			steps = append(steps, k.stepOf(f, false))
+			steps[len(steps)-1].Alike = len(group) - 1
+		}
+	}
+	return k.withNames(steps, names)
+}
+
+// repeats reports whether a finding only says again that the keys of the cause take memory.
+func (k *ranking) repeats(f, cause *rule.Finding) bool {
+	if cause == nil || !k.report.Result.RuleOf(f).HoldsMemory {
+		return false
+	}
+	isOfCause := func(key string) bool { return slices.Contains(cause.Examples, key) }
+	return f == cause || f.Pattern != "" && f.Pattern == cause.Pattern || f.Count == 1 && slices.ContainsFunc(f.Examples, isOfCause)
+}
+
+// withNames ends the steps with one for all findings on names. It takes the place of
+// another only if the run would otherwise fail for no reason that is shown.
+func (k *ranking) withNames(steps []render.Step, names []*rule.Finding) []render.Step {
+	fails := func(s render.Step) bool { return s.Severity >= k.Gate.FailOn }
+	if len(names) == 0 || len(steps) == mostSteps && (!names[0].Fails(k.Gate.FailOn) || slices.ContainsFunc(steps, fails)) {
+		return steps
+	}
+	step := k.stepOf(names[0], false)
+	if step.OtherNames = len(names) - 1; step.OtherNames > 0 {
+		step.Command = k.report.PatternCommand("lint", "")
+	}
+	return append(steps[:min(len(steps), mostSteps-1)], step)
+}
+
+// stepOf gives the command that deals with a finding where that is plain, and otherwise one that shows more.
+func (k *ranking) stepOf(f *rule.Finding, isCause bool) render.Step {
+	about := k.report.Result.RuleOf(f)
+	step := render.Step{
+		Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Owner: f.Owner, Message: f.Message, Bytes: f.Bytes, Holders: f.Holders,
+	}
+	if about.Detail == rule.InsideKey && f.Pattern == "" && len(f.Examples) > 0 {
+		step.Key = f.Examples[0]
+	}
+	if memory := k.report.Memory; len(f.Examples) > 0 && f.Bytes > 0 && memory != nil {
+		step.Share = keyspace.Amount{Bytes: new(int64(float64(f.Bytes) * k.sampleScale()))}.ShareOf(memory.Total)
+	}
+	step.NamelessCommand = k.serverCommand(f, about)
+	step.Command = cmp.Or(k.inspectCommand(f, about), step.NamelessCommand, k.keysCommand(f, about))
+	if isCause {
+		step.Fix = f.Fix
+	}
+
+	fixes := slices.DeleteFunc(f.Steps(), func(s rule.Step) bool { return len(s.Commands) == 0 })
+	hasOneRemedy := len(f.Remedies) > 0 && f.Remedies[0].When == f.Remedies[len(f.Remedies)-1].When
+	switch {
+	case len(fixes) == 0 || !k.report.ReadsServer() && len(f.Examples) > 0:
+	case hasOneRemedy && (isCause || f.Severity > rule.Low && about.Detail != rule.InsideKey):
+		last := fixes[len(fixes)-1]
+		step.When, step.Command = last.Text, last.Commands[0]
+	case isCause && len(f.Nodes) > 0:
+		last := fixes[len(fixes)-1]
+		step.When, step.Command, step.Node = last.Text, last.Commands[0], k.report.Audit.Pressure.Node
+		step.NamelessCommand = step.Command
+	}
+	return step
+}
+
+// sampleScale leads from the keys of a sample to all.
+func (k *ranking) sampleScale() float64 { return (&keyspace.Summary{Shards: k.report.Sources}).Scale() }
 
 // serverCommand says more about a finding on the server, and is empty for any other.
 func (j *job) serverCommand(f *rule.Finding, about rule.Rule) string {
@@ -105,23 +181,31 @@ func (j *job) keysCommand(f *rule.Finding, about rule.Rule) string {
 	return j.report.PatternCommand(verb, f.Pattern)
 }
 
+// bigkeyOf is the first example of a finding; nil unless the report lists it as a bigkey.
+func (j *job) bigkeyOf(f *rule.Finding) *keyspace.Row {
+	r := j.report
+	if len(f.Examples) == 0 || r.Memory == nil {
+		return nil
+	}
+	rows := slices.Concat(r.Bigkeys.Keys, r.Memory.Big.Keys)
+	if i := slices.IndexFunc(rows, func(row keyspace.Row) bool { return row.Big && keyspace.Spell(row.Name) == f.Examples[0] }); i >= 0 {
+		return &rows[i]
+	}
+	return nil
+}
+
 // inspectCommand is empty unless the finding is about a key whose place the report knows.
 func (j *job) inspectCommand(f *rule.Finding, about rule.Rule) string {
-	r := j.report
-	if about.Detail != rule.InsideKey || len(f.Examples) == 0 || r.Memory == nil {
+	r, key := j.report, j.bigkeyOf(f)
+	if about.Detail != rule.InsideKey || key == nil {
 		return ""
 	}
-	spelled, rows := f.Examples[0], slices.Concat(r.Bigkeys.Keys, r.Memory.Big.Keys)
-	i := slices.IndexFunc(rows, func(row keyspace.Row) bool { return row.Big && keyspace.Spell(row.Name) == spelled })
-	if i < 0 {
-		return ""
+	spelled, words := f.Examples[0], []string{"redisops inspect", r.Target.String()}
+	if len(r.Sources) > 1 && key.Shard.Kind == keyspace.KindDump {
+		words[1] = keyspace.ShellWord(key.Shard.Name)
 	}
-	words := []string{"redisops inspect", r.Target.String()}
-	if shard := rows[i].Shard; len(r.Sources) > 1 && shard.Kind == keyspace.KindDump {
-		words[1] = keyspace.ShellWord(shard.Name)
-	}
-	if rows[i].DB != 0 {
-		words = append(words, "--db", strconv.Itoa(rows[i].DB))
+	if key.DB != 0 {
+		words = append(words, "--db", strconv.Itoa(key.DB))
 	}
 	if strings.HasPrefix(spelled, "-") {
 		words = append(words, "--")

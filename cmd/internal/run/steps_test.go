@@ -13,6 +13,7 @@ func TestFirstStepsTakeOneFindingOfEachRuleByUrgency(t *testing.T) {
 	t.Parallel()
 	findings := []rule.Finding{
 		{Rule: "name-segments", Severity: rule.High, Pattern: "user:{int}"},
+		{Rule: "name-separator", Severity: rule.High, Pattern: "user_{int}"},
 		{Rule: "lazyfree-off", Severity: rule.Low},
 		{Rule: "no-persistence", Severity: rule.Critical},
 		{Rule: "no-auth", Severity: rule.High, Baselined: true},
@@ -31,7 +32,10 @@ func TestFirstStepsTakeOneFindingOfEachRuleByUrgency(t *testing.T) {
 	for _, step := range r.Check.FirstSteps {
 		got = append(got, fmt.Sprint(step.Rule, "+", step.Alike))
 	}
-	if want := []string{"no-persistence+0", "bigkey+499", "name-segments+0", "lazyfree-off+0"}; !slices.Equal(got, want) {
+	if want := []string{"no-persistence+0", "bigkey+499", "lazyfree-off+0", "name-segments+0"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+	if names := r.Check.FirstSteps[3]; names.OtherNames != 1 || names.Command != "redisops lint dump.rdb" {
+		t.Errorf("the step on names is %+v", names)
 	}
 }

@@ -3,7 +3,6 @@ package facts
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,8 +19,6 @@ const (
 	MostLogEntries = 1024
 	// The server keeps 32 arguments of 128 bytes at most in an entry of the slow log.
 	mostSlowEntryBytes = 6 << 10
-	// ClientLineBytes is about the most that CLIENT LIST says of one client.
-	ClientLineBytes = 500
 )
 
 // ReplyBudget is how many bytes a reply that may be long can take on a server.
@@ -97,10 +94,10 @@ func wordAt(reply any, i int) string {
 	return ""
 }
 
-// askCommandsAndClients learns which dangerous commands exist, without running
+// askCommands learns which dangerous commands exist, without running
 // them. The same call gives the original names of slow commands: the slow log
 // has them as they were typed, and what a command was renamed to is a secret.
-func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) error {
+func askCommands(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node) error {
 	dangerous := []string{"keys", "flushall", "flushdb"}
 	names := slices.Clone(dangerous)
 	for _, slow := range facts.SlowLog {
@@ -113,12 +110,7 @@ func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *se
 		args = append(args, name)
 	}
 	commands := redis.NewSliceCmd(ctx, args...)
-	clients := redis.NewStringCmd(ctx, "CLIENT", "LIST", "TYPE", "pubsub")
-	cmds := []redis.Cmder{commands}
-	if wantsClientList(facts, budget) {
-		cmds = append(cmds, clients)
-	}
-	if err := connection.Exec(ctx, cmds...); err != nil {
+	if err := connection.Exec(ctx, commands); err != nil {
 		return err
 	}
 
@@ -138,35 +130,50 @@ func askCommandsAndClients(ctx context.Context, connection *conn.Conn, facts *se
 			slow.Name = original[slow.Name]
 		}
 	}
-	if answered(facts, serverinfo.InputClients, clients) {
-		for field := range strings.FieldsSeq(clients.Val()) {
-			if size, ok := strings.CutPrefix(field, "omem="); ok {
-				unread, _ := strconv.ParseInt(size, 10, 64)
-				facts.Subscribers = append(facts.Subscribers, serverinfo.Subscriber{Unread: unread})
-			}
-		}
+	return nil
+}
+
+func askClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node) error {
+	all, subscribers := wantedClients(facts, conn.RoomOf(facts.Info))
+	list := redis.NewStringCmd(ctx, "CLIENT", "LIST")
+	switch {
+	case all:
+	case subscribers:
+		list = redis.NewStringCmd(ctx, "CLIENT", "LIST", "TYPE", "pubsub")
+	default:
+		return nil
+	}
+	if err := connection.Exec(ctx, list); err != nil || !answered(facts, serverinfo.InputClients, list) {
+		return err
+	}
+	clients := serverinfo.ParseClients(list.Val())
+	facts.Subscribers = clients.Of(serverinfo.ClientSubscriber)
+	if all {
+		facts.Clients = clients
 	}
 	return nil
 }
 
-// wantsClientList spares most servers CLIENT LIST, which visits every client and
-// has no pages. It notes a list that is needed but too long for the server's room.
-func wantsClientList(facts *serverinfo.Node, budget int64) bool {
+// wantedClients spares most servers CLIENT LIST, which visits every client and
+// has no pages. It notes a list of subscribers that is needed but too long for the room.
+func wantedClients(facts *serverinfo.Node, room conn.Room) (all, subscribers bool) {
 	info := facts.Info
-	shardChannels, _ := info.Int("pubsubshard_channels")
-	if info["pubsub_channels"] == "0" && info["pubsub_patterns"] == "0" && shardChannels == 0 {
-		return false
-	}
-	subscribers, counted := info.Int("pubsub_clients")
+	connected, _ := info.Int("connected_clients")
+	listening, counted := info.Int("pubsub_clients")
 	if !counted {
-		subscribers, _ = info.Int("connected_clients")
+		listening = connected
 	}
-	if subscribers*ClientLineBytes <= budget {
-		return true
+	switch {
+	case (info.ClientsHoldMuch() || info.ClientsAreFew() && room.Used >= serverinfo.NotableBuffers) && room.ClientListFits(connected):
+		return true, true
+	case !info.MayHaveSubscribers():
+		return false, false
+	case room.ClientListFits(listening):
+		return false, true
 	}
 	const noBacklog = 256 << 10
 	if largest, known := info.Int("client_recent_max_output_buffer"); !known || largest > noBacklog {
 		facts.Refused[serverinfo.InputClients] = "not sent, since its reply would not fit in the server's free memory"
 	}
-	return false
+	return false, false
 }

@@ -41,9 +41,11 @@ func TestAClientListOverTheRoomIsNotAskedFor(t *testing.T) {
 		{"5000", "9000000", false, true},
 	} {
 		node := &serverinfo.Node{Refused: map[serverinfo.Input]string{}, Info: serverinfo.Info{
-			"pubsub_channels": "1", "pubsub_clients": c.subscribers, "client_recent_max_output_buffer": c.largestBuffer,
+			"pubsub_channels": "1", "pubsub_clients": c.subscribers, "connected_clients": c.subscribers,
+			"client_recent_max_output_buffer": c.largestBuffer,
 		}}
-		if asked := wantsClientList(node, 75_000); asked != c.asked || (len(node.Refused) > 0) != c.refused {
+		_, asked := wantedClients(node, conn.Room{Known: true, Limit: 300_000})
+		if asked != c.asked || (len(node.Refused) > 0) != c.refused {
 			t.Errorf("%+v: asked %v, refused %v", c, asked, node.Refused)
 		}
 	}

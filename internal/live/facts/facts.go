@@ -74,7 +74,7 @@ func answered(facts *serverinfo.Node, input serverinfo.Input, cmd redis.Cmder) b
 	return cmd.Err() == nil
 }
 
-// askFacts takes three round trips as a rule: each depends on the one before.
+// askFacts takes three or four round trips as a rule: each depends on an earlier one.
 func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, facts *serverinfo.Node) error {
 	info := redis.NewStringCmd(ctx, "INFO", "all")
 	config := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "*")
@@ -112,7 +112,10 @@ func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, fa
 	if err := askSlowLog(ctx, connection, facts, budget); err != nil {
 		return err
 	}
-	return askCommandsAndClients(ctx, connection, facts, budget)
+	if err := askCommands(ctx, connection, facts); err != nil {
+		return err
+	}
+	return askClients(ctx, connection, facts)
 }
 
 // askWatch counts Sentinels as SENTINEL CKQUORUM does.

@@ -8,7 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/activity"
-	"redisops/internal/live/facts"
+	"redisops/internal/serverinfo"
 )
 
 // pagingTime bounds the search for clients by their IDs.
@@ -31,7 +31,7 @@ type listedClient struct {
 func (w *watcher) listClients() clientList {
 	list := clientList{at: time.Now()}
 	connected, _ := w.info.Int("connected_clients")
-	if perReply := w.budget() / facts.ClientLineBytes; connected > perReply {
+	if perReply := w.budget() / serverinfo.ClientLineBytes; connected > perReply {
 		w.pageClients(&list, connected, perReply)
 	} else if cmd := redis.NewStringCmd(w.ctx, "CLIENT", "LIST"); w.ask(activity.ClientList, cmd) {
 		list.add(cmd.Val())

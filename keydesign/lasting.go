@@ -1,0 +1,190 @@
+package keydesign
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// Keys hold much of the memory from this share of all keys, and this size, up.
+const (
+	largeShare = 0.2
+	largeBytes = 1 << 20
+	holdMuch   = " a fifth of the memory of all keys, and 1 MiB or more."
+)
+
+func lastingChecks() []check {
+	lacks := lacksAnyOf(keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry)
+	return []check{{
+		id: staleIndexes, Rule: rule.Rule{
+			ID: "index-outlives-entries", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys, HoldsMemory: true,
+			Title:   "A framework's indexes outlive their entries",
+			Trigger: "Indexes without a TTL, such as Spring Session's principals or the cache tags of Laravel and Symfony, take" + holdMuch,
+			Why:     "The entries expire by themselves, but their names stay in the index unless the framework removes them.",
+			Fix:     "Use the framework's own clean-up, and the setting that keeps its indexes in step.",
+		},
+		lacks: lacks, find: (*judge).findStaleIndexes,
+	}, {
+		id: lastingPattern, Rule: rule.Rule{
+			ID: "pattern-without-ttl", Group: groupDesign, Severity: rule.Low, Detail: rule.AmongAllKeys, HoldsMemory: true,
+			Title: "Much of the memory never expires",
+			Trigger: "Ten or more keys of one pattern have no TTL, and take" + holdMuch +
+				" Keys that another rule explains are left out, as is a pattern declared with `require_ttl = false`.",
+			Why: "They stay until someone deletes them, so memory grows for as long as the application writes new ones.",
+			Fix: "If the keys are needed only for a while, give them a TTL, and set one where they are written. If they are the only " +
+				"copy of data that must stay, add memory or shards, and declare the pattern with `require_ttl = false`.",
+		},
+		lacks: lacks, find: (*judge).findLastingPatterns,
+	}}
+}
+
+// lastingKeys are the keys of a family that have no TTL.
+type lastingKeys struct {
+	sample
+	// databases are the lowest few that hold any.
+	databases []int
+}
+
+const mostDatabases = 16
+
+func (l *lastingKeys) add(k *keyspace.Key) {
+	l.sample.add(k, 0)
+	l.addDatabase(k.DB)
+}
+
+func (l *lastingKeys) addDatabase(db int) {
+	if i, found := slices.BinarySearch(l.databases, db); !found && i < mostDatabases {
+		l.databases = slices.Insert(l.databases[:min(len(l.databases), mostDatabases-1)], i, db)
+	}
+}
+
+func (l *lastingKeys) absorb(other *lastingKeys) {
+	l.sample.absorb(&other.sample)
+	for _, db := range other.databases {
+		l.addDatabase(db)
+	}
+}
+
+// comparesSizes reports whether shares of all keys mean anything, and skips the rule if not.
+func (j *judge) comparesSizes(id checkID) bool {
+	if j.config.Filtered {
+		j.skipped[id] = "it compares with all keys, and only some were selected"
+	}
+	return !j.config.Filtered
+}
+
+func (j *judge) isMuch(bytes int64) bool {
+	return float64(bytes)*j.summary.Scale() >= largeBytes && float64(bytes) >= largeShare*float64(j.bytes)
+}
+
+// addHolding is add for keys whose size is the problem.
+func (j *judge) addHolding(id checkID, row *pattern.Row, keys *sample, message string) *rule.Finding {
+	f := j.add(id, row, keys, message)
+	f.Bytes = keys.bytes
+	return f
+}
+
+func (j *judge) findStaleIndexes() {
+	if !j.comparesSizes(staleIndexes) {
+		return
+	}
+	var indexes byFramework
+	for i := range j.rows {
+		row := &j.rows[i]
+		if keys := &j.families.Of(row).lasting; keys.count > 0 && j.ownerOf(keys.worst()).Indexes() {
+			indexes.add(j.ownerOf(keys.worst()), row, keys.bytes).count += keys.count
+		}
+	}
+	for _, held := range indexes {
+		if j.isMuch(held.bytes) {
+			j.addHeld(staleIndexes, held, fmt.Sprintf("%s of %s never expire, and keep the names of entries that have expired (%s)",
+				wording.Counted(held.count, "index", "indexes"), held.owner.Framework, keyspace.FormatSize(held.bytes))).Fix = held.owner.Advice()
+		}
+	}
+}
+
+func (j *judge) findLastingPatterns() {
+	const leastKeys = 10 // fewer are bigkeys
+	if !j.comparesSizes(lastingPattern) {
+		return
+	}
+	for i := range j.rows {
+		row := &j.rows[i]
+		keys, ttl := &j.families.Of(row).lasting, j.contract(row.Declared).RequireTTL
+		if keys.count < leastKeys || !j.isMuch(keys.bytes) || j.explained[row] || row.Pattern == nil || ttl != nil {
+			continue
+		}
+		f := j.addHolding(lastingPattern, row, &keys.sample, keys.haveNoTTL("key")+", so they stay until someone deletes them")
+		f.Fix = cmp.Or(j.ownerOf(keys.worst()).Advice(), f.Fix)
+		j.offerTTL(f, row, "Only if these keys can be rebuilt, or are not needed for long, give them a TTL")
+	}
+}
+
+func (s *sample) haveNoTTL(noun string) string {
+	if s.bytes == 0 {
+		return wording.Counted(s.count, noun+" has", noun+"s have") + " no TTL"
+	}
+	size := " (" + keyspace.FormatSize(s.bytes) + ")"
+	return wording.Counted(s.count, noun+size+" has", noun+"s"+size+" have") + " no TTL"
+}
+
+// offerTTL adds the commands that give a TTL to a row's keys, unless a framework
+// manages any. The TTL is a day, or as long as the longest that others in the row have.
+func (j *judge) offerTTL(f *rule.Finding, row *pattern.Row, when string, flags ...string) {
+	const day, mostDays = 24 * time.Hour, 365
+	family := j.families.Of(row)
+	isManaged := func(e example) bool { return j.ownerOf(&e).Managed() }
+	if row.Pattern == nil || f.Pattern != row.Text || j.trusted(row.Owner).Managed() || slices.ContainsFunc(family.lasting.examples.Items(), isManaged) {
+		return
+	}
+	days := min(1+(family.longestTTL-1)/day.Milliseconds(), mostDays)
+	for _, db := range family.lasting.databases {
+		remedy := rule.Expire(when+". Change --ttl to how long they are needed:", row.Text, db, days)
+		remedy.Flags = append(remedy.Flags, flags...)
+		f.Remedies = append(f.Remedies, remedy)
+	}
+}
+
+// heldKeys are keys of one framework that hold memory for one reason.
+type heldKeys struct {
+	count, bytes int64
+	rows         []*pattern.Row
+	// heaviest is the row that has most of the bytes, and owner is its owner.
+	heaviest      *pattern.Row
+	heaviestBytes int64
+	owner         pattern.Owner
+}
+
+type byFramework []*heldKeys
+
+// add counts so many bytes of a row, and returns the framework's sum.
+func (b *byFramework) add(owner pattern.Owner, row *pattern.Row, bytes int64) *heldKeys {
+	i := slices.IndexFunc(*b, func(held *heldKeys) bool { return held.owner.Framework == owner.Framework })
+	if i < 0 {
+		i, *b = len(*b), append(*b, new(heldKeys))
+	}
+	held := (*b)[i]
+	held.bytes += bytes
+	held.rows = append(held.rows, row)
+	if held.heaviest == nil || bytes > held.heaviestBytes {
+		held.heaviest, held.heaviestBytes, held.owner = row, bytes, owner
+	}
+	return held
+}
+
+func (j *judge) addHeld(id checkID, held *heldKeys, message string) *rule.Finding {
+	for _, row := range held.rows {
+		j.explained[row] = true
+	}
+	keys := j.families.Of(held.heaviest).members()
+	keys.count, keys.bytes = held.count, held.bytes
+	f := j.addHolding(id, held.heaviest, &keys, message)
+	f.Subject = held.owner.Framework
+	return f
+}
