@@ -9,29 +9,35 @@ import (
 	"redisops/internal/serverinfo"
 )
 
-// takesArguments reports whether the node's settings are changed by adding arguments.
-func (v *view) takesArguments() bool {
-	return v.node.Container != nil && v.node.Container.Edit.Form != serverinfo.EditLines
+// addToContainer gives the steps that add lines of a redis.conf to a container's settings.
+func (v *view) addToContainer(lines []string) (steps []string) {
+	if !v.node.Product.AtLeast(6, 0) {
+		steps = say("Leave out of the next step any setting that %s does not have: it would not start.", v.node.Product.Series())
+	}
+	if edit := v.node.Container.Edit; edit.Form == serverinfo.EditLines {
+		return append(steps, write("Write this at the end of "+spell(edit.Target)+":", lines...)...)
+	}
+	return append(steps, v.addArguments(lines)...)
 }
 
 // addArguments gives the step that adds lines of a redis.conf to a container's
 // command, in the form that its file has that in.
-func (v *view) addArguments(lines ...string) []string {
+func (v *view) addArguments(lines []string) []string {
 	c := v.node.Container
 	edit, target := c.Edit, spell(c.Edit.Target)
 	var written []string
-	switch {
-	case edit.Form == serverinfo.EditString:
+	switch edit.Form {
+	case serverinfo.EditString:
 		for _, line := range lines {
 			written = append(written, shellWords(arguments(line), edit.Quote))
 		}
 		return write("Add this to the end of "+target+":", strings.Join(written, " "))
-	case edit.Form == serverinfo.EditBlockList:
+	case serverinfo.EditBlockList:
 		for _, item := range listItems(lines) {
 			written = append(written, "- "+item)
 		}
 		return write("Add these items to the end of "+target+":", written...)
-	case edit.Form == serverinfo.EditFlowList:
+	case serverinfo.EditFlowList:
 		return write("Add these items to the end of "+target+", after a comma:", strings.Join(listItems(lines), ", "))
 	}
 	key, items := "args", listItems(lines)
@@ -95,7 +101,7 @@ func shellWords(arguments []string, quote string) string {
 
 var afterReplacing = say("It takes effect when the container is replaced. Read first what a restart would lose.")
 
-// changeContainerUser is changeUser for a container.
+// changeContainerUser gives the steps that make a change to a user last in a container.
 func (v *view) changeContainerUser(name, rules, whole string) []string {
 	user := v.user(name)
 	var steps []string
@@ -120,5 +126,5 @@ func (v *view) changeContainerUser(name, rules, whole string) []string {
 			"If there is no password yet, set one first."),
 			v.keepLines("user default "+strings.Replace(whole, "nopass", ">"+currentPassword, 1)))
 	}
-	return append(steps, afterReplacing...)
+	return steps
 }

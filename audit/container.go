@@ -26,6 +26,19 @@ func (d *deployment) useLimits(node *serverinfo.Node) {
 	}
 }
 
+// declared is a view of the container that the node is, or would restart as; nil if there is none.
+func (v *view) declared() *view {
+	switch {
+	case v.node.Container != nil:
+		return v
+	case v.Conf == nil || v.Conf.Container == nil || v.Conf.Unknown[serverinfo.UnknownLines] != "":
+		// Where a script may start the server, an argument is not known to reach it.
+	case v.node == v.confOwner():
+		return v.of(v.Conf)
+	}
+	return nil
+}
+
 // leftOpen reports whether a manifest does not tell a setting, and records the lack.
 // That makes the result partial, except for a secret, which belongs in no file.
 func (v *view) leftOpen(name string) bool {
@@ -84,7 +97,11 @@ func (v *view) fleetingStorage() (where, when string) {
 
 // lostWithContainer answers what a restart loses, if the storage decides that.
 func (v *view) lostWithContainer() string {
-	where, when := v.fleetingStorage()
+	file := v.declared()
+	if file == nil {
+		return ""
+	}
+	where, when := file.fleetingStorage()
 	if where == "" || !v.surely(v.persists) {
 		return ""
 	}

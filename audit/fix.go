@@ -101,14 +101,10 @@ func (v *view) setAtProvider(changes ...change) []string {
 func (v *view) keep(changes ...change) []string { return v.keepLines(v.lines(changes)...) }
 
 func (v *view) keepLines(lines ...string) []string {
-	var caution []string
-	if v.node.Container != nil && !v.node.Product.AtLeast(6, 0) {
-		caution = say("Leave out of the next step any setting that %s does not have: it would not start.", v.node.Product.Series())
+	if file := v.declared(); file != nil {
+		return file.addToContainer(lines)
 	}
-	if v.takesArguments() {
-		return slices.Concat(caution, v.addArguments(lines...))
-	}
-	return slices.Concat(caution, write("Write this at the end of "+v.settingsFile()+":", lines...))
+	return write("Write this at the end of "+v.settingsFile()+":", lines...)
 }
 
 // setAtRestart is set for what a running server cannot change.
@@ -127,8 +123,6 @@ func (v *view) setAtRestart(changes ...change) []string {
 func (v *view) settingsFile() string {
 	path, stated := v.node.Info["config_file"]
 	switch {
-	case v.node.Container != nil:
-		return spell(v.node.Container.Edit.Target)
 	case v.node.Origin == serverinfo.OriginConf && v.node.Name == "-":
 		return "the file"
 	case v.node.Origin == serverinfo.OriginConf:

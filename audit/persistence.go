@@ -191,8 +191,8 @@ func volatileDir(v *view) {
 		return
 	}
 	moveDir := write("Write this at the end of "+v.settingsFile()+", then restart:", "dir <new directory>")
-	if v.takesArguments() {
-		moveDir = v.addArguments("dir <new directory>")
+	if v.declared() != nil {
+		moveDir = slices.Concat(v.keepLines("dir <new directory>"), say("Replace the container."))
 	}
 	v.report(finding{
 		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},

@@ -35,7 +35,7 @@ func restartChecks() []check {
 			Why: "A restart silently undoes the live value. If that changes where the data is loaded from, the server comes " +
 				"back with old data or none.",
 			Fix: "Write the running value into the file. If the file is the one that is right, change the running server first. " +
-				"Options on the command line override the file and are not seen here.",
+				"Options on the command line override a redis.conf, and are seen only in a Compose file or a manifest.",
 		},
 		grade: grade{medium, high}, judge: drift,
 	}, {

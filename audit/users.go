@@ -45,12 +45,15 @@ func (v *view) defaultIsOpen() bool {
 // which alone can do without one.
 func (v *view) changeUser(name, rules, whole string) []string {
 	if v.node.Container != nil {
-		return v.changeContainerUser(name, rules, whole)
+		return slices.Concat(v.changeContainerUser(name, rules, whole), afterReplacing)
 	}
 	set := fmt.Sprintf("ACL SETUSER %s %s", name, rules)
 	aclFile := v.node.Settings["aclfile"].Value
 	if v.node.Origin == serverinfo.OriginLive && aclFile != "" {
 		return v.runNow(set, "ACL SAVE")
+	}
+	if file := v.declared(); file != nil {
+		return slices.Concat(v.runNow(set), file.changeContainerUser(name, rules, whole))
 	}
 	if user := v.user(name); user != nil && user.Place.File != "" {
 		text := fmt.Sprintf("Add this to the end of the user's line, %s:%d:", spell(user.Place.File), user.Place.Line)

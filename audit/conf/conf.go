@@ -103,7 +103,7 @@ func readOne(path, wanted string, declared *manifests) (node *serverinfo.Node, e
 	case err != nil:
 		return nil, err
 	case strings.TrimSpace(content.text) == "":
-		return nil, errors.New("the file is empty: if it should hold redis-cli's output, run that command again and read its errors")
+		return nil, errors.New("the file is empty: if it should hold the output of redis-cli or helm, run that command again and read its errors")
 	case isManifest(content.text):
 		return nil, declared.add(path, wanted, content.text)
 	case wanted != "":

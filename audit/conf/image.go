@@ -23,9 +23,11 @@ type image struct {
 }
 
 var (
-	serverName    = regexp.MustCompile(`(^|[-_.])(redis|valkey)([-_]?(stack|server|cluster|bundle|master|primary|leader|slave|replica|follower|node|cache|alpine|\d+))*$`)
-	officialImage = regexp.MustCompile(`^((index\.)?docker\.io/|registry-1\.docker\.io/)?((amd64|arm64v8|arm32v7)/)?redis$|(^|/)library/redis$|(^|/)valkey/valkey$`)
-	tagVersion    = regexp.MustCompile(`^v?([1-9]\d?)(\.\d{1,3})?(\.\d{1,3})?($|-)`)
+	serverName = regexp.MustCompile(`(^|[-_.])(redis|valkey)` +
+		`([-_]?(stack|server|cluster|bundle|master|primary|leader|slave|replica|follower|node|cache|alpine|\d+))*$`)
+	officialImage = regexp.MustCompile(`^((index\.)?docker\.io/|registry-1\.docker\.io/)?((amd64|arm64v8|arm32v7)/)?redis$` +
+		`|(^|/)library/redis$|(^|/)valkey/valkey$`)
+	tagVersion = regexp.MustCompile(`^v?([1-9]\d?)(\.\d{1,3})?(\.\d{1,3})?($|-)`)
 )
 
 func imageOf(c *manifest.Container) image {

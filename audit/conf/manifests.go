@@ -47,10 +47,16 @@ func (e *entry) String() string {
 
 var yamlStart = regexp.MustCompile(`^(---|%YAML|\{\{|\{%|- |["']?[\w.$/-]+["']? *:(\s|$))`)
 
+// tellingKey finds a Compose file or a manifest even behind other text, such as a tool's warnings.
+var tellingKey = regexp.MustCompile(`(?m)^(apiVersion|services):`)
+
 // isManifest tells YAML and JSON from a redis.conf and from saved output.
 func isManifest(text string) bool {
 	if json.Valid([]byte(text)) {
 		return !isSavedJSON(text) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0
+	}
+	if tellingKey.MatchString(text) {
+		return true
 	}
 	begins, onlySettings := false, true
 	for line := range strings.Lines(text) {

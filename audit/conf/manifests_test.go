@@ -179,9 +179,9 @@ func TestConfigMapInAnotherFile(t *testing.T) {
 
 func TestOtherYAMLIsRefused(t *testing.T) {
 	t.Parallel()
-	laughs := "a0: &a0 [x, x, x, x]\n"
+	laughs := []byte("a0: &a0 [x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i, i-1)
+		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
 	for text, want := range map[string]string{
 		"on: push\njobs: {a: {services: {r: {image: redis}}}}\n":        "GitHub Actions workflow",
@@ -197,10 +197,12 @@ func TestOtherYAMLIsRefused(t *testing.T) {
 		"{{- if .Values.a }}\nkind: Pod\n{{- end }}\n":                  "helm template",
 		service("image: [redis"):                                        "not valid (line",
 		service("command: *" + password):                                "an alias has no anchor",
+		"```yaml\n" + service(official) + "```\n":                       "Markdown",
+		"apiVersion:\u00a0v1\nkind: Pod\n":                              "non-breaking",
 		"a: &a [*a]\n":                                                  "contains itself",
 		"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300):     "200 levels",
-		laughs:                             "64 MiB",
-		"a: " + strings.Repeat("b", 9<<20): "8 MiB",
+		string(laughs):                                                  "64 MiB",
+		"a: " + strings.Repeat("b", 9<<20):                              "8 MiB",
 	} {
 		if _, _, err := readManifest(t, "", text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), password) {
 			t.Errorf("%.200q: %v; want %q", text, err, want)

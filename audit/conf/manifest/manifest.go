@@ -143,8 +143,9 @@ type Text struct {
 // Parse reads YAML or JSON. If that is neither a Compose file nor a Kubernetes
 // manifest, the error says what it is.
 func Parse(name, text string) (*File, error) {
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("it is over %d MiB, the limit for YAML and JSON: give only the documents that concern Redis", maxBytes>>20)
+	if len(text) > maxBytes || strings.Count(text, "\n")+strings.Count(text, ",") > maxItems {
+		return nil, fmt.Errorf("it is over %d MiB or a million lines and list items, the limits for YAML and JSON: "+
+			"give only the documents that concern Redis", maxBytes>>20)
 	}
 	file := &File{Path: name, source: newSource(text)}
 	decoder := yaml.NewDecoder(strings.NewReader(text))

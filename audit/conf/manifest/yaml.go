@@ -14,6 +14,7 @@ import (
 // schema of a custom resource is about 30 levels deep.
 const (
 	maxBytes         = 8 << 20
+	maxItems         = 1_000_000
 	maxDepth         = 200
 	maxExpandedBytes = 64 << 20
 	// valueBytes is what each value counts for, besides its text.
@@ -46,6 +47,14 @@ func syntaxError(err error, text string) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.Contains(cause, "anchor '") { // the library quotes the name, which may be a password that begins with *
 		cause = "an alias has no anchor; a value that begins with * needs quotes"
+	}
+	switch {
+	case strings.Contains(text, "\n```") || strings.HasPrefix(text, "```"):
+		cause += "; remove Markdown's ``` lines"
+	case strings.Contains(text, "\u00a0"):
+		cause += "; it has non-breaking spaces, as pasted from a web page"
+	case strings.Contains(text, "\n\t"):
+		cause += "; indent with spaces, not tabs"
 	}
 	return fmt.Errorf("this looks like YAML but is not valid (%s): correct that first", cause)
 }
