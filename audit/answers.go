@@ -12,7 +12,7 @@ import (
 )
 
 func (d *deployment) answers() *Answers {
-	section := &Answers{WhenFull: d.answer(whenFull, memoryNow), OnRestart: d.answer(onRestart, unsavedNow), Pressure: d.pressure()}
+	section := &Answers{WhenFull: d.answer(whenFull, memoryNow), OnRestart: d.answer(onContainerRestart, unsavedNow), Pressure: d.pressure()}
 	for _, node := range slices.Concat(d.servers, d.sentinels) {
 		if node.Name != "" {
 			section.Nodes = append(section.Nodes,

@@ -95,17 +95,24 @@ func (v *view) fleetingStorage() (where, when string) {
 	return "", ""
 }
 
-// lostWithContainer answers what a restart loses, if the storage decides that.
-func (v *view) lostWithContainer() string {
+// onContainerRestart is onRestart, unless the data files go with their container.
+func onContainerRestart(v *view) string {
 	file := v.declared()
-	if file == nil {
-		return ""
+	if file == nil || file.cannotStart() {
+		return onRestart(v)
 	}
 	where, when := file.fleetingStorage()
 	if where == "" || !v.surely(v.persists) {
-		return ""
+		return onRestart(v)
 	}
-	return "Everything " + when + ": the data files are " + where + "."
+	text := "Everything " + when + ": the data files are " + where + "."
+	if v.surely(v.isReplica) {
+		return "Nothing while its primary is up, since a replica copies the data again. On its own: " + text
+	}
+	if v != file && v.surely(func() bool { return v.restartsEmpty(file) }) {
+		return text + " Even with a volume it would start empty: see " + aofByRestart + "."
+	}
+	return text
 }
 
 // containerDir is the rule on a temporary directory, for a container whose storage is known.
