@@ -34,14 +34,17 @@ func (s *streams) confirm(ctx context.Context, question string, inputUsed bool) 
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(terminal).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(answer))
+		answers <- answer
 	}()
 	select {
 	case <-ctx.Done():
 		s.warnf("")
 		return ctx.Err()
 	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
+		if !strings.HasSuffix(answer, "\n") {
+			s.warnf("") // Ctrl-D leaves the cursor after the question
+		}
+		if word := strings.ToLower(strings.TrimSpace(answer)); word != "y" && word != "yes" {
 			return errDeclined
 		}
 	}

@@ -27,6 +27,10 @@ type crashSite struct {
 	server *redistest.Server
 	proxy  *redistest.Proxy
 	dir    string
+	// step is a text that every batch has.
+	step string
+	// writers counts the connections of a live writer.
+	writers int64
 }
 
 const crashKeys = `for i = 1, 20 do
@@ -37,9 +41,11 @@ redis.call('XGROUP', 'CREATE', 'doomed:stream', 'g', '0')
 redis.call('PEXPIREAT', 'doomed:hash', 4000000000000)
 redis.call('MSET', 'doomed:a', 1, 'doomed:b', 2, 'spared:a', 3)`
 
-func newCrashSite(t *testing.T) *crashSite {
-	server := redistest.Start(t, "--hash-max-ziplist-entries", "0")
-	return &crashSite{t: t, server: server, proxy: redistest.StartProxy(t, server.Addr)}
+func newCrashSite(t *testing.T) *crashSite { return newCrashSiteOn(t, redistest.Newest(t)) }
+
+func newCrashSiteOn(t *testing.T, build redistest.Build) *crashSite {
+	server := build.Start(t, "--hash-max-ziplist-entries", "0")
+	return &crashSite{t: t, server: server, proxy: redistest.StartProxy(t, server.Addr), step: "TIME"}
 }
 
 func (c *crashSite) reset() {
@@ -58,7 +64,12 @@ func (c *crashSite) digests() map[string]string {
 }
 
 func (c *crashSite) command(args ...string) (command *exec.Cmd, out *bytes.Buffer) {
-	command, out = exec.Command("redisops", append([]string{args[0], c.proxy.Addr, "--yes", "--format", "json", "--max-load", "100"}, args[1:]...)...), new(bytes.Buffer)
+	return c.commandOn(c.proxy.Addr, args...)
+}
+
+func (c *crashSite) commandOn(addr string, args ...string) (command *exec.Cmd, out *bytes.Buffer) {
+	args = slices.Insert(slices.Clone(args), 1, addr, "--yes", "--format", "json", "--max-load", "100")
+	command, out = exec.Command("redisops", args...), new(bytes.Buffer)
 	command.Dir, command.Stdout, command.Stderr = c.dir, out, new(bytes.Buffer)
 	command.Env = append(os.Environ(), "XDG_STATE_HOME="+c.dir, "GORACE=atexit_sleep_ms=0")
 	return command, out
@@ -114,7 +125,7 @@ func (c *crashSite) cutOff(args []string, from string, n int, m mishap) (left []
 		if n == 0 {
 			return spring()
 		}
-		c.proxy.On("TIME", n, spring)
+		c.proxy.On(c.step, n, spring)
 		return redistest.Pass
 	})
 	if err := command.Start(); err != nil {
@@ -124,7 +135,7 @@ func (c *crashSite) cutOff(args []string, from string, n int, m mishap) (left []
 	_ = command.Wait() // it may be killed
 	close(exited)
 	c.proxy.On("nothing", 0, nil)
-	redistest.Eventually(c.t, "the last request has run", func() bool { return c.server.InfoField("connected_clients") == "1" })
+	redistest.Eventually(c.t, "the last request has run", func() bool { return c.server.InfoNumber("connected_clients") <= 1+c.writers })
 	if code := command.ProcessState.ExitCode(); code != -1 && code != exitInterrupted {
 		left = c.finish(command, out)
 	}
