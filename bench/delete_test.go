@@ -2,10 +2,7 @@ package bench
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -151,26 +148,4 @@ func BenchmarkDeleteSpeed(b *testing.B) {
 			table.add(kind, ours.within(64), seconds(textbook), speedup(ours.Wall, textbook, 2), seconds(unlink.Wall))
 		})
 	}
-}
-
-func BenchmarkDeleteManyKeys(b *testing.B) {
-	server := benchBuild(b).Start(b)
-	table := newResults(b, "delete: 1M small keys by pattern at --max-load 100, plan included", "Command", "Time", "Speed-up")
-	timeOn := func(p program) timing {
-		server.Do("DEBUG", "POPULATE", 1_000_000, "session", 32)
-		result := p.once(b)
-		if left := server.Do("DBSIZE").Val(); left != int64(0) {
-			b.Fatalf("%v keys are left", left)
-		}
-		return result
-	}
-	cli := server.Build.Tool("cli") + " -p " + strconv.Itoa(server.Port)
-	theirs := timeOn(command("sh", "-c", fmt.Sprintf("%s --scan --pattern 'session:*' | xargs %[1]s unlink", cli)))
-	ours := timeOn(deleteCommand(b, server, "--match", "session:*", "--max-load", "100"))
-	table.add("redis-cli --scan, xargs redis-cli unlink", seconds(theirs.Wall), "")
-	table.add("redisops delete --match", ours.within(64), speedup(ours.Wall, theirs.Wall, 1))
-
-	backup := filepath.Join(b.TempDir(), "backup.resp")
-	table.add("the same with --backup", timeOn(deleteCommand(b, server, "--match", "session:*", "--max-load", "100", "--backup", backup)).within(64), "")
-	table.add("redisops restore", redisops(b, "restore", server.Addr, backup, "--max-load", "100").once(b).within(64), "")
 }

@@ -134,8 +134,7 @@ const (
 
 var medianTimings = map[string]timing{}
 
-// median returns the times of the middle run, with the highest peak memory of any.
-// It is for programs that change nothing; one command line is timed only once.
+// median is for programs that change nothing; one command line is timed only once.
 func (p program) median(b *testing.B) timing {
 	b.Helper()
 	key := strings.Join(p.args, "\x00")
@@ -146,11 +145,16 @@ func (p program) median(b *testing.B) timing {
 	for len(runs) < fewRuns || len(runs) < medianRuns && runs[0].Wall < slowRun {
 		runs = append(runs, p.once(b))
 	}
+	medianTimings[key] = middleOf(runs)
+	return medianTimings[key]
+}
+
+// middleOf returns the times of the middle run, with the highest peak memory of any.
+func middleOf(runs []timing) timing {
 	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.Wall, y.Wall) })
 	middle := runs[len(runs)/2]
 	for _, run := range runs {
 		middle.PeakRSS, middle.Slowest = max(middle.PeakRSS, run.PeakRSS), run.Wall
 	}
-	medianTimings[key] = middle
 	return middle
 }
