@@ -64,7 +64,9 @@ func holdersOf(clients serverinfo.Clients) (holders []rule.Holder, kills []strin
 func largeClientBuffers(v *view) {
 	v.counter("mem_clients_normal")
 	clients, held := v.node.Clients.WithoutReplicas(), v.node.Info.ClientBytes()
-	if clients != nil {
+	// INFO's figure lags, so it counts only where some clients are not in the list.
+	listedAll := clients != nil && int64(len(v.node.Clients)) >= v.counter("connected_clients")*9/10
+	if listedAll || clients.Bytes() > held {
 		held = clients.Bytes()
 	}
 	// Valkey counts a reply that shares its memory with a key as the client's.
@@ -83,8 +85,8 @@ func largeClientBuffers(v *view) {
 		f.grade = always(high)
 	}
 	switch largest := clients.Outstanding(); {
-	case clients == nil:
-		f.message += " The clients could not be listed."
+	case !listedAll && largest.Bytes() < held/2:
+		f.message += " Not all clients could be listed."
 		f.commands = run("See which clients have the largest tot-mem. The reply takes some memory itself:", "CLIENT LIST")
 	case len(largest) == 0:
 		f.message += fmt.Sprintf(" They are spread over %s.", wording.Plural(int64(len(clients)), "connection"))

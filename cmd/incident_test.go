@@ -111,6 +111,20 @@ func bufferIncidents() []incident {
 		rule: "client-buffers-large", says: []string{"the monitor debug-laptop at 127.0.0.1:", "CLIENT KILL ID "}, mends: true,
 		memoryLeads: []string{"is client buffers, not keys", "monitor", "debug-laptop", "CLIENT KILL ID "},
 	}, {
+		name: "a monitor among more clients than one reply has room for", policy: "allkeys-lru", load: someKeys,
+		only: func(b redistest.Build) bool { return b.Valkey },
+		strike: func(t *testing.T, server *redistest.Server) {
+			for i := range 200 {
+				if stopReading(t, server, "PING"); i == 100 {
+					stopReading(t, server, "CLIENT SETNAME debug-laptop", "MONITOR")
+				}
+			}
+			until(server, overwrite)
+			redistest.Eventually(t, "INFO shows a buffer", func() bool { return server.InfoNumber("client_recent_max_output_buffer") > 4<<20 })
+			server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory")+300_000)
+		},
+		rule: "client-buffers-large", says: []string{"the monitor debug-laptop"}, memoryLeads: []string{"debug-laptop"},
+	}, {
 		name: "a subscriber that does not read", policy: "allkeys-lru", load: someKeys,
 		strike: func(t *testing.T, server *redistest.Server) {
 			stopReading(t, server, "SUBSCRIBE news")

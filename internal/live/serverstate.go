@@ -8,6 +8,7 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/live/facts"
 	"redisops/internal/serverinfo"
 )
 
@@ -44,25 +45,24 @@ func readServerState(ctx context.Context, s *conn.Session, needs *keyspace.Needs
 
 // readClients corrects INFO's figure for clients by their list, and names the largest. It asks
 // only if INFO shows large buffers, or if the keys that were read leave half the memory unexplained.
-func (s *serverState) readClients(ctx context.Context, session *conn.Session, shard *keyspace.Shard, keysAreRead bool) error {
+func (s *serverState) readClients(ctx context.Context, session *conn.Session, shard *keyspace.Shard, keysAreRead bool) (err error) {
 	connected, counted := s.info.Int("connected_clients")
-	if !counted || s.memory == nil || shard.Clients != nil || !conn.RoomOf(s.info).ClientListFits(connected) {
+	if !counted || s.memory == nil || shard.Clients != nil {
 		return nil
 	}
 	rest := s.memory.Used - shard.Bytes
 	if !s.info.ClientsHoldMuch() && (!keysAreRead || rest < max(serverinfo.NotableBuffers, s.memory.Used/2)) {
 		return nil
 	}
-	list := redis.NewStringCmd(ctx, "CLIENT", "LIST")
-	if _, err := session.Run(ctx, [][]redis.Cmder{{list}}); err != nil {
-		return err
-	}
-	all := serverinfo.ParseClients(list.Val()) // none if it was refused
-	if held := all.WithoutReplicas().Bytes(); held >= serverinfo.NotableBuffers {
+	all, whole := conn.ClientListing{Connected: connected, Budget: facts.ReplyBudget(conn.RoomOf(s.info)), Ask: func(cmd redis.Cmder) bool {
+		_, err = session.Run(ctx, [][]redis.Cmder{{cmd}})
+		return err == nil && cmd.Err() == nil
+	}}.Clients(ctx)
+	if held := all.WithoutReplicas().Bytes(); held >= serverinfo.NotableBuffers && (whole || held > s.info.ClientBytes()) {
 		s.memory.Clients = &held
 	}
-	shard.Clients = all.Outstanding()
-	return nil
+	shard.Clients = append(serverinfo.Clients{}, all.Outstanding()...) // not nil, so that they are not asked for again
+	return err
 }
 
 // isReplica says that the server evicts and expires nothing by itself.

@@ -54,7 +54,7 @@ type Node struct {
 	// Exists says, of the commands that were asked about, which have their usual name.
 	Exists  map[string]bool
 	SlowLog []SlowCommand
-	// Clients is nil unless all were listed. Subscribers may be known without it.
+	// Clients is nil unless they were listed; of very many, it may lack some. Subscribers may be known without it.
 	Clients, Subscribers Clients
 	Watches              []Watch
 

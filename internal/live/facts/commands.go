@@ -133,47 +133,44 @@ func askCommands(ctx context.Context, connection *conn.Conn, facts *serverinfo.N
 	return nil
 }
 
-func askClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node) error {
-	all, subscribers := wantedClients(facts, conn.RoomOf(facts.Info))
-	list := redis.NewStringCmd(ctx, "CLIENT", "LIST")
-	switch {
-	case all:
-	case subscribers:
-		list = redis.NewStringCmd(ctx, "CLIENT", "LIST", "TYPE", "pubsub")
-	default:
-		return nil
+// askClients spares most servers CLIENT LIST, which visits every client. It lists all of them
+// if they hold much memory, or are so few that this costs next to nothing.
+func askClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) (err error) {
+	ask := func(cmd redis.Cmder) bool {
+		err = connection.Exec(ctx, cmd)
+		return err == nil && answered(facts, serverinfo.InputClients, cmd)
 	}
-	if err := connection.Exec(ctx, list); err != nil || !answered(facts, serverinfo.InputClients, list) {
-		return err
+	info := facts.Info
+	if used, _ := info.Int("used_memory"); info.ClientsHoldMuch() || info.ClientsAreFew() && used >= serverinfo.NotableBuffers {
+		connected, _ := info.Int("connected_clients")
+		clients, whole := conn.ClientListing{Connected: connected, Budget: budget, Ask: ask}.Clients(ctx)
+		facts.Clients, facts.Subscribers = clients, clients.Of(serverinfo.ClientSubscriber)
+		if whole || clients == nil || err != nil {
+			return err
+		}
 	}
-	clients := serverinfo.ParseClients(list.Val())
-	facts.Subscribers = clients.Of(serverinfo.ClientSubscriber)
-	if all {
-		facts.Clients = clients
+	if list := redis.NewStringCmd(ctx, "CLIENT", "LIST", "TYPE", "pubsub"); wantsSubscribers(facts, budget) && ask(list) {
+		facts.Subscribers = serverinfo.ParseClients(list.Val())
 	}
-	return nil
+	return err
 }
 
-// wantedClients spares most servers CLIENT LIST, which visits every client and
-// has no pages. It notes a list of subscribers that is needed but too long for the room.
-func wantedClients(facts *serverinfo.Node, room conn.Room) (all, subscribers bool) {
+// wantsSubscribers notes a list that is needed but too long for the server's room.
+func wantsSubscribers(facts *serverinfo.Node, budget int64) bool {
 	info := facts.Info
-	connected, _ := info.Int("connected_clients")
-	listening, counted := info.Int("pubsub_clients")
-	if !counted {
-		listening = connected
+	if !info.MayHaveSubscribers() {
+		return false
 	}
-	switch {
-	case (info.ClientsHoldMuch() || info.ClientsAreFew() && room.Used >= serverinfo.NotableBuffers) && room.ClientListFits(connected):
-		return true, true
-	case !info.MayHaveSubscribers():
-		return false, false
-	case room.ClientListFits(listening):
-		return false, true
+	subscribers, counted := info.Int("pubsub_clients")
+	if !counted {
+		subscribers, _ = info.Int("connected_clients")
+	}
+	if subscribers*serverinfo.ClientLineBytes <= budget {
+		return true
 	}
 	const noBacklog = 256 << 10
 	if largest, known := info.Int("client_recent_max_output_buffer"); !known || largest > noBacklog {
 		facts.Refused[serverinfo.InputClients] = "not sent, since its reply would not fit in the server's free memory"
 	}
-	return false, false
+	return false
 }

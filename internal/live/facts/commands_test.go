@@ -44,8 +44,7 @@ func TestAClientListOverTheRoomIsNotAskedFor(t *testing.T) {
 			"pubsub_channels": "1", "pubsub_clients": c.subscribers, "connected_clients": c.subscribers,
 			"client_recent_max_output_buffer": c.largestBuffer,
 		}}
-		_, asked := wantedClients(node, conn.Room{Known: true, Limit: 300_000})
-		if asked != c.asked || (len(node.Refused) > 0) != c.refused {
+		if asked := wantsSubscribers(node, 75_000); asked != c.asked || (len(node.Refused) > 0) != c.refused {
 			t.Errorf("%+v: asked %v, refused %v", c, asked, node.Refused)
 		}
 	}

@@ -115,7 +115,7 @@ func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, fa
 	if err := askCommands(ctx, connection, facts); err != nil {
 		return err
 	}
-	return askClients(ctx, connection, facts)
+	return askClients(ctx, connection, facts, budget)
 }
 
 // askWatch counts Sentinels as SENTINEL CKQUORUM does.
