@@ -21,6 +21,9 @@ type Data struct {
 	partial bool
 	// scale leads from a sample to the whole.
 	scale float64
+	// largestDump is nil unless all sources are whole dumps, which dumps counts.
+	largestDump *keyspace.Shard
+	dumps       int
 
 	// byNode holds what must be judged with a node's own settings. A replica's
 	// keys are under its primary, and those of dumps under nil.

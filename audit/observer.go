@@ -191,6 +191,7 @@ func (o *Observer) LookAgain(ask func(keys []keyspace.Key, field keyspace.Fields
 func (o *Observer) Data(summary *keyspace.Summary, narrowed bool) *Data {
 	d := &o.data
 	d.scale, d.partial = summary.Scale(), narrowed || !summary.Complete()
+	d.largestDump, d.dumps = keyspace.LargestFit(summary.Shards), len(summary.Shards)
 	d.pendingUnread = o.streams.settle(keyspace.FieldStream, d.observePending)
 	d.countersUnread = o.expiring.settle(keyspace.FieldFrequency, d.observeFrequency)
 	return d

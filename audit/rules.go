@@ -51,7 +51,7 @@ func (g grade) of(workload Workload) rule.Severity {
 
 func catalogue() []check {
 	return slices.Concat(
-		inGroup("eviction", limitChecks(), policyChecks()),
+		inGroup("eviction", limitChecks(), fitChecks(), policyChecks()),
 		inGroup("memory", bufferChecks()),
 		inGroup("persistence", persistenceChecks(), savingChecks(), replayChecks(), restartChecks()),
 		inGroup("blocking", blockingChecks()),

@@ -225,7 +225,7 @@ func (c inputCase) check(t *testing.T) {
 func of(nodes ...*serverinfo.Node) audit.Input { return audit.Input{Nodes: nodes, Cores: 4} }
 
 func allCases(t *testing.T, base *serverinfo.Node) []inputCase {
-	cases := slices.Concat(factCases(t, base), fileCases(t, base), dataCases(t, base))
+	cases := slices.Concat(factCases(t, base), fileCases(t, base), dataCases(t, base), fitCases(t, base))
 	for _, c := range nodeCases {
 		hit := edited(t, base, c.hit)
 		cases = append(cases, inputCase{c.rule, of(hit), of(edited(t, hit, c.nearMiss)), c.cache, c.store})

@@ -2,6 +2,7 @@ package bigkey
 
 import (
 	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
 	"redisops/internal/pattern"
 )
 
@@ -11,6 +12,12 @@ type Memory struct {
 	// AlwaysIdle asks for idle times under any eviction policy, which costs a
 	// live server one more command for each key.
 	AlwaysIdle bool
+	// Settings are those of the server that would load a dump.
+	Settings memmodel.Settings
+	// Separator parts the segments of a name.
+	Separator string
+	// Contracts belong to the miner's first declared patterns, by index.
+	Contracts []Contract
 
 	miner    *pattern.Miner
 	patterns *pattern.Tallies[patternTally]
@@ -19,16 +26,40 @@ type Memory struct {
 	// balance is nil for a single shard.
 	balance *balance
 	big     bigList
+
+	// longStringBytes sums the strings that a server tries to compress when it saves them.
+	longStringBytes int64
+	sawCompressed   bool
+	// evictsByUse says that the keys came with what only an LRU or LFU policy gives.
+	evictsByUse bool
 }
+
+// Contract is what a policy says of a declared pattern.
+type Contract struct {
+	Owner string
+	// Settled says that the keys are to have one type, or a TTL.
+	Settled bool
+}
+
+func (m *Memory) contract(row *pattern.Row) Contract {
+	if row.Declared < 0 || row.Declared >= len(m.Contracts) {
+		return Contract{}
+	}
+	return m.Contracts[row.Declared]
+}
+
+// longString is a length, in bytes, at which most text gains from compression.
+const longString = 256
 
 // NewMemory returns the analysis of a walk over the given number of shards. The
 // miner may serve other analyses too, but must not have seen a name yet.
 func NewMemory(miner *pattern.Miner, limits keyspace.Limits, shards int) *Memory {
 	m := &Memory{
-		miner:    miner,
-		patterns: pattern.Attach(miner, (*patternTally).merge),
-		big:      bigList{limits: limits, largest: newRanking(listedBigkeys, keyspace.CompareSizes)},
-		hottest:  newRanking(hottestKeys, compareHeat),
+		Separator: ":",
+		miner:     miner,
+		patterns:  pattern.Attach(miner, (*patternTally).merge),
+		big:       bigList{limits: limits, largest: newRanking(listedBigkeys, keyspace.CompareSizes)},
+		hottest:   newRanking(hottestKeys, compareHeat),
 	}
 	if shards > 1 {
 		m.balance = newBalance(shards)
@@ -51,10 +82,21 @@ func (m *Memory) Needs() keyspace.Needs {
 }
 
 // ObserveName implements [pattern.Analysis].
-func (m *Memory) ObserveName(k *keyspace.Key, _ *pattern.Name) {
+func (m *Memory) ObserveName(k *keyspace.Key, name *pattern.Name) {
 	var one amount
 	one.add(k)
-	m.patterns.Current().add(k, one)
+	tally := m.patterns.Current()
+	tally.add(k, one)
+	switch {
+	case k.Compaction.Into != keyspace.EncodingUnknown:
+		tally.forSavings().addCompaction(k)
+		m.sawCompressed = m.sawCompressed || k.Type == keyspace.TypeString
+	case k.Type == keyspace.TypeString && k.Length >= longString:
+		m.longStringBytes += k.Bytes
+	}
+	if mayBeSmallString(k) {
+		tally.forSavings().small.add(k, name, m.Separator)
+	}
 	m.totals.add(k, one)
 	if k.Known.Has(keyspace.FieldFrequency) {
 		m.hottest.offer(k)
@@ -75,6 +117,10 @@ func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *Breakdown {
 	}
 	m.totals.fill(result, scale)
 	result.Patterns = m.patternRows(result.Total, scale)
+	result.Owners = ownerRows(result.Patterns)
+	m.evictsByUse = result.Hottest != nil || result.IdleRanges != nil && (!m.AlwaysIdle || summary.Shards[0].Kind == keyspace.KindDump)
+	result.Savings, result.UnknownSavings = m.savings(summary), m.unknownSavings(summary, result)
+	result.Fit = fitOf(summary.Shards, m.Settings.MaxMemory)
 	result.Capped = m.miner.Capped()
 	for _, declared := range m.miner.DeclaredPatterns() {
 		result.Declared = append(result.Declared, declared.String())

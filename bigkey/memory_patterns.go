@@ -27,7 +27,9 @@ func (m *Memory) patternRows(total keyspace.Amount, scale float64) []PatternRow 
 		if row.Pattern == nil || hasOther && m.miner.Capped() && row.Declared < 0 && tally.isNoise(total, scale) {
 			other.merge(tally)
 		} else {
-			rows = append(rows, tally.row(row, parts.next(tally.amount), total))
+			described := tally.row(row, parts.next(tally.amount), total)
+			described.Owner = m.contract(row).Owner
+			rows = append(rows, described)
 		}
 	}
 	if hasOther {
@@ -56,6 +58,26 @@ type patternTally struct {
 	// reading has no part in the choice. Its rank is 0 while there is none.
 	example     []byte
 	exampleRank int64
+	// timed counts the keys whose idle time is known, of which idle is the sum in seconds.
+	timed, leastIdle int64
+	idle             float64
+	// savings is nil until some key could save memory.
+	savings *savingsTally
+}
+
+func (t *patternTally) forSavings() *savingsTally {
+	if t.savings == nil {
+		t.savings = new(savingsTally)
+	}
+	return t.savings
+}
+
+func (t *patternTally) addIdle(keys, least int64, sum float64) {
+	if keys > 0 && (t.timed == 0 || least < t.leastIdle) {
+		t.leastIdle = least
+	}
+	t.timed += keys
+	t.idle += sum
 }
 
 func (t *patternTally) add(k *keyspace.Key, one amount) {
@@ -70,6 +92,12 @@ func (t *patternTally) add(k *keyspace.Key, one amount) {
 		t.length += k.Length
 	} else {
 		t.uncounted++
+	}
+	if k.Known.Has(keyspace.FieldIdle) {
+		t.addIdle(1, k.Idle, float64(k.Idle))
+		if k.Idle >= coldAfter[0] {
+			t.forSavings().addIdle(k, one)
+		}
 	}
 	t.largest = max(t.largest, one.bytes)
 	if rank := exampleRank(k.Name, one.bytes); rank >= t.exampleRank && len(k.Name) <= maxExample {
@@ -104,6 +132,10 @@ func (t *patternTally) merge(from *patternTally) {
 	t.unknownTTL += from.unknownTTL
 	t.largest = max(t.largest, from.largest)
 	t.offerExample(from.example, from.exampleRank)
+	t.addIdle(from.timed, from.leastIdle, from.idle)
+	if from.savings != nil {
+		t.forSavings().merge(from.savings)
+	}
 }
 
 // isNoise reports whether, among names that share no pattern, the row is only one
@@ -135,10 +167,31 @@ func (t *patternTally) row(mined *pattern.Row, scaled, total keyspace.Amount) Pa
 	if t.unknownTTL == 0 {
 		row.NoTTLKeys, row.NoTTLShare = new(extrapolate(t.noTTL, scale)), new(float64(t.noTTL)/float64(t.keys))
 	}
+	if t.timed == t.keys {
+		row.MeanIdle, row.LeastIdle = new(int64(t.idle/float64(t.keys))), &t.leastIdle
+	}
 	if t.exampleRank > 0 {
 		row.Example = keyspace.Spell(t.example)
 	}
 	return row
+}
+
+// ownerRows sums the patterns by owner. It is nil if none has one.
+func ownerRows(patterns []PatternRow) (rows []OwnerRow) {
+	if !slices.ContainsFunc(patterns, func(p PatternRow) bool { return p.Owner != "" }) {
+		return nil
+	}
+	places := map[string]int{}
+	for _, p := range patterns {
+		if _, found := places[p.Owner]; !found {
+			places[p.Owner] = len(rows)
+			rows = append(rows, OwnerRow{Owner: p.Owner, Amount: keyspace.NoKeys()})
+		}
+		row := &rows[places[p.Owner]]
+		row.Amount = row.Plus(p.Amount)
+	}
+	slices.SortStableFunc(rows, func(a, b OwnerRow) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	return rows
 }
 
 // PatternNotes are the remarks on the patterns. They name no pattern.

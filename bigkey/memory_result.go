@@ -13,6 +13,14 @@ type Breakdown struct {
 	// Capped says that the names had more variety than is kept apart.
 	Capped bool `json:"patterns_capped,omitempty"`
 
+	// Owners are the largest first, and add up to Total. They are nil if no pattern has one.
+	Owners []OwnerRow `json:"owners,omitempty"`
+	// Savings are the largest first. UnknownSavings says which the sources could not show.
+	Savings        []Saving `json:"savings"`
+	UnknownSavings string   `json:"savings_unknown,omitempty"`
+	// Fit is nil unless every source is a dump that was read to its end.
+	Fit *Fit `json:"fit,omitempty"`
+
 	Types      []TypeRow     `json:"types"`
 	Databases  []DatabaseRow `json:"databases"`
 	TTLRanges  []Range       `json:"ttl_ranges"`
@@ -46,6 +54,11 @@ type PatternRow struct {
 	// NoTTLShare is of the row's keys, from 0 to 1.
 	NoTTLKeys  *int64   `json:"no_ttl_keys"`
 	NoTTLShare *float64 `json:"no_ttl_share"`
+	// MeanIdle and LeastIdle are left out unless every key's idle time is known.
+	MeanIdle  *int64 `json:"mean_idle_seconds,omitempty"`
+	LeastIdle *int64 `json:"min_idle_seconds,omitempty"`
+	// Owner is who the policy says is responsible for the pattern.
+	Owner string `json:"owner,omitempty"`
 	// Example is the spelled name of the largest key. It is empty if every name
 	// is too long to keep.
 	Example   string `json:"example,omitempty"`
@@ -54,6 +67,12 @@ type PatternRow struct {
 	Declared  bool   `json:"declared,omitempty"`
 	// Other marks the row of the names that share no pattern.
 	Other bool `json:"other,omitempty"`
+}
+
+// OwnerRow is the keys of one owner's patterns, or with an empty Owner, of all others.
+type OwnerRow struct {
+	Owner string `json:"owner"`
+	keyspace.Amount
 }
 
 // TypeRow is the keys of one type and encoding; either may be "unknown".

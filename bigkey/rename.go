@@ -5,6 +5,9 @@ func (b *Breakdown) RenamePatterns(rename func(string) string) {
 	for i, row := range b.Patterns {
 		b.Patterns[i].Pattern = rename(row.Pattern)
 	}
+	for i, saving := range b.Savings {
+		b.Savings[i].Pattern = rename(saving.Pattern)
+	}
 	if b.Tree != nil {
 		b.Tree = PrefixTree(b.Patterns, depthOf(b.Tree))
 	}

@@ -21,7 +21,7 @@ func (v *verb) addDumps() {
 	flags.Var(quantumValue{&options.Settings}, "allocator-quantum",
 		"jemalloc's quantum on a dump's server: 8, or 16 for Debian's and Ubuntu's packages (default 8)")
 	flags.Var(serverSettingValue{&options.Settings}, "server-setting",
-		"an encoding limit, or cluster-enabled, that a dump's server changed; may be repeated")
+		"a setting of a dump's server: an encoding limit, cluster-enabled, maxmemory or its policy; repeatable")
 
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {

@@ -26,7 +26,10 @@ idle time or access frequency where the source has them.
   redisops keys redis://localhost:6379/2 --type hash --min-size 100kb --format jsonl`,
 		Args: wantSources,
 	})
-	onlyBig := v.flags.Bool("big", false, "only keys over the limits")
+	var options run.KeysOptions
+	v.flags.BoolVar(&options.OnlyBig, "big", false, "only keys over the limits")
+	v.flags.BoolVar(&options.Patterns, "pattern-column", false,
+		"add each key's pattern, as redisops memory names it; the rows then come when all keys are read")
 	v.addLimits()
 	v.addOutput(render.Table, render.CSV, render.JSONLines)
 	v.addRedact()
@@ -36,10 +39,10 @@ idle time or access frequency where the source has them.
 		if s.outIsTerminal && out.usesStdout() {
 			q.Progress = run.NoProgress // a bar would mix with the rows
 		}
-		rows := &keyWriters{outputs: out, redacted: q.Redact}
+		rows := &keyWriters{outputs: out, redacted: q.Redact, patterns: options.Patterns}
 		// A reader that has had enough costs the run neither its files nor its verdict.
 		rows.readsOn = q.Gate.FailOn != rule.Never || slices.ContainsFunc(out.destinations, destination.isRegularFile)
-		r, err := run.Keys(ctx, q, *onlyBig, rows)
+		r, err := run.Keys(ctx, q, options, rows)
 		if err != nil {
 			return err
 		}
@@ -60,7 +63,7 @@ idle time or access frequency where the source has them.
 // keyWriters is the [run.RowWriter] that writes each row to every destination.
 type keyWriters struct {
 	*outputs
-	redacted bool
+	redacted, patterns bool
 	// readsOn keeps a closed pipe from ending the run.
 	readsOn bool
 	writers []*render.KeyWriter
@@ -69,13 +72,13 @@ type keyWriters struct {
 func (r *keyWriters) Begin(shards []string) {
 	for _, d := range r.destinations {
 		writer := render.NewKeyWriter(d, d.format, shards)
-		writer.Redacted, writer.Terminal = r.redacted, d.terminal
+		writer.Redacted, writer.Patterns, writer.Terminal = r.redacted, r.patterns, d.terminal
 		r.writers = append(r.writers, writer)
 	}
 }
 
-func (r *keyWriters) Write(k *keyspace.Key, big bool) error {
-	return r.toEach(func(i int) error { return r.writers[i].Write(k, big) })
+func (r *keyWriters) Write(k *keyspace.Key, big bool, pattern string) error {
+	return r.toEach(func(i int) error { return r.writers[i].Write(k, big, pattern) })
 }
 
 func (r *keyWriters) Flush() error {

@@ -66,11 +66,7 @@ func TestDesignRules(t *testing.T) {
 		"door lock":      {like(smallHash, 2, "home:lock:<n>"), ""},
 		"fencing token":  {like(smallString, 2, "shop:lock:fence:<n>"), ""},
 
-		"small strings":          {like(smallString, 10_000, "shop:stock:<n>"), "low small-strings"},
-		"few small strings":      {like(smallString, 500, "shop:stock:<n>"), ""},
-		"expiring small strings": {like(expiring(smallString), 10_000, "shop:stock:<n>"), ""},
-		"longer strings":         {like(lasting(keyspace.TypeString, 65, 130), 10_000, "shop:stock:<n>"), ""},
-		"framework's strings":    {like(smallString, 10_000, "rq:x:<n>"), ""},
+		"longer strings": {like(lasting(keyspace.TypeString, 65, 130), 10_000, "shop:stock:<n>"), ""},
 
 		"heavy tag":       {both(like(smallHash, 400, "shop:{all}:<n>"), like(smallHash, 900, "shop:b:<n>")), "low hash-tag-skew"},
 		"light tag":       {both(like(smallHash, 400, "shop:{all}:<n>"), like(smallHash, 2000, "shop:b:<n>")), ""},
@@ -80,26 +76,6 @@ func TestDesignRules(t *testing.T) {
 		if got := verdicts(onDump().lint(c.keys)); got != c.want {
 			t.Errorf("%s: got [%s], want [%s]", name, got, c.want)
 		}
-	}
-}
-
-func TestAServerIsAskedForFewLengths(t *testing.T) {
-	t.Parallel()
-	linter, exact := onDump().linter(like(smallString, 10_000, "shop:stock:<n>"))
-	keys, asked := like(smallString, 10_000, "shop:stock:<n>"), 0
-	for i := range keys {
-		keys[i].Known = linter.Needs().Every
-	}
-	if result := onDump().lint(keys); len(result.Findings) > 0 || len(result.Skipped) != 1 || result.Skipped[0].Rule != "small-strings" || result.Refused() {
-		t.Errorf("without any length got %+v", result)
-	}
-	for i := range keys {
-		if keys[i].Known |= linter.Needs().Further(string(keys[i].Name), &keys[i]); keys[i].Known.Has(keyspace.FieldLength) {
-			asked++
-		}
-	}
-	if f := only(t, onDump().lint(keys), "small-strings"); asked > 1000 || f.Count != 10_000 || f.SavingBytes != exact.Findings[0].SavingBytes {
-		t.Errorf("with %d lengths got %+v, want %+v", asked, f, exact.Findings[0])
 	}
 }
 

@@ -23,8 +23,6 @@ type family struct {
 	// longestTTL is in milliseconds.
 	longestTTL int64
 	lasting    lastingKeys
-	// small is nil until a small string without a TTL is seen.
-	small *smallTally
 }
 
 type typeTally struct {
@@ -116,11 +114,6 @@ func (f *family) absorb(other *family) {
 	f.elements += other.elements
 	f.longestTTL = max(f.longestTTL, other.longestTTL)
 	f.lasting.absorb(&other.lasting)
-	if f.small == nil {
-		f.small = other.small
-	} else if other.small != nil {
-		f.small.absorb(other.small)
-	}
 }
 
 func (h *hit) absorbHit(other *hit) {

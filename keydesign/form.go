@@ -27,8 +27,6 @@ type nameForm struct {
 	joiner string
 	// misplaced is the index of the id that the verdict idFirst or idSecond is about.
 	misplaced int
-	// fixedTail is the length of a last segment without an id, with its separator.
-	fixedTail int
 	// opaque is a serialised Java object, or a serialised string after a prefix.
 	opaque                      bool
 	brokenTag, unlistedBusiness bool
@@ -55,9 +53,6 @@ func (l *Linter) read(f *nameForm, name *pattern.Name) {
 	first, _ := s.bare(0)
 	if f.verdict == idSecond {
 		f.misplaced = slices.IndexFunc(s.ids, func(id pattern.Token) bool { return id.Start > first.end })
-	}
-	if last := len(s.cuts) - 1; last >= 0 && (len(s.ids) == 0 || s.ids[len(s.ids)-1].End <= s.cuts[last]) {
-		f.fixedTail = len(s.text) - s.cuts[last]
 	}
 	if len(l.businesses) > 0 && s.segments() > 1 && first.end > first.start && f.verdict != otherSeparator && !s.isID(first) {
 		f.unlistedBusiness = !l.businesses[string(s.bytes(first))] && l.miner.Declared() < 0

@@ -7,8 +7,6 @@
 package keydesign
 
 import (
-	"github.com/cespare/xxhash/v2"
-
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
@@ -54,15 +52,13 @@ func New(miner *pattern.Miner, config Config) *Linter {
 const fieldsOfEveryKey = keyspace.FieldsOfRow &^ keyspace.FieldLength
 
 // lengthIfTelling asks a server for few lengths, since one for every key would
-// add a third to the cost of a scan: those of a sample of the small strings, and
-// of the hashes that may be locks and the indexes of job queues.
+// add a third to the cost of a scan: those of the hashes that may be locks, and of
+// the indexes of job queues.
 func lengthIfTelling(name string, k *keyspace.Key) keyspace.Fields {
-	const sampleOneIn = 16
 	if k.Expires || !k.Known.Has(fieldsOfEveryKey&^keyspace.FieldEncoding) {
 		return 0
 	}
-	if mayBeSmallString(k, len(name)) && xxhash.Sum64String(name)%sampleOneIn == 0 ||
-		k.Type == keyspace.TypeHash && pattern.OwnerOf([]byte(name), k.Type).Role == pattern.RoleLock {
+	if k.Type == keyspace.TypeHash && pattern.OwnerOf([]byte(name), k.Type).Role == pattern.RoleLock {
 		return keyspace.FieldLength
 	}
 	if mayList(k.Type) && listsJobs(pattern.OwnerOf([]byte(name), k.Type)) {
@@ -102,12 +98,12 @@ func (l *Linter) ObserveName(k *keyspace.Key, name *pattern.Name) {
 		l.judgeName(f, k, name)
 	}
 	if k.Shard.Kind != keyspace.KindNames {
-		l.judgeDesign(f, k, name)
+		l.judgeDesign(f, k)
 	}
 }
 
 // judgeDesign applies the rules that need more than a name.
-func (l *Linter) judgeDesign(f *family, k *keyspace.Key, name *pattern.Name) {
+func (l *Linter) judgeDesign(f *family, k *keyspace.Key) {
 	contract := l.contract(l.miner.Declared())
 	if !k.Known.Has(keyspace.FieldsOfRow) {
 		l.countUnjudged(k, contract)
@@ -138,7 +134,7 @@ func (l *Linter) judgeDesign(f *family, k *keyspace.Key, name *pattern.Name) {
 		f.longestTTL = max(f.longestTTL, k.ExpiresAt-k.Shard.Now.UnixMilli())
 	default:
 		f.lasting.add(k)
-		l.judgeLastingKey(f, k, name, contract)
+		l.judgeLastingKey(f, k, contract)
 	}
 }
 

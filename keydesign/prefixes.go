@@ -39,7 +39,7 @@ func (j *judge) noteFoldedWords(row *pattern.Row) {
 	}
 	f := j.families.Of(row)
 	if i := slices.IndexFunc(f.hits, func(h hit) bool { return h.check == singleton }); i >= 0 {
-		if h := f.hits[i]; h.count > manySingletons || !hasPart(row.Pattern, pattern.Word) {
+		if h := f.hits[i]; h.count > manySingletons || !row.Pattern.HasPart(pattern.Word) {
 			f.hits = slices.Delete(f.hits, i, i+1)
 			f.hit(fewSegments, "").absorbHit(&h)
 		}

@@ -53,7 +53,6 @@ const (
 	waitingJobs
 	staleIndexes
 	lastingPattern // after the rules that explain why keys last
-	smallStrings
 	heavyHashTag
 
 	unknownBusiness
@@ -80,7 +79,7 @@ const (
 func catalogue() (checks [checkCount]check) {
 	for _, c := range slices.Concat(
 		conventionChecks(), namingChecks(), prefixChecks(), traceChecks(), personalChecks(),
-		sizeChecks(), typeChecks(), ttlChecks(), jobChecks(), lastingChecks(), savingChecks(), hashTagChecks(),
+		sizeChecks(), typeChecks(), ttlChecks(), jobChecks(), lastingChecks(), hashTagChecks(),
 	) {
 		c.Topic = rule.AboutDesign
 		if c.Group == groupNaming {

@@ -97,7 +97,7 @@ func (l *Linter) commonSeparator() string {
 func (l *Linter) commonSegments(separator string) int {
 	var all, single, twoPart struct{ keys, families int64 }
 	for _, row := range l.miner.Rows() {
-		if l.frameworkOf(&row) != "" || row.Pattern == nil || hasPart(row.Pattern, pattern.Rest) {
+		if l.frameworkOf(&row) != "" || row.Pattern == nil || row.Pattern.HasPart(pattern.Rest) {
 			continue
 		}
 		all.keys, all.families = all.keys+row.Keys, all.families+1

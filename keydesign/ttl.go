@@ -62,7 +62,7 @@ func ttlChecks() []check {
 func (c *Contract) requiresTTL() bool { return c.RequireTTL != nil && *c.RequireTTL }
 
 // judgeLastingKey judges a key that has no TTL.
-func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name, contract *Contract) {
+func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, contract *Contract) {
 	owner := &f.form.owner
 	guess := contract.RequireTTL == nil && k.Known.Has(keyspace.FieldType)
 	switch {
@@ -79,11 +79,6 @@ func (l *Linter) judgeLastingKey(f *family, k *keyspace.Key, name *pattern.Name,
 		if k.Type == keyspace.TypeString || k.Type == keyspace.TypeHash || k.Type == keyspace.TypeModule {
 			f.note(cacheWithoutTTL, string(owner.Role), k)
 		}
-	case mayBeSmallString(k, len(k.Name)) && owner.Framework == "" && k.Known.Has(fieldsOfEveryKey):
-		if f.small == nil {
-			f.small = new(smallTally)
-		}
-		f.small.add(k, name, f.form.fixedTail)
 	}
 }
 

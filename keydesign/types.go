@@ -65,7 +65,7 @@ func (j *judge) judgeTypes(row *pattern.Row) {
 	}
 	// A folded word may stand for different kinds of data, not just for ids:
 	// then no type is the rule.
-	if odd.count == 0 || hasPart(row.Pattern, pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
+	if odd.count == 0 || row.Pattern.HasPart(pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
 		return
 	}
 	message := fmt.Sprintf("%s not of the pattern's usual type, %s", wording.Counted(odd.count, "key is", "keys are"), usual.name())

@@ -206,9 +206,8 @@ func TestRaisedLimitsAreSeenInTheDump(t *testing.T) {
 	})
 }
 
-// A newer server converts what an older one wrote, as --server-version foretells.
-func TestSizesAfterAnUpgrade(t *testing.T) {
-	t.Parallel()
+func oldestRedis(t *testing.T) redistest.Build {
+	t.Helper()
 	builds, err := redistest.Builds()
 	if err != nil {
 		t.Fatal(err)
@@ -219,6 +218,13 @@ func TestSizesAfterAnUpgrade(t *testing.T) {
 			oldest = build
 		}
 	}
+	return oldest
+}
+
+// A newer server converts what an older one wrote, as --server-version foretells.
+func TestSizesAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	oldest := oldestRedis(t)
 	writer := oldest.Start(t)
 	newFiller(t, writer).everyType()
 	dump := readFile(t, writer.Save())

@@ -51,6 +51,7 @@ type decoder struct {
 	shard    *keyspace.Shard
 	location *location
 	facts    facts
+	load     load
 	// model is chosen at the first key, when all that a dump says about its server has been read.
 	model *memmodel.Model
 	// modelIsGuess says that the model was not measured on the server in question.

@@ -92,6 +92,9 @@ func FromReader(name string, stream io.Reader, options Options) *Dump {
 	}
 }
 
+// UseSettings replaces [Options.Settings] for all dumps that were opened with d. It must come before their scan.
+func (d *Dump) UseSettings(settings memmodel.Settings) { d.set.options.Settings = settings }
+
 // Name is the file's path, "standard input", or the name given to [FromReader].
 func (d *Dump) Name() string {
 	if d.path == StandardInput {

@@ -148,6 +148,7 @@ func (d *decoder) selectDatabase(db int) {
 
 func (d *decoder) endTable() {
 	if f := &d.facts; f.keys > 0 {
+		d.load.rehashing += d.model.Rehashing(f.keys, f.expiring)
 		keys, expiries := d.model.KeyspaceTables(f.keys, f.expiring)
 		f.keyTables, f.expiryTables, f.keys, f.expiring = f.keyTables+keys, f.expiryTables+expiries, 0, 0
 	}
@@ -178,6 +179,9 @@ func (d *decoder) chooseModel() {
 	}
 	settings := d.options.Settings
 	settings.Cluster = settings.Cluster || f.cluster
+	if settings.Policy == "" && d.key.Known&(keyspace.FieldIdle|keyspace.FieldFrequency) != 0 {
+		settings.Policy = memmodel.SomePolicyByUse
+	}
 	d.model = memmodel.New(server, settings)
 	shard.Model, shard.Cluster = d.model.Name(), settings.Cluster
 
@@ -198,6 +202,7 @@ func (d *decoder) chooseModel() {
 		shard.Notef("Format %s is newer than this program: its records were read as in the newest known format, and sizes assume %s.", d.header, shard.Model)
 	}
 	d.chooseNow()
+	d.load.now = shard.Now.UnixMilli()
 }
 
 func (d *decoder) chooseNow() {
@@ -254,6 +259,9 @@ func (d *decoder) describeShard(feed *feed) {
 		d.endTable()
 	}
 	d.describeNewerRecords()
+	if d.ended && !d.options.Settings.KeepTables {
+		shard.Fit = d.fit()
+	}
 	if f.usedMemory > 0 {
 		shard.Memory = &keyspace.MemoryUsage{Used: f.usedMemory}
 		if d.ended {

@@ -11,20 +11,33 @@ func (d *decoder) measure() bool {
 	key, nameLength := &d.key, int64(len(d.key.Name))
 	key.Known |= keyspace.FieldsOfRow
 	key.Module, key.Stream = "", keyspace.StreamState{}
+	key.Compaction = keyspace.Compaction{}
 
 	var size memmodel.Size
 	if d.valueType == typeString {
-		value := d.in.element()
-		key.Length, size = value.Length, d.model.String(nameLength, value, key.Expires)
+		size = d.measureString()
 	} else {
 		size = d.measureCollection()
 		size.Bytes += d.model.Key(nameLength, key.Expires)
 	}
+	d.load.add(size, key.Expires, key.ExpiresAt)
 	// Each class of metadata takes a pointer, and whatever its module hangs on that.
 	classes := d.attached.metadataClasses
 	key.Bytes, key.Estimated = size.Bytes+8*classes, size.Estimated || classes > 0 || d.modelIsGuess
 	key.Encoding = size.Encoding
 	return d.in.ok()
+}
+
+// measureString returns the size of the whole key.
+func (d *decoder) measureString() memmodel.Size {
+	key, header := &d.key, d.in.stringHeader()
+	nameLength, value := int64(len(key.Name)), d.in.elementAfter(header)
+	key.Length = value.Length
+	size := d.model.String(nameLength, value, key.Expires)
+	if header.form == formLZF {
+		key.Compaction = d.model.Compressed(nameLength, size, header.stored, key.Expires)
+	}
+	return size
 }
 
 // measureCollection and the functions that it calls set the key's length, and
@@ -101,7 +114,9 @@ func (d *decoder) measureSet() memmodel.Size {
 	for n := d.key.Length; n > 0 && d.in.ok(); n-- {
 		set.Add(d.in.element())
 	}
-	return set.End()
+	size := set.End()
+	d.key.Compaction = set.Compaction(size)
+	return size
 }
 
 func (d *decoder) measureSortedSet() memmodel.Size {
@@ -114,7 +129,9 @@ func (d *decoder) measureSortedSet() memmodel.Size {
 			set.Add(member, in.textScore())
 		}
 	}
-	return set.End()
+	size := set.End()
+	d.key.Compaction = set.Compaction(size)
+	return size
 }
 
 func (d *decoder) measureHash() memmodel.Size {
@@ -156,7 +173,9 @@ func (d *decoder) endHash() memmodel.Size {
 	if !d.in.ok() {
 		return memmodel.Size{}
 	}
-	return d.hash.End()
+	size := d.hash.End()
+	d.key.Compaction = d.hash.Compaction(size)
+	return size
 }
 
 // The kinds of element in an array.

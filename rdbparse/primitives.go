@@ -230,7 +230,11 @@ func (in *input) element() memmodel.Element {
 	if text, ok := in.shortString(); ok {
 		return memmodel.ElementOf(text)
 	}
-	header := in.stringHeader()
+	return in.elementAfter(in.stringHeader())
+}
+
+// elementAfter is element for a string that has been begun.
+func (in *input) elementAfter(header stringHeader) memmodel.Element {
 	element := memmodel.Element{Length: header.length, Integer: header.integer, IsInteger: header.form == formInteger}
 	if !element.IsInteger && header.length <= int64(memmodel.LongestInteger) {
 		element = memmodel.ElementOf(in.peekBody(header, memmodel.LongestInteger))

@@ -71,6 +71,7 @@ records:
 		key.Expires, key.ExpiresAt, key.Idle, key.Frequency = expires, expiresAt, idle, frequency
 		sink.Commit()
 		d.facts.count(expires)
+		d.load.add(cost, expires, expiresAt)
 	}
 	d.in.at = start
 }

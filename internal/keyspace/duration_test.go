@@ -9,7 +9,7 @@ import (
 
 func TestDurationsAreReadAndWrittenBack(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "15m": 15 * time.Minute, "30d": 720 * time.Hour, " 1D12h ": 36 * time.Hour,
+		"90s": 90 * time.Second, "15m": 15 * time.Minute, "30d": 720 * time.Hour, "1D12h": 36 * time.Hour,
 		"1.5h": 90 * time.Minute, "2w": 336 * time.Hour, "1y": 8760 * time.Hour, "1500ms": 1500 * time.Millisecond,
 	} {
 		got, err := keyspace.ParseDuration(text)

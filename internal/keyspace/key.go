@@ -27,11 +27,13 @@ type Key struct {
 	// ExpiresAt is Unix time in milliseconds. It holds only if Expires is set.
 	ExpiresAt int64
 	// Idle is in seconds.
-	Idle     int64
-	Stream   StreamState
-	Known    Fields
-	Type     Type
-	Encoding Encoding
+	Idle   int64
+	Stream StreamState
+	// Compaction comes only from a dump.
+	Compaction Compaction
+	Known      Fields
+	Type       Type
+	Encoding   Encoding
 	// Frequency is the logarithmic LFU counter.
 	Frequency uint8
 	Expires   bool

@@ -133,6 +133,8 @@ type Shard struct {
 	// Stray counts keys that a cluster node lists in slots it does not own.
 	Stray  int64        `json:"stray,omitempty"`
 	Memory *MemoryUsage `json:"memory,omitempty"`
+	// Fit is set for a dump that was read to its end.
+	Fit *Fit `json:"fit,omitempty"`
 	// Clients are those of a server that hold much of its memory.
 	Clients serverinfo.Clients `json:"-"`
 	Cost    *ScanCost          `json:"cost,omitempty"`

@@ -8,28 +8,28 @@ type Hash struct {
 	model  *Model
 	origin Origin
 	count  int64
-	pairs  int64
+	// pairs is the cost of the fields and values in a table, and rounding what that leaves out.
+	pairs, rounding int64
 	// expiring says that the hash was saved in a form with field expiry.
 	expiring bool
-	// packed holds until a field or value is too long; fitted counts the pairs before that one.
-	packed, overflowed bool
-	fitted, longest    int64
-	packer             packer
-	index              expiryIndex
+	// overflowed says that a field or value was too long; fitted counts the pairs before that one.
+	overflowed bool
+	fitted     int64
+	packing    packing
+	index      expiryIndex
 }
 
 // Begin starts a hash of count fields, none of which expires.
 func (h *Hash) Begin(m *Model, origin Origin, count int64) {
-	most, longest := m.limitsFor(origin, HashEntries, HashValue)
 	h.index.reset()
-	h.model, h.origin, h.count, h.longest, h.packer = m, origin, count, longest, m.newPacker()
-	h.pairs, h.fitted, h.expiring, h.packed, h.overflowed = 0, 0, false, count <= most, false
+	h.model, h.origin, h.count, h.packing = m, origin, count, m.newPacking(origin, count, HashEntries, HashValue)
+	h.pairs, h.rounding, h.fitted, h.expiring, h.overflowed = 0, 0, 0, false, false
 }
 
 // BeginExpiring starts a hash that was saved with field expiry.
 func (h *Hash) BeginExpiring(m *Model, origin Origin, count int64) {
 	h.Begin(m, origin, count)
-	h.expiring, h.packed = true, h.packed && m.ExpiringListpacks()
+	h.expiring, h.packing.open = true, h.packing.open && m.ExpiringListpacks()
 }
 
 // ExpiringListpacks reports whether a hash with field expiry can be a listpack.
@@ -37,36 +37,53 @@ func (m *Model) ExpiringListpacks() bool { return m.expiringListpackBytes > 0 }
 
 // Add counts one field. Its expiry is Unix time in milliseconds, or 0 for none.
 func (h *Hash) Add(field, value Element, expiresAt int64) {
-	h.pairs += h.model.pair(field.Length, value.Length, expiresAt != 0)
+	pair, rounding := h.model.pair(field.Length, value.Length, expiresAt != 0)
+	h.pairs += pair
+	h.rounding += rounding
 	if expiresAt != 0 && h.model.countsExpiryIndex {
 		h.index.add(expiresAt)
 	}
-	if !h.packed {
+	if !h.packing.takes(max(field.Length, value.Length)) {
 		return
 	}
-	if field.Length > h.longest || value.Length > h.longest {
-		h.packed, h.overflowed = false, true
-		return
-	}
-	h.fitted++
-	h.packer.add(field)
-	h.packer.add(value)
+	h.packing.add(field)
+	h.packing.add(value)
 	if h.expiring {
-		h.packer.add(IntegerElement(expiresAt))
+		h.packing.add(IntegerElement(expiresAt))
+	}
+	if h.packing.fits() {
+		h.fitted++
+	} else {
+		h.overflowed = h.packing.countFits
 	}
 }
 
 // End returns the size of the value.
 func (h *Hash) End() Size {
 	m := h.model
-	switch {
-	case h.packed && h.expiring:
-		return m.Packed(keyspace.EncodingListpackEx, h.packer.bytes)
-	case h.packed:
-		return m.Packed(m.Packing(), h.packer.bytes)
+	if h.packing.fits() {
+		return m.Packed(h.packedEncoding(), h.packing.bytes)
 	}
 	index, estimated := h.index.size(m)
-	return Size{Bytes: m.tableHashBytes + h.table() + h.pairs + index, Encoding: keyspace.EncodingHashtable, Estimated: estimated}
+	size := Size{Bytes: m.tableHashBytes + h.table() + h.pairs + index, Encoding: keyspace.EncodingHashtable, Estimated: estimated}
+	size.Uncounted = h.rounding + m.tableUncounted(h.count, m.pairs == pairInEntry)
+	if m.pairs == pairInEntry {
+		const tableMetadataBytes = 8
+		size.Uncounted += tableMetadataBytes
+	}
+	return size
+}
+
+// Compaction is what higher limits would save on the value whose size End returned.
+func (h *Hash) Compaction(size Size) keyspace.Compaction {
+	return h.packing.compaction(h.model, size, h.count, h.packedEncoding())
+}
+
+func (h *Hash) packedEncoding() keyspace.Encoding {
+	if h.expiring {
+		return keyspace.EncodingListpackEx
+	}
+	return h.model.Packing()
 }
 
 func (h *Hash) table() int64 {
@@ -116,27 +133,27 @@ func (h *Hash) bucketsAfterOverflow() int64 {
 	return h.model.tableBytes + growth.bytes()
 }
 
-// pair is the cost of a field and its value in a table.
-func (m *Model) pair(field, value int64, expires bool) int64 {
+// pair is the cost of a field and its value in a table, and the rounding that this leaves out.
+func (m *Model) pair(field, value int64, expires bool) (bytes, rounding int64) {
 	var expiry int64
 	if expires {
 		expiry = m.fieldExpiryBytes
 	}
 	switch m.pairs {
 	case pairOfStrings:
-		return m.separateString(field) + m.separateString(value)
+		return m.separateString(field) + m.separateString(value), 0
 	case pairWithTaggedField:
 		request := stringRequest(field)
 		if field >= 1<<8 && field < 1<<16 {
 			request -= 2 // the header has no capacity, only a length
 		}
-		return m.alloc(request+expiry) + m.separateString(value)
+		return m.alloc(request+expiry) + m.separateString(value), 0
 	default:
 		return m.entry(field, value, expiry)
 	}
 }
 
-func (m *Model) entry(field, value, expiry int64) int64 {
+func (m *Model) entry(field, value, expiry int64) (bytes, rounding int64) {
 	const largestEntry, pointerBytes = 128, 8
 	// Flags for an expiry or a separate value need a header of at least three bytes.
 	flagged := max(stringRequest(field), field+4)
@@ -148,7 +165,7 @@ func (m *Model) entry(field, value, expiry int64) int64 {
 		request, separate = expiry+pointerBytes+flagged, m.separateString(value)
 	}
 	if m.pairsUnrounded {
-		return request + separate
+		return request + separate, m.rounding(request)
 	}
-	return m.alloc(request) + separate
+	return m.alloc(request) + separate, 0
 }

@@ -12,6 +12,7 @@ type List struct {
 	model *Model
 	// planned is the number of nodes announced by Begin.
 	planned, nodes, bytes int64
+	allocated             int64
 	last                  Node
 	// open is the node that Add is filling.
 	open        packer
@@ -42,6 +43,7 @@ func (l *List) AddNode(node Node) {
 	if inner && node.Compressed > 0 && bytes >= smallestCompressed && node.Compressed+leastSaving < bytes {
 		bytes = node.Compressed + m.compressedNodeHeaderBytes
 	}
+	l.allocated += m.alloc(m.quicklistNodeBytes) + m.alloc(bytes)
 	l.bytes += m.quicklistNodeBytes + m.container(bytes)
 	l.nodes++
 	l.last = node
@@ -86,7 +88,8 @@ func (l *List) End() Size {
 // EndAsQuicklist is End for a list that the server never turns into a bare listpack.
 func (l *List) EndAsQuicklist() Size {
 	l.CloseNode()
-	return Size{Bytes: l.model.quicklistBytes + l.bytes, Encoding: keyspace.EncodingQuicklist}
+	header := l.model.quicklistBytes
+	return Size{Bytes: header + l.bytes, Uncounted: l.model.rounding(header) + l.allocated - l.bytes, Encoding: keyspace.EncodingQuicklist}
 }
 
 // fitsNode applies list-max-listpack-size: a count of entries, or if negative a

@@ -1,6 +1,6 @@
 // Package memmodel says what a key costs on each server version: the figure
 // that MEMORY USAGE with SAMPLES 0 gives once the server has loaded the key
-// from a dump.
+// from a dump, and what the key then adds to used_memory.
 //
 // Start at [New]. [Model.String] prices a whole string key. Any other key costs
 // [Model.Key] plus the [Size] of its value, which [Hash], [Set], [SortedSet],
@@ -33,22 +33,31 @@ type Model struct {
 
 	stringCosts [tabulated]int64
 	memberCosts [tabulated]float64
-	keyCosts    [tabulated]int64
+	// sharesIntegers says that the values 0 to 9999 have one object each, for all keys.
+	sharesIntegers bool
+	keyCosts       [tabulated]int64
 }
 
 // Size is the cost of a value, or of a whole key, and the form it takes.
 type Size struct {
-	Bytes    int64
-	Encoding keyspace.Encoding
+	Bytes int64
+	// Uncounted is what the allocator gives beyond Bytes. It is negative where
+	// MEMORY USAGE counts what the server does not spend.
+	Uncounted int64
+	Encoding  keyspace.Encoding
 	// Estimated says that Bytes rests on a guess.
 	Estimated bool
 }
+
+// Allocated is what the value or key adds to used_memory, apart from the keyspace tables.
+func (s Size) Allocated() int64 { return s.Bytes + s.Uncounted }
 
 // New returns the model of the newest known release that is not newer than
 // server, or else of the oldest. See [Model.Covers].
 func New(server serverinfo.Product, settings Settings) *Model {
 	m := &Model{settings: settings, quantum: cmp.Or(settings.Quantum, defaultQuantum)}
 	m.release, m.traits = releaseFor(server)
+	m.sharesIntegers = !m.nameInObject && !settings.evictsByUse()
 	for n := range int64(tabulated) {
 		m.stringCosts[n] = m.computeString(n)
 		m.keyCosts[n] = m.computeKey(n, false)
@@ -100,26 +109,31 @@ func embeddedName(length int64, expires bool) int64 {
 
 // String prices a whole key that holds a string.
 func (m *Model) String(nameLength int64, value Element, expires bool) Size {
-	const longestEmbedded = 44
+	const longestEmbedded, sharedIntegers = 44, 10_000
 	key, length := m.Key(nameLength, expires), value.Length
 	// An embedded value always has the three-byte header and a terminator.
 	embedded := length + 4
+	var uncounted int64
 	switch {
 	case value.IsInteger:
-		return Size{Bytes: key, Encoding: keyspace.EncodingInt}
+		if m.sharesIntegers && uint64(value.Integer) < sharedIntegers {
+			uncounted = -objectBytes
+		}
+		return Size{Bytes: key, Uncounted: uncounted, Encoding: keyspace.EncodingInt}
 	case m.embedding == embedCountingAllocation && length <= longestEmbedded:
 		key += m.alloc(objectBytes+embedded) - objectBytes
 	case m.embedding == embedCountingText && length <= longestEmbedded:
 		key += length + 2
+		uncounted = m.alloc(objectBytes+embedded) - objectBytes - (length + 2)
 	case m.embedding == embedWithName && nameLength+length <= longestEmbedded-3,
 		m.embedding == embedInCacheLine && objectBytes+embeddedName(nameLength, expires)+embedded <= 64:
 		key = m.alloc(objectBytes + embeddedName(nameLength, expires) + embedded)
 	case m.embedding == embedOverPointer && objectBytes-8+embeddedName(nameLength, expires)+embedded <= 128:
 		key = m.alloc(objectBytes - 8 + embeddedName(nameLength, expires) + max(8, embedded))
 	default:
-		return Size{Bytes: key + m.separateString(length), Encoding: keyspace.EncodingRaw}
+		return Size{Bytes: key + m.separateString(length), Uncounted: m.stringRounding(length), Encoding: keyspace.EncodingRaw}
 	}
-	return Size{Bytes: key, Encoding: keyspace.EncodingEmbstr}
+	return Size{Bytes: key, Uncounted: uncounted, Encoding: keyspace.EncodingEmbstr}
 }
 
 // alloc is jemalloc's size class for a request: four classes for each doubling,
@@ -164,6 +178,17 @@ func (m *Model) computeString(length int64) int64 {
 	}
 	return m.alloc(stringRequest(length))
 }
+
+// stringRounding is the part of a separate string that MEMORY USAGE leaves out.
+func (m *Model) stringRounding(length int64) int64 {
+	if !m.shortStringsUnrounded || length >= 1<<5 {
+		return 0
+	}
+	return m.rounding(m.stringCosts[length])
+}
+
+// rounding is what the allocator adds to a request.
+func (m *Model) rounding(request int64) int64 { return m.alloc(request) - request }
 
 // container is the cost of a listpack, ziplist or intset of that many bytes.
 func (m *Model) container(bytes int64) int64 {

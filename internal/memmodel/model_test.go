@@ -155,7 +155,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%d fields: %s, want %s", fields, got, want)
 		}
 	}
-	for name, value := range map[string]string{"maxmemory": "1gb", "set-max-intset-entries": "-1", "list-max-listpack-size": "big", "cluster-enabled": "1"} {
+	for name, value := range map[string]string{"maxclients": "100", "set-max-intset-entries": "-1", "list-max-listpack-size": "big", "cluster-enabled": "1"} {
 		if err := settings.Set(name, value); err == nil {
 			t.Error(fmt.Sprint(name, "=", value), "was accepted")
 		}

@@ -26,6 +26,7 @@ func (m *Model) Packing() keyspace.Encoding {
 // Packed prices a value that is one container of that encoding and size.
 func (m *Model) Packed(encoding keyspace.Encoding, bytes int64) Size {
 	size := Size{Bytes: m.container(bytes), Encoding: encoding}
+	size.Uncounted = m.alloc(bytes) - size.Bytes
 	if encoding == keyspace.EncodingListpackEx {
 		size.Bytes += m.expiringListpackBytes
 	}

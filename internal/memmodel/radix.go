@@ -87,13 +87,22 @@ func (t *radixTree) node(characters, pointers int64) {
 	t.bytes += t.model.alloc((4+characters+7)&^7 + 8*pointers)
 }
 
+// allocated is what the tree takes, once it has ended.
+func (t *radixTree) allocated() int64 {
+	const headerBytes, oldHeaderBytes = 32, 24
+	if t.model.exactRadixTrees {
+		return headerBytes + t.bytes
+	}
+	return t.model.alloc(oldHeaderBytes) + t.bytes
+}
+
 // end returns the cost of the tree.
 func (t *radixTree) end() int64 {
-	const headerBytes, flatKeyBytes, flatNodeBytes = 32, 16, 244
+	const flatKeyBytes, flatNodeBytes = 16, 244
 	t.retreat(0)
 	t.finish(t.path[0])
 	if t.model.exactRadixTrees {
-		return headerBytes + t.bytes
+		return t.allocated()
 	}
 	return flatKeyBytes*t.keys + flatNodeBytes*t.nodes
 }

@@ -9,6 +9,11 @@ import (
 // traits are all that differs between releases. No other file of the package
 // knows a version number. Sizes are in bytes.
 type traits struct {
+	emptyServerBytes, emptyClusterNodeBytes int64
+	// slotTree: in cluster mode, a radix tree holds every key's name once more.
+	slotTree bool
+	// growsKeyspace: loading ignores the dump's count of keys, and grows the tables key by key.
+	growsKeyspace bool
 	// nameInObject: a key's name and expiry share the value's object, and the
 	// keyspace entry is not counted.
 	nameInObject bool
@@ -53,6 +58,8 @@ type traits struct {
 	countsExpiryIndex bool
 
 	skiplistBytes, skiplistNodeBytes int64
+	// skiplistUncounted is what the head of a sorted set takes beyond skiplistBytes.
+	skiplistUncounted int64
 	// memberInNode: a member's text shares its skiplist node.
 	memberInNode bool
 
@@ -124,6 +131,7 @@ var firstWithTemplates = redis(8, 10)
 // commonReleases are the history that both products share.
 var commonReleases = []release{
 	{redis(6, 2), measured, func(t *traits) {
+		t.emptyServerBytes, t.emptyClusterNodeBytes, t.slotTree = 870_000, 1_530_000, true
 		t.embedding = embedCountingText
 		t.ziplists, t.containersUnrounded = true, true
 		t.quicklistBytes, t.quicklistNodeBytes = 40, 32
@@ -132,6 +140,7 @@ var commonReleases = []release{
 		t.streamBytes, t.groupBytes, t.pendingBytes, t.consumerBytes = 40, 32, 24, 24
 	}},
 	{redis(7, 0), measured, func(t *traits) {
+		t.emptyServerBytes, t.emptyClusterNodeBytes, t.slotTree = 900_000, 1_620_000, false
 		t.slotLinkBytes = 16
 		t.embedding = embedCountingAllocation
 		t.ziplists, t.containersUnrounded = false, false
@@ -150,12 +159,16 @@ var commonReleases = []release{
 var redisReleases = []release{
 	{redis(7, 4), measured, func(t *traits) {
 		t.slotLinkBytes = 0
+		t.emptyServerBytes, t.emptyClusterNodeBytes = 990_000, 2_320_000
+		t.growsKeyspace = true
 		t.pairs, t.fieldExpiryBytes, t.expiringListpackBytes = pairWithTaggedField, 18, 32
 	}},
 	{redis(8, 2), inferred, func(t *traits) {
 		t.nameInObject, t.embedding = true, embedWithName
+		t.growsKeyspace = false
 	}},
 	{redis(8, 6), measured, func(t *traits) {
+		t.emptyServerBytes, t.emptyClusterNodeBytes = 750_000, 2_300_000
 		t.shortStringsUnrounded, t.containersUnrounded = true, true
 		t.quicklistBytes = 48
 		t.presizeForWholeHash = true
@@ -172,6 +185,7 @@ var redisReleases = []release{
 var valkeyReleases = []release{
 	{valkey(8, 1), inferred, func(t *traits) {
 		t.slotLinkBytes = 0
+		t.emptyServerBytes, t.emptyClusterNodeBytes = 945_000, 2_780_000
 		t.nameInObject, t.embedding = true, embedInCacheLine
 		t.bucketTables, t.tableBytes = true, 80
 		t.pairs = pairInEntry
@@ -183,6 +197,7 @@ var valkeyReleases = []release{
 	{valkey(9, 1), measured, func(t *traits) {
 		t.embedding = embedOverPointer
 		t.skiplistBytes, t.skiplistNodeBytes, t.memberInNode = 544, 17, true
+		t.skiplistUncounted = 112
 	}},
 }
 

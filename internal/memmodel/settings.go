@@ -3,11 +3,13 @@ package memmodel
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/serverinfo"
 )
 
 // defaultQuantum is that of the jemalloc that the servers bundle.
@@ -24,8 +26,13 @@ type Settings struct {
 	// that saved it, even if it has shrunk so far that loading would make it compact.
 	KeepTables bool
 
-	values [limitCount]int64
-	stated [limitCount]bool
+	// MaxMemory is nil, and Policy empty, unless stated.
+	MaxMemory *int64
+	Policy    string
+
+	values        [limitCount]int64
+	stated        [limitCount]bool
+	clusterStated bool
 }
 
 // Limit is a setting that decides which encoding a collection has.
@@ -53,26 +60,43 @@ var limitNames = [limitCount]string{
 	"list-max-listpack-size", "list-compress-depth",
 }
 
+const clusterSetting, limitSetting, policySetting = "cluster-enabled", "maxmemory", "maxmemory-policy"
+
+var (
+	settingNames = append(limitNames[:], clusterSetting, limitSetting, policySetting)
+	policyName   = regexp.MustCompile(`^(noeviction|volatile-ttl|(allkeys|volatile)-(lru|lfu|lrm|random))$`)
+)
+
 var limitDefaults = [limitCount]int64{512, 64, 512, 128, 64, 128, 64, -2, 0}
 
 // String is the limit's name in redis.conf.
 func (l Limit) String() string { return limitNames[l] }
 
 // Set states a setting as redis.conf would: an encoding limit, under its
-// listpack or its ziplist name, or cluster-enabled.
+// listpack or its ziplist name, cluster-enabled, maxmemory or maxmemory-policy.
 func (s *Settings) Set(name, value string) error {
-	const cluster = "cluster-enabled"
 	name, value = strings.ToLower(strings.TrimSpace(name)), strings.ToLower(strings.TrimSpace(value))
-	if name == cluster {
+	switch name {
+	case clusterSetting:
 		if value != "yes" && value != "no" {
-			return fmt.Errorf("%s is yes or no, not %q", cluster, value)
+			return fmt.Errorf("%s is yes or no, not %q", name, value)
 		}
-		s.Cluster = value == "yes"
+		s.Cluster, s.clusterStated = value == "yes", true
+		return nil
+	case limitSetting:
+		limit, err := keyspace.ParseSize(value)
+		s.MaxMemory = &limit
+		return err
+	case policySetting:
+		if !policyName.MatchString(value) {
+			return fmt.Errorf("%q is not a value of %s, such as noeviction or allkeys-lru", value, name)
+		}
+		s.Policy = value
 		return nil
 	}
 	index := slices.Index(limitNames[:], strings.Replace(name, "ziplist", "listpack", 1))
 	if index < 0 {
-		return fmt.Errorf("%q does not change the size of keys: use one of %s, %s", name, strings.Join(limitNames[:], ", "), cluster)
+		return fmt.Errorf("%q does not change the size of keys: use one of %s", name, strings.Join(settingNames, ", "))
 	}
 	number, err := Limit(index).parse(value)
 	if err != nil {
@@ -80,6 +104,25 @@ func (s *Settings) Set(name, value string) error {
 	}
 	s.values[index], s.stated[index] = number, true
 	return nil
+}
+
+// Adopt takes from a server's settings those that have not been stated.
+func (s *Settings) Adopt(from serverinfo.Settings) {
+	stated := append(s.stated[:], s.clusterStated, s.MaxMemory != nil, s.Policy != "")
+	for i, name := range settingNames {
+		if setting, found := from[name]; found && !stated[i] {
+			_ = s.Set(name, setting.Value) // a value that no server takes is the audit's to report
+		}
+	}
+}
+
+// SomePolicyByUse stands for whichever LRU or LFU policy keys with idle times or
+// access counters were saved under. All cost the same.
+const SomePolicyByUse = "allkeys-lru"
+
+// evictsByUse reports whether every key needs an object of its own, for its LRU or LFU clock.
+func (s *Settings) evictsByUse() bool {
+	return (s.MaxMemory == nil || *s.MaxMemory > 0) && (strings.HasSuffix(s.Policy, "lru") || strings.HasSuffix(s.Policy, "lfu"))
 }
 
 func (l Limit) parse(value string) (int64, error) {

@@ -12,51 +12,76 @@ type SortedSet struct {
 	origin  Origin
 	count   int64
 	nodes   float64
-	packed  bool
-	longest int64
-	packer  packer
+	packing packing
+	// fractions counts the scores of a skiplist that are not whole, and fraction is a recent one's text.
+	fractions int
+	fraction  Element
 }
 
 // Begin starts a sorted set of count members.
 func (s *SortedSet) Begin(m *Model, origin Origin, count int64) {
-	most, longest := m.limitsFor(origin, SortedSetEntries, SortedSetValue)
-	*s = SortedSet{model: m, origin: origin, count: count, packed: count <= most, longest: longest, packer: m.newPacker()}
+	*s = SortedSet{model: m, origin: origin, count: count, packing: m.newPacking(origin, count, SortedSetEntries, SortedSetValue)}
 }
 
 // Add counts one member.
 func (s *SortedSet) Add(member Element, score float64) {
-	var text Element
-	if s.packed {
-		text = s.model.scoreElement(score)
+	s.addNode(member.Length)
+	if s.packing.takes(member.Length) {
+		s.packing.add(member)
+		s.packing.add(s.scoreText(score))
 	}
-	s.AddPacked(member, text)
+}
+
+// scoreText lets some fractions stand for the rest where only a saving is at
+// stake, since writing them as text is slow.
+func (s *SortedSet) scoreText(score float64) Element {
+	const sampleOneIn = 16
+	if s.packing.fits() || score == math.Trunc(score) {
+		return s.model.scoreElement(score)
+	}
+	if s.fractions%sampleOneIn == 0 {
+		s.fraction = s.model.scoreElement(score)
+	}
+	s.fractions++
+	return s.fraction
 }
 
 // AddPacked counts one member whose score is already text.
 func (s *SortedSet) AddPacked(member, score Element) {
-	if uint64(member.Length) < tabulated {
-		s.nodes += s.model.memberCosts[member.Length]
-	} else {
-		s.nodes += s.model.computeMember(member.Length)
+	s.addNode(member.Length)
+	if s.packing.takes(member.Length) {
+		s.packing.add(member)
+		s.packing.add(score)
 	}
-	if s.packed {
-		s.packed = member.Length <= s.longest
-		s.packer.add(member)
-		s.packer.add(score)
+}
+
+func (s *SortedSet) addNode(length int64) {
+	if uint64(length) < tabulated {
+		s.nodes += s.model.memberCosts[length]
+	} else {
+		s.nodes += s.model.computeMember(length)
 	}
 }
 
 // End returns the size of the value.
 func (s *SortedSet) End() Size {
 	m := s.model
-	if s.packed {
-		return m.Packed(m.Packing(), s.packer.bytes)
+	if s.packing.fits() {
+		return m.Packed(m.Packing(), s.packing.bytes)
 	}
 	table := m.table(s.count)
 	if s.origin == FromPacked && !m.sortedSetConversionPresizes {
 		table = m.grownTable(s.count)
 	}
-	return Size{Bytes: m.skiplistBytes + table + int64(math.Round(s.nodes)), Encoding: keyspace.EncodingSkiplist}
+	return Size{
+		Bytes: m.skiplistBytes + table + int64(math.Round(s.nodes)), Encoding: keyspace.EncodingSkiplist,
+		Uncounted: m.skiplistUncounted + m.tableUncounted(s.count, m.memberInNode),
+	}
+}
+
+// Compaction is what higher limits would save on the value whose size End returned.
+func (s *SortedSet) Compaction(size Size) keyspace.Compaction {
+	return s.packing.compaction(s.model, size, s.count, s.model.Packing())
 }
 
 // computeMember is the expected cost of a member and its skiplist node. The

@@ -10,6 +10,9 @@ import (
 // Past it, the tree of all their pending IDs is estimated.
 const mergedPending = 1 << 19
 
+// groupReferenceBytes is the list, with one node, that leads from a pending ID to its groups.
+const groupReferenceBytes = 48 + 24
+
 // StreamID is an entry's time and sequence number, both big-endian.
 type StreamID = [16]byte
 
@@ -17,8 +20,8 @@ type StreamID = [16]byte
 // nodes, then each group with its pending entries and its consumers, then the
 // idempotent producers, End. It may be reused, and then allocates nothing.
 type Stream struct {
-	model *Model
-	bytes int64
+	model            *Model
+	bytes, uncounted int64
 	// ids is the tree being filled: of nodes, or of a group's or consumer's pending entries.
 	ids                                      radixTree
 	groupNames, consumerNames, producerNames radixTree
@@ -34,7 +37,7 @@ type Stream struct {
 
 // Begin starts a stream.
 func (s *Stream) Begin(m *Model) {
-	s.model, s.bytes, s.groups = m, m.streamBytes, 0
+	s.model, s.bytes, s.uncounted, s.groups = m, m.streamBytes, m.rounding(m.streamBytes), 0
 	s.merged, s.next, s.taken, s.mergeAbandoned, s.largestPending = s.merged[:0], s.next[:0], 0, false, 0
 	s.ids.begin(m)
 	s.groupNames.begin(m)
@@ -45,6 +48,7 @@ func (s *Stream) Begin(m *Model) {
 func (s *Stream) AddNode(first *StreamID, bytes int64) {
 	s.ids.add(first[:])
 	s.bytes += s.model.container(bytes)
+	s.uncounted += s.model.alloc(bytes) - s.model.container(bytes)
 }
 
 // EndNodes follows the last node, and says how many groups will come.
@@ -56,6 +60,7 @@ func (s *Stream) EndNodes(groups int64) {
 func (s *Stream) endIDs() int64 {
 	tree := s.ids.end()
 	s.bytes += tree
+	s.uncounted += s.ids.allocated() - tree
 	s.ids.begin(s.model)
 	return tree
 }
@@ -70,6 +75,10 @@ func (s *Stream) BeginGroup(name []byte) {
 // AddPending counts an entry that the group has delivered and not seen acknowledged.
 func (s *Stream) AddPending(id *StreamID) {
 	s.bytes += s.model.pendingBytes
+	s.uncounted += s.model.rounding(s.model.pendingBytes)
+	if s.model.countsStreamIndexes {
+		s.uncounted += groupReferenceBytes
+	}
 	s.ids.add(id[:])
 	if s.groups == 1 || s.mergeAbandoned || !s.model.countsStreamIndexes {
 		return
@@ -101,6 +110,7 @@ func (s *Stream) BeginConsumer(name []byte) {
 		length = s.model.separateString(length)
 	}
 	s.bytes += s.model.consumerBytes + length
+	s.uncounted += s.model.alloc(stringRequest(int64(len(name)))) - length
 	s.consumerNames.add(name)
 }
 
@@ -112,8 +122,10 @@ func (s *Stream) EndConsumer() { s.endIDs() }
 
 // EndGroup follows the group's last consumer.
 func (s *Stream) EndGroup() {
-	if s.model.countsStreamIndexes {
-		s.bytes += s.consumerNames.end()
+	if tree := s.consumerNames.end(); s.model.countsStreamIndexes {
+		s.bytes += tree
+	} else {
+		s.uncounted += s.consumerNames.allocated()
 	}
 }
 
@@ -144,8 +156,12 @@ func (s *Stream) End() Size {
 			s.endIDs()
 		}
 	}
+	if !m.countsStreamIndexes && s.groups > 0 {
+		s.groupNames.end()
+		s.uncounted += s.groupNames.allocated()
+	}
 	if m.countsProducerIndex && s.producerNames.keys > 0 {
 		s.bytes += s.producerNames.end()
 	}
-	return Size{Bytes: s.bytes, Encoding: keyspace.EncodingStream, Estimated: s.mergeAbandoned}
+	return Size{Bytes: s.bytes, Uncounted: s.uncounted, Encoding: keyspace.EncodingStream, Estimated: s.mergeAbandoned}
 }

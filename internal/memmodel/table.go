@@ -4,6 +4,7 @@ import "math"
 
 const (
 	dictEntryBytes = 24
+	dictLinkBytes  = 16
 	dictSlotBytes  = 8
 	dictMinSlots   = 4
 
@@ -23,6 +24,23 @@ func (m *Model) table(entries int64) int64 {
 // element, even where the real one is smaller.
 func (m *Model) dict(slots, entries int64) int64 {
 	return m.tableBytes + dictSlotBytes*slots + dictEntryBytes*entries
+}
+
+// tableUncounted is what a table takes beyond [Model.table]. If bare, its entries
+// hold no value: each is a link, and the last of a chain needs none.
+func (m *Model) tableUncounted(entries int64, bare bool) int64 {
+	switch {
+	case m.bucketTables:
+		return 0
+	case bare:
+		return m.rounding(m.tableBytes) + links(entries) - dictEntryBytes*entries
+	default:
+		return m.rounding(m.tableBytes) + m.rounding(dictEntryBytes)*entries
+	}
+}
+
+func links(entries int64) int64 {
+	return int64(dictLinkBytes * (float64(entries) - occupiedSlots(slotsFor(entries), entries)))
 }
 
 func slotsFor(entries int64) int64 { return max(dictMinSlots, powerOfTwo(entries)) }
@@ -164,7 +182,6 @@ func (m *Model) KeyspaceTables(keys, expiring int64) (keyTable, expiryTable int6
 }
 
 func (m *Model) keyspaceTable(entries int64) int64 {
-	const linkBytes = 16
 	slots := slotsFor(entries)
 	switch {
 	case entries == 0:
@@ -172,8 +189,7 @@ func (m *Model) keyspaceTable(entries int64) int64 {
 	case m.bucketTables:
 		return m.table(entries)
 	case m.nameInObject:
-		// The last key of each chain needs no entry.
-		return m.dict(slots, 0) + linkBytes*(entries-int64(occupiedSlots(slots, entries)))
+		return m.dict(slots, 0) + links(entries)
 	default:
 		return m.dict(slots, 0) + m.alloc(dictEntryBytes)*entries
 	}

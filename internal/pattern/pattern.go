@@ -225,3 +225,8 @@ func (p *Pattern) Prefixes() (prefixes []string) {
 	}
 	return append(prefixes, p.String())
 }
+
+// HasPart reports whether the pattern has a part of one of the classes.
+func (p *Pattern) HasPart(classes ...Class) bool {
+	return slices.ContainsFunc(p.Parts, func(part Part) bool { return slices.Contains(classes, part.Class) })
+}

@@ -85,3 +85,27 @@ func build(skeleton string, words []sharedWord, ids []Class) *Pattern {
 		}
 	}
 }
+
+// RowFinder ends the mining. Its result gives the index in [Miner.Rows] of the row
+// that counted a name, or -1 for [Other].
+func (m *Miner) RowFinder() func(name []byte) int {
+	rows := m.Rows()
+	// Declared patterns claim their names first.
+	patterns, indexes := slices.Clone(m.declared), slices.Repeat([]int{-1}, len(m.declared))
+	for i, row := range rows {
+		if row.Declared >= 0 {
+			indexes[row.Declared] = i
+		} else if row.Pattern != nil {
+			patterns, indexes = append(patterns, row.Pattern), append(indexes, i)
+		}
+	}
+	matcher, known := newMatcher(patterns...), new(stencils)
+	var n Name
+	return func(name []byte) int {
+		known.read(&n, name)
+		if i := matcher.first(&n); i >= 0 {
+			return indexes[i]
+		}
+		return -1
+	}
+}

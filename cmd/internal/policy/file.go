@@ -101,6 +101,9 @@ func read(r io.Reader) (*Policy, error) {
 	p.Rules.Severities = make(map[string]rule.Severity)
 	for id, severity := range file.Severities {
 		graded, err := FindRule(id)
+		if errors.Is(err, errRetiredRule) {
+			continue
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s[severity]: %w", linePrefix(text, `[^#\n]*`+regexp.QuoteMeta(id)+`["']?[ \t]*=`, 0), err)
 		}
@@ -145,6 +148,8 @@ func (p *Policy) suppress(entry suppressEntry) error {
 		return errors.New("would hide every finding: add a pattern, or name one rule")
 	case strings.TrimSpace(entry.Reason) == "":
 		return errors.New(`has no reason: say why the finding is accepted, in reason = "..."`)
+	case entry.Rule.id == retiredRule:
+		return nil
 	}
 	s := rule.Suppression{Rule: entry.Rule.id, Subject: entry.Subject, Pattern: entry.Pattern, Reason: entry.Reason}
 	if entry.Until != nil {

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -56,9 +57,17 @@ func AllRules() []rule.Rule {
 	return slices.Concat(keydesign.Rules(), bigkey.Rules(), audit.Rules(), traffic.Rules())
 }
 
+// retiredRule may stand in a policy, where it has no effect.
+const retiredRule = bigkey.SavingSmallStrings
+
+var errRetiredRule = errors.New(retiredRule + " is not a rule: it is a kind of saving, which `redisops memory` and `check` list")
+
 // FindRule ignores letter case. Its error names the rules that may have been meant.
 func FindRule(id string) (rule.Rule, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(id), "_", "-")
+	if wanted == retiredRule {
+		return rule.Rule{}, errRetiredRule
+	}
 	var similar []string
 	for _, r := range AllRules() {
 		if r.ID == wanted {

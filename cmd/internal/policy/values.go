@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -97,6 +98,10 @@ func (s *ruleSetting) UnmarshalText(text []byte) error {
 		return nil
 	}
 	found, err := FindRule(string(text))
+	if errors.Is(err, errRetiredRule) {
+		s.id = retiredRule
+		return nil
+	}
 	s.id = found.ID
 	return atValue(text, err)
 }

@@ -126,6 +126,9 @@ func (c *Check) blocks(r *Report) []block {
 	if len(phrases) > 0 {
 		overview = append(overview, fact{"Data", textCell(strings.Join(phrases, "; "))})
 	}
+	if m := r.Memory; m != nil && len(m.Savings) > 0 && !r.Check.Detailed {
+		overview = append(overview, fact{"To save", textCell(m.largestSaving())})
+	}
 	blocks := []block{item{badge: word, title: reason, facts: overview}}
 	if len(c.FirstSteps) > 0 {
 		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))

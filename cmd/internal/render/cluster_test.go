@@ -42,7 +42,7 @@ func TestStreamedKeysOfAClusterFitEightyColumns(t *testing.T) {
 	writer := NewKeyWriter(&drawn, Table, []string{shard.Name, "10.20.30.41:6379"})
 	writer.Terminal.Width = 80
 	key := &keyspace.Key{Name: []byte("shop:orders:by-time"), Shard: shard, Known: keyspace.FieldsOfRow | keyspace.FieldIdle, Type: keyspace.TypeHash}
-	if err := errors.Join(writer.Write(key, true), writer.Close(new(Header))); err != nil {
+	if err := errors.Join(writer.Write(key, true, ""), writer.Close(new(Header))); err != nil {
 		t.Fatal(err)
 	}
 	wantAll(t, drawn.String(), "10.20.30.40:6379  shop:orders:by-time")

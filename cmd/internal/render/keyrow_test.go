@@ -23,7 +23,7 @@ func anyName() *rapid.Generator[[]byte] {
 func streamed(format Format, k *keyspace.Key) string {
 	var out bytes.Buffer
 	writer := NewKeyWriter(&out, format, nil)
-	_ = writer.Write(k, false) // a buffer takes everything
+	_ = writer.Write(k, false, "") // a buffer takes everything
 	_ = writer.Close(&Header{})
 	return out.String()
 }
@@ -80,7 +80,7 @@ func TestRowsAllocateNothing(t *testing.T) {
 	}
 	for _, format := range []Format{CSV, JSONLines, Table} {
 		writer := NewKeyWriter(io.Discard, format, []string{"a", "b"})
-		if allocations := testing.AllocsPerRun(10_000, func() { _ = writer.Write(key, true) }); allocations > 0 {
+		if allocations := testing.AllocsPerRun(10_000, func() { _ = writer.Write(key, true, "") }); allocations > 0 {
 			t.Errorf("%s: %v allocations a row", format, allocations)
 		}
 	}

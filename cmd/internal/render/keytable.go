@@ -2,6 +2,7 @@ package render
 
 import (
 	"strconv"
+	"strings"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
@@ -17,6 +18,7 @@ const (
 	encodingWidth = -10
 	timeWidth     = 7
 	dbWidth       = 2
+	patternWidth  = -28
 )
 
 // roomyTerminal is the width from which all columns leave room for a usual name.
@@ -38,13 +40,16 @@ func (w *KeyWriter) appendTableHeader() {
 	} else if w.usage != 0 {
 		w.appendWord("IDLE", timeWidth)
 	}
+	if w.Patterns {
+		w.appendWord("PATTERN", patternWidth)
+	}
 	if w.sourceWidth > 0 {
 		w.appendWord("SOURCE", -w.sourceWidth)
 	}
 	w.buffer = append(w.buffer, "KEY\n"...)
 }
 
-func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
+func (w *KeyWriter) appendTableRow(k *keyspace.Key, pattern string) {
 	if w.field = w.field[:0]; k.Estimated {
 		w.field = append(w.field, '~')
 	}
@@ -72,10 +77,26 @@ func (w *KeyWriter) appendTableRow(k *keyspace.Key) {
 	default:
 		w.appendField(wording.AppendSeconds(w.field, k.Idle), timeWidth)
 	}
+	if w.Patterns {
+		w.appendWord(withoutSpaces(pattern), patternWidth)
+	}
 	if w.sourceWidth > 0 {
 		w.appendField(append(w.field, w.encoder.SpellSource(k.Shard)...), -w.sourceWidth)
 	}
 	w.buffer = keyspace.AppendSpelled(w.buffer, k.Name)
+}
+
+var quotedEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// withoutSpaces spells a pattern as one word, so that only the key, which is last, may hold spaces.
+func withoutSpaces(spelled string) string {
+	if !strings.Contains(spelled, " ") {
+		return spelled
+	}
+	if spelled[0] != '"' {
+		spelled = `"` + quotedEscapes.Replace(spelled) + `"`
+	}
+	return strings.ReplaceAll(spelled, " ", `\x20`)
 }
 
 func (w *KeyWriter) appendWord(word string, width int) {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"io"
 	"strings"
 
@@ -14,6 +15,8 @@ const keyBufferBytes = 128 << 10
 type KeyWriter struct {
 	// Redacted marks each row as having a pattern for its name. Set it before the first.
 	Redacted bool
+	// Patterns adds a column for each key's pattern. Set it before the first row.
+	Patterns bool
 	// Terminal, if it is narrow, costs the table its encoding and usage columns.
 	Terminal Terminal
 
@@ -25,6 +28,8 @@ type KeyWriter struct {
 	usage   keyspace.Fields
 	started bool
 	encoder keyspace.RowEncoder
+	// jsonTexts holds the patterns as JSON strings.
+	jsonTexts map[string][]byte
 	// field is scratch space for one value of the table.
 	field  []byte
 	buffer []byte
@@ -33,7 +38,7 @@ type KeyWriter struct {
 
 // NewKeyWriter returns a writer for keys from the named sources.
 func NewKeyWriter(w io.Writer, format Format, sources []string) *KeyWriter {
-	writer := &KeyWriter{w: w, format: format, encoder: keyspace.RowEncoder{Streamed: true}}
+	writer := &KeyWriter{w: w, format: format, encoder: keyspace.RowEncoder{Streamed: true}, jsonTexts: map[string][]byte{}}
 	if len(sources) > 1 {
 		writer.sourceWidth = len("SOURCE")
 		for _, source := range sources {
@@ -44,7 +49,7 @@ func NewKeyWriter(w io.Writer, format Format, sources []string) *KeyWriter {
 }
 
 // Write adds a row. After an error, which it returns, it writes nothing more.
-func (w *KeyWriter) Write(k *keyspace.Key, big bool) error {
+func (w *KeyWriter) Write(k *keyspace.Key, big bool, pattern string) error {
 	if !w.started {
 		if !w.narrow() {
 			w.usage = k.Known & (keyspace.FieldIdle | keyspace.FieldFrequency)
@@ -53,21 +58,36 @@ func (w *KeyWriter) Write(k *keyspace.Key, big bool) error {
 	}
 	switch w.format {
 	case JSONLines:
-		if w.buffer = w.encoder.AppendJSON(w.buffer, k, big); w.Redacted {
+		if w.buffer = w.encoder.AppendJSON(w.buffer, k, big); w.Patterns {
+			w.buffer = append(append(append(w.buffer[:len(w.buffer)-1], `,"pattern":`...), w.jsonText(pattern)...), '}')
+		}
+		if w.Redacted {
 			w.buffer = append(w.buffer[:len(w.buffer)-1], `,"redacted":true}`...)
 		}
 	case CSV:
-		if w.buffer = w.encoder.AppendCSV(w.buffer, k, big); w.Redacted {
+		if w.buffer = w.encoder.AppendCSV(w.buffer, k, big); w.Patterns {
+			w.buffer = keyspace.AppendCSVText(append(w.buffer, ','), []byte(pattern))
+		}
+		if w.Redacted {
 			w.buffer = append(w.buffer, ",true"...)
 		}
 	default:
-		w.appendTableRow(k)
+		w.appendTableRow(k, pattern)
 	}
 	w.buffer = append(w.buffer, '\n')
 	if len(w.buffer) >= keyBufferBytes {
 		return w.Flush()
 	}
 	return w.err
+}
+
+func (w *KeyWriter) jsonText(pattern string) []byte {
+	text, found := w.jsonTexts[pattern]
+	if !found {
+		text, _ = json.Marshal(pattern) // a string cannot fail
+		w.jsonTexts[pattern] = text
+	}
+	return text
 }
 
 // Flush writes out the rows so far.
@@ -99,6 +119,9 @@ func (w *KeyWriter) start() {
 	case JSONLines:
 	case CSV:
 		w.buffer = append(w.buffer, strings.Replace(keyspace.RowCSVHeader, ",big,", ",over_limits,", 1)...)
+		if w.Patterns {
+			w.buffer = append(w.buffer, ",pattern"...)
+		}
 		if w.Redacted {
 			w.buffer = append(w.buffer, ",redacted"...)
 		}

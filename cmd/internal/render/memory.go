@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"redisops/bigkey"
@@ -55,21 +54,19 @@ func (m *Memory) blocks(r *Report) []block {
 	} else {
 		blocks = append(blocks, heading("By pattern"), m.patternTable())
 	}
-	if m.View.All {
-		for _, b := range m.divisions() {
+	for _, b := range m.divisions() {
+		if m.View.All || b.name == ownersTable {
 			blocks = append(blocks, heading(b.title), b.table(m.Total))
 		}
-	} else {
+	}
+	if !m.View.All {
 		blocks = append(blocks, m.summary())
 	}
 	blocks = append(blocks, m.hottestBlocks()...)
 	if m.Balance != nil {
 		blocks = append(blocks, balanceBlocks(m.Balance, m.Total, m.View)...)
 	}
-	if m.Reconciliation != nil {
-		blocks = append(blocks, usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
-	}
-	return append(blocks, m.nextSteps(r)...)
+	return slices.Concat(blocks, m.serverBlocks(r), m.titledSavings(), m.nextSteps(r))
 }
 
 func (m *Memory) verdict() []block {
@@ -115,7 +112,7 @@ func amountCells(a, whole keyspace.Amount, more ...cell) []cell {
 func amountTable(more ...string) table { return table{columns: slices.Concat(amountColumns, more)} }
 
 func (m *Memory) patternTable() table {
-	t := amountTable("mean", "largest", "no ttl", "types", "pattern", "example")
+	t := amountTable("mean", "largest", "no ttl", "idle", "types", "owner", "pattern", "example")
 	if !m.View.All {
 		t.spare = []string{"example", "mean", "largest", "types"}
 	}
@@ -136,11 +133,25 @@ func (m *Memory) patternTable() table {
 		}
 		t.rows = append(t.rows, amountCells(row.Amount, m.Total,
 			optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell), optionalShare(row.NoTTLShare).withoutBar(),
-			textCell(strings.Join(typeNames(row.Types), ",")), codeCell(name), codeCell(example).toned(toneFaint)))
+			optionalCell(row.MeanIdle, idleCell), textCell(strings.Join(typeNames(row.Types), ",")), textCell(row.Owner),
+			codeCell(name), codeCell(example).toned(toneFaint)))
 	}
 	if hidden > 0 {
-		blank := textCell("")
-		t.rows = append(t.rows, amountCells(rest, m.Total, blank, blank, blank, blank, textCell(wording.Plural(hidden, "more pattern")).toned(toneFaint), blank))
+		blank, more := textCell(""), textCell(wording.Plural(hidden, "more pattern")).toned(toneFaint)
+		t.rows = append(t.rows, amountCells(rest, m.Total, blank, blank, blank, blank, blank, blank, more, blank))
+	}
+	return m.withoutEmptyColumns(t)
+}
+
+func idleCell(n int64) cell { return numberCell(n, wording.Seconds(n)) }
+
+// withoutEmptyColumns leaves out of a table of patterns what no source or policy tells.
+func (m *Memory) withoutEmptyColumns(t table) table {
+	if m.IdleRanges == nil {
+		t = t.without("idle")
+	}
+	if m.Owners == nil {
+		t = t.without("owner")
 	}
 	return t
 }
@@ -206,83 +217,6 @@ func (m *Memory) nextSteps(r *Report) []block {
 		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Declarations, r.Selection.Flags(), []string{r.Target.String()}), " ")})
 	}
 	return steps
-}
-
-// csvLines writes every pattern. The other tables follow only on request, since
-// a column would then no longer add up to the total.
-func (m *Memory) csvLines(*Report) [][]byte {
-	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
-	line := func(name string, a keyspace.Amount, more ...cell) []cell {
-		cells := append([]cell{
-			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)), textCell(strconv.FormatBool(a.Estimated)),
-		}, more...)
-		return append(cells, make([]cell, len(t.columns)-len(cells))...)
-	}
-	if m.Tree != nil && !m.View.All {
-		t.columns = []string{"prefix", "keys", "bytes", "share", "estimated", "depth"}
-		walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, depth int64) {
-			t.rows = append(t.rows, line(p.Prefix, p.Amount, countCell(depth)))
-		})
-		return t.csvLines()
-	}
-	for _, p := range m.Patterns {
-		t.rows = append(t.rows, line(p.Pattern, p.Amount, textCell(strings.Join(typeNames(p.Types), " ")),
-			optionalCell(p.MeanBytes, sizeCell), optionalCell(p.MaxBytes, sizeCell), optionalCell(p.NoTTLKeys, countCell),
-			optionalShare(p.NoTTLShare), textCell(p.Framework), codeCell(p.Example)))
-	}
-	if !m.View.All {
-		return t.csvLines()
-	}
-	for i := range t.rows {
-		t.rows[i] = append(t.rows[i], textCell("patterns"))
-	}
-	for _, b := range slices.Concat(m.divisions(), m.furtherLists()) {
-		for _, row := range b.rows {
-			cells := line(row.Range, row.Amount)
-			if b.keyless {
-				cells[1], cells[3] = cell{}, cell{}
-			}
-			t.rows = append(t.rows, append(cells, textCell(b.name)))
-		}
-	}
-	t.columns = append(append([]string{"name"}, t.columns[1:]...), "table")
-	return t.csvLines()
-}
-
-func walkPrefixes(level []*bigkey.Prefix, depth int64, visit func(*bigkey.Prefix, int64)) {
-	for _, prefix := range level {
-		visit(prefix, depth)
-		walkPrefixes(prefix.Children, depth+1, visit)
-	}
-}
-
-// furtherLists are the tables that have a layout of their own for people.
-func (m *Memory) furtherLists() []division {
-	tree, hottest := division{name: "tree"}, division{name: "hottest"}
-	walkPrefixes(m.Tree, 1, func(p *bigkey.Prefix, _ int64) { tree.add(p.Prefix, p.Amount) })
-	for _, k := range m.Hottest {
-		size := keyspace.Amount{Keys: 1, Estimated: k.Estimated}
-		if k.Known.Has(keyspace.FieldBytes) {
-			size.Bytes = &k.Bytes
-		}
-		hottest.add(keyspace.Spell(k.Name), size)
-	}
-	shards, causes := division{name: "shards"}, division{name: "skew_causes"}
-	if m.Balance != nil {
-		for _, shard := range m.Balance.Shards {
-			shards.add(shard.Shard, shard.Amount)
-		}
-		for _, cause := range m.Balance.Causes {
-			causes.add(describeCause(cause), cause.Amount)
-		}
-	}
-	used := division{name: "reconciliation", keyless: true}
-	if m.Reconciliation != nil {
-		for _, part := range usedParts(m.Reconciliation) {
-			used.add(part.name, keyspace.Amount{Bytes: part.bytes})
-		}
-	}
-	return []division{tree, hottest, shards, causes, used}
 }
 
 // Reading is the report as one side of a comparison. It must have a memory section.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	"redisops/bigkey"
@@ -16,11 +17,21 @@ func (m *Memory) metrics(out *metrics, r *Report) {
 	out.gauge("keys_bytes", "Memory of the keys that were read.").setKnown(m.Total.Bytes)
 	out.amounts("pattern", "pattern", "of each of the largest patterns; "+pattern.Other+" has the rest", patternsAsLabels(m.Patterns))
 	out.amounts("ttl", "range", "in each range of TTLs", m.TTLRanges)
-	var types, shards []bigkey.Range
+	var types, shards, owners []bigkey.Range
 	for _, row := range m.Types {
 		types = addToRange(types, row.Type, row.Amount)
 	}
 	out.amounts("type", "type", "of each type", types)
+	for _, row := range m.Owners {
+		owners = addToRange(owners, cmp.Or(row.Owner, noOwner), row.Amount)
+	}
+	if owners != nil {
+		out.amounts("owner", "owner", "of each owner that the policy names", owners)
+	}
+	m.savingsMetrics(out)
+	if m.Fit != nil {
+		out.gauge("fit_used_memory_bytes", "The predicted used_memory of servers that would load the dumps.").set(float64(m.Fit.Used))
+	}
 	if b := m.Balance; b != nil {
 		for _, row := range b.Shards[:min(len(b.Shards), shardSeries)] {
 			shards = addToRange(shards, row.Shard, row.Amount)

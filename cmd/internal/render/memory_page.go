@@ -28,6 +28,9 @@ func (m *Memory) cards(p *htmlPage, r *Report) []card {
 		p.timeline(m.Expiries)
 		p.add("</div>")
 	}})
+	if savings := m.savingsBlocks(p.rows); savings != nil {
+		cards = append(cards, card{amongDetails, "Savings", savingsTitle, func() { p.draw(savings...) }})
+	}
 	if m.Balance != nil {
 		cards = append(cards, card{amongDetails, "Shards", "Shard balance", func() { p.balance(m) }})
 	}
@@ -47,9 +50,9 @@ func (p *htmlPage) divisions(m *Memory, r *Report) {
 			p.bars(b.title, b.rows, m.Total)
 		}
 	}
-	if m.Reconciliation != nil {
+	if server := m.serverBlocks(r); server != nil {
 		p.add("<div>")
-		p.draw(usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)...)
+		p.draw(server...)
 		p.add("</div>")
 	}
 	p.add("</div>")
@@ -70,16 +73,17 @@ func (p *htmlPage) balance(m *Memory) {
 
 // pageTable has one pattern to a row and no row of sums, so that it can be sorted.
 func (m *Memory) pageTable(most int) table {
-	t := amountTable("mean", "largest", "no ttl", "types", "pattern")
+	t := amountTable("mean", "largest", "no ttl", "idle", "types", "owner", "pattern")
 	for _, row := range m.Patterns[:min(len(m.Patterns), most)] {
 		kinds := strings.Join(typeNames(row.Types), ", ")
 		if row.Framework != "" {
 			kinds += " (" + row.Framework + ")"
 		}
 		t.rows = append(t.rows, amountCells(row.Amount, m.Total, optionalCell(row.MeanBytes, sizeCell), optionalCell(row.MaxBytes, sizeCell),
-			optionalShare(row.NoTTLShare).withoutBar(), textCell(kinds), codeCell(row.Pattern)))
+			optionalShare(row.NoTTLShare).withoutBar(), optionalCell(row.MeanIdle, idleCell), textCell(kinds), textCell(row.Owner),
+			codeCell(row.Pattern)))
 	}
-	return t
+	return m.withoutEmptyColumns(t)
 }
 
 // bars draws the shares of memory, or of keys where the memory is unknown.

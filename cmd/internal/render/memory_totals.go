@@ -26,6 +26,8 @@ func (b *division) add(label string, a keyspace.Amount) {
 	b.rows = append(b.rows, bigkey.Range{Range: label, Amount: a})
 }
 
+const ownersTable, noOwner = "owners", "(none)"
+
 func (m *Memory) divisions() []division {
 	types := division{name: "types", title: "By type", column: "type/encoding"}
 	for _, row := range m.Types {
@@ -39,8 +41,12 @@ func (m *Memory) divisions() []division {
 	for _, period := range m.Expiries {
 		expiries.add(periodLabel(period), period.Amount)
 	}
+	owners := division{name: ownersTable, title: "By owner", column: "owner"}
+	for _, row := range m.Owners {
+		owners.add(cmp.Or(row.Owner, noOwner), row.Amount)
+	}
 	all := []division{
-		types, databases,
+		owners, types, databases,
 		{name: "ttl_ranges", title: "By TTL", column: "ttl", rows: m.TTLRanges},
 		{name: "idle_ranges", title: "By idle time", column: "idle", rows: m.IdleRanges},
 		{name: "size_ranges", title: "By key size", column: "range", rows: m.SizeRanges},
@@ -61,7 +67,7 @@ func (b *division) table(total keyspace.Amount) table {
 func (m *Memory) summary() facts {
 	var lines facts
 	for _, b := range m.divisions() {
-		if b.name != "expiry_timeline" {
+		if b.name != "expiry_timeline" && b.name != ownersTable {
 			lines = append(lines, fact{b.title, textCell(b.line(m.Total))})
 		}
 	}

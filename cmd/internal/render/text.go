@@ -143,7 +143,7 @@ func (p *textPage) table(t table) {
 
 func (t table) without(column string) table {
 	i := slices.Index(t.columns, column)
-	narrower := table{columns: slices.Concat(t.columns[:i], t.columns[i+1:])}
+	narrower := table{columns: slices.Concat(t.columns[:i], t.columns[i+1:]), spare: t.spare, wider: t.wider}
 	for _, row := range t.rows {
 		narrower.rows = append(narrower.rows, slices.Concat(row[:i], row[i+1:]))
 	}

@@ -129,6 +129,7 @@ func (j *job) beginAudit(given Facts, targets []string) (*auditJob, error) {
 	for _, failure := range append(failures, a.resample(given.Resample)...) {
 		j.report.AddGap("not audited: " + HidePasswords(failure.Error(), targets))
 	}
+	a.sizeDumpsAsAudited()
 	a.observer = audit.NewObserver(a.input.Nodes)
 	return a, nil
 }

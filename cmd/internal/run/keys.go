@@ -6,6 +6,7 @@ import (
 
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
+	"redisops/internal/pattern"
 	"redisops/internal/wording"
 )
 
@@ -13,14 +14,21 @@ import (
 type RowWriter interface {
 	// Begin is told the names of the shards, before the first row.
 	Begin(shards []string)
-	Write(k *keyspace.Key, big bool) error
+	// Write is given a pattern only under [KeysOptions.Patterns].
+	Write(k *keyspace.Key, big bool, pattern string) error
 	// Flush is called when no more keys are waiting.
 	Flush() error
 }
 
-// Keys streams one row for each key, or only for each bigkey. The report says how
-// far the keys were read.
-func Keys(ctx context.Context, q Request, onlyBig bool, out RowWriter) (*render.Report, error) {
+// KeysOptions are those of [Keys].
+type KeysOptions struct {
+	OnlyBig bool
+	// Patterns adds each key's row of `memory`. No row is then written until all keys are read.
+	Patterns bool
+}
+
+// Keys streams one row for each key. The report says how far the keys were read.
+func Keys(ctx context.Context, q Request, options KeysOptions, out RowWriter) (*render.Report, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	return q.run(ctx, "keys", func(j *job) error {
@@ -32,15 +40,18 @@ func Keys(ctx context.Context, q Request, onlyBig bool, out RowWriter) (*render.
 			shards = append(shards, source.Name())
 		}
 		out.Begin(shards)
-		rows := &keyRows{out: out, stop: stop, limits: j.limits()}
-		choice := &keyChoice{rows: rows, onlyBig: onlyBig, pass: rows.write}
-		if onlyBig && !j.gates() && !slices.ContainsFunc(j.Sources, IsServer) {
+		rows := &keyRows{out: out, stop: stop, limits: j.limits(), redactor: j.redactor}
+		choice := &keyChoice{rows: rows, onlyBig: options.OnlyBig, pass: rows.write}
+		if options.OnlyBig && !options.Patterns && !j.gates() && !slices.ContainsFunc(j.Sources, IsServer) {
 			j.pass.Filter.Big = &rows.limits // quicker, and a dump sizes every key
 		}
-		if j.Redact {
-			choice.pass = func(k *keyspace.Key) { rows.write(new(render.RedactKey(j.redactor, *k))) }
+		var err error
+		if options.Patterns {
+			err = j.writeWithPatterns(choice)
+		} else {
+			_, err = j.walkWithSizeRules(choice)
 		}
-		if _, err := j.walkWithSizeRules(choice); err != nil {
+		if err != nil {
 			return err
 		}
 		if choice.unmeasured > 0 {
@@ -85,9 +96,18 @@ type keyRows struct {
 	out    RowWriter
 	stop   context.CancelFunc
 	err    error
+	// redactor is nil unless patterns are to stand for names.
+	redactor *pattern.Redactor
+	// pattern is that of the next key.
+	pattern string
 }
 
-func (r *keyRows) write(k *keyspace.Key) { r.check(r.out.Write(k, r.limits.Over(k))) }
+func (r *keyRows) write(k *keyspace.Key) {
+	if r.redactor != nil {
+		k = new(render.RedactKey(r.redactor, *k))
+	}
+	r.check(r.out.Write(k, r.limits.Over(k), r.pattern))
+}
 
 func (r *keyRows) check(err error) {
 	if err != nil && r.err == nil {

@@ -45,6 +45,11 @@ func (j *job) readMemory(view render.View, earlier *render.Report, more ...keysp
 
 func (j *job) newMemory(miner *pattern.Miner, earlier *render.Report) *bigkey.Memory {
 	memory := bigkey.NewMemory(miner, j.limits(), len(j.pass.Sources))
+	memory.Settings, memory.Separator = j.Dumps.Settings, j.Policy.Design.Separator
+	for _, c := range j.Policy.Design.Contracts {
+		settled := c.Type != keyspace.TypeUnknown || c.RequireTTL != nil && *c.RequireTTL
+		memory.Contracts = append(memory.Contracts, bigkey.Contract{Owner: c.Owner, Settled: settled})
+	}
 	if earlier != nil && earlier.Memory != nil {
 		memory.Since(&earlier.Memory.Breakdown)
 	}

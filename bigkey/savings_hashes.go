@@ -1,4 +1,4 @@
-package keydesign
+package bigkey
 
 import (
 	"cmp"
@@ -11,38 +11,13 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/pattern"
-	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
-	"redisops/internal/wording"
 )
-
-func savingChecks() []check {
-	return []check{{
-		id: smallStrings, Rule: rule.Rule{
-			ID: "small-strings", Group: groupDesign, Severity: rule.Low,
-			Title: "Many small strings",
-			Trigger: "Strings of at most 64 bytes without a TTL would take at least a quarter and 256 KiB less as one hash per entity, " +
-				"or as bucket hashes. Medium if that is 100 MiB and a tenth of all data. A pattern with a declared type is left " +
-				"out.",
-			Why: "Each key costs some 50 bytes beside its name and value. A field of a small hash costs about 4.",
-			Fix: "Store the values as hash fields, and keep each hash within `hash-max-listpack-entries` and " +
-				"`hash-max-listpack-value`. A field has no TTL of its own before Redis 7.4 and Valkey 9, and a hash is evicted " +
-				"whole.",
-		},
-		lacks: func(_ *Linter, k *keyspace.Key, _ *Contract) bool {
-			return k.Type <= keyspace.TypeString && !k.Known.Has(fieldsOfEveryKey)
-		},
-		find: (*judge).findSavings,
-	}}
-}
 
 const (
 	bucketFields = 100
-	// A smaller saving does not pay for changing the code.
-	leastSavedBytes = 256 << 10
-	leastSavedShare = 0.25
-	largeSavedBytes = 100 << 20
-	largeSavedShare = 0.1
+	// leastSavedAsHashes is the share that pays for rewriting every command on the keys.
+	leastSavedAsHashes = 0.25
 	// mostSavedPerKey, in bytes, spares families of few keys the pricing.
 	mostSavedPerKey = 256
 )
@@ -57,10 +32,14 @@ type pricer struct {
 	random     *rand.Rand
 }
 
-func newPricer(shards []*keyspace.Shard) *pricer {
+func (m *Memory) newPricer(shards []*keyspace.Shard) *pricer {
 	shard := slices.MaxFunc(shards, func(a, b *keyspace.Shard) int { return cmp.Compare(a.Keys, b.Keys) })
 	agreed := serverinfo.Product{Version: [3]int{7, 2}} // where the two products agree
-	settings := memmodel.Settings{Cluster: shard.Cluster, Quantum: shard.Model.Quantum}
+	settings := m.Settings
+	settings.Cluster, settings.Quantum, settings.KeepTables = shard.Cluster, shard.Model.Quantum, false
+	if m.evictsByUse {
+		settings.Policy = cmp.Or(settings.Policy, memmodel.SomePolicyByUse)
+	}
 	model := memmodel.New(cmp.Or(shard.Model.Release, shard.Server, agreed), settings)
 	table, _ := model.KeyspaceTables(shard.Scanned, 0)
 	return &pricer{model: model, tableBytes: float64(table) / float64(max(1, shard.Scanned))}
@@ -70,13 +49,12 @@ func newPricer(shards []*keyspace.Shard) *pricer {
 type smallFamily struct {
 	row *pattern.Row
 	*smallTally
-	members sample
 }
 
 // hashLayout is one way to store some columns as hashes.
 type hashLayout struct {
 	columns []smallFamily
-	// as completes "would take less as ...".
+	// as completes "store as ...".
 	as, how string
 	// built and builtBytes describe the sample: its fields, its hashes and their cost.
 	builtFields, built, builtBytes int64
@@ -91,7 +69,7 @@ func (p *pricer) build(into *hashLayout, nameBytes int64, fields int, field func
 	}
 	into.built++
 	into.builtFields += int64(fields)
-	into.builtBytes += p.model.Key(nameBytes, false) + p.hash.End().Bytes
+	into.builtBytes += p.model.Key(nameBytes, false) + p.hash.End().Allocated()
 }
 
 // drawValue makes up a value with the odds of the column's own.
@@ -148,7 +126,7 @@ func (p *pricer) perEntity(columns []smallFamily, fields []string, separator str
 // inBuckets divides ids that lie close together, and hashes all others.
 func (p *pricer) inBuckets(c smallFamily) *hashLayout {
 	meanName := c.nameBytes / c.keys
-	if len(c.buckets) > 0 && c.buckets.keys() >= int64(len(c.buckets))*bucketFields/4 && !hasPart(c.row.Pattern, pattern.Word, pattern.ShortHex) {
+	if len(c.buckets) > 0 && c.buckets.keys() >= int64(len(c.buckets))*bucketFields/4 && !c.row.Pattern.HasPart(pattern.Word, pattern.ShortHex) {
 		result := p.start([]smallFamily{c}, "bucket hashes", "Put id / 100 in the hash's name, and use id % 100 as the field.")
 		for _, bucket := range c.buckets {
 			p.build(result, meanName-2, min(int(bucket.keys), bucketFields), func(i int) (*smallFamily, memmodel.Element) {
@@ -188,112 +166,96 @@ func fixedEnds(p *pattern.Pattern) (bytes int64, between []pattern.Part) {
 	return bytes, between
 }
 
-func hasPart(p *pattern.Pattern, classes ...pattern.Class) bool {
-	return slices.ContainsFunc(p.Parts, func(part pattern.Part) bool { return slices.Contains(classes, part.Class) })
-}
-
-// findSavings advises one hash per entity where sibling columns allow it, and
-// otherwise buckets.
-func (j *judge) findSavings() {
-	if j.summary.Sampled() {
-		j.skipped[smallStrings] = "a sample does not show which keys would share a hash"
-		return
-	}
+// smallStringSavings advises one hash per entity where sibling columns allow it,
+// and otherwise buckets.
+func (m *Memory) smallStringSavings(shards []*keyspace.Shard) (savings []Saving) {
+	p := m.newPricer(shards)
 	siblings := map[string][]smallFamily{}
-	var entities []string
-	var keys int64
-	for i := range j.rows {
-		row := &j.rows[i]
-		f := j.families.Of(row)
-		if f.small == nil || row.Pattern == nil || row.Pattern.Java || f.small.keys*10 < row.Keys*9 || j.contract(row.Declared).Type != keyspace.TypeUnknown {
-			continue
+	rows := m.miner.Rows()
+	for i := range rows {
+		if family, isSmall := m.smallFamilyOf(&rows[i], p.model); isSmall {
+			entity, _ := m.entityOf(family.row)
+			siblings[entity] = append(siblings[entity], family)
 		}
-		if f.small.measured+f.small.tooLong == 0 && f.small.keys*mostSavedPerKey >= leastSavedBytes {
-			j.skipped[smallStrings] = "the server was not asked for, or did not give, the lengths of small strings: lint a dump or a replica"
-		}
-		if f.small.measured == 0 || f.small.tooLong*10 > f.small.measured {
-			continue
-		}
-		entity, _ := j.entityOf(row)
-		if siblings[entity] == nil {
-			entities = append(entities, entity)
-		}
-		siblings[entity] = append(siblings[entity], smallFamily{row, f.small, f.members()})
-		keys += f.small.keys
 	}
-	if keys*mostSavedPerKey < leastSavedBytes {
-		return
+	add := func(plan *hashLayout, patternText string) bool {
+		s, pays := p.saving(plan)
+		if pays {
+			s.Pattern, s.Owner = patternText, m.contract(plan.columns[0].row).Owner
+			savings = append(savings, s)
+		}
+		return pays
 	}
-	p := newPricer(j.summary.Shards)
-	for _, entity := range entities {
-		columns := siblings[entity]
-		if len(columns) > 1 && entity != "" {
-			fields := make([]string, len(columns))
-			for i, c := range columns {
-				_, fields[i] = j.entityOf(c.row)
-			}
-			if j.reportSaving(p, p.perEntity(columns, fields, j.config.Separator), entity+j.config.Separator+"{word}") {
-				continue
-			}
+	for entity, columns := range siblings {
+		var fields []string
+		var keys int64
+		for _, c := range columns {
+			_, field := m.entityOf(c.row)
+			fields, keys = append(fields, field), keys+c.keys
+		}
+		if keys*mostSavedPerKey < leastSavedBytes ||
+			len(columns) > 1 && entity != "" && add(p.perEntity(columns, fields, m.Separator), entity+m.Separator+"{word}") {
+			continue
 		}
 		for _, c := range columns {
 			if c.keys*mostSavedPerKey >= leastSavedBytes {
-				j.reportSaving(p, p.inBuckets(c), c.row.Text)
+				add(p.inBuckets(c), c.row.Text)
 			}
 		}
 	}
+	return savings
+}
+
+// smallFamilyOf leaves out the keys whose form is settled by a framework or the
+// policy, and those that should get a TTL instead.
+func (m *Memory) smallFamilyOf(row *pattern.Row, model *memmodel.Model) (smallFamily, bool) {
+	tally, role := m.patterns.Of(row).savings, row.Owner.Role
+	if tally == nil || tally.small.keys*10 < row.Keys*9 || row.Pattern == nil || row.Pattern.Java || m.contract(row).Settled ||
+		row.Owner.Framework != "" || role == pattern.RoleLock || role == pattern.RoleCache || role == pattern.RoleSession {
+		return smallFamily{}, false
+	}
+	small := &tally.small
+	small.guessLengths(model)
+	return smallFamily{row, small}, small.measured > 0 && small.tooLong*10 <= small.measured
 }
 
 // entityOf cuts a pattern such as user:{int}:email before its fixed last segment.
 // Both results are empty for any other pattern.
-func (j *judge) entityOf(row *pattern.Row) (entity, field string) {
+func (m *Memory) entityOf(row *pattern.Row) (entity, field string) {
 	parts := row.Pattern.Parts
-	cut := strings.LastIndex(row.Text, j.config.Separator)
+	cut := strings.LastIndex(row.Text, m.Separator)
 	if len(parts) < 2 || cut < 0 || row.Text[0] == '"' || !strings.HasSuffix(parts[len(parts)-1].Text, row.Text[cut:]) {
 		return "", ""
 	}
-	return row.Text[:cut], row.Text[cut+len(j.config.Separator):]
+	return row.Text[:cut], row.Text[cut+len(m.Separator):]
 }
 
-// reportSaving adds a finding if the plan is worth following, and says whether it is.
-func (j *judge) reportSaving(p *pricer, plan *hashLayout, patternText string) bool {
+// saving prices a plan, and says whether it is worth following.
+func (p *pricer) saving(plan *hashLayout) (s Saving, pays bool) {
 	if plan == nil || plan.builtFields == 0 {
-		return false
+		return s, false
 	}
-	var members sample
-	var keys, now int64
+	s = Saving{Kind: SavingSmallStrings, Change: "store as " + plan.as, How: plan.how}
+	var now int64
+	var someLeft bool
 	for _, c := range plan.columns {
-		members.absorb(&c.members)
 		fitting := float64(c.measured) / float64(c.measured+c.tooLong)
-		keys, now = keys+int64(math.Round(float64(c.keys)*fitting)), now+int64(float64(c.bytes)*fitting)
+		s.Keys += c.measured
+		now += int64(float64(c.bytes) * fitting)
 		for _, values := range c.values {
-			if values.integer {
-				now -= values.count * p.model.SharedIntegerBytes(int64(values.length)) * c.keys / (c.measured + c.tooLong)
-			}
+			value := p.element(int64(values.length), values.integer)
+			now += values.count * p.model.String(c.nameBytes/c.keys, value, false).Uncounted
 		}
+		s.Estimated = s.Estimated || c.integers+c.texts > 0
+		someLeft = someLeft || c.tooLong+c.texts > 0 || c.keys < c.row.Keys
 	}
-	scale := float64(keys) / float64(plan.builtFields)
-	hashes, then := int64(math.Round(float64(plan.built)*scale)), int64(float64(plan.builtBytes)*scale)
-	inTable := int64(float64(keys-hashes) * p.tableBytes)
-	saved := now - then + inTable
-	if saved < leastSavedBytes || float64(saved) < leastSavedShare*float64(now+inTable) {
-		return false
-	}
+	scale := float64(s.Keys) / float64(plan.builtFields)
+	now += int64((float64(s.Keys) - float64(plan.built)*scale) * p.tableBytes)
+	s.Bytes = now - int64(float64(plan.builtBytes)*scale)
 
-	members.count = keys
-	f := j.add(smallStrings, plan.columns[0].row, &members,
-		fmt.Sprintf("%s would take about %s less as %s", wording.Counted(keys, "small string", "small strings"), keyspace.FormatSize(saved), plan.as))
-	f.Pattern, f.SavingBytes = maskPattern(patternText), saved
-	f.Fix = plan.how + " " + f.Fix
-	if slices.ContainsFunc(plan.columns, func(c smallFamily) bool { return c.tooLong > 0 || c.keys < c.row.Keys }) {
-		f.Fix = "Leave the few values that are longer than 64 bytes, or expire, as strings. " + f.Fix
+	if someLeft {
+		s.How += " Leave any values that are longer than 64 bytes, or expire, as strings."
 	}
-	f.Evidence = []string{
-		fmt.Sprintf("%s as strings, about %s in %s; the keyspace table shrinks by %s", keyspace.FormatSize(now), keyspace.FormatSize(then), wording.Counted(hashes, "hash", "hashes"), keyspace.FormatSize(inTable)),
-		"size model: " + p.model.Name().String(),
-	}
-	if saved >= largeSavedBytes && float64(saved) >= largeSavedShare*float64(j.bytes) {
-		f.Severity = rule.Medium
-	}
-	return true
+	s.How += " A field has no TTL of its own before Redis 7.4 and Valkey 9, and a hash is evicted whole."
+	return s, s.Bytes >= leastSavedBytes && float64(s.Bytes) >= leastSavedAsHashes*float64(now)
 }

@@ -1,21 +1,24 @@
-package keydesign
+package bigkey
 
 import (
 	"fmt"
 	"hash/crc32"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/live"
 	"redisops/internal/pattern"
 	"redisops/internal/redistest"
-	"redisops/internal/rule"
 	"redisops/rdbparse"
 )
 
@@ -30,7 +33,7 @@ var layouts = map[string]struct {
 }{
 	"columns": {"one hash per entity", func(i int) entry {
 		user, column := fmt.Sprint("user:userid:", 1000+i/4), [...]string{"name", "email", "age", "country"}[i%4]
-		value := [...]string{madeUpWord(i) + " Lee", madeUpWord(i) + "@mail.example.com", fmt.Sprint(18 + i%60), "NZ"}[i%4]
+		value := [...]string{fmt.Sprintf("name%x", i) + " Lee", fmt.Sprintf("name%x", i) + "@mail.example.com", fmt.Sprint(18 + i%60), "NZ"}[i%4]
 		return entry{user + ":" + column, user, column, value}
 	}},
 	"dense counters": {"id / 100", func(i int) entry {
@@ -60,12 +63,16 @@ func TestPredictedSavingIsWithin15PercentOfTheServers(t *testing.T) {
 		for name, layout := range layouts {
 			asHashes := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"HSET", e.hash, e.field, e.value} })
 			asStrings := memoryAfter(t, server, func(i int) []any { e := layout.entry(i); return []any{"SET", e.key, e.value} })
-			f := only(t, withoutLasting(lintDump(t, server)), "small-strings")
-			off := float64(f.SavingBytes)/float64(asStrings-asHashes) - 1
-			t.Logf("%s: predicted %d, saved %d (%+.1f%%)", name, f.SavingBytes, asStrings-asHashes, 100*off)
-			if math.Abs(off) > 0.15 || f.Count != savingKeys || !strings.Contains(f.Message+f.Fix, layout.advice) {
-				t.Errorf("%s: off by %.0f%%: %+v", name, 100*off, f)
+			s := onlySaving(t, savingsIn(t, dumpOf(t, server)), SavingSmallStrings)
+			requireNear(t, name, s.Bytes, asStrings-asHashes, 0.15)
+			if s.Keys != savingKeys || s.Estimated || !strings.Contains(s.Change+s.How, layout.advice) {
+				t.Errorf("%s: got %+v", name, s)
 			}
+			// A scan asks for no lengths, and so can only estimate.
+			if s = onlySaving(t, savingsIn(t, scanOf(t, server)), SavingSmallStrings); !s.Estimated {
+				t.Errorf("%s: a scan gives %+v", name, s)
+			}
+			requireNear(t, name+", scanned", s.Bytes, asStrings-asHashes, 0.3)
 		}
 	})
 }
@@ -83,7 +90,12 @@ func memoryAfter(t *testing.T, server *redistest.Server, command func(i int) []a
 		t.Fatal(err)
 	}
 	server.Save()
-	server.Restart()
+	return memoryAfterRestart(t, server)
+}
+
+func memoryAfterRestart(t *testing.T, server *redistest.Server, args ...string) int64 {
+	t.Helper()
+	server.Restart(args...)
 	var info string
 	redistest.Eventually(t, "the client has reconnected", func() bool {
 		info = server.Client.Info(t.Context(), "memory").Val()
@@ -96,7 +108,19 @@ func memoryAfter(t *testing.T, server *redistest.Server, command func(i int) []a
 	return used
 }
 
-func lintDump(t *testing.T, server *redistest.Server) rule.Result {
+// savingsIn reads one source as `memory` does.
+func savingsIn(t *testing.T, source keyspace.Source) *Breakdown {
+	t.Helper()
+	miner := pattern.NewMiner()
+	memory := NewMemory(miner, keyspace.DefaultLimits(), 1)
+	summary, err := keyspace.Walk(t.Context(), keyspace.Pass{Sources: []keyspace.Source{source}}, miner.Observer(memory))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return memory.Result(summary, false)
+}
+
+func dumpOf(t *testing.T, server *redistest.Server) keyspace.Source {
 	t.Helper()
 	var options rdbparse.Options
 	if strings.Contains(server.Do("MEMORY", "MALLOC-STATS").String(), "Quantum size: 16") {
@@ -106,24 +130,49 @@ func lintDump(t *testing.T, server *redistest.Server) rule.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	miner := pattern.NewMiner()
-	linter := New(miner, DefaultConfig())
-	summary, err := keyspace.Walk(t.Context(), keyspace.Pass{Sources: []keyspace.Source{dumps[0]}}, miner.Observer(linter))
+	return dumps[0]
+}
+
+func scanOf(t *testing.T, server *redistest.Server) keyspace.Source {
+	t.Helper()
+	address, err := conn.ParseAddress(server.Addr)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return linter.Result(summary)
+	deployment, err := conn.Discover(t.Context(), address, conn.Options{Timeout: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return live.Sources(t.Context(), deployment, live.ScanOptions{MaxLoad: 100})[0]
+}
+
+func onlySaving(t *testing.T, b *Breakdown, kind string) Saving {
+	t.Helper()
+	found := slices.DeleteFunc(slices.Clone(b.Savings), func(s Saving) bool { return s.Kind != kind })
+	if len(found) != 1 {
+		t.Fatalf("want one saving of kind %s, got %+v", kind, b.Savings)
+	}
+	return found[0]
+}
+
+func requireNear(t *testing.T, what string, predicted, saved int64, within float64) {
+	t.Helper()
+	off := float64(predicted)/float64(saved) - 1
+	t.Logf("%s: predicted %d, saved %d (%+.1f%%)", what, predicted, saved, 100*off)
+	if math.Abs(off) > within {
+		t.Errorf("%s: predicted %d bytes, and the server saved %d", what, predicted, saved)
+	}
 }
 
 func TestSmallStringsOfJoinedRowsAreThoseOfTheWhole(t *testing.T) {
 	t.Parallel()
 	var whole, first, second smallTally
-	for i, k := range like(smallString, 3000, "shop:stock:<n>") {
+	for i := range 3000 {
+		k := keyspace.Key{Name: fmt.Appendf(nil, "shop:%d:stock", i), Known: keyspace.FieldsOfRow, Bytes: 72, Length: int64(1 + i%70)}
 		var name pattern.Name
 		name.Read(k.Name)
-		k.Length = int64(1 + i%70)
-		whole.add(&k, &name, 0)
-		[]*smallTally{&first, &second}[i%2].add(&k, &name, 0)
+		whole.add(&k, &name, ":")
+		[]*smallTally{&first, &second}[i%2].add(&k, &name, ":")
 	}
 	first.absorb(&second)
 	byLength := cmpopts.SortSlices(func(a, b valueCount) bool { return a.length < b.length })
