@@ -25,7 +25,7 @@ func jobChecks() []check {
 	}, {
 		id: waitingJobs, Rule: rule.Rule{
 			ID: "waiting-jobs-large", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys, HoldsMemory: true,
-			Title:   "Waiting jobs hold much of the memory",
+			Title: "Waiting jobs hold much of the memory", Retells: "queue-backlog",
 			Trigger: "The waiting, delayed and running jobs of a known queue framework take" + holdMuch + divided,
 			Why:     "They stay until a worker has run them. Deleting or trimming them loses the work.",
 			Fix:     "Check that workers are running and listen to this queue.",

@@ -145,7 +145,7 @@ func (j *judge) offerTTL(f *rule.Finding, row *pattern.Row, when string, flags .
 	}
 	days := min(1+(family.longestTTL-1)/day.Milliseconds(), mostDays)
 	for _, db := range family.lasting.databases {
-		remedy := rule.Expire(when+". Change --ttl to how long they are needed:", row.Text, db, days)
+		remedy := rule.Expire(when+". The memory comes back only when it ends. Change --ttl to how long they are needed:", row.Text, db, days)
 		remedy.Flags = append(remedy.Flags, flags...)
 		f.Remedies = append(f.Remedies, remedy)
 	}

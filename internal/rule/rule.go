@@ -29,6 +29,8 @@ type Rule struct {
 	// HoldsMemory says that a finding's Bytes are in use for the reason that it gives,
 	// so that it can be the cause of a full server.
 	HoldsMemory bool `json:"-"`
+	// Retells is the id of a rule whose finding on the same subject is the same problem, measured another way.
+	Retells string `json:"-"`
 }
 
 // Topic orders findings of one severity. What can stop the server or lose its

@@ -86,9 +86,20 @@ func (s *Step) further() string {
 	return " (" + strings.Join(remarks, "; ") + ")"
 }
 
+// withFurther ends a text with the step's remarks.
+func (s *Step) withFurther(text string) string {
+	if further := s.further(); further != "" {
+		return strings.TrimSuffix(text, ".") + further
+	}
+	return text
+}
+
 // advice is the lines between the message and the command.
 func (s *Step) advice() []string {
 	when := s.When
+	if s.Cause && when == "" {
+		when = "To see more:"
+	}
 	if s.Node != "" {
 		when = fmt.Sprintf("%s (in redis-cli, on %s):", strings.TrimSuffix(when, ":"), s.Node)
 	}
@@ -126,7 +137,7 @@ func (p *textPage) steps(list steps) {
 	margin := strings.Repeat(" ", indent)
 	for i, s := range list {
 		badge, command := s.badge(), codeCell(s.Command).toned(toneFaint)
-		p.line(fmt.Sprintf("%d. %s  ", i+1, p.paint(badge.text, badge.tone)), indent+len(badge.text)+2, textCell(s.text()+s.further()))
+		p.line(fmt.Sprintf("%d. %s  ", i+1, p.paint(badge.text, badge.tone)), indent+len(badge.text)+2, textCell(s.withFurther(s.text())))
 		for _, line := range s.advice() {
 			p.line(margin, indent, textCell(line))
 		}

@@ -50,7 +50,7 @@ func (p *markdownPage) draw(b block) {
 			if s.subject() != "" {
 				p.WriteString(markdownCode(s.subject()) + ": ")
 			}
-			for _, line := range append([]string{s.Message + s.further()}, s.advice()...) {
+			for _, line := range append([]string{s.withFurther(s.Message)}, s.advice()...) {
 				fmt.Fprintf(p, "%s\\\n   ", markdownText(line))
 			}
 			p.WriteString(markdownCode(s.Command) + "\n")

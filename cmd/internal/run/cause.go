@@ -101,7 +101,7 @@ func (k *ranking) cause() (_ *render.Step, explained *rule.Finding) {
 	if f, bytes := c.largestFinding(); f != nil && bytes >= step.Bytes/2 && (c.sawAll || bytes >= c.pressure.Used/2) {
 		step, explained = c.stepOf(f, true), f
 		step.Bytes = bytes
-		if row := c.rows[f.Pattern]; f.Rule == keydesign.BigkeyRule && row != nil {
+		if row := c.rows[f.Pattern]; f.Rule == keydesign.BigkeyRule && row != nil && f.Holders == nil {
 			step.Message = strings.TrimSuffix(step.Message, ".") + ". " + whyKeysStay(row)
 		}
 	}

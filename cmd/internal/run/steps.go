@@ -12,6 +12,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/rule"
+	"redisops/keydesign"
 )
 
 // mostSteps leaves room on one screen for the verdict and the notes.
@@ -65,13 +66,16 @@ func (k *ranking) weight(f *rule.Finding) int64 {
 func (k *ranking) firstSteps() []render.Step {
 	result := k.report.Result
 	steps, aboutServer := []render.Step{}, 0
+	var told, names []*rule.Finding
 	cause, explained := k.cause()
 	if cause != nil {
 		steps = append(steps, *cause)
 	}
-	var names []*rule.Finding
+	if explained != nil {
+		told = append(told, explained)
+	}
 	for _, group := range result.Ranked {
-		group = slices.DeleteFunc(slices.Clone(group), func(f *rule.Finding) bool { return k.repeats(f, explained) })
+		group = slices.DeleteFunc(slices.Clone(group), func(f *rule.Finding) bool { return k.retells(f, told) || onlyBig(f, explained) })
 		if len(group) == 0 {
 			continue
 		}
@@ -87,20 +91,24 @@ func (k *ranking) firstSteps() []render.Step {
 			if topic == rule.AboutServer {
 				aboutServer++
 			}
-			steps = append(steps, k.stepOf(f, false))
+			steps, told = append(steps, k.stepOf(f, false)), append(told, f)
 			steps[len(steps)-1].Alike = len(group) - 1
 		}
 	}
 	return k.withNames(steps, names)
 }
 
-// repeats reports whether a finding only says again that the keys of the cause take memory.
-func (k *ranking) repeats(f, cause *rule.Finding) bool {
-	if cause == nil || !k.report.Result.RuleOf(f).HoldsMemory {
-		return false
-	}
-	isOfCause := func(key string) bool { return slices.Contains(cause.Examples, key) }
-	return f == cause || f.Pattern != "" && f.Pattern == cause.Pattern || f.Count == 1 && slices.ContainsFunc(f.Examples, isOfCause)
+// retells reports whether a finding is one of those that have a step, or the same problem.
+func (k *ranking) retells(f *rule.Finding, told []*rule.Finding) bool {
+	ruleOf := k.report.Result.RuleOf
+	return slices.ContainsFunc(told, func(other *rule.Finding) bool {
+		return f == other || f.Subject != "" && f.Subject == other.Subject && (ruleOf(f).Retells == other.Rule || ruleOf(other).Retells == f.Rule)
+	})
+}
+
+// onlyBig reports whether a finding says no more than that the keys of the cause, which may be nil, are big.
+func onlyBig(f, cause *rule.Finding) bool {
+	return cause != nil && f.Rule == keydesign.BigkeyRule && f.Pattern == cause.Pattern
 }
 
 // withNames ends the steps with one for all findings on names. It takes the place of
