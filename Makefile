@@ -16,11 +16,11 @@ install: build
 	install redisops "$(DESTDIR)$(PREFIX)/bin/redisops"
 
 test:
-	scripts/install-tools server
+	scripts/install-tools server promtool
 	go test ./...
 
 test-race:
-	scripts/install-tools server
+	scripts/install-tools server promtool
 	go test -race -timeout 30m ./...
 
 test-browser:

@@ -128,6 +128,14 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 			runs = append(runs, run{[]string{"show", saved, "--all", "--name", c.args[0]}, c.extensions})
 		}
 	}
+	fleet := newFleetDir(t, "[[deployment]]\nname = 'a'\nsource = %q\nfail_on = 'never'\n[[deployment]]\nname = 'b'\nsource = 'b.rdb'", first)
+	for night := range 3 { // a pattern with a private word grows
+		fleet.write("b.rdb", strings.ReplaceAll(dumpOf(firstNight.AddDate(0, 0, night), 5, 20+20*night), "order", "zqord"))
+		fleet.run(0, "--fail-on", "never")
+	}
+	runs = append(runs,
+		run{[]string{"show", filepath.Join(fleet.path, "reports", "fleet.json"), "--all", "--name", "fleet"}, documents},
+		run{[]string{"show", filepath.Join(fleet.path, "reports", "b", "latest.json"), "--all"}, judged})
 	for _, verb := range Root().Commands() {
 		if verb.Flags().Lookup("redact") != nil && !slices.ContainsFunc(runs, func(r run) bool { return r.args[0] == verb.Name() }) {
 			t.Errorf("%s has --redact, and no run here", verb.Name())
@@ -150,7 +158,7 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 					t.Errorf("%s lacks %s", extension, mark)
 				}
 			}
-			hasNoCarts := slices.Contains(c.args, "inspect") || slices.Contains(c.args, "audit")
+			hasNoCarts := slices.Contains(c.args, "inspect") || slices.Contains(c.args, "audit") || slices.Contains(c.args, "fleet")
 			if !hasNoCarts && !bytes.Contains(redacted["txt"], []byte("shop:cart:{int}")) {
 				t.Errorf("ordinary words are masked too:\n%s", redacted["txt"])
 			}

@@ -67,21 +67,34 @@ type suppressEntry struct {
 	Until   *toml.LocalDate `toml:"until"`
 }
 
-func read(r io.Reader) (*Policy, error) {
+// readText takes a whole file; what names its kind.
+func readText(r io.Reader, what string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(r), maxBytes+1))
-	if err != nil {
-		return nil, err
-	}
 	if len(text) > maxBytes {
-		return nil, fmt.Errorf("larger than %s, the limit for a policy: is it the right file?", keyspace.FormatSize(maxBytes))
+		return nil, fmt.Errorf("larger than %s, the limit for %s: is it the right file?", keyspace.FormatSize(maxBytes), what)
 	}
-	// The version is read alone first: a later one may have other settings.
+	return text, err
+}
+
+// checkVersion reads the version alone, since a later one may have other settings.
+func checkVersion(text []byte, latest int64) error {
 	var header struct{ Version int64 }
 	if err := toml.Unmarshal(text, &header); err != nil {
-		return nil, explainTOML(err)
+		return explainTOML(err)
 	}
-	if header.Version > version || header.Version < 0 {
-		return nil, fmt.Errorf("it has version %d, but this redisops reads up to %d: upgrade redisops", header.Version, version)
+	if header.Version > latest || header.Version < 0 {
+		return fmt.Errorf("it has version %d, but this redisops reads up to %d: upgrade redisops", header.Version, latest)
+	}
+	return nil
+}
+
+func read(r io.Reader) (*Policy, error) {
+	text, err := readText(r, "a policy")
+	if err == nil {
+		err = checkVersion(text, version)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var file written
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {

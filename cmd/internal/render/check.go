@@ -26,8 +26,7 @@ type Check struct {
 // headline gives the verdict and its reason.
 func (r *Report) headline() (word cell, reason string) {
 	verdict := r.Verdict
-	tones := map[Verdict]tone{VerdictPass: toneGood, VerdictFail: toneBad, VerdictPartial: toneWarning, VerdictError: toneBad}
-	word = textCell(strings.ToUpper(string(verdict))).toned(tones[verdict])
+	word = verdictCell(verdict)
 	if verdict == VerdictError {
 		return word, "The run failed, so nothing was checked."
 	}

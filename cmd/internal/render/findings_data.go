@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"redisops/internal/rule"
@@ -39,14 +40,24 @@ func findingStatus(f *rule.Finding) string {
 	return "new"
 }
 
-func (res *Result) metrics(m *metrics, _ *Report) {
-	var all, fresh [rule.Never]float64
-	for _, f := range res.Findings {
-		if all[f.Severity]++; !f.Baselined {
-			fresh[f.Severity]++
-		}
+// CountByRule counts the findings of each rule and severity, in the order of their first.
+func (res *Result) CountByRule() (counts []RuleCount) {
+	for _, group := range rule.Group(rule.PointersTo(res.Findings)) {
+		fresh := slices.DeleteFunc(slices.Clone(group), func(f *rule.Finding) bool { return f.Baselined })
+		counts = append(counts, RuleCount{Rule: group[0].Rule, Severity: group[0].Severity, Count: len(group), New: len(fresh)})
 	}
-	bySeverity := func(m *metrics, counts [rule.Never]float64) {
+	return counts
+}
+
+func (res *Result) metrics(m *metrics, _ *Report) { m.findings(res.CountByRule(), len(res.Skipped)) }
+
+func (m *metrics) findings(counts []RuleCount, skippedRules int) {
+	var all, fresh [rule.Never + 1]float64
+	for _, c := range counts {
+		all[c.Severity] += float64(c.Count)
+		fresh[c.Severity] += float64(c.New)
+	}
+	bySeverity := func(m *metrics, counts [rule.Never + 1]float64) {
 		for severity := rule.Critical; severity >= rule.Info; severity-- {
 			m.set(counts[severity], "severity", severity.String())
 		}
@@ -54,8 +65,8 @@ func (res *Result) metrics(m *metrics, _ *Report) {
 	bySeverity(m.gauge("findings", "Findings that the policy does not suppress."), all)
 	bySeverity(m.gauge("new_findings", "Findings that the baseline does not have; all of them without one."), fresh)
 	m.gauge("rule_findings", "Findings of each rule that has any.")
-	for _, group := range rule.Group(rule.PointersTo(res.Findings)) {
-		m.set(float64(len(group)), "rule", group[0].Rule, "severity", group[0].Severity.String())
+	for _, c := range counts {
+		m.set(float64(c.Count), "rule", c.Rule, "severity", c.Severity.String())
 	}
-	m.gauge("rules_skipped", "Rules that were not judged.").set(float64(len(res.Skipped)))
+	m.gauge("rules_skipped", "Rules that were not judged.").set(float64(skippedRules))
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,6 +70,23 @@ const (
 	VerdictPartial Verdict = "partial"
 	VerdictError   Verdict = "error"
 )
+
+func verdictCell(verdict Verdict) cell {
+	tones := map[Verdict]tone{VerdictPass: toneGood, VerdictFail: toneBad, VerdictPartial: toneWarning, VerdictError: toneBad}
+	return textCell(strings.ToUpper(string(verdict))).toned(tones[verdict])
+}
+
+// DataTime is when the oldest dump was saved, or a server was read. If no source tells, it is when the run began.
+func (h *Header) DataTime() time.Time { return cmp.Or(h.oldestSource(), h.Started) }
+
+func (h *Header) oldestSource() (oldest time.Time) {
+	for _, shard := range h.Sources {
+		if !shard.Now.IsZero() && (oldest.IsZero() || shard.Now.Before(oldest)) {
+			oldest = shard.Now
+		}
+	}
+	return oldest
+}
 
 // Target is what a run was pointed at, for its title and the commands that it suggests.
 type Target struct {

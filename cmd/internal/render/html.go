@@ -115,6 +115,9 @@ func (p *htmlPage) opening(r *Report) {
 		p.add(`<div class="caveat warning" role="alert">%s</div>`, p.prose(caveat))
 	}
 	p.leftOut(len(caveats) - p.rows)
+	if r.Fleet != nil {
+		r.Fleet.drawOpening(p, r)
+	}
 	if r.Result != nil || r.Failed {
 		word, reason := r.headline()
 		reason = strings.TrimSpace(r.causeText() + " " + reason)

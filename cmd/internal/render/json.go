@@ -88,12 +88,9 @@ func Load(saved io.Reader) (*Report, error) {
 
 // LoadAny is [Load] that also reads the notice of a failure.
 func LoadAny(saved io.Reader) (*Report, error) {
-	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
+	data, err := readSaved(saved)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxSavedBytes {
-		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
 	}
 	var members map[string]json.RawMessage
 	if err := json.Unmarshal(data, &members); err != nil {
@@ -149,4 +146,12 @@ func objectFor(part reflect.Type, members map[string]json.RawMessage) []byte {
 		}
 	}
 	return slices.Concat([]byte("{"), bytes.Join(own, []byte(",")), []byte("}"))
+}
+
+func readSaved(saved io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxSavedBytes+1))
+	if len(data) > maxSavedBytes {
+		return nil, errors.New("larger than 256 MiB, the limit for a saved report: save it again with a smaller --top")
+	}
+	return data, err
 }

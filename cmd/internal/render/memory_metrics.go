@@ -42,8 +42,7 @@ func (m *Memory) metrics(out *metrics, r *Report) {
 		}
 	}
 	if used := m.Reconciliation; used != nil {
-		out.gauge("used_memory_bytes", "The servers' used_memory.").set(float64(used.Used))
-		out.gauge("maxmemory_bytes", "The servers' maxmemory; 0 is no limit.").setKnown(used.Limit)
+		out.serverMemory(used.Used, used.Limit)
 	}
 }
 

@@ -26,11 +26,16 @@ type metricSection interface {
 // collector. What is unknown has no sample. Every sample carries the target and
 // the verb, because the collector refuses a series that two files share.
 type metrics struct {
-	text strings.Builder
+	// gauges are in the order of their first mention. Each keeps its samples together, as the format demands.
+	gauges  []*gauge
+	current *gauge
 	// common holds the labels of every sample.
 	common string
-	// name is the current gauge, and pending its head until it has a sample.
-	name, pending string
+}
+
+type gauge struct {
+	name, help string
+	samples    strings.Builder
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
@@ -44,14 +49,16 @@ func labelPairs(labels ...string) string {
 }
 
 func (m *metrics) gauge(name, help string) *metrics {
-	m.name = "redisops_" + name
-	m.pending = fmt.Sprintf("# HELP %s %s\n# TYPE %[1]s gauge\n", m.name, help)
+	i := slices.IndexFunc(m.gauges, func(g *gauge) bool { return g.name == "redisops_"+name })
+	if i < 0 {
+		i, m.gauges = len(m.gauges), append(m.gauges, &gauge{name: "redisops_" + name, help: help})
+	}
+	m.current = m.gauges[i]
 	return m
 }
 
 func (m *metrics) set(value float64, labels ...string) {
-	fmt.Fprintf(&m.text, "%s%s{%s%s} %s\n", m.pending, m.name, m.common, labelPairs(labels...), strconv.FormatFloat(value, 'f', -1, 64))
-	m.pending = ""
+	fmt.Fprintf(&m.current.samples, "%s{%s%s} %s\n", m.current.name, m.common, labelPairs(labels...), strconv.FormatFloat(value, 'f', -1, 64))
 }
 
 func (m *metrics) setKnown(value *int64, labels ...string) {
@@ -70,13 +77,21 @@ func (m *metrics) setTrue(holds bool) {
 
 func writePrometheus(w io.Writer, r *Report, _ Terminal) error {
 	m := &metrics{common: labelPairs("target", shorten(r.title(), longestLabel), "verb", r.Verb)[1:]}
-	m.run(&r.Header)
+	if r.Fleet == nil { // each of its deployments is a run
+		m.run(&r.Header)
+	}
 	for _, s := range r.sections() {
 		if s, ok := s.(metricSection); ok {
 			s.metrics(m, r)
 		}
 	}
-	_, err := io.WriteString(w, m.text.String())
+	var text strings.Builder
+	for _, g := range m.gauges {
+		if g.samples.Len() > 0 {
+			fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s gauge\n%[3]s", g.name, g.help, g.samples.String())
+		}
+	}
+	_, err := io.WriteString(w, text.String())
 	return err
 }
 
@@ -86,11 +101,12 @@ func (m *metrics) run(h *Header) {
 	m.gauge("run_complete", "1 if everything was read and judged; 0 if the run was partial or failed.").setTrue(h.Complete)
 	m.gauge("run_failed", "1 if the run gave no result at all.").setTrue(h.Failed)
 	m.gauge("run_sampled", "1 if totals are extrapolated from a sample.").setTrue(h.Sampled)
-	var oldest *int64
-	for _, shard := range h.Sources {
-		if !shard.Now.IsZero() && (oldest == nil || shard.Now.Unix() < *oldest) {
-			oldest = new(shard.Now.Unix())
-		}
+	if oldest := h.oldestSource(); !oldest.IsZero() {
+		m.gauge("source_timestamp_seconds", "When the oldest dump was saved, or a server was read, in Unix time.").set(float64(oldest.Unix()))
 	}
-	m.gauge("source_timestamp_seconds", "When the oldest dump was saved, or a server was read, in Unix time.").setKnown(oldest)
+}
+
+func (m *metrics) serverMemory(used int64, limit *int64) {
+	m.gauge("used_memory_bytes", "The servers' used_memory.").set(float64(used))
+	m.gauge("maxmemory_bytes", "The servers' maxmemory; 0 is no limit.").setKnown(limit)
 }

@@ -10,6 +10,9 @@ import (
 // RedactedNote explains the aliases. A saved report that has it needs no second redaction.
 const RedactedNote = "Redacted: patterns stand for key names. {word1}, {word2} and so on each stand for one word that may be private."
 
+// HiddenReason stands for the text of an error in a report that is redacted after it was saved.
+const HiddenReason = "the reason may name a key: show the report without --redact to read it"
+
 // Redact replaces every key name by its pattern, and every word that is not known to
 // be harmless by an alias. It comes last: baselines and suppressions need real names.
 func (r *Report) Redact(names *pattern.Redactor) {

@@ -26,6 +26,7 @@ import (
 type Report struct {
 	Header
 	Check       optional[Check, *Check]             `saved:"first_steps,inline"`
+	History     optional[History, *History]         `saved:"history"`
 	Audit       optional[Audit, *Audit]             `saved:"audit"`
 	Traffic     optional[Traffic, *Traffic]         `saved:"window_seconds,inline"`
 	Result      optional[Result, *Result]           `saved:"findings,inline"`
@@ -37,6 +38,7 @@ type Report struct {
 	Catalogue   optional[Catalogue, *Catalogue]     `saved:"rules,inline"`
 	Deletion    optional[Deletion, *Deletion]       `saved:"plan,inline"`
 	Restoration optional[Restoration, *Restoration] `saved:"restore"`
+	Fleet       optional[Fleet, *Fleet]             `saved:"deployments,inline"`
 }
 
 // optional is a plain *S. Its second parameter keeps one that is no section from compiling.

@@ -29,6 +29,9 @@ func writeText(w io.Writer, r *Report, terminal Terminal) error {
 	if r.Traffic != nil && !r.Traffic.View.All {
 		return drawText(w, r.Traffic.screen(r), terminal)
 	}
+	if r.Fleet != nil && !r.Fleet.Detailed {
+		return r.Fleet.writeScreen(w, r, terminal)
+	}
 	if r.Deletion != nil && r.Deletion.Shown != nil {
 		r = r.sincePlan()
 	}

@@ -49,6 +49,12 @@ func Show(q Request, view render.View) (*render.Report, error) {
 	if r.Check != nil {
 		r.Check.Detailed = view.All
 	}
+	if r.Traffic != nil {
+		r.Traffic.View = view
+	}
+	if r.Fleet != nil {
+		r.Fleet.Detailed = view.All
+	}
 	if q.Redact && !isRedactedByAllowList(r) {
 		dropFreeText(r)
 		r.Redact(j.newRedactor())
@@ -95,6 +101,8 @@ func savedSources(r *render.Report) (names []string) {
 	switch {
 	case r.Deletion != nil && r.Deletion.Plan != nil:
 		return []string{r.Deletion.Plan.Server}
+	case r.Fleet != nil:
+		return []string{"fleet"}
 	case r.Restoration != nil:
 		return []string{r.Restoration.Server}
 	}
@@ -125,7 +133,7 @@ func dropFreeText(r *render.Report) {
 			return slices.Contains(shard.Gaps, strings.TrimPrefix(gap, shard.Name+": "))
 		})
 		if !ofSource {
-			r.Gaps[i] = "the reason may name a key: show the report without --redact to read it"
+			r.Gaps[i] = render.HiddenReason
 		}
 	}
 }

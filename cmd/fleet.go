@@ -1,0 +1,117 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"redisops/cmd/internal/history"
+	"redisops/cmd/internal/render"
+	"redisops/cmd/internal/run"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+func newFleetCommand(s *streams) *cobra.Command {
+	v := s.newVerb(&cobra.Command{
+		Use:   "fleet FILE",
+		Short: "Check many deployments, keep their history, and say which will be full",
+		Long: `Run check on each deployment of a fleet file, keep the reports in --dir, and rank the
+deployments, the worst first. The folder also gets index.html, a page for each
+deployment, and fleet.json, fleet.md and fleet.prom.
+
+  [defaults]
+  user = "audit"
+  time_limit = "30m"
+
+  [[deployment]]
+  name = "sessions"
+  source = "rediss://sessions.internal:6380"   # or a dump; a list for shards
+  password_env = "SESSIONS_AUTH"               # or password_file, password_command
+  workload = "store"
+  owner = "web"
+
+An entry takes the flags of check, with _ for -. Paths are relative to the file.
+A deployment that cannot be checked gets the verdict error, and the others go on.
+The run then exits 3, and otherwise 1 if any deployment fails.`,
+		Example: `  redisops fleet fleet.toml --dir reports/ --accept
+  redisops fleet fleet.toml --dir reports/ --quiet
+  redisops fleet fleet.toml --dir reports/ --only sessions`,
+		Args: wantArgs(1, 1, "one fleet file, which lists the deployments"),
+	})
+	options := run.FleetOptions{Save: saveReport}
+	parallel, failOn := countValue(4), rule.High
+	dir := v.flags.String("dir", "reports", "the `folder` for histories, baselines, pages and metrics")
+	v.flags.StringSliceVar(&options.Only, "only", nil, "check only the deployments of these `names`")
+	v.flags.Var(&parallel, "parallel", "how many deployments to check at a time; never two on one host")
+	v.flags.BoolVar(&options.Accept, "accept", false, "save the present findings as the baselines, so that only new ones fail")
+	all := v.flags.Bool("all", false, "show every deployment and table, not only the first screen")
+	v.flags.Var((*severityValue)(&failOn), "fail-on", "a deployment fails from this severity up, whatever the file says")
+	v.addOutput(documentFormats(render.Prometheus)...)
+
+	var inputs []string
+	v.namedInputs = func() []string { return inputs }
+	work := v.runs(func(ctx context.Context, q run.Request, out *outputs) error {
+		r, news, err := run.Fleet(ctx, q, options)
+		if r == nil {
+			return err
+		}
+		r.Fleet.Detailed = *all
+		outcome := out.deliver(r, r.Header, s.quiet && !news && err == nil)
+		return cmp.Or(err, outcome)
+	}).RunE
+	// The folder is claimed before the outputs are opened, since they may lie in it.
+	v.command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if options.Parallel = int(parallel); parallel == 0 {
+			return errors.New("--parallel 0 would check nothing: use 1 or more")
+		}
+		if err := v.refuseEmptyFlags(); err != nil {
+			return err
+		}
+		if options.Members, inputs, err = v.loadFleet(command.Context(), args[0]); err != nil {
+			return err
+		}
+		if err := refuseUnknownNames(options.Only, options.Members); err != nil {
+			return err
+		}
+		if options.Folder, err = history.Open(*dir); err != nil {
+			return err
+		}
+		defer options.Folder.Close()
+		for _, m := range options.Members {
+			inputs = append(inputs, options.Folder.Baseline(m.Name))
+		}
+		return work(command, args)
+	}
+	return v.command
+}
+
+func refuseUnknownNames(only []string, members []run.Member) error {
+	var names []string
+	for _, m := range members {
+		names = append(names, m.Name)
+	}
+	for _, name := range only {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("--only %s: the fleet file has no such deployment; it has %s", name, wording.Some(names, 20))
+		}
+	}
+	return nil
+}
+
+// saveReport puts a whole file in place, or leaves the old one.
+func saveReport(path string, format render.Format, r *render.Report) error {
+	file, err := createOutputFile(path, format.FileMode())
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	if err := format.Write(file, r, render.Terminal{}); err != nil {
+		return err
+	}
+	return file.commit()
+}
