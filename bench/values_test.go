@@ -27,7 +27,7 @@ func BenchmarkSmallExport(b *testing.B) {
 	for _, c := range []struct {
 		ours, theirs string
 		target       float64
-	}{{"jsonl", "json", 3}, {"resp", "aof", 3}} {
+	}{{"jsonl", "json", 3.7}, {"resp", "aof", 3.4}} {
 		us, them := redisops(b, "export", dump, "--format", c.ours).median(b), peer(b, "-c", c.theirs, "-o", os.DevNull, dump).median(b)
 		table.add(c.ours, us.within(64), them.String(), speedup(us.Wall, them.Wall, c.target))
 	}

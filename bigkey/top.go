@@ -5,7 +5,9 @@
 package bigkey
 
 import (
+	"bytes"
 	"math"
+	"slices"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/topn"
@@ -49,8 +51,8 @@ type Top struct {
 	limits keyspace.Limits
 	order  Order
 	ranked *ranking
-	// leastBytes spares most keys the ranking: a smaller one cannot enter it.
-	leastBytes int64
+	// contenders is scratch space for the indexes of a batch's keys.
+	contenders []int
 
 	selected, over, tombstones amount
 	byLengthOnly, unjudged     int64
@@ -73,22 +75,47 @@ func (t *Top) Needs() keyspace.Needs {
 	return keyspace.Needs{Every: keyspace.FieldBytes, Large: keyspace.FieldsOfRow, Limits: t.limits, Top: t.size}
 }
 
-// Cheap implements [keyspace.CheapObserver].
-func (*Top) Cheap() bool { return true }
-
 // Observe implements [keyspace.Observer].
 func (t *Top) Observe(k *keyspace.Key) {
-	if k.Bytes >= t.leastBytes || !k.Known.Has(keyspace.FieldBytes) {
-		if repeated := t.ranked.offer(k); repeated {
-			return
+	if repeated := t.ranked.offer(k); !repeated {
+		t.count(k)
+	}
+}
+
+// ObserveBatch implements [keyspace.CheapObserver]. A dump repeats no key and sizes
+// all, so its keys can be counted first, and only the large enough ones ranked.
+func (t *Top) ObserveBatch(keys []keyspace.Key) {
+	last := t.ranked.keys.Last()
+	if last == nil || t.order != ByBytes || !last.Known.Has(keyspace.FieldBytes) || keys[0].Shard.Kind != keyspace.KindDump {
+		for i := range keys {
+			t.Observe(&keys[i])
 		}
-		if last := t.ranked.keys.Last(); last != nil && t.order == ByBytes && last.Known.Has(keyspace.FieldBytes) {
-			t.leastBytes = last.Bytes
+		return
+	}
+	// Often a large share of the keys tie with the last, at random. Noting them
+	// without a branch spares the processor a wrong guess at each.
+	t.contenders = slices.Grow(t.contenders[:0], len(keys))
+	contenders, found, least := t.contenders[:len(keys)], 0, last.Bytes
+	for i := range keys {
+		k := &keys[i]
+		if t.limits.FarWithin(k) && !keyspace.IsTombstone(k.Name) {
+			t.selected.add(k)
+		} else {
+			t.count(k)
+		}
+		contenders[found] = i
+		found += int(uint64(least-1-k.Bytes) >> 63)
+	}
+	for _, i := range contenders[:found] {
+		if k, last := &keys[i], t.ranked.keys.Last(); k.Bytes > last.Bytes || bytes.Compare(k.Name, last.Name) <= 0 {
+			t.ranked.offer(k)
 		}
 	}
+}
+
+func (t *Top) count(k *keyspace.Key) {
 	t.selected.add(k)
 	switch {
-	case t.limits.FarWithin(k):
 	case t.limits.Within(k):
 	case t.limits.OverSize(k):
 		t.over.add(k)

@@ -2,6 +2,7 @@ package bigkey
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -36,6 +37,27 @@ func TestTopIsTheHeadOfTheSortedKeys(t *testing.T) {
 			if string(row.Name) != string(all[i].Name) {
 				t.Fatalf("row %d is %s, want %s", i, row.Name, all[i].Name)
 			}
+		}
+	})
+}
+
+func TestBatchesGiveWhatSingleKeysGive(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		limits := keyspace.Limits{StringBytes: 5, Elements: 6, CollectionBytes: 7}
+		size, order := rapid.IntRange(0, 5).Draw(t, "size"), rapid.SampledFrom([]Order{ByBytes, ByLength}).Draw(t, "order")
+		single, batched, shard := NewTop(size, order, limits), NewTop(size, order, limits), &keyspace.Shard{Kind: keyspace.KindDump}
+		var keys []keyspace.Key
+		for i, n := range rapid.SliceOfN(rapid.Int64Range(0, 999), 0, 60).Draw(t, "keys") {
+			k := hashKey(shard, strconv.Itoa(int(n/100)), n%10, n/10%10)
+			k.DB = i * 37 % 61
+			keys = append(keys, *k)
+			single.Observe(k)
+		}
+		for batch := range slices.Chunk(keys, 7) {
+			batched.ObserveBatch(batch)
+		}
+		if got, want := batched.Result(1), single.Result(1); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package rdbparse
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 
@@ -37,9 +36,10 @@ type decoder struct {
 	in      *input
 	header  header
 	dialect dialect
-	// key has its name, database, type, expiry, and idle time or frequency after
-	// next, and the rest after measure.
-	key       keyspace.Key
+	// key is a record of the sink, for the caller to commit. It has its name, database,
+	// type, expiry, and idle time or frequency after next, and the rest after measure.
+	key       *keyspace.Key
+	db        int
 	valueType valueType
 	attached  attachments
 	templates templates
@@ -48,6 +48,7 @@ type decoder struct {
 	ended bool
 
 	options  *Options
+	sink     *keyspace.Sink
 	shard    *keyspace.Shard
 	location *location
 	facts    facts
@@ -75,15 +76,15 @@ type attachments struct {
 	exempt, memcachedFlags bool
 }
 
-func newDecoder(in *input, options *Options, shard *keyspace.Shard, location *location) *decoder {
-	return &decoder{in: in, options: options, shard: shard, location: location}
+func newDecoder(in *input, options *Options, sink *keyspace.Sink, location *location) *decoder {
+	return &decoder{in: in, options: options, sink: sink, shard: sink.Shard, location: location}
 }
 
 // next reads up to the value of the next key. It reports false at the end of the
 // dump, whose checksum it has then verified, or after an error, which is in.err.
 func (d *decoder) next() bool {
-	in, key := d.in, &d.key
 	d.beginKey()
+	in, key := d.in, d.key
 	for {
 		first := in.byte()
 		if !in.ok() {
@@ -110,17 +111,17 @@ func (d *decoder) next() bool {
 	}
 }
 
+// beginKey gives the same record, cleared, until that is committed.
 func (d *decoder) beginKey() {
-	key := &d.key
-	key.Known, key.Expires, key.ExpiresAt, key.Idle, key.Frequency = keyspace.FieldType|keyspace.FieldExpiry, false, 0, 0, 0
-	d.attached = attachments{}
+	d.key, d.attached = d.sink.Begin(), attachments{}
+	d.key.Known = keyspace.FieldType | keyspace.FieldExpiry
 }
 
 func (d *decoder) readName() bool {
 	if d.model == nil {
 		d.chooseModel()
 	}
-	d.key.Name = d.in.appendName(d.key.Name[:0])
+	d.key.DB, d.key.Name = d.db, d.in.appendName(d.key.Name)
 	d.facts.count(d.key.Expires)
 	if d.attached.exempt {
 		d.facts.exemptKeys++
@@ -161,47 +162,6 @@ func (d *decoder) readOtherRecord(first byte) {
 			in.fail(&unknownRecordError{first: first, offset: in.offset() - 1, header: d.header})
 		}
 	}
-}
-
-// readRecordOfDialect reports false, and reads nothing, if the dump's dialect has no such record.
-func (d *decoder) readRecordOfDialect(first byte) bool {
-	switch h := d.header; {
-	case d.facts.product == productDragonfly:
-		return d.readDragonflyRecord(first)
-	case first == opTemplate && h.valkey && h.version >= formatValkeyPathHash:
-		start := d.in.offset()
-		d.in.skipCommand()
-		d.facts.laterWriteBytes += d.in.offset() - start
-	case first == opTemplate && !h.valkey && h.version >= formatTemplates:
-		d.templates.read(d.in)
-	case first == opExempt && !h.valkey && h.version >= formatEvictionFlag:
-		d.attached.exempt = true
-	default:
-		return false
-	}
-	return true
-}
-
-// skipCommand passes over a command as a client sends it.
-func (in *input) skipCommand() {
-	for words := in.respLength('*'); words > 0 && in.ok(); words-- {
-		in.skip(in.respLength('$') + int64(len("\r\n")))
-	}
-}
-
-// respLength reads a line such as *3 or $5.
-func (in *input) respLength(kind byte) int64 {
-	in.scratch = in.scratch[:0]
-	for c := in.byte(); c != '\n' && in.ok() && len(in.scratch) <= memmodel.LongestInteger; c = in.byte() {
-		in.scratch = append(in.scratch, c)
-	}
-	digits, found := bytes.CutPrefix(bytes.TrimSuffix(in.scratch, []byte("\r")), []byte{kind})
-	length := memmodel.ElementOf(digits)
-	if !found || !length.IsInteger || uint64(length.Integer) > largestCount {
-		in.damaged("a command that is malformed")
-		return 0
-	}
-	return length.Integer
 }
 
 // skipSlotImport passes over a job's name and its ranges of slots.

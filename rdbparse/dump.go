@@ -108,8 +108,10 @@ func (d *Dump) Name() string {
 func (d *Dump) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	return d.read(ctx, sink, func(records *decoder) {
 		for records.next() && records.measure() {
-			sink.Emit(&records.key)
-			records.emitShortStrings(sink)
+			sink.Commit()
+			if records.valueType == typeString {
+				records.emitShortStrings(sink)
+			}
 		}
 	})
 }
@@ -127,7 +129,7 @@ func (d *Dump) read(ctx context.Context, sink *keyspace.Sink, visit func(*decode
 
 	feed := startFeed(ctx, d.set.chunkBytes, func() (*content, error) { return d.open(&sink.Progress.Done) })
 	defer feed.stop()
-	records := newDecoder(&input{feed: feed}, &d.set.options, shard, &d.location)
+	records := newDecoder(&input{feed: feed}, &d.set.options, sink, &d.location)
 	if !records.readHeader() {
 		return records.in.err
 	}

@@ -140,9 +140,9 @@ func (d *decoder) selectDatabase(db int) {
 		d.endTable()
 	}
 	if f.keys > 0 {
-		f.otherDatabases[d.key.DB] = [2]int64{f.keys, f.expiring}
+		f.otherDatabases[d.db] = [2]int64{f.keys, f.expiring}
 	}
-	d.key.DB, f.keys, f.expiring = db, f.otherDatabases[db][0], f.otherDatabases[db][1]
+	d.db, f.keys, f.expiring = db, f.otherDatabases[db][0], f.otherDatabases[db][1]
 	delete(f.otherDatabases, db)
 }
 

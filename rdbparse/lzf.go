@@ -66,7 +66,7 @@ func unpackLZF(dst, packed []byte, limit int64) (unpacked, rest []byte) {
 			break
 		}
 		from, stop := at-distance, min(at+length, end)
-		if distance >= repeatStride {
+		if distance >= max(length, repeatStride) {
 			for to := at; to < stop; to += repeatStride {
 				*(*[repeatStride]byte)(dst[to:]) = [repeatStride]byte(dst[to-distance:])
 			}

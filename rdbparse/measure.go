@@ -8,10 +8,8 @@ import (
 // measure passes over the value that [decoder.next] stopped at, and completes
 // the key record. It reports false after an error.
 func (d *decoder) measure() bool {
-	key, nameLength := &d.key, int64(len(d.key.Name))
+	key, nameLength := d.key, int64(len(d.key.Name))
 	key.Known |= keyspace.FieldsOfRow
-	key.Module, key.Stream = "", keyspace.StreamState{}
-	key.Compaction = keyspace.Compaction{}
 
 	var size memmodel.Size
 	if d.valueType == typeString {
@@ -30,7 +28,7 @@ func (d *decoder) measure() bool {
 
 // measureString returns the size of the whole key.
 func (d *decoder) measureString() memmodel.Size {
-	key, header := &d.key, d.in.stringHeader()
+	key, header := d.key, d.in.stringHeader()
 	nameLength, value := int64(len(key.Name)), d.in.elementAfter(header)
 	key.Length = value.Length
 	size := d.model.String(nameLength, value, key.Expires)

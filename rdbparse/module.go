@@ -155,7 +155,7 @@ func (d *decoder) measureVectorSet() memmodel.Size {
 // measureOtherType passes over a built-in type that has no model, and sizes it like a module's.
 func (d *decoder) measureOtherType() memmodel.Size {
 	var bytes int64
-	switch in, key := d.in, &d.key; d.valueType {
+	switch in, key := d.in, d.key; d.valueType {
 	case typeBitmap:
 		in.number()
 		key.Module, bytes = "bitmap", in.skipString()
@@ -176,7 +176,11 @@ func (d *decoder) measureOtherType() memmodel.Size {
 	default:
 		key.Module, bytes = in.skipDragonflyValue(d.valueType)
 	}
-	return d.guess(bytes)
+	size := d.guess(bytes)
+	if d.facts.product == "" { // Redis and Valkey have encodings of their own for these
+		size.Encoding, d.key.Known = keyspace.EncodingUnknown, d.key.Known&^keyspace.FieldEncoding
+	}
+	return size
 }
 
 // skipStrings returns the length of their texts.

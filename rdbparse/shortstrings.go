@@ -10,7 +10,7 @@ import (
 // shortRecordBytes is more than a record of a short string can take.
 const shortRecordBytes = 512
 
-// emitShortStrings is a shortcut through next, measure and Emit for the records
+// emitShortStrings is a shortcut through next, measure and Commit for the records
 // that dumps of many millions of keys are made of: a short name with an integer
 // or a short plain string. It has each whole record in view, so it needs no
 // checks between fields, and it stops before the first record of any other kind.
@@ -65,8 +65,9 @@ records:
 		start += at + int(nameLength) + size
 
 		cost := d.model.String(nameLength, value, expires)
-		key := sink.Begin(name)
-		key.DB, key.Type, key.Known = d.key.DB, keyspace.TypeString, known
+		key := sink.Begin()
+		key.Name = append(key.Name, name...)
+		key.DB, key.Type, key.Known = d.db, keyspace.TypeString, known
 		key.Bytes, key.Encoding, key.Length, key.Estimated = cost.Bytes, cost.Encoding, value.Length, d.modelIsGuess
 		key.Expires, key.ExpiresAt, key.Idle, key.Frequency = expires, expiresAt, idle, frequency
 		sink.Commit()

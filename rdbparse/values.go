@@ -44,8 +44,8 @@ func (x extractedDump) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	early.MinBytes, early.Big = 0, nil
 	return x.read(ctx, sink, func(records *decoder) {
 		relay := newRelay(e, records, sink.Filter)
-		for key := &records.key; records.next(); sink.Emit(key) {
-			if early.Keeps(key) && (e.Choose == nil || e.Choose(key)) {
+		for ; records.next(); sink.Commit() {
+			if key := records.key; early.Keeps(key) && (e.Choose == nil || e.Choose(key)) {
 				relay.passValue()
 			} else {
 				records.measure()
@@ -85,7 +85,7 @@ func newRelay(e *Extraction, records *decoder, filter *keyspace.Filter) *relay {
 }
 
 func (r *relay) passValue() {
-	in, key := r.records.in, &r.records.key
+	in, key := r.records.in, r.records.key
 	r.held, r.start, r.pipe = r.held[:0], in.offset(), nil
 	in.startCapture(r)
 	r.records.measure()
@@ -117,7 +117,7 @@ func (r *relay) passValue() {
 }
 
 func (r *relay) prepare(data []byte) {
-	r.key, r.values.layout = r.records.key, r.records.valueType
+	r.key, r.values.layout = *r.records.key, r.records.valueType
 	r.values.in.reset(data)
 	r.values.in.base = r.start
 }

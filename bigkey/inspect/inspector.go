@@ -104,11 +104,11 @@ func (n *Inspector) Element(e *value.Element) error {
 	case keyspace.TypeHash:
 		data = e.Value
 		n.fields.add(e.Name, size)
-		if e.ExpiresAt != 0 {
-			n.expiring++
-		}
 	case keyspace.TypeZSet:
 		n.scores.add(e.Score)
+	}
+	if e.ExpiresAt != 0 {
+		n.expiring++
 	}
 	if longest := int64(max(len(e.Name), len(e.Value))); longest > n.packing.elementBytes && n.packing.noteOversized(longest) {
 		n.packing.culprit = n.locate(e)

@@ -7,21 +7,21 @@ import "sync"
 // goroutine, but never on two at once. It must share no state with other observers.
 type CheapObserver interface {
 	Observer
-	// Cheap may say no, to be treated as any other observer.
-	Cheap() bool
+	// ObserveBatch is called in place of Observe, with some keys of one shard.
+	ObserveBatch(keys []Key)
 }
 
 // cheapObservers are shared by all shards of a walk.
 type cheapObservers struct {
 	turn sync.Mutex
-	all  []Observer
+	all  []CheapObserver
 }
 
 func splitCheap(observers []Observer) (cheap *cheapObservers, others []Observer) {
 	cheap = new(cheapObservers)
 	for _, observer := range observers {
-		if candidate, ok := observer.(CheapObserver); ok && candidate.Cheap() {
-			cheap.all = append(cheap.all, observer)
+		if candidate, ok := observer.(CheapObserver); ok {
+			cheap.all = append(cheap.all, candidate)
 		} else {
 			others = append(others, observer)
 		}
@@ -33,8 +33,6 @@ func (c *cheapObservers) observe(keys []Key) {
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	for _, observer := range c.all {
-		for i := range keys {
-			observer.Observe(&keys[i])
-		}
+		observer.ObserveBatch(keys)
 	}
 }

@@ -26,6 +26,17 @@ func TestAnyOneByteDecidesWhetherTextIsSimple(t *testing.T) {
 	}
 }
 
+func TestEvidentTextIsNoNumberOrDate(t *testing.T) {
+	t.Parallel()
+	parts := []string{"1", "07", "-", ".", " ", "_", "e", "E", "x", "Mar", "märz", "zł", "kč", "TRUE", "fałsz", "pm", "user", "月", "é"}
+	rapid.Check(t, func(t *rapid.T) {
+		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4).Draw(t, "parts"), "")
+		if text := strings.ToLower(name); isEvidentlyText([]byte(name)) && (truthWords[text] || looksLikeNumberOrDate(text)) {
+			t.Fatalf("%q is taken for text", name)
+		}
+	})
+}
+
 func TestInstantsAreWrittenAsPackageTimeDoes(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"sync/atomic"
 )
 
@@ -18,6 +19,8 @@ const (
 	batchesOfLoneShard = 8
 	// A batch that is not handed over stays in the processor's first-level cache.
 	keptBatchKeys = 128
+	// A new record has room for a name of usualNameBytes. A longer one may get memory of its own.
+	usualNameBytes = 512
 )
 
 // Progress counts work for a display on another goroutine to draw. The unit is
@@ -59,41 +62,42 @@ type batch struct {
 	keys  []Key
 	names []byte
 	home  chan<- batch
+	// overfull says that the last name was too long for names.
+	overfull bool
 }
 
 // Emit passes on a copy of k if the filter keeps it, so the caller may reuse k
 // and its name at once. It waits while the observers are behind.
 func (s *Sink) Emit(k *Key) {
-	record := s.Begin(k.Name)
-	name := record.Name
+	record := s.Begin()
+	name := append(record.Name, k.Name...) //nolint:gocritic // the record is overwritten next
 	*record = *k
 	record.Name, record.Shard = name, s.Shard
 	s.Commit()
 }
 
 // Begin and [Sink.Commit] are [Sink.Emit] in two steps, for a source so fast that
-// copying the record would slow it down. Begin returns a record that has only
-// its shard and a copy of name, for the source to fill in.
-func (s *Sink) Begin(name []byte) *Key {
-	end := s.nameBytes + len(name)
-	if s.keys == len(s.batch.keys) || end > len(s.batch.names) {
-		s.grow(end)
+// copying the record would slow it down. Begin returns a record that has only its
+// shard, for the source to fill in. Its Name is empty, and is to be appended to.
+// A record that is not committed is dropped by the next Begin.
+func (s *Sink) Begin() *Key {
+	if s.keys == len(s.batch.keys) || s.nameBytes+usualNameBytes > len(s.batch.names) {
+		s.grow()
 	}
 	k := &s.batch.keys[s.keys]
 	*k = Key{}
-	k.Name, k.Shard = s.batch.names[s.nameBytes:end:end], s.Shard
-	copy(k.Name, name)
+	k.Name, k.Shard = s.batch.names[s.nameBytes:s.nameBytes], s.Shard
 	return k
 }
 
 // grow lets a batch start small, since most shards of a large cluster are. The
 // keys already in it go on pointing at the old names.
-func (s *Sink) grow(nameBytes int) {
+func (s *Sink) grow() {
 	if b := &s.batch; s.keys == len(b.keys) {
 		b.keys = append(b.keys, make([]Key, max(batchKeys/64, 3*len(b.keys)))...)
 	}
-	if b := &s.batch; nameBytes > len(b.names) {
-		b.names = make([]byte, max(nameBytes, min(4*nameBytes, batchNameBytes+batchNameBytes/8)))
+	if b, needed := &s.batch, s.nameBytes+usualNameBytes; needed > len(b.names) {
+		b.names = make([]byte, min(4*needed, batchNameBytes+batchNameBytes/8))
 	}
 }
 
@@ -108,6 +112,7 @@ func (s *Sink) Commit() {
 	if k.Known.Has(FieldBytes) {
 		shard.Bytes += k.Bytes
 	}
+	k.Name = slices.Clip(k.Name)
 	s.keys++
 	s.nameBytes += len(k.Name)
 	if s.keys == s.fullKeys || s.nameBytes >= batchNameBytes {
@@ -139,13 +144,14 @@ func (s *Sink) Flush() {
 		return
 	}
 	s.batch.keys = s.batch.keys[:s.keys]
+	s.batch.overfull = s.nameBytes > len(s.batch.names)
 	s.cheap.observe(s.batch.keys)
 	if s.filled != nil {
 		s.filled <- s.batch
 		s.batch = <-s.free
 	}
 	s.batch.keys, s.keys, s.nameBytes = s.batch.keys[:cap(s.batch.keys)], 0, 0
-	if len(s.batch.names) > 2*batchNameBytes {
+	if s.batch.overfull {
 		s.batch = batch{home: s.free} // one giant name must not pin its memory
 	}
 }

@@ -2,7 +2,6 @@ package keyspace
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -45,14 +44,14 @@ func wordSet(least int, words string) map[string]bool {
 func SpreadsheetChanges(name []byte) bool {
 	// Most names begin with a word and a colon, as no date does.
 	letters := 0
-	for letters < len(name) && name[letters]|0x20-'a' < 26 {
+	for letters < len(name) && isLetter(name[letters]) {
 		letters++
 	}
 	if letters > 0 && letters < len(name) && name[letters] == ':' {
 		return false
 	}
-	// So does a sign that no number or date has, unless the name begins like a quotation or an error value.
-	if len(name) > 0 && name[0] != '\'' && name[0] != '#' && slices.ContainsFunc(name, isTextSign) {
+	// Any other word or sign may show it too, unless the name begins like a quotation or an error value.
+	if len(name) > 0 && name[0] != '\'' && name[0] != '#' && isEvidentlyText(name) {
 		return false
 	}
 	text := string(bytes.ToLower(name))
@@ -63,6 +62,46 @@ func SpreadsheetChanges(name []byte) bool {
 		return true
 	}
 	return looksLikeNumberOrDate(text)
+}
+
+// wordStarts says which pairs of ASCII letters begin a listed word. A word of one letter has 0 for its second.
+var wordStarts = func() (starts [32][32]bool) {
+	for _, words := range []map[string]bool{truthWords, dateWords, unitWords} {
+		for word := range words {
+			if isLetter(word[0]) {
+				starts[word[0]%32][(word + "\x00")[1]%32] = true
+			}
+		}
+	}
+	return starts
+}()
+
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+
+// isEvidentlyText looks for a sign or the start of a word that no number or date
+// has. It is for speed: it allocates nothing, and gives up at the first byte past ASCII.
+func isEvidentlyText(name []byte) bool {
+	for at := 0; at < len(name) && name[at] < utf8.RuneSelf; at++ {
+		if !isLetter(name[at]) {
+			if isTextSign(name[at]) {
+				return true
+			}
+			continue
+		}
+		first, second := name[at], byte(0)
+		if at+1 < len(name) && name[at+1] >= utf8.RuneSelf {
+			return false
+		} else if at+1 < len(name) && isLetter(name[at+1]) {
+			second = name[at+1]
+		}
+		if !wordStarts[first%32][second%32] {
+			return true
+		}
+		for at+1 < len(name) && isLetter(name[at+1]) {
+			at++
+		}
+	}
+	return false
 }
 
 func isTextSign(c byte) bool {

@@ -83,12 +83,12 @@ var slotTexts = sync.OnceValue(func() *[SlotCount][slotTextLength]byte {
 // IsTombstone reports whether name is a [Tombstone]. It rules out nearly every
 // other name by looking at two bytes.
 func IsTombstone(name []byte) bool {
-	return len(name) > tombstoneTail && name[len(name)-tombstoneTail] == '-' && hasTombstoneTail(name)
+	return len(name) > slotTextLength && name[len(name)-slotTextLength-1] == '-' && hasTombstoneTail(name)
 }
 
 // hasTombstoneTail is apart so that [IsTombstone] is small enough to be inlined.
 func hasTombstoneTail(name []byte) bool {
-	if name[len(name)-slotTextLength-1] != '-' {
+	if len(name) <= tombstoneTail || name[len(name)-tombstoneTail] != '-' {
 		return false
 	}
 	_, state := cutTombstone(name)

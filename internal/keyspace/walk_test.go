@@ -1,6 +1,7 @@
 package keyspace_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,11 @@ func TestWalkShowsEveryKeyOnce(t *testing.T) {
 // cheapCounts has no lock, so two shards that called it at once would end the test.
 type cheapCounts struct{ nameCounts }
 
-func (cheapCounts) Cheap() bool { return true }
+func (c cheapCounts) ObserveBatch(keys []keyspace.Key) {
+	for i := range keys {
+		c.Observe(&keys[i])
+	}
+}
 
 func TestACheapObserverSeesWhatOthersSee(t *testing.T) {
 	pass := keyspace.Pass{
@@ -77,6 +82,31 @@ func TestACheapObserverSeesWhatOthersSee(t *testing.T) {
 	if len(other) != 20_000 || !maps.Equal(alone.nameCounts, other) || !maps.Equal(beside.nameCounts, other) {
 		t.Errorf("saw %d keys alone, and %d beside an observer that saw %d", len(alone.nameCounts), len(beside.nameCounts), len(other))
 	}
+}
+
+// sized yields names of the given lengths, each made of one byte.
+type sized []int
+
+func (sized) Name() string { return "sized" }
+
+func (s sized) Scan(_ context.Context, sink *keyspace.Sink) error {
+	for i, length := range s {
+		sink.Emit(&keyspace.Key{Name: bytes.Repeat([]byte{byte(i)}, length)})
+	}
+	return nil
+}
+
+func TestNamesOfAnyLengthArriveWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 30, 511, 513, 3000, 40_000, 300_000}), 0, 40).Draw(t, "lengths")
+		want := nameCounts{}
+		for i, length := range lengths {
+			want[strings.Repeat(string(rune(i)), length)]++
+		}
+		if got, _, err := walk(t.Context(), sized(lengths)); err != nil || !maps.Equal(got, want) {
+			t.Fatalf("%d names of %d, error %v", len(got), len(want), err)
+		}
+	})
 }
 
 func TestFailureIsAGapUnlessNothingWasRead(t *testing.T) {

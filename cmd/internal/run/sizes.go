@@ -36,8 +36,22 @@ func (s *sizeRules) Observe(k *keyspace.Key) {
 	}
 }
 
-// Cheap implements [keyspace.CheapObserver].
-func (s *sizeRules) Cheap() bool { return !s.everyKey }
+// cheapSizeRules are size rules that pass over most keys.
+type cheapSizeRules struct{ *sizeRules }
+
+// ObserveBatch implements [keyspace.CheapObserver].
+func (s cheapSizeRules) ObserveBatch(keys []keyspace.Key) {
+	for i := range keys {
+		s.Observe(&keys[i])
+	}
+}
+
+func (s *sizeRules) observer() keyspace.Observer {
+	if s.everyKey {
+		return s
+	}
+	return cheapSizeRules{s}
+}
 
 // walkWithSizeRules adds the rules on sizes to a walk, if they can fail the run.
 func (j *job) walkWithSizeRules(observers ...keyspace.Observer) (*keyspace.Summary, error) {
@@ -45,7 +59,7 @@ func (j *job) walkWithSizeRules(observers ...keyspace.Observer) (*keyspace.Summa
 		return j.walk(observers...)
 	}
 	rules := j.newSizeRules()
-	summary, err := j.walk(append(observers, rules)...)
+	summary, err := j.walk(append(observers, rules.observer())...)
 	if err == nil {
 		j.addBriefFindings(rules.linter.Result(summary))
 	}
