@@ -33,6 +33,8 @@ type incident struct {
 	says, never []string
 	// memoryLeads is what the first lines of `memory` must say.
 	memoryLeads []string
+	// section is the heading in docs/on-call.md whose sample shows this incident.
+	section string
 	// mends says that the cause's command, run as printed, ends the finding.
 	mends bool
 }
@@ -47,7 +49,8 @@ const bullQueue = `
 func keyIncidents() []incident {
 	noHandWork := []string{"redisops expire", "redisops trim"}
 	return []incident{{
-		name: "sessions without a TTL", policy: "volatile-lru", db: 3,
+		section: "Keys that never expire",
+		name:    "sessions without a TTL", policy: "volatile-lru", db: 3,
 		load: `for i = 1, 6000 do redis.call('SET', 'web:session:' .. i, pad) end
 			for i = 1, 1200 do redis.call('SET', 'web:page:' .. i, 1, 'EX', 3600) redis.call('SET', 'tmp_' .. i, 1) end`,
 		rule: "cache-without-ttl", says: []string{"web:session:{int}", "6,000 session keys (", "no TTL", "--db 3 --ttl 24h"}, mends: false,
@@ -57,17 +60,20 @@ func keyIncidents() []incident {
 		load: `for i = 1, 6000 do redis.call('SET', 'ads:click:' .. i, pad) end redis.call('SET', 'ads:click:0', 1, 'EX', 200000)`,
 		rule: "pattern-without-ttl", says: []string{"ads:click:{int}", "Only if these keys can be rebuilt", "--ttl 3d"}, mends: false,
 	}, {
-		name: "keys that all expire", policy: "allkeys-lru",
+		section: "Nothing is wrong but the size",
+		name:    "keys that all expire", policy: "allkeys-lru",
 		load: `for i = 1, 6000 do redis.call('SET', 'web:page:' .. i, pad, 'EX', 10000 + i) end`,
 		rule: "memory-near-limit", says: []string{"web:page:{int}", "stay until their TTLs end"}, never: noHandWork,
 	}, {
-		name: "a framework's indexes", policy: "noeviction",
+		section: "A framework's indexes",
+		name:    "a framework's indexes", policy: "noeviction",
 		load: `local index = 'spring:session:index:org.springframework.session.FindByIndexNameSessionRepository.PRINCIPAL_NAME_INDEX_NAME:'
 			for i = 1, 1500 do for n = 1, 40 do redis.call('SADD', index .. 'user' .. i, pad:sub(1, 80) .. n) end end
 			for i = 1, 100 do redis.call('SET', 'spring:session:sessions:expires:' .. i, '', 'EX', 1800) end`,
 		rule: "index-outlives-entries", says: []string{"1,500 indexes of Spring Session", "notify-keyspace-events"}, never: noHandWork,
 	}, {
-		name: "finished jobs", policy: "noeviction", load: `local prefix, finished = 'bull:mail:', 5800` + bullQueue,
+		section: "Finished jobs",
+		name:    "finished jobs", policy: "noeviction", load: `local prefix, finished = 'bull:mail:', 5800` + bullQueue,
 		rule: "finished-jobs-kept", says: []string{"bull:mail:{int}", "BullMQ keeps 5,800 finished jobs", "queue.clean(", "removeOnComplete"},
 		never: append(noHandWork, "waiting-jobs-large"),
 	}, {
@@ -77,7 +83,8 @@ func keyIncidents() []incident {
 		name: "a backlog of job records", policy: "noeviction", load: `local prefix, finished = 'bull:mail:', 200` + bullQueue,
 		rule: "waiting-jobs-large", says: []string{"5,800 waiting jobs", "workers"}, never: append(noHandWork, "finished-jobs-kept"),
 	}, {
-		name: "a backlog in one list", policy: "noeviction",
+		section: "A backlog",
+		name:    "a backlog in one list", policy: "noeviction",
 		load: `for i = 1, 12000 do redis.call('LPUSH', 'queue:mail', pad:sub(1, 500)) end`,
 		rule: "queue-backlog", says: []string{"queue:mail", "Sidekiq", "12,000 jobs", "workers"}, never: noHandWork,
 	}, {
@@ -85,7 +92,8 @@ func keyIncidents() []incident {
 		load: `for i = 1, 100000 do redis.call('XADD', 'shop:events', '*', 'order', pad:sub(1, 50)) end`,
 		rule: "stream-untrimmed", says: []string{"shop:events", "100,000 entries", "shop:events --db 2 --keep 10000"}, mends: false,
 	}, {
-		name: "a stream that a group holds back", policy: "noeviction",
+		section: "A stream",
+		name:    "a stream that a group holds back", policy: "noeviction",
 		load: `for i = 1, 6000 do redis.call('XADD', 'shop:events', i .. '-0', 'order', pad) end
 			redis.call('XGROUP', 'CREATE', 'shop:events', 'audit', '$') redis.call('XGROUP', 'CREATE', 'shop:events', 'billing', '0')
 			redis.call('XREADGROUP', 'GROUP', 'billing', 'gone', 'COUNT', 10, 'STREAMS', 'shop:events', '>')`,
@@ -103,7 +111,8 @@ func bufferIncidents() []incident {
 	}
 	overwrite := func(int) []any { return []any{"SET", "shop:item:1", value} }
 	return []incident{{
-		name: "a forgotten monitor", policy: "noeviction", load: someKeys,
+		section: "A client that does not read",
+		name:    "a forgotten monitor", policy: "noeviction", load: someKeys,
 		strike: func(t *testing.T, server *redistest.Server) {
 			stopReading(t, server, "CLIENT SETNAME debug-laptop", "MONITOR")
 			until(server, overwrite)
@@ -140,7 +149,8 @@ func bufferIncidents() []incident {
 		},
 		rule: "memory-near-limit", says: []string{"the subscriber at 127.0.0.1:", "CLIENT KILL ID "}, mends: true,
 	}, {
-		name: "a replica that does not read", policy: "noeviction", load: someKeys,
+		section: "A replica that does not read",
+		name:    "a replica that does not read", policy: "noeviction", load: someKeys,
 		strike: func(t *testing.T, server *redistest.Server) {
 			server.StartReplica().Signal(syscall.SIGSTOP)
 			until(server, overwrite)
@@ -149,7 +159,8 @@ func bufferIncidents() []incident {
 		rule: "replica-buffers-large", says: []string{"Furthest behind is the replica at", "Only if it is stuck", "CLIENT KILL ID "}, mends: true,
 		memoryLeads: []string{"is replication buffers, not keys", "replica"},
 	}, {
-		name: "a new script for every call", policy: "noeviction", load: someKeys,
+		section: "Scripts",
+		name:    "a new script for every call", policy: "noeviction", load: someKeys,
 		strike: func(_ *testing.T, server *redistest.Server) {
 			until(server, func(i int) []any { return []any{"SCRIPT", "LOAD", fmt.Sprintf("return '%d%s'", i, value)} })
 		},
@@ -219,6 +230,17 @@ func follow(t *testing.T, server *redistest.Server, step *render.Step) {
 	}
 }
 
+func onCallSample(t *testing.T, section string) string {
+	t.Helper()
+	page := manualPages(t)[filepath.Join(redistest.ProjectRoot(), "docs", "on-call.md")]
+	_, rest, found := strings.Cut(page, "## "+section+"\n\n```text\n")
+	if !found {
+		t.Fatalf("docs/on-call.md has no sample under %q", section)
+	}
+	sample, _, _ := strings.Cut(rest, "```")
+	return sample
+}
+
 func (in *incident) stage(t *testing.T, build redistest.Build) {
 	server := build.Start(t, "--repl-diskless-sync-delay", "0", "--repl-backlog-size", "1mb")
 	server.Do("EVAL", fmt.Sprintf("redis.replicate_commands() redis.call('SELECT', %d) local pad = ARGV[1]\n%s", in.db, in.load), 0, strings.Repeat("x", 1000))
@@ -241,6 +263,9 @@ func (in *incident) stage(t *testing.T, build redistest.Build) {
 	wantParts(t, headline, "% full (maxmemory ", "The cause, with ", strings.TrimSuffix(cause.Message, "."), cause.Pattern[:min(len(cause.Pattern), 70)], cause.Key)
 	first, _, _ := strings.Cut(before.screen, "\n2. ")
 	wantParts(t, first, in.says...)
+	if in.section != "" {
+		wantSample(t, "redisops check", strings.ReplaceAll(onCallSample(t, in.section), "localhost:6379", server.Addr), first, true)
+	}
 	for _, text := range in.never {
 		if strings.Contains(strings.Split(before.json, `"passed"`)[0], text) {
 			t.Errorf("the report says %q:\n%s", text, before.screen)
