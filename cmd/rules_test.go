@@ -25,7 +25,7 @@ func ruleReference() string {
 	return `<!-- Generated from the rules by "go generate ./cmd". Do not edit. -->
 # Rules
 
-The rules of [lint](lint.md), [audit](audit.md) and top; ` + "`redisops rules ID`" + ` prints the same text. The severity
+The rules of [lint](lint.md), [audit](audit.md) and [top](slow.md); ` + "`redisops rules ID`" + ` prints the same text. The severity
 given here is the usual one: a finding may be graded up or down, and a [policy](policy.md) can change or suppress it.
 
 | Group | Rule | Severity | Title |

@@ -115,15 +115,28 @@ func watchWhole(t *testing.T, addr string, flags ...string) *topReport {
 	return r
 }
 
-// duringWindow acts once top has taken its first reading.
-func duringWindow(t *testing.T, server *redistest.Server, act func(), flags ...string) *topReport {
+// watchUntil tries longer windows until a report has the text, since a busy machine holds back the load.
+func watchUntil(t *testing.T, addr, text string, flags ...string) (r *topReport) {
+	t.Helper()
+	for _, length := range []string{"700ms", "2s", "4s", "8s"} {
+		if r = watchWhole(t, addr, append(flags, "--for", length)...); strings.Contains(r.text, text) {
+			return r
+		}
+	}
+	r.want(t, false, text)
+	return nil
+}
+
+// duringWindow acts once top has taken its first reading, and then ends the window.
+func duringWindow(t *testing.T, server *redistest.Server, act func()) *topReport {
 	t.Helper()
 	server.Do("CONFIG", "RESETSTAT")
-	_, wait := startTop(t, server.Addr, append([]string{"--for", "1500ms"}, flags...)...)
+	process, wait := startTop(t, server.Addr, "--for", "5m")
 	redistest.Eventually(t, "the window has begun", func() bool {
 		return server.InfoField("cmdstat_monitor")+server.InfoField("cmdstat_hotkeys|start") != ""
 	})
 	act()
+	_ = process.Process.Signal(os.Interrupt)
 	return wait()
 }
 

@@ -110,7 +110,7 @@ func (a *analysis) nodeRows() []Node {
 			BytesIn: n.rate("total_net_input_bytes", 0), BytesOut: n.rate("total_net_output_bytes", n.Own.BytesOut),
 			Evictions: n.rate("evicted_keys", 0), Expiries: n.rate("expired_keys", 0),
 			Connections: n.rate("total_connections_received", n.Own.Connections), Errors: n.rate("total_error_replies", n.Own.Errors),
-			Route: n.Keys.Route, RouteCovered: n.Keys.Covered,
+			Route: n.Keys.Route, RouteCovered: n.Keys.Covered, RouteCalls: len(n.Keys.Sample),
 		}
 		if n.has(activity.Counters) {
 			rows[i].Ops, rows[i].Load = &n.ops, &n.load

@@ -62,6 +62,8 @@ type Node struct {
 	// Route is how hot keys were found, and RouteCovered the part of the commands, time or keys that it saw.
 	Route        activity.Route `json:"hot_keys_route,omitempty"`
 	RouteCovered float64        `json:"hot_keys_covered,omitempty"`
+	// RouteCalls is the size of the sample from MONITOR.
+	RouteCalls int `json:"hot_keys_sampled_calls,omitempty"`
 	// RouteNote says why no safer route was taken.
 	RouteNote string `json:"hot_keys_note,omitempty"`
 }

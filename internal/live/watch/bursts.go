@@ -117,7 +117,7 @@ func (f *flow) duty() float64 {
 	if !f.known {
 		return leastDuty
 	}
-	return min(max(allowedCost/(f.commands*costPerCommand+f.bytes*costPerByte), leastDuty), mostDuty)
+	return min(max(allowedCost/(f.latestCommands*costPerCommand+f.latestBytes*costPerByte), leastDuty), mostDuty)
 }
 
 // safeLength is the longest burst that takes a quarter of the server's room at most, if

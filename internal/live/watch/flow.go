@@ -12,6 +12,8 @@ type flow struct {
 	known bool
 	// commands and bytes are rates a second.
 	commands, bytes float64
+	// latestCommands and latestBytes are those since the reading before.
+	latestCommands, latestBytes float64
 	// largestRequest is in bytes.
 	largestRequest int64
 	room           conn.Room
@@ -44,7 +46,8 @@ func (f *flow) observe(info serverinfo.Info, now time.Time) {
 			after, _ := info.Float(field)
 			return (after - before) / max(now.Sub(f.lastAt), probeTime).Seconds()
 		}
-		f.commands, f.bytes = max(f.commands, rate("total_commands_processed")), max(f.bytes, rate("total_net_input_bytes"))
+		f.latestCommands, f.latestBytes = rate("total_commands_processed"), rate("total_net_input_bytes")
+		f.commands, f.bytes = max(f.commands, f.latestCommands), max(f.bytes, f.latestBytes)
 		f.evicting = rate("evicted_keys") > 0
 	}
 	f.last, f.lastAt = info, now

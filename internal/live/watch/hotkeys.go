@@ -67,7 +67,7 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		return nil
 	}
 	seconds := int64(w.Length.Seconds()) + spareSeconds
-	ratio := max(1, int64(w.flow.commands/trackedPerSecond))
+	ratio := max(1, int64(w.flow.latestCommands/trackedPerSecond))
 	if !w.flow.known {
 		ratio = 20
 	}

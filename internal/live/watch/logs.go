@@ -80,8 +80,10 @@ func (w *watcher) readLog(kind activity.LogKind, most int64, earlier bool) {
 		entry.Kind, entry.Earlier = kind, earlier
 		// The commands of a script have no address, and their time is in the script's entry.
 		inScript := entry.Addr == "" || entry.Addr == "?:0"
+		// Our first connections greet the server before they have a name.
+		greeting := entry.Command == "hello" || entry.Command == "info" && textAt(itemAt(raw, 3), 1) == "server"
 		switch {
-		case inScript || w.ownAddrs[entry.Addr] || entry.Command == "exec":
+		case inScript || greeting || w.ownAddrs[entry.Addr] || entry.Command == "exec":
 		case len(w.node.Log) < mostEntries:
 			w.node.Log = append(w.node.Log, entry)
 		default:
