@@ -41,7 +41,7 @@ left out, and the report says so.`,
 	v.flags.DurationVar(&options.Length, "for", 10*time.Second, "how long to watch")
 	follow := v.flags.Bool("follow", false, "repeat until stopped: redraw a terminal, or write one JSON line for each window")
 	v.flags.BoolVar(&options.Monitor, "monitor", false, "find hot keys with MONITOR, even where that could make the server evict keys")
-	top := countValue(5)
+	top := countValue(render.UsualTrafficRows)
 	v.flags.Var(&top, "top", "how many rows each table shows; JSON holds more")
 	v.flags.BoolVar(&options.View.All, "all", false, "show every row and column, and each finding in full")
 	v.flags.StringArrayVar(&v.request.Selection.Declared, "declare", nil,

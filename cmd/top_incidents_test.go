@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -260,4 +261,19 @@ func TestTopSaysThatAScriptBlocksTheServer(t *testing.T) {
 		}
 		redistest.Eventually(t, "the advice has worked", func() bool { return ping() == nil })
 	})
+}
+
+func TestCheckPointsToTopOnABusyServer(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Do("DEBUG", "POPULATE", 20_000)
+	pointsToTop := func() bool {
+		out, _ := exec.Command("redisops", "check", server.Addr, "--max-load", "100").Output()
+		return strings.Contains(string(out), "redisops top "+server.Addr)
+	}
+	if pointsToTop() {
+		t.Error("its own scan counts as load")
+	}
+	keepSending(t, server.Addr, "web", 0, times(2000, func(int) []any { return []any{"GET", "key:1"} })...)
+	redistest.Eventually(t, "check points to top", pointsToTop)
 }

@@ -8,8 +8,9 @@ import (
 
 // Glance is what other clients had a server do during a scan.
 type Glance struct {
-	// Ops is a rate a second, and Share the part of the main thread in their commands.
-	Ops, Share float64
+	Ops float64 `json:"ops_per_second"`
+	// Share is the part of the main thread in their commands.
+	Share float64 `json:"share"`
 }
 
 // GlanceAt compares INFO all from before and after a scan, which cost as given. It is zero if they do not tell.

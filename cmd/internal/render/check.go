@@ -19,6 +19,8 @@ import (
 type Check struct {
 	// FirstSteps are the few things to do first, the most urgent first.
 	FirstSteps []Step `json:"first_steps"`
+	// Busy is nil unless a server had much other work during the scan.
+	Busy *BusyNode `json:"busy,omitempty"`
 	// Detailed puts the other sections on the terminal too.
 	Detailed bool `json:"-"`
 }
@@ -132,7 +134,7 @@ func (c *Check) blocks(r *Report) []block {
 	if len(c.FirstSteps) > 0 {
 		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))
 	}
-	return blocks
+	return append(blocks, c.Busy.blocks()...)
 }
 
 // writeScreen shows as many of the first steps as fit a small terminal.
@@ -158,7 +160,7 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	if hidden := len(blocks) - mostCaveats; hidden > 1 {
 		blocks = append(blocks[:mostCaveats], paragraph{"And " + wording.Plural(int64(hidden), "more caveat") + ".", toneWarning})
 	}
-	blocks = append(blocks, (&Check{FirstSteps: r.Check.FirstSteps[:shownSteps]}).blocks(r)...)
+	blocks = append(blocks, (&Check{FirstSteps: r.Check.FirstSteps[:shownSteps], Busy: r.Check.Busy}).blocks(r)...)
 	var notes footnotes
 	if r.Result != nil && len(r.Result.Skipped) > 0 {
 		notes = append(notes, "Not checked: "+r.commonestSkipReason())

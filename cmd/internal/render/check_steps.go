@@ -149,7 +149,7 @@ func (p *textPage) steps(list steps) {
 }
 
 func (c *Check) cards(p *htmlPage, _ *Report) []card {
-	if len(c.FirstSteps) == 0 {
+	if len(c.FirstSteps) == 0 && c.Busy == nil {
 		return nil
 	}
 	return []card{{atTop, "Do first", "Do first", func() {
@@ -158,6 +158,7 @@ func (c *Check) cards(p *htmlPage, _ *Report) []card {
 			p.step(&s)
 		}
 		p.add("</ol>")
+		p.draw(c.Busy.blocks()...)
 	}}}
 }
 

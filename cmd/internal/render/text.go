@@ -26,7 +26,7 @@ func writeText(w io.Writer, r *Report, terminal Terminal) error {
 	if r.Check != nil && !r.Check.Detailed {
 		return writeScreen(w, r, terminal)
 	}
-	if r.Traffic != nil && !r.Traffic.View.All {
+	if r.Traffic != nil && r.Result != nil && !r.Traffic.View.All {
 		return drawText(w, r.Traffic.screen(r), terminal)
 	}
 	if r.Fleet != nil && !r.Fleet.Detailed {

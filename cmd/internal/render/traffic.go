@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ type Traffic struct {
 	View View `json:"-"`
 }
 
+// UsualTrafficRows is how many rows of a table the first screen shows.
+const UsualTrafficRows = 5
+
 // MarshalJSON adds the sentence, which is made after any redaction.
 func (t *Traffic) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
@@ -36,7 +40,7 @@ func (t *Traffic) summary() string {
 	for _, n := range t.Nodes {
 		if n.Blocked {
 			return "A script blocks " + n.Name + ", which answers BUSY to its clients."
-		} else if n.Ops != nil {
+		} else if n.Ops != nil && n.Load != nil {
 			ops, load = ops+*n.Ops, max(load, *n.Load)
 		}
 	}
@@ -71,26 +75,26 @@ func commandText(command string) string {
 
 // blocks are for documents and --all. The findings follow in their own section.
 func (t *Traffic) blocks(*Report) []block {
-	rows := t.View.Top
-	if t.View.All || rows == 0 {
-		rows = 100
+	rows := max(t.View.Top, UsualPatterns)
+	if t.View.All {
+		rows = math.MaxInt32
 	}
-	return slices.Concat([]block{paragraph{t.summary(), toneStrong}}, t.tables(max(rows, UsualPatterns)), t.closing(true))
+	return slices.Concat([]block{paragraph{t.summary(), toneStrong}}, t.tables(rows), t.closing(true))
 }
 
 // screen has each finding in brief, above the tables.
 func (t *Traffic) screen(r *Report) []block {
 	blocks := append(r.caveatBlocks(), paragraph{t.summary(), toneStrong})
-	groups := r.Result.ranked()
-	for _, group := range groups[:min(len(groups), t.View.Top)] {
+	groups, most := r.Result.ranked(), cmp.Or(t.View.Top, UsualTrafficRows)
+	for _, group := range head(groups, most) {
 		blocks = append(blocks, briefFinding(group, len(t.Nodes) > 1))
 	}
-	if hidden := len(groups) - t.View.Top; hidden > 0 {
+	if hidden := len(groups) - most; hidden > 0 {
 		blocks = append(blocks, footnotes{"And " + wording.Plural(int64(hidden), "more finding") + "; --all shows them."})
 	} else if len(groups) == 0 {
 		blocks = append(blocks, summarise(&r.Result.Result, r.Complete && len(r.Result.Skipped) == 0))
 	}
-	return slices.Concat(blocks, t.tables(t.View.Top), t.closing(false), r.provenanceBlocks())
+	return slices.Concat(blocks, t.tables(most), t.closing(false), r.provenanceBlocks())
 }
 
 func briefFinding(group []*rule.Finding, withNodes bool) item {
@@ -240,4 +244,21 @@ func (t *Traffic) redact(names *pattern.Redactor) {
 		c := &t.Clients[i]
 		c.Client, c.Name, c.Host = names.Alias(c.Client), "", ""
 	}
+}
+
+// BusyNode is a server that other clients kept busy during a check.
+type BusyNode struct {
+	Node string `json:"node"`
+	traffic.Glance
+	Command string `json:"command"`
+}
+
+// blocks has none for nil.
+func (b *BusyNode) blocks() []block {
+	if b == nil {
+		return nil
+	}
+	purpose := fmt.Sprintf("%s is busy: %s operations a second take %s of its main thread. To see what they are",
+		b.Node, rateCell(&b.Ops).text, wording.Percent(b.Share))
+	return []block{command{purpose, b.Command}}
 }

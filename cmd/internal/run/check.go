@@ -47,6 +47,7 @@ func Check(ctx context.Context, q Request, options CheckOptions) (*render.Report
 			r.Growth = &render.Growth{Growth: *bigkey.Compare(j.baseline.Reading(), r.Reading())}
 		}
 		r.Check = &render.Check{Detailed: options.Detailed}
+		r.Check.Busy = a.busiestNode()
 		j.addFindings(a.judge())
 		j.addFindings(lint)
 		return nil

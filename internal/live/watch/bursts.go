@@ -136,11 +136,13 @@ func (b *bursts) safeLength(anyRoom bool) time.Duration {
 	return time.Duration(max(seconds, 0)*float64(time.Second)) - overrun
 }
 
+var noConnection = activity.Reason{Text: "the server took no second connection, which MONITOR needs", Refused: true}
+
 func (b *bursts) run(length time.Duration) {
 	length = length.Truncate(time.Millisecond) // never 0, which would wait for ever
 	stream, err := b.deployment.DialStream(b.ctx, b.conn.Node, ownName)
 	if err != nil {
-		b.hindrance = activity.Reason{Text: "the server took no second connection, for MONITOR", Refused: true}
+		b.hindrance, b.final = noConnection, true
 		return
 	}
 	defer stream.Close()
@@ -156,6 +158,9 @@ func (b *bursts) run(length time.Duration) {
 		err = b.read(stream, &lines, commands)
 	}
 	if b.final {
+		return
+	} else if lines.bytes == 0 { // as at maxclients
+		b.hindrance, b.final = noConnection, true
 		return
 	}
 	b.count++

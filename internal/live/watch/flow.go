@@ -44,7 +44,7 @@ func (f *flow) observe(info serverinfo.Info, now time.Time) {
 		rate := func(field string) float64 {
 			before, _ := f.last.Float(field)
 			after, _ := info.Float(field)
-			return (after - before) / max(now.Sub(f.lastAt), probeTime).Seconds()
+			return (after - before) / max(now.Sub(f.lastAt), probeTime/5).Seconds()
 		}
 		f.latestCommands, f.latestBytes = rate("total_commands_processed"), rate("total_net_input_bytes")
 		f.commands, f.bytes = max(f.commands, f.latestCommands), max(f.bytes, f.latestBytes)

@@ -30,6 +30,9 @@ const (
 type hotkeysSession struct {
 	startedAt int64
 	length    time.Duration
+	// freeAtStart is the server's room before the session took its part.
+	freeAtStart int64
+	finished    bool
 }
 
 func (w *watcher) pass(reason activity.Reason) {
@@ -75,7 +78,21 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		return nil
 	}
 	session, _ := w.askHotkeys("GET")
-	return &hotkeysSession{session.Number("collection-start-time-unix-ms"), time.Duration(seconds) * time.Second}
+	return &hotkeysSession{
+		startedAt: session.Number("collection-start-time-unix-ms"), length: time.Duration(seconds) * time.Second, freeAtStart: w.flow.free(),
+	}
+}
+
+// guardHotkeys ends the session early on a server that fills up, and says when to look again.
+func (w *watcher) guardHotkeys(ours *hotkeysSession) time.Duration {
+	if ours.finished || w.flow.room.Limit == 0 {
+		return logInterval
+	}
+	if w.readFlow(); w.flow.free() < ours.freeAtStart/4 {
+		w.pass(activity.Reason{Text: "it was ended early, since the server was filling up"})
+		w.finishHotkeys(ours)
+	}
+	return usualPeriod
 }
 
 // trackedKeys is how many keys a session may list within half of the server's room.
@@ -93,6 +110,10 @@ func (f *flow) trackedKeys() int64 {
 
 // finishHotkeys reads our session and frees its memory. It leaves any other alone.
 func (w *watcher) finishHotkeys(ours *hotkeysSession) {
+	if ours.finished {
+		return
+	}
+	ours.finished = true
 	session, answered := w.askHotkeys("GET")
 	if answered && session.Number("collection-start-time-unix-ms") != ours.startedAt {
 		answered = false

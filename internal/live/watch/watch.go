@@ -143,7 +143,7 @@ func (w *watcher) followKeys(window context.Context) (finish func()) {
 	_ = conn.Sleep(window, probeTime) // an early end shows below
 	w.readFlow()
 	if session := w.startHotkeys(); session != nil {
-		w.repeat(window, func() time.Duration { return logInterval })
+		w.repeat(window, func() time.Duration { return w.guardHotkeys(session) })
 		return func() { w.finishHotkeys(session) }
 	}
 	b := w.newBursts()
