@@ -19,10 +19,6 @@ import (
 
 const bigHash = `for i = 1, 20000 do redis.call("HSET", KEYS[1], i, i) end`
 
-// busyScript runs for ARGV[1] milliseconds.
-const busyScript = `local function now() local t = redis.call("TIME") return t[1] * 1000 + t[2] / 1000 end
-	local stop = now() + ARGV[1] while now() < stop do for i = 1, 20000 do end end`
-
 func TestTopRanksAKeyWithTwoPercentFirst(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
@@ -166,8 +162,9 @@ var incidents = map[string]func(t *testing.T, server *redistest.Server){
 		r.want(t, slices.ContainsFunc(r.Clients, func(c traffic.Client) bool { return c.New >= 400 }), "their host")
 	},
 	"a long script": func(t *testing.T, server *redistest.Server) {
-		sha := server.Do("SCRIPT", "LOAD", busyScript).Val()
-		r := duringWindow(t, server, func() { server.Do("EVALSHA", sha, 1, "shop:stock:7", 120) })
+		server.Do("CONFIG", "SET", "lua-time-limit", 60_000)
+		sha := server.Do("SCRIPT", "LOAD", "for i = 1, 6e7 do end").Val()
+		r := duringWindow(t, server, func() { server.Do("EVALSHA", sha, 1, "shop:stock:7") })
 		r.finding(t, "long-script", "EVALSHA")
 		r.want(t, r.Slow[0].Script == sha && r.Slow[0].Pattern == "shop:stock:{int}" && r.Slow[0].Calls == 1, "the script by its SHA1")
 	},

@@ -7,6 +7,7 @@ import (
 
 	"redisops/internal/activity"
 	"redisops/internal/keyspace"
+	"redisops/internal/serverinfo"
 )
 
 // clientGroups sums connections by name and host.
@@ -17,9 +18,9 @@ type clientGroup struct {
 	commands tally
 }
 
-func (groups clientGroups) of(name, addr, kind string) *clientGroup {
+func (groups clientGroups) of(name, addr string, kind serverinfo.ClientKind) *clientGroup {
 	host := hostOf(addr)
-	id := [3]string{name, host, kind}
+	id := [3]string{name, host, string(kind)}
 	if groups[id] == nil {
 		groups[id] = &clientGroup{Client{Client: clientLabel(name, host), Host: keyspace.Spell([]byte(host)), Kind: kind}, tally{}}
 		if name != "" {
@@ -29,16 +30,6 @@ func (groups clientGroups) of(name, addr, kind string) *clientGroup {
 	return groups[id]
 }
 
-func kindOf(c *activity.Client) string {
-	switch {
-	case c.Monitor:
-		return "monitor"
-	case c.Replica:
-		return "replica"
-	}
-	return ""
-}
-
 func addTo(sum **float64, amount float64) {
 	*sum = cmp.Or(*sum, new(float64))
 	**sum += amount
@@ -46,22 +37,22 @@ func addTo(sum **float64, amount float64) {
 
 func (groups clientGroups) add(n *node) {
 	counted, span := false, max(n.ClientSpan.Seconds(), 1e-3)
-	for i, c := range n.Clients {
-		if c.Primary {
+	for _, c := range n.Clients {
+		if c.Kind == serverinfo.ClientPrimary {
 			continue
 		}
-		g := groups.of(c.Name, c.Addr, kindOf(&n.Clients[i]))
-		g.Connections, g.Memory, g.Queued = g.Connections+1, g.Memory+c.Memory, g.Queued+c.Queued
+		g := groups.of(c.Name, c.Address, c.Kind)
+		g.Connections, g.Memory, g.Queued = g.Connections+1, g.Memory+c.Bytes, g.Queued+c.Queued()
 		if c.New {
 			g.New++
 		}
-		if c.Counted {
+		if c.Use.Counted {
 			counted = true
-			addTo(&g.Ops, float64(c.Commands)/span)
-			addTo(&g.BytesOut, float64(c.BytesOut)/span)
+			addTo(&g.Ops, float64(c.Use.Commands)/span)
+			addTo(&g.BytesOut, float64(c.Use.BytesOut)/span)
 		}
-		if c.Active && c.Command != "NULL" && (c.Commands > 0 || !c.Counted) {
-			g.commands[c.Command] += float64(max(1, c.Commands))
+		if c.Active {
+			g.commands[c.Use.Command] += float64(max(1, c.Use.Commands))
 		}
 	}
 	if counted || !n.has(activity.Counters) {
@@ -74,7 +65,7 @@ func (groups clientGroups) add(n *node) {
 	}
 	for _, call := range n.Keys.Sample {
 		if w := n.work[call.Command]; w != nil && call.Addr != "" {
-			g, rate := groups.of(n.names[call.Addr], call.Addr, ""), float64(w.calls)/n.seconds/sampled[call.Command]
+			g, rate := groups.of(n.names[call.Addr], call.Addr, serverinfo.ClientOrdinary), float64(w.calls)/n.seconds/sampled[call.Command]
 			addTo(&g.Ops, rate)
 			g.Estimated = true
 			g.commands[call.Command] += rate

@@ -259,8 +259,8 @@ func (a *analysis) inferUse(u use, n *node, command string) {
 func (n *node) lastRunBy(command string) tally {
 	clients := tally{}
 	for _, c := range n.Clients {
-		if c.Command == command && c.Active && (c.Commands > 0 || !c.Counted) {
-			clients[n.client(c.Addr)] += float64(max(1, c.Commands))
+		if c.Use.Command == command && c.Active {
+			clients[n.client(c.Address)] += float64(max(1, c.Use.Commands))
 		}
 	}
 	return clients

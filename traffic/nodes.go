@@ -29,7 +29,7 @@ func newNode(readings *activity.Node) *node {
 		n.names[entry.Addr] = entry.ClientName
 	}
 	for _, client := range n.Clients {
-		n.names[client.Addr] = client.Name
+		n.names[client.Address] = client.Name
 	}
 	n.countWork()
 	for _, w := range n.work {

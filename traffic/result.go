@@ -3,6 +3,7 @@ package traffic
 import (
 	"redisops/internal/activity"
 	"redisops/internal/keyspace"
+	"redisops/internal/serverinfo"
 )
 
 // Result is what a deployment was busy with. A list that was not measured is nil,
@@ -142,13 +143,12 @@ type Logged struct {
 
 // Client is the connections with one name from one host.
 type Client struct {
-	Client string `json:"client"`
-	Name   string `json:"name"`
-	Host   string `json:"host"`
-	// Kind is "monitor", "replica" or empty.
-	Kind        string `json:"kind,omitempty"`
-	Connections int64  `json:"connections"`
-	New         int64  `json:"new_connections"`
+	Client      string                `json:"client"`
+	Name        string                `json:"name"`
+	Host        string                `json:"host"`
+	Kind        serverinfo.ClientKind `json:"kind"`
+	Connections int64                 `json:"connections"`
+	New         int64                 `json:"new_connections"`
 	// Ops is nil on a server that does not count by client, unless MONITOR gave an estimate.
 	Ops       *float64 `json:"ops_per_second"`
 	Estimated bool     `json:"estimated,omitempty"`

@@ -3,8 +3,6 @@ package traffic
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"redisops/internal/activity"
@@ -139,10 +137,12 @@ func connectionStorm(_ *analysis, n *node) []rule.Finding {
 }
 
 func clientBacklog(_ *analysis, n *node) []rule.Finding {
-	queued := tally{}
-	for _, c := range n.Clients {
-		if !c.Replica && !c.Primary {
-			queued[n.client(c.Addr)] += float64(c.Queued)
+	queued, largest := tally{}, map[string]*activity.Client{}
+	for i, c := range n.Clients {
+		if label := n.client(c.Address); !c.Replicates() {
+			if queued[label] += float64(c.Queued()); largest[label] == nil || c.Queued() > largest[label].Queued() {
+				largest[label] = &n.Clients[i]
+			}
 		}
 	}
 	limit, _ := n.After.Float("maxmemory")
@@ -150,21 +150,13 @@ func clientBacklog(_ *analysis, n *node) []rule.Finding {
 	if len(first) == 0 || queued[first[0]] < min(16<<20, max(1<<20, cmp.Or(limit/10, 16<<20))) {
 		return nil
 	}
-	bytes, own := queued[first[0]], slices.DeleteFunc(slices.Clone(n.Clients), func(c activity.Client) bool {
-		return c.Replica || c.Primary || n.client(c.Addr) != first[0]
-	})
-	largest := slices.MaxFunc(own, func(a, b activity.Client) int { return cmp.Compare(a.Queued, b.Queued) })
-	what := "client"
-	if largest.Monitor {
-		what = "monitor"
-	}
+	bytes, holder := queued[first[0]], rule.Holder{Client: &largest[first[0]].Client}
 	return one(rule.Finding{
-		Severity: highIf(limit > 0 && bytes >= limit/4), Bytes: int64(bytes),
-		Message: fmt.Sprintf("A %s has %s queued, %s of it on the connection with ID %d",
-			what, keyspace.FormatSize(int64(bytes)), keyspace.FormatSize(largest.Queued), largest.ID),
+		Severity: highIf(limit > 0 && bytes >= limit/4), Bytes: int64(bytes), Holders: []rule.Holder{holder},
+		Message: fmt.Sprintf("Clients of one name and host have %s queued; the largest is %s", keyspace.FormatSize(int64(bytes)), holder),
 		Commands: []string{
 			rule.Say("To free that memory now, close the connection on " + n.Name + ". The client loses those replies."),
-			"CLIENT KILL ID " + strconv.FormatInt(largest.ID, 10),
+			holder.Client.KillCommand(),
 		},
 	})
 }

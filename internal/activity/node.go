@@ -127,20 +127,17 @@ type Event struct {
 	Took time.Duration
 }
 
-// Client is one connection at the end of the window.
+// Client is one connection at the end of the window. The counts of its Use are those of the window.
 type Client struct {
-	ID         int64
-	Addr, Name string
-	// Command is the latest that it ran.
-	Command          string
-	Monitor, Replica bool
-	// Primary marks a replica's link to its primary.
-	Primary bool
+	serverinfo.Client
 	// New and Active say that it connected, and that it sent a command, in the window.
 	New, Active bool
-	// Memory is all that it takes; Queued is its unread replies and its unfinished requests.
-	Memory, Queued int64
-	// Counted says that the server counts Commands and BytesOut, which are those of the window.
-	Counted            bool
-	Commands, BytesOut int64
+}
+
+// Queued is the bytes of its unread replies and its unfinished requests.
+func (c *Client) Queued() int64 { return c.Unread + c.Use.Unfinished }
+
+// Replicates reports whether it is the link between a primary and a replica.
+func (c *Client) Replicates() bool {
+	return c.Kind == serverinfo.ClientReplica || c.Kind == serverinfo.ClientPrimary
 }

@@ -16,8 +16,22 @@ type Client struct {
 	Kind    ClientKind `json:"kind"`
 	// Bytes is all of its memory, and Unread the replies that wait to be read. A large reply
 	// may share its memory with a key: Valkey 9 counts that in both, and Redis 8.8 only in Unread.
-	Bytes  int64 `json:"bytes"`
-	Unread int64 `json:"unread_bytes"`
+	Bytes  int64     `json:"bytes"`
+	Unread int64     `json:"unread_bytes"`
+	Use    ClientUse `json:"-"`
+}
+
+// ClientUse is what a client has done.
+type ClientUse struct {
+	// Command is the latest that it ran.
+	Command string
+	// Age and Idle are in seconds.
+	Age, Idle int64
+	// Unfinished is the bytes of requests that have not run yet.
+	Unfinished int64
+	// Counted says that the server counts Commands and BytesOut, as Redis 8 and Valkey do.
+	Counted            bool
+	Commands, BytesOut int64
 }
 
 // ClientKind says what a client does.
@@ -36,11 +50,12 @@ const (
 // Clients are the largest first.
 type Clients []Client
 
-// ParseClients reads the reply of CLIENT LIST.
+// ParseClients reads the reply of CLIENT LIST. It copies what it keeps, so that the reply can be freed.
 func ParseClients(reply string) Clients {
 	clients := Clients{}
+	fields := map[string]string{}
 	for line := range strings.Lines(reply) {
-		fields := map[string]string{}
+		clear(fields)
 		for field := range strings.FieldsSeq(line) {
 			name, value, _ := strings.Cut(field, "=")
 			fields[name] = value
@@ -51,8 +66,13 @@ func ParseClients(reply string) Clients {
 		}
 		if fields["id"] != "" {
 			clients = append(clients, Client{
-				ID: number("id"), Name: fields["name"], Address: fields["addr"], Kind: kindOfClient(fields["flags"]),
+				ID: number("id"), Name: strings.Clone(fields["name"]), Address: strings.Clone(fields["addr"]), Kind: kindOfClient(fields["flags"]),
 				Bytes: number("tot-mem"), Unread: number("omem"),
+				Use: ClientUse{
+					Command: strings.Clone(fields["cmd"]), Age: number("age"), Idle: number("idle"),
+					Unfinished: number("qbuf") + number("argv-mem") + number("multi-mem"),
+					Counted:    fields["tot-cmds"] != "", Commands: number("tot-cmds"), BytesOut: number("tot-net-out"),
+				},
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"redisops/internal/activity"
+	"redisops/internal/serverinfo"
 	"redisops/internal/wording"
 	"redisops/traffic"
 )
@@ -233,8 +234,8 @@ func clientTable(clients []traffic.Client) table {
 			out = byteRateCell(c.BytesOut)
 		}
 		name := c.Client
-		if c.Kind != "" {
-			name += ", a " + c.Kind
+		if c.Kind != serverinfo.ClientOrdinary {
+			name += ", a " + string(c.Kind)
 		}
 		list.rows = append(list.rows, []cell{
 			rateCell(c.Ops).about(c.Estimated), out, countCell(c.Connections), countCell(c.New),

@@ -29,6 +29,9 @@ func Show(q Request, view render.View) (*render.Report, error) {
 		joinSources(r, rows)
 		r.Inspection.Key = rows[0]
 	}
+	if r.Traffic != nil {
+		r.Traffic.View = view
+	}
 	if r.Memory != nil {
 		r.Memory.View = view
 		joinSources(r, r.Memory.Hottest, r.Memory.Big.Keys)

@@ -81,6 +81,9 @@ func (b *bursts) next(window context.Context) time.Duration {
 	length := min(time.Duration(duty*float64(usualPeriod)), longestBurst)
 	safe := b.safeLength(b.Monitor)
 	switch deadline, _ := window.Deadline(); {
+	case b.node.Blocked:
+		b.hindrance = blocked
+		return usualPeriod
 	case b.Monitor:
 		length = max(min(length, safe), shortestBurst)
 	case !b.flow.known:

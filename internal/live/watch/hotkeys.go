@@ -74,10 +74,13 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 	if !w.flow.known {
 		ratio = 20
 	}
-	if _, started := w.askHotkeys("START", "METRICS", 2, "CPU", "NET", "COUNT", count, "DURATION", seconds, "SAMPLE", ratio); !started {
+	start := redis.NewCmd(w.ctx, "HOTKEYS", "START", "METRICS", 2, "CPU", "NET", "COUNT", count, "DURATION", seconds, "SAMPLE", ratio)
+	get := redis.NewCmd(w.ctx, "HOTKEYS", "GET") // in one write, so that nobody comes between
+	if !w.send(start, get) {
+		w.pass(refusal(nameOf(start), start.Err().Error()))
 		return nil
 	}
-	session, _ := w.askHotkeys("GET")
+	session := conn.FieldsOf(itemAt(get.Val(), 0))
 	return &hotkeysSession{
 		startedAt: session.Number("collection-start-time-unix-ms"), length: time.Duration(seconds) * time.Second, freeAtStart: w.flow.free(),
 	}
@@ -88,7 +91,7 @@ func (w *watcher) guardHotkeys(ours *hotkeysSession) time.Duration {
 	if ours.finished || w.flow.room.Limit == 0 {
 		return logInterval
 	}
-	if w.readFlow(); w.flow.free() < ours.freeAtStart/4 {
+	if w.readFlow(); w.flow.known && w.flow.free() < ours.freeAtStart/4 {
 		w.pass(activity.Reason{Text: "it was ended early, since the server was filling up"})
 		w.finishHotkeys(ours)
 	}

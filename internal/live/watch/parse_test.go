@@ -92,7 +92,7 @@ func FuzzClientList(f *testing.F) {
 	f.Add("id=5 addr=127.0.0.1:41118 name=a=b age=0 flags=O omem=12 tot-cmds=\nid=6\n")
 	f.Fuzz(func(t *testing.T, reply string) {
 		var list clientList
-		if list.add(reply); len(list.clients) > strings.Count(reply, "addr=") {
+		if list.add(reply); len(list.clients) > strings.Count(reply, "id=") {
 			t.Errorf("%q gives %+v", reply, list.clients)
 		}
 	})

@@ -6,7 +6,9 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -161,23 +163,29 @@ func (w *watcher) repeat(window context.Context, step func() time.Duration) {
 	}
 }
 
-// send counts the command as our own. It reports whether there is a reply other than an error.
-func (w *watcher) send(cmd redis.Cmder) bool {
+// send counts the commands as our own. It reports whether the first has a reply other than an error.
+func (w *watcher) send(cmds ...redis.Cmder) bool {
 	if w.broken == nil {
-		w.broken = w.conn.Exec(w.ctx, cmd)
+		w.broken = w.conn.Exec(w.ctx, cmds...)
 	}
 	if w.broken != nil {
-		cmd.SetErr(w.broken)
+		cmds[0].SetErr(w.broken)
 		return false
 	}
-	if err := cmd.Err(); err != nil && err != redis.Nil { //nolint:errorlint // go-redis returns it bare
-		w.own.Errors++
-		w.node.Blocked = w.node.Blocked || conn.ErrorCode(err) == "BUSY"
-		return false
+	for _, cmd := range cmds {
+		if w.node.Blocked = failed(cmd) && conn.ErrorCode(cmd.Err()) == "BUSY"; failed(cmd) {
+			w.own.Errors++
+		} else {
+			w.own.Calls[nameOf(cmd)]++
+		}
 	}
-	w.own.Calls[nameOf(cmd)]++
-	return true
+	return !failed(cmds[0])
 }
+
+func failed(cmd redis.Cmder) bool { return cmd.Err() != nil && !errors.Is(cmd.Err(), redis.Nil) }
+
+// blocked is the one reason that may pass.
+var blocked = activity.Reason{Text: "a script blocks the server", Refused: true}
 
 // nameOf gives the name of one of our commands as INFO and ACL rules have it.
 func nameOf(cmd redis.Cmder) string {
@@ -191,9 +199,10 @@ func nameOf(cmd redis.Cmder) string {
 // ask is send for a command without which a part is missing. After one refusal it
 // asks no more, since each lands in the server's ACL log.
 func (w *watcher) ask(part activity.Part, cmd redis.Cmder) bool {
-	if _, missing := w.node.Missing[part]; missing {
+	if reason, missing := w.node.Missing[part]; missing && reason != blocked {
 		return false
 	}
+	delete(w.node.Missing, part)
 	if !w.send(cmd) {
 		w.node.Missing[part] = refusal(nameOf(cmd), cmd.Err().Error())
 		return false
@@ -209,7 +218,7 @@ func refusal(command, reply string) activity.Reason {
 	case serverinfo.IsDenial(reply):
 		text = typed + " is denied: grant +" + command
 	case strings.HasPrefix(reply, "BUSY"):
-		text = "a script blocks the server"
+		return blocked
 	case strings.HasPrefix(reply, "LOADING"):
 		text = "the server is loading its data"
 	}
@@ -238,7 +247,8 @@ func (w *watcher) checkCounters() {
 			node.Missing[activity.Counters] = activity.Reason{Text: "someone reset the counters during the window: run again", Refused: true}
 		}
 	}
-	if _, missing := node.Missing[activity.Counters]; missing {
+	if _, missing := node.Missing[activity.Counters]; missing || node.Before == nil {
+		node.Missing[activity.Counters] = cmp.Or(node.Missing[activity.Counters], blocked)
 		node.Before, node.After = nil, nil
 	}
 }
