@@ -29,16 +29,16 @@ func saturate(b *testing.B, server *redistest.Server, args ...string) (stop func
 }
 
 // eachRoute runs on a server that has HOTKEYS, and on one where top uses MONITOR.
-func eachRoute(b *testing.B, run func(label string, build redistest.Build)) {
-	run("Redis 8.8, HOTKEYS", redisBuild(b, 8, 8))
-	run("Redis 7.4, MONITOR", redisBuild(b, 7, 4))
+func eachRoute(b *testing.B, run func(b *testing.B, label string, build redistest.Build)) {
+	b.Run("hotkeys", func(b *testing.B) { run(b, "Redis 8.8, HOTKEYS", redisBuild(b, 8, 8)) })
+	b.Run("monitor", func(b *testing.B) { run(b, "Redis 7.4, MONITOR", redisBuild(b, 7, 4)) })
 }
 
 func middle[T time.Duration | float64](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func BenchmarkTopHotKey(b *testing.B) {
 	table := newResults(b, "Finding a key with 2% of the traffic among 1M, under LFU", "Server", "redis-cli --hotkeys", "redisops top --for 2s", "Sooner")
-	eachRoute(b, func(label string, build redistest.Build) {
+	eachRoute(b, func(b *testing.B, label string, build redistest.Build) {
 		server := build.Start(b, "--maxmemory-policy", "allkeys-lfu")
 		defer server.Kill()
 		server.Do("EVAL", `for i = 0, 999999 do redis.call("SET", "key:" .. i, "value") end`, 0)
@@ -71,8 +71,8 @@ func BenchmarkTopHotKey(b *testing.B) {
 
 func BenchmarkTopThroughput(b *testing.B) {
 	table := newResults(b, "Throughput that a saturating client loses", "Server", "Load", "Under redisops top", "Under redis-cli monitor")
-	const window = 1500 * time.Millisecond
-	eachRoute(b, func(label string, build redistest.Build) {
+	const window = time.Second
+	eachRoute(b, func(b *testing.B, label string, build redistest.Build) {
 		for _, load := range []string{"get", "set"} {
 			server := build.Start(b)
 			stop := saturate(b, server, "-c", "8", "-P", "16", "-r", "10000", "-d", "4096", "-t", load)
@@ -85,7 +85,7 @@ func BenchmarkTopThroughput(b *testing.B) {
 			ours := redisops(b, "top", server.Addr, "--for", window.String())
 			var losses []float64
 			before := alone()
-			for range 7 {
+			for range 5 {
 				watched, after := rate(func() { must(b, exec.Command(ours.args[0], ours.args[1:]...).Run()) }), alone()
 				losses, before = append(losses, 1-2*watched/(before+after)), after
 			}
@@ -108,7 +108,7 @@ func BenchmarkTopThroughput(b *testing.B) {
 
 func BenchmarkTopMemory(b *testing.B) {
 	table := newResults(b, "top for 2 s, with 10,000 clients connected", "Server", "Load", "Time, peak memory")
-	eachRoute(b, func(label string, build redistest.Build) {
+	eachRoute(b, func(b *testing.B, label string, build redistest.Build) {
 		server := build.Start(b, "--maxclients", "11000")
 		defer server.Kill()
 		for range 10_000 {

@@ -258,7 +258,9 @@ func (b *BusyNode) blocks() []block {
 	if b == nil {
 		return nil
 	}
-	purpose := fmt.Sprintf("%s is busy: %s operations a second take %s of its main thread. To see what they are",
-		b.Node, rateCell(&b.Ops).text, wording.Percent(b.Share))
-	return []block{command{purpose, b.Command}}
+	purpose := b.Node + " is busy with " + rateCell(&b.Ops).text + " operations a second"
+	if b.Share >= 0.1 { // less is within the error of leaving out our own
+		purpose += ", which take " + wording.Percent(b.Share) + " of its main thread"
+	}
+	return []block{command{purpose + ". To see what they are", b.Command}}
 }
