@@ -6,11 +6,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"redisops/internal/activity"
+	"redisops/internal/conn"
 	"redisops/internal/serverinfo"
 )
-
-// pagingTime bounds the search for clients by their IDs.
-const pagingTime = 500 * time.Millisecond
 
 // clientList is one reading of the clients.
 type clientList struct {
@@ -19,45 +17,18 @@ type clientList struct {
 	unlisted int64
 }
 
-// listClients asks for all clients at once if the server has room for that reply.
 func (w *watcher) listClients() clientList {
 	list := clientList{at: time.Now()}
 	connected, _ := w.info.Int("connected_clients")
-	if perReply := w.budget() / serverinfo.ClientLineBytes; connected > perReply {
-		w.pageClients(&list, connected, perReply)
-	} else if cmd := redis.NewStringCmd(w.ctx, "CLIENT", "LIST"); w.ask(activity.ClientList, cmd) {
-		list.add(cmd.Val())
-	}
-	return list
-}
-
-// pageClients asks for ranges of IDs, which count up as clients connect. It works inwards from both
-// ends, since pools connect when the server starts, and a storm's connections are new.
-func (w *watcher) pageClients(list *clientList, connected, perReply int64) {
-	own := redis.NewIntCmd(w.ctx, "CLIENT", "ID")
-	if !w.ask(activity.ClientList, own) {
-		return
-	}
 	received, _ := w.info.Int("total_connections_received")
-	low, high := int64(1), own.Val()+max(0, received-w.receivedAtFirst)+perReply/2
-	for page := 0; low <= high && int64(len(list.clients)) < connected && time.Since(list.at) < pagingTime; page++ {
-		args := []any{"CLIENT", "LIST", "ID"}
-		for low <= high && int64(len(args)) < perReply {
-			if page%2 == 0 {
-				args, high = append(args, high), high-1
-			} else {
-				args, low = append(args, low), low+1
-			}
-		}
-		cmd := redis.NewStringCmd(w.ctx, args...)
-		if !w.ask(activity.ClientList, cmd) {
-			return
-		}
-		list.add(cmd.Val())
+	listing := conn.ClientListing{
+		Connected: connected, Newer: max(0, received-w.receivedAtFirst), Budget: w.budget(),
+		Ask: func(cmd redis.Cmder) bool { return w.ask(activity.ClientList, cmd) },
 	}
-	if low <= high {
+	if !listing.Read(w.ctx, list.add) {
 		list.unlisted = max(0, connected-int64(len(list.clients)))
 	}
+	return list
 }
 
 func (l *clientList) add(reply string) {
