@@ -18,7 +18,8 @@ import (
 func BenchmarkFleet(b *testing.B) {
 	const deployments, servers, nights = 200, 10, 365
 	const mostTime, mostMiB, mostIndexBytes = 30 * time.Second, 256, 2_000_000
-	table := newResults(b, "fleet on 100 servers and 100 dumps of 4,647 keys, with a year of history each", "Run", "Time, peak memory", "CPU", "Index")
+	table := newResults(b, "fleet on 100 servers and 100 dumps of 4,647 keys, with a year of history each",
+		"Run", "Time, peak memory", "CPU", "Index")
 	dir, shop := b.TempDir(), filepath.Join(redistest.ProjectRoot(), "examples", "shop.rdb")
 	dump, err := os.ReadFile(shop)
 	must(b, err)

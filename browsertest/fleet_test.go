@@ -47,7 +47,8 @@ func writeFleet(t *testing.T) string {
 			t.Fatal(err)
 		}
 		var facts []byte
-		for name, value := range map[string]int64{"ctime": time.Date(2026, 3, 1+night, 3, 0, 0, 0, time.UTC).Unix(), "used-mem": int64(2+night) << 20} {
+		saved := time.Date(2026, 3, 1+night, 3, 0, 0, 0, time.UTC)
+		for name, value := range map[string]int64{"ctime": saved.Unix(), "used-mem": int64(2+night) << 20} {
 			facts = append(append(facts, 0xfa, byte(len(name))), name...)
 			facts = binary.LittleEndian.AppendUint32(append(facts, 0xc2), uint32(value))
 		}

@@ -257,7 +257,8 @@ func TestDaysUntilFullOfDumpsGoByTheirOwnTimeAndConf(t *testing.T) {
 	}
 	rows, order := f.rows()
 	for name, want := range map[string]string{
-		"grows": "10", "shards": "10", "full": "0", "no-conf": "limit unknown", "flat": "no growth", "stale": "too few runs", "cache": "cache at limit",
+		"grows": "10", "shards": "10", "full": "0",
+		"no-conf": "limit unknown", "flat": "no growth", "stale": "too few runs", "cache": "cache at limit",
 	} {
 		got := string(rows[name].Reason)
 		if days := rows[name].Days; days != nil {
@@ -349,7 +350,8 @@ func TestAMistakeInTheFleetFileHasItsLineAndNothingIsContacted(t *testing.T) {
 		`pasword_env = "X"`:                          `unknown setting "pasword_env"`,
 		`baseline = "old.json"`:                      `unknown setting "baseline"`,
 	} {
-		f := newFleetDir(t, "[[deployment]]\nname = 'a'\nsource = %[1]q\n[defaults]\nsource = %[1]q\n[[deployment]]\nname = 'b'\n%s", server.Addr, setting)
+		const file = "[[deployment]]\nname = 'a'\nsource = %[1]q\n[defaults]\nsource = %[1]q\n[[deployment]]\nname = 'b'\n%s"
+		f := newFleetDir(t, file, server.Addr, setting)
 		printed := f.run(exitFailed)
 		wantParts(t, printed, "fleet.toml: line 8: "+want)
 		if _, err := os.Stat(filepath.Join(f.path, "reports")); err == nil || strings.Contains(printed, "hunter2") {
@@ -358,6 +360,16 @@ func TestAMistakeInTheFleetFileHasItsLineAndNothingIsContacted(t *testing.T) {
 	}
 	if server.InfoNumber("total_connections_received") != connections {
 		t.Error("the server was contacted")
+	}
+}
+
+func TestFleetTakesThePredictedMemoryOfADumpThatRecordsNone(t *testing.T) {
+	t.Parallel()
+	f := newFleetDir(t, "[[deployment]]\nname = 'a'\nsource = 'a.rdb'\nfail_on = 'never'")
+	f.write("a.rdb", strings.Replace(dumpOf(firstNight, 5, 10), "used-mem", "unknown!", 1))
+	f.run(0)
+	if rows, _ := f.rows(); rows["a"].Used == nil || rows["a"].Reason != render.LimitUnknown {
+		t.Errorf("got %+v", rows["a"])
 	}
 }
 

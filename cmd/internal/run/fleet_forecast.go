@@ -30,19 +30,31 @@ const (
 
 // shardsOf returns a report's sources. A dump gets the limit and the policy of the member's redis.conf.
 func (m *Member) shardsOf(r *render.Report) []*keyspace.Shard {
+	shards := withPredictions(r.Sources)
 	if m.Options.Conf == "" || r.Failed {
-		return r.Sources
+		return shards
 	}
 	node, err := conf.Read(m.Options.Conf, m.confOptions(m.Options.Facts))
 	if err != nil { // the check has said why
-		return r.Sources
+		return shards
 	}
 	limit, isKnown := node.Settings.Int("maxmemory")
-	shards := slices.Clone(r.Sources)
 	for i, shard := range shards {
 		if isKnown && shard.Memory != nil && shard.Memory.Limit == nil {
 			shards[i] = new(*shard)
 			shards[i].Memory = &keyspace.MemoryUsage{Used: shard.Memory.Used, Limit: &limit, Policy: node.Settings["maxmemory-policy"].Value}
+		}
+	}
+	return shards
+}
+
+// withPredictions lets the predicted used_memory stand in for a dump that records none.
+func withPredictions(sources []*keyspace.Shard) []*keyspace.Shard {
+	shards := slices.Clone(sources)
+	for i, shard := range shards {
+		if shard.Memory == nil && shard.Fit != nil {
+			shards[i] = new(*shard)
+			shards[i].Memory = &keyspace.MemoryUsage{Used: shard.Fit.Used}
 		}
 	}
 	return shards
@@ -103,8 +115,9 @@ func (p *past) add(run *render.Run) {
 	if !p.until.IsZero() && kept.time.After(p.until) || len(run.Sources) == 0 {
 		return
 	}
-	kept.used, _ = totalMemory(run.Sources)
-	for _, shard := range run.Sources {
+	shards := withPredictions(run.Sources)
+	kept.used, _ = totalMemory(shards)
+	for _, shard := range shards {
 		if shard.Memory != nil {
 			kept.shards[shard.Name] = shard.Memory.Used
 		}
