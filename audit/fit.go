@@ -9,9 +9,6 @@ import (
 	"redisops/internal/wording"
 )
 
-// fitMargin is how far the prediction for a dump may be off.
-const fitMargin = 0.03
-
 func fitChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
@@ -40,7 +37,7 @@ func dumpExceedsLimit(v *view) {
 	}
 	dump := v.Data.largestDump
 	share := float64(dump.Fit.Used) / float64(v.limit())
-	if share < 1-fitMargin || share <= 1+fitMargin && !v.store() && v.evicting() {
+	if share < 1-keyspace.FitMargin || share <= 1+keyspace.FitMargin && !v.store() && v.evicting() {
 		return
 	}
 	f := finding{cite: []string{"maxmemory", "maxmemory-policy"}}

@@ -114,6 +114,7 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 			run{[]string{"memory", source, "--all", "--fail-on", "high"}, documents},
 			run{[]string{"bigkeys", source, "--match", "*[zq0]*", "--top", "99", "--fail-on", "high"}, documents},
 			run{[]string{"diff", baseline, source, "--all", "--fail-on", "high"}, documents},
+			run{[]string{"keys", source, "--pattern-column"}, "txt jsonl csv"},
 			run{[]string{"keys", source, "--fail-on", "high"}, "txt jsonl csv"})
 		for _, key := range strings.Fields("shop:hash:zqann shop:stream:zqann shop:zset:zqann shop:set:zqann shop:string:zqann queue:zqann") {
 			runs = append(runs, run{[]string{"inspect", source, key, "--values", "--fail-on", "high"}, inside})

@@ -12,6 +12,9 @@ type Compaction struct {
 	EntriesBits, LengthBits uint8
 }
 
+// FitMargin is the share by which a [Fit] may be off.
+const FitMargin = 0.03
+
 // Fit is the memory of a server that has just loaded a dump and has no clients, in
 // bytes. The parts add up to Used.
 type Fit struct {

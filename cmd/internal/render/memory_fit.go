@@ -41,17 +41,19 @@ func (m *Memory) fitBlocks(r *Report) []block {
 	if saved := m.Reconciliation; saved != nil {
 		remark += " When saved, used_memory was " + sizeCell(saved.Used).text + "."
 	}
-	return []block{heading("Will it fit? " + m.fitAnswer() + m.fitPhrase(r)), t, paragraph{remark, toneFaint}}
+	return []block{heading("Will it fit? " + m.fitAnswer(r) + m.fitPhrase(r)), t, paragraph{remark, toneFaint}}
 }
 
-func (m *Memory) fitAnswer() string {
-	switch fits := m.Fit.Fits; {
-	case fits == nil:
+func (m *Memory) fitAnswer(r *Report) string {
+	switch f, largest := m.Fit, keyspace.LargestFit(r.Sources); {
+	case f.Fits == nil:
 		return ""
-	case *fits:
-		return "Yes: "
+	case !*f.Fits:
+		return "No: "
+	case largest != nil && f.Limit != nil && float64(largest.Fit.Used) >= (1-keyspace.FitMargin)*float64(*f.Limit):
+		return "Barely: "
 	}
-	return "No: "
+	return "Yes: "
 }
 
 func (m *Memory) fitTone() tone {
