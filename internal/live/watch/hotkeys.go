@@ -16,6 +16,8 @@ import (
 const (
 	// trackedPerSecond sets the sample ratio. A tracked command costs 0.4 µs more.
 	trackedPerSecond = 10_000
+	// untrackedCost is in seconds: a session slows every command, so on a busy server it takes only a part of the window.
+	untrackedCost, leastPart = 0.2e-6, 0.1
 	// A session takes this much of the server's memory for each key that it will list,
 	// and the names of ten keys for each of its two metrics (Redis 8.6 and 8.8).
 	sketchBytesPerKey, namesPerKey = 25_000, 20
@@ -32,7 +34,10 @@ type hotkeysSession struct {
 	length    time.Duration
 	// freeAtStart is the server's room before the session took its part.
 	freeAtStart int64
-	finished    bool
+	// until is when to end it, and lasted how long it ran.
+	until    time.Time
+	lasted   time.Duration
+	finished bool
 }
 
 func (w *watcher) pass(reason activity.Reason) {
@@ -69,8 +74,10 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		w.pass(activity.Reason{Text: "HOTKEYS holds the results of an earlier session, which HOTKEYS RESET clears"})
 		return nil
 	}
-	seconds := int64(w.Length.Seconds()) + spareSeconds
-	ratio := max(1, int64(w.flow.latestCommands/trackedPerSecond))
+	part := min(max(allowedCost/(w.flow.latestCommands*untrackedCost), leastPart), 1)
+	length := time.Duration(part * float64(w.Length))
+	seconds := int64(length.Seconds()) + spareSeconds
+	ratio := max(1, int64(part*w.flow.latestCommands/trackedPerSecond))
 	if !w.flow.known {
 		ratio = 20
 	}
@@ -83,19 +90,37 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 	session := conn.FieldsOf(itemAt(get.Val(), 0))
 	return &hotkeysSession{
 		startedAt: session.Number("collection-start-time-unix-ms"), length: time.Duration(seconds) * time.Second, freeAtStart: w.flow.free(),
+		until: time.Now().Add(length),
 	}
 }
 
-// guardHotkeys ends the session early on a server that fills up, and says when to look again.
+// guardHotkeys ends the session when its time is over, or early on a server that fills up, and says when to look again.
 func (w *watcher) guardHotkeys(ours *hotkeysSession) time.Duration {
-	if ours.finished || w.flow.room.Limit == 0 {
+	left := time.Until(ours.until)
+	if left <= 0 {
+		w.finishHotkeys(ours)
+	}
+	if ours.finished {
 		return logInterval
+	} else if w.flow.room.Limit == 0 {
+		return min(left, logInterval)
 	}
 	if w.readFlow(); w.flow.known && w.flow.free() < ours.freeAtStart/4 {
 		w.pass(activity.Reason{Text: "it was ended early, since the server was filling up"})
 		w.finishHotkeys(ours)
 	}
-	return usualPeriod
+	return min(left, usualPeriod)
+}
+
+// stretchHotkeys makes the session's figures stand for the whole window.
+func (w *watcher) stretchHotkeys(ours *hotkeysSession) {
+	keys := &w.node.Keys
+	factor := max(1, w.node.Elapsed.Seconds()/max(ours.lasted, time.Millisecond).Seconds())
+	keys.Covered /= factor
+	for i := range keys.Hot {
+		key := &keys.Hot[i]
+		key.Seconds, key.Bytes = key.Seconds*factor, int64(float64(key.Bytes)*factor)
+	}
 }
 
 // trackedKeys is how many keys a session may list within half of the server's room.
@@ -126,8 +151,8 @@ func (w *watcher) finishHotkeys(ours *hotkeysSession) {
 		return
 	}
 	// A session that is about to end could be someone else's by the time that STOP arrives.
-	left := ours.length - time.Duration(session.Number("collection-duration-ms"))*time.Millisecond
-	if session.Number("tracking-active") == 1 && left > time.Second/2 {
+	ours.lasted = time.Duration(session.Number("collection-duration-ms")) * time.Millisecond
+	if session.Number("tracking-active") == 1 && ours.length-ours.lasted > time.Second/2 {
 		w.askHotkeys("STOP")
 	}
 	w.askHotkeys("RESET")

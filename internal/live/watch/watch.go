@@ -146,7 +146,10 @@ func (w *watcher) followKeys(window context.Context) (finish func()) {
 	w.readFlow()
 	if session := w.startHotkeys(); session != nil {
 		w.repeat(window, func() time.Duration { return w.guardHotkeys(session) })
-		return func() { w.finishHotkeys(session) }
+		return func() {
+			w.finishHotkeys(session)
+			w.stretchHotkeys(session)
+		}
 	}
 	b := w.newBursts()
 	w.repeat(window, func() time.Duration { return b.next(window) })
