@@ -364,3 +364,11 @@ func TestRepliesThatShareTheirMemoryWithAKeyAreNotTheCause(t *testing.T) {
 		}
 	})
 }
+
+func TestADumpNamesTheGroupThatHoldsAStreamBack(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	held := keyIncidents()[slices.IndexFunc(keyIncidents(), func(in incident) bool { return in.section == "A stream" })]
+	server.Do("EVAL", "redis.replicate_commands() local pad = ARGV[1]\n"+held.load, 0, strings.Repeat("x", 1000))
+	wantParts(t, runCheck(t, server.Save()).json, "held back by the group billing", "not acknowledged 10 entries", "redisops trim SERVER shop:events")
+}

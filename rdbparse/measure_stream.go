@@ -59,29 +59,25 @@ func (d *decoder) measureGroup(last value.ID, added uint64) {
 	if d.valueType >= typeStream2 {
 		read = in.number()
 	}
-	group := keyspace.StreamGroup{Name: keyspace.Spell(d.label), LastDelivered: delivered.String(), NeedsFrom: delivered.MS}
-	switch {
-	case delivered.Compare(last) >= 0:
-		group.Unread = new(int64(0))
-	case delivered == value.ID{}:
-		group.Unread = new(d.key.Length)
-	case read <= added:
-		group.Unread = new(int64(min(added-read, uint64(d.key.Length))))
-	}
+	needsFrom, pendingBefore := delivered.MS, state.Pending
 	for pending := in.count(); pending > 0 && in.ok(); pending-- {
 		id := in.rawID()
 		if ms := int64(min(binary.BigEndian.Uint64(id[:]), math.MaxInt64)); state.Pending == 0 || ms < state.OldestPending {
 			state.OldestPending = ms
 		}
 		state.Pending++
-		group.Pending++
-		group.NeedsFrom = min(group.NeedsFrom, binary.BigEndian.Uint64(id[:]))
+		needsFrom = min(needsFrom, binary.BigEndian.Uint64(id[:]))
 		stream.AddPending(id)
 		in.milliseconds()
 		in.number()
 	}
 	stream.EndPending()
-	state.AddGroup(group)
+	if needs := &d.sink.Needs; (needs.Every | needs.Large).Has(keyspace.FieldStream) { // describing a group allocates
+		state.AddGroup(keyspace.StreamGroup{
+			Name: keyspace.Spell(d.label), LastDelivered: delivered.String(), NeedsFrom: needsFrom,
+			Pending: state.Pending - pendingBefore, Unread: d.unread(delivered, last, read, added),
+		})
+	}
 	for consumers := in.count(); consumers > 0 && in.ok(); consumers-- {
 		d.label = in.appendName(d.label[:0])
 		stream.BeginConsumer(d.label)
@@ -98,6 +94,19 @@ func (d *decoder) measureGroup(last value.ID, added uint64) {
 	if d.valueType >= typeStream5 {
 		in.skip(in.count() * int64(streamIDBytes))
 	}
+}
+
+// unread counts the entries that a group has yet to read; nil if the dump does not tell.
+func (d *decoder) unread(delivered, last value.ID, read, added uint64) *int64 {
+	switch {
+	case delivered.Compare(last) >= 0:
+		return new(int64(0))
+	case delivered == value.ID{}:
+		return new(d.key.Length)
+	case read <= added:
+		return new(int64(min(added-read, uint64(d.key.Length))))
+	}
+	return nil
 }
 
 // measureProducers reads
