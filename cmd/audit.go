@@ -43,7 +43,7 @@ the target.`,
 	v.addScan()
 	v.flags.Lookup("server-version").Usage = "read a redis.conf, and size a dump's keys, as this server does, such as 7.4 or valkey-9.1"
 	return v.reports(func(ctx context.Context, q run.Request) (*render.Report, error) {
-		return run.Audit(ctx, q, facts, *scan)
+		return run.Audit(ctx, q, facts, *scan || q.Servers.Snapshot && slices.ContainsFunc(q.Sources, run.IsServer))
 	})
 }
 

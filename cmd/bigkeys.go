@@ -21,7 +21,7 @@ func newBigkeysCommand(s *streams) *cobra.Command {
 		Example: `  redisops bigkeys dump.rdb
   redisops bigkeys redis://localhost:6379 --top 50 --type hash
   redisops bigkeys backups/ --sort length --output bigkeys.json
-  redis-cli --rdb - | redisops bigkeys -`,
+  redisops bigkeys localhost:6379 --snapshot`,
 		Args: wantSources,
 	})
 	top := countValue(20)

@@ -24,7 +24,7 @@ func (v *verb) addDumps() {
 		"a setting of a dump's server: an encoding limit, cluster-enabled, maxmemory or its policy; repeatable")
 
 	v.completeWith(func(_ context.Context, q *run.Request) error {
-		if slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {
+		if q.Servers.Snapshot || slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {
 			return nil
 		}
 		for _, name := range []string{"server-version", "allocator-quantum", "server-setting"} {

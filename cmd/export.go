@@ -22,12 +22,13 @@ func newExportCommand(s *streams) *cobra.Command {
 commands (--format resp) that "redisops restore" and "redis-cli --pipe" load.
 Restore leaves existing keys alone; redis-cli --pipe replaces them.
 
-A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard input.`,
+A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard input.
+With --snapshot it may be a server, which then sends a dump over replication.`,
 		Example: `  redisops export dump.rdb --match 'shop:cart:*' | jq .value
   redisops export dump.rdb --match 'shop:user:*' --output users.resp
   redisops restore localhost:6379 users.resp
-  redis-cli --rdb - | redisops export - --db 2 --type hash --output hashes.jsonl`,
-		Args: wantArgs(1, -1, "a dump: a file, a directory of dumps, or -"),
+  redisops export localhost:6379 --snapshot --db 2 --type hash --output hashes.jsonl`,
+		Args: wantArgs(1, -1, "a dump: a file, a directory of dumps, -, or a server with --snapshot"),
 	})
 	v.addOutput(render.JSONLines, render.RESP)
 	keepExpired := v.flags.Bool("keep-expired", false, "also export the keys and hash fields whose TTL has passed, without that TTL")
@@ -35,6 +36,9 @@ A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard i
 	onlyBig := v.flags.Bool("big", false, "only keys over the limits")
 	v.addLimits()
 	v.flags.BoolVar(&v.request.AllowCopies, "allow-copies", false, "export dumps together even if they look like copies of one data set")
+	v.flags.BoolVar(&v.request.Servers.Replica, "replica", false, "take a snapshot only from a replica")
+	v.addSnapshot()
+	v.addConnection()
 	v.addDumps()
 	return v.runs(func(ctx context.Context, q run.Request, out *outputs) error {
 		if len(out.destinations) > 1 {
@@ -60,6 +64,9 @@ A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard i
 			return err
 		}
 		tellExported(s, ttls)
+		if cost := r.Cost(); cost != "" {
+			s.notef("%s", cost)
+		}
 		return out.finish(&r.Header, false)
 	})
 }

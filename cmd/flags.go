@@ -27,6 +27,7 @@ func (v *verb) addScan() {
 	v.addMaxLoad()
 	v.flags.BoolVar(&q.Servers.Replica, "replica", false, "read from replicas, and spare the primaries")
 	v.flags.Var((*countValue)(&q.Servers.Sample), "sample", "read only about this many of a server's keys, and extrapolate the totals")
+	v.addSnapshot()
 	v.addConnection()
 	v.addDumps()
 }

@@ -84,7 +84,7 @@ func manifestFields(line string) map[string]string {
 	return fields
 }
 
-const snapshotAdvice = "take a snapshot with BGSAVE or `redis-cli --rdb FILE`, or scan the server itself"
+const snapshotAdvice = "take a snapshot with BGSAVE, or read the server itself, with or without --snapshot"
 
 func unappliedCommands(bytes int64) string {
 	return fmt.Sprintf("%d bytes of commands follow the snapshot and were not applied: for the present state, %s.", bytes, snapshotAdvice)

@@ -174,6 +174,13 @@ func (c *Conn) Select(ctx context.Context, db int) error {
 	return nil
 }
 
+// Socket gives up the connection's socket, with no reply outstanding, for an exchange that is
+// no command and reply. The caller sets its own deadlines, and may use c only to close it.
+func (c *Conn) Socket() net.Conn { return c.socket.Conn }
+
+// Timeout is how long a reply may take.
+func (c *Conn) Timeout() time.Duration { return c.timeout }
+
 // DB is the database that the connection is in.
 func (c *Conn) DB() int { return c.db }
 

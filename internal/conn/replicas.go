@@ -10,6 +10,9 @@ import (
 	"redisops/internal/serverinfo"
 )
 
+// ErrReplicasHidden is the error of a primary that refuses to list its replicas.
+var ErrReplicasHidden = errors.New("without INFO the primary's replicas cannot be found: name one of them, or grant +info")
+
 // ChooseReplica prefers one that is in touch with its primary. One that has lost
 // it still serves when the primary is dead, and the scan will say so.
 func (d *Deployment) ChooseReplica(ctx context.Context, primary *Node) (*Node, error) {
@@ -36,6 +39,26 @@ func (d *Deployment) ChooseReplica(ctx context.Context, primary *Node) (*Node, e
 	return stale, nil
 }
 
+// ReplicasInTouch returns the replicas that follow primary now, and an error if one
+// that its deployment takes to be alive could not be asked. SingleNode gives none.
+func (d *Deployment) ReplicasInTouch(ctx context.Context, primary *Node) (following []*Node, err error) {
+	if d.Mode == ModeStandalone && d.options.SingleNode {
+		return nil, nil
+	}
+	replicas, err := d.replicasOf(ctx, primary)
+	for _, replica := range replicas {
+		if replica.Down {
+			continue
+		}
+		if inTouch, failure := d.inTouch(ctx, replica); failure != nil {
+			err = fmt.Errorf("its replica %s cannot be read (%w)", replica.Addr, failure)
+		} else if inTouch {
+			following = append(following, replica)
+		}
+	}
+	return following, err
+}
+
 func (d *Deployment) replicasOf(ctx context.Context, primary *Node) ([]*Node, error) {
 	var replicas []*Node
 	if d.Mode != ModeStandalone {
@@ -54,7 +77,7 @@ func (d *Deployment) replicasOf(ctx context.Context, primary *Node) ([]*Node, er
 		return nil, err
 	}
 	if info == nil {
-		return nil, errors.New("without INFO the primary's replicas cannot be found: name one of them, or grant +info")
+		return nil, ErrReplicasHidden
 	}
 	primary = &Node{Addr: primary.Addr, Role: RolePrimary, replicationID: info["master_replid"]}
 	for _, replica := range info.Replicas() {

@@ -138,6 +138,8 @@ type Shard struct {
 	// Clients are those of a server that hold much of its memory.
 	Clients serverinfo.Clients `json:"-"`
 	Cost    *ScanCost          `json:"cost,omitempty"`
+	// Snapshot is set for a dump that a server sent just now.
+	Snapshot *SnapshotCost `json:"snapshot,omitempty"`
 	// Gaps say why the shard's result is partial. Each is a whole sentence
 	// without key names.
 	Gaps []string `json:"gaps,omitempty"`

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -140,17 +139,7 @@ func (n *nodeSource) confirmUnchanged(ctx context.Context, s *conn.Session, shar
 		if err := conn.CheckSameRole(connection.Server.Role, conn.RoleOf(role)); err != nil || n.deployment.Mode != conn.ModeCluster {
 			return err
 		}
-		nodes, err := connection.ClusterNodes(ctx)
-		if err != nil {
-			return err
-		}
-		for _, node := range nodes {
-			if node.ID == n.shard.ID && n.shard.ID != "" && (node.Migrating || !slices.Equal(node.Slots, n.shard.Slots)) {
-				shard.Gapf("Slots were moving to or from this shard, so keys may be missing or counted twice: " +
-					"run again when the resharding has ended.")
-			}
-		}
-		return nil
+		return ConfirmSlots(ctx, connection, n.shard, shard)
 	})
 }
 

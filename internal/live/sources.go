@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"redisops/internal/conn"
@@ -39,11 +38,7 @@ func Sources(ctx context.Context, d *conn.Deployment, options ScanOptions) []key
 		choosing.Go(func() { sources[i] = sourceFor(ctx, d, shard, options) })
 	}
 	choosing.Wait()
-	if uncovered := d.UncoveredSlots(); uncovered > 0 {
-		sources = append(sources, unreadable{"uncovered slots", fmt.Errorf(
-			"no node serves %d of the cluster's %d slots: see `redis-cli --cluster check`", uncovered, keyspace.SlotCount)})
-	}
-	return sources
+	return append(sources, Uncovered(d)...)
 }
 
 func sourceFor(ctx context.Context, d *conn.Deployment, shard *conn.Node, options ScanOptions) keyspace.Source {

@@ -109,7 +109,7 @@ func (t Target) String() string { return strings.Join(append(t.words(), t.Access
 
 // ReadsServer reports whether the keys came from a server.
 func (h *Header) ReadsServer() bool {
-	return len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindServer
+	return len(h.Sources) > 0 && (h.Sources[0].Kind == keyspace.KindServer || h.Sources[0].Snapshot != nil)
 }
 
 // PatternCommand runs a verb on the keys of one pattern, or on all if that is
@@ -193,7 +193,9 @@ func describeShard(shard *keyspace.Shard) string {
 	if shard.Server.Known() {
 		parts = append(parts, shard.Server.String())
 	}
-	if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
+	if shard.Snapshot != nil && !shard.Now.IsZero() {
+		parts = append(parts, "snapshot of "+instant(shard.Now))
+	} else if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
 		parts = append(parts, "saved "+instant(shard.Now))
 	}
 	if shard.Model.Release.Known() {
@@ -202,7 +204,7 @@ func describeShard(shard *keyspace.Shard) string {
 	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
 }
 
-// Cost says what the live scans took from their servers. It is empty if there were none.
+// Cost says what scans or snapshots took from their servers. It is empty if there were none.
 func (h *Header) Cost() string {
 	var total keyspace.ScanCost
 	var busiest float64
@@ -216,7 +218,7 @@ func (h *Header) Cost() string {
 		}
 	}
 	if total.Commands == 0 {
-		return ""
+		return h.snapshotCost()
 	}
 	seconds := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",

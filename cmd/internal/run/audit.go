@@ -73,7 +73,7 @@ func (j *job) partTargets(scanServers bool) (targets, sources []string, err erro
 	case !scanServers:
 		return targets, sources, nil
 	case len(sources) > 0:
-		return nil, nil, errors.New("--scan and a dump would count the keys twice: keep one of them")
+		return nil, nil, errors.New("--scan and a dump would count the keys twice: keep one of them (--snapshot counts as --scan)")
 	case len(servers) == 0:
 		return nil, nil, errors.New("--scan needs a server: beside a file, give a dump instead")
 	}
@@ -167,8 +167,11 @@ func (a *auditJob) resample(after time.Duration) (failures []error) {
 	return failures
 }
 
-// lookAgain asks the servers about the few keys that the observer wants more of.
+// lookAgain asks the servers about the few keys that the observer wants more of. A snapshot has told all.
 func (a *auditJob) lookAgain() {
+	if a.Servers.Snapshot {
+		return
+	}
 	a.observer.LookAgain(func(keys []keyspace.Key, field keyspace.Fields) []keyspace.Key {
 		for _, deployment := range a.deployments {
 			keys = live.Remeasure(a.ctx, deployment, keys, field, a.Servers.MaxLoad)

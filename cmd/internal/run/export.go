@@ -14,11 +14,11 @@ import (
 	"redisops/rdbparse"
 )
 
-// Export passes the selected keys of dumps, or only the bigkeys among them, with their
+// Export passes the selected keys of dumps and snapshots, or only the bigkeys among them, with their
 // contents to sink. The report names the parts of keys that no format can carry.
 func Export(ctx context.Context, q Request, onlyBig bool, sink value.Sink) (*render.Report, error) {
-	if slices.ContainsFunc(q.Sources, IsServer) {
-		return nil, errors.New("export reads dumps, not servers: take one on the way with `redis-cli -u URL --rdb - | redisops export -`")
+	if slices.ContainsFunc(q.Sources, IsServer) && !q.Servers.Snapshot {
+		return nil, errors.New("export reads dumps: add --snapshot to have the server send one, which makes it or its replica fork")
 	}
 	return q.run(ctx, "export", func(j *job) error {
 		if onlyBig {

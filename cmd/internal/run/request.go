@@ -61,6 +61,10 @@ type Servers struct {
 	Replica bool
 	// Sample reads only about this many keys; 0 reads all.
 	Sample int64
+	// Snapshot reads each shard as a dump over replication.
+	Snapshot bool
+	// RAM is the memory that each node may use, for the snapshot's fork; 0 if not known.
+	RAM int64
 }
 
 // Typed holds flags as they would be typed, for the commands that a report suggests.

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"redisops/internal/conn"
+	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/live/snapshot"
 	"redisops/rdbparse"
 )
 
@@ -56,9 +58,27 @@ func (j *job) open(sources []string) error {
 		}
 		j.pass.Parallel = min(runtime.GOMAXPROCS(0), mostDumpsAtOnce)
 	}
+	return j.openServers(servers, len(sources) == 1, nil)
+}
+
+// A shardOpener returns the sources of a deployment's shards.
+type shardOpener func(context.Context, *conn.Deployment) ([]keyspace.Source, error)
+
+// openServers adds the shards of servers to the pass. Only snapshots feed an extraction.
+func (j *job) openServers(servers []string, alone bool, extraction *rdbparse.Extraction) error {
 	options := j.scanOptions()
+	var shardsOf shardOpener = func(ctx context.Context, d *conn.Deployment) ([]keyspace.Source, error) {
+		return live.Sources(ctx, d, options), nil
+	}
+	if j.Servers.Snapshot && len(servers) > 0 {
+		j.unit = UnitBytes
+		shardsOf = snapshot.NewTaker(snapshot.Options{
+			OnlyReplicas: j.Servers.Replica, RAM: j.Servers.RAM, ByIdleTime: j.pass.Filter.Idle > 0,
+			Dumps: j.Dumps, Extraction: extraction, Notify: j.Notify,
+		}).Plan
+	}
 	for _, server := range servers {
-		if err := j.openServer(server, options, len(sources) == 1); err != nil {
+		if err := j.openServer(server, shardsOf, alone); err != nil {
 			return err
 		}
 	}
@@ -73,7 +93,7 @@ func (j *job) scanOptions() live.ScanOptions {
 	return options
 }
 
-func (j *job) openServer(server string, options live.ScanOptions, alone bool) error {
+func (j *job) openServer(server string, shardsOf shardOpener, alone bool) error {
 	address, err := conn.ParseAddress(server)
 	if err != nil {
 		return err
@@ -84,6 +104,8 @@ func (j *job) openServer(server string, options live.ScanOptions, alone bool) er
 	}
 	if alone {
 		j.pass.Filter.DB = db
+	} else if j.Servers.Snapshot && db != nil && j.pass.Filter.DB == nil {
+		return fmt.Errorf("%s names a database, but --snapshot reads the same ones of every source: use --db %d", address, *db)
 	}
 	j.pass.Parallel = 0
 	deployment, err := j.connect(server)
@@ -97,8 +119,9 @@ func (j *job) openServer(server string, options live.ScanOptions, alone bool) er
 	if err := deployment.CheckDatabase(j.ctx, db); err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}
-	j.pass.Sources = append(j.pass.Sources, live.Sources(j.ctx, deployment, options)...)
-	return nil
+	shards, err := shardsOf(j.ctx, deployment)
+	j.pass.Sources = append(j.pass.Sources, shards...)
+	return err
 }
 
 // connect finds the nodes behind a server.
@@ -120,19 +143,24 @@ func (j *job) connect(server string) (*conn.Deployment, error) {
 
 func (j *job) findDumps(paths []string) ([]*rdbparse.Dump, error) {
 	if slices.Contains(paths, rdbparse.StandardInput) && j.Stdin == nil {
-		return nil, errors.New("- reads a dump from a pipe, but standard input is a terminal: try `redis-cli --rdb - | redisops bigkeys -`")
+		return nil, errors.New("- reads a dump from a pipe, but standard input is a terminal: name a dump file, or a server with --snapshot")
 	}
 	options := j.Dumps
 	options.Stdin, j.unit = j.Stdin, UnitBytes
 	return rdbparse.Open(paths, options)
 }
 
-// openForValues makes the pass read dumps one after another, since they share the extraction's sink.
+// openForValues makes the pass read dumps and snapshots one after another, since they share the extraction's sink.
 func (j *job) openForValues(extraction *rdbparse.Extraction) error {
-	dumps, err := j.findDumps(j.Sources)
+	servers, paths := partServers(j.Sources)
+	dumps, err := j.findDumps(paths)
+	if err != nil {
+		return err
+	}
 	for _, dump := range dumps {
 		j.pass.Sources = append(j.pass.Sources, extraction.Source(dump))
 	}
+	err = j.openServers(servers, len(j.Sources) == 1, extraction)
 	j.pass.Parallel = 1
 	return err
 }

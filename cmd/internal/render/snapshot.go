@@ -1,0 +1,50 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
+
+// snapshotCost says what snapshots took from the server that gave the most. It is empty if there were none.
+func (h *Header) snapshotCost() string {
+	var pauses, busy, seconds []float64
+	var copied []int64
+	var sent int64
+	for _, shard := range h.Sources {
+		if cost := shard.Snapshot; cost != nil {
+			sent, seconds = sent+cost.Bytes, append(seconds, cost.Seconds)
+			pauses, busy, copied = appendKnown(pauses, cost.ForkMS), appendKnown(busy, cost.MainThreadSeconds), appendKnown(copied, cost.CopiedBytes)
+		}
+	}
+	if len(seconds) == 0 {
+		return ""
+	}
+	duration := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
+	pause, memory, mainThread := "an unknown time", "an unknown amount", "an unknown amount"
+	if len(pauses) == len(seconds) {
+		pause = fmt.Sprintf("%.1f ms", slices.Max(pauses))
+	}
+	if len(copied) == len(seconds) {
+		memory = keyspace.FormatSize(slices.Max(copied))
+	}
+	if len(busy) == len(seconds) {
+		mainThread = "at most " + duration(slices.Max(busy))
+	}
+	cost := fmt.Sprintf("the fork paused it for %s, and its child took %s of RAM for %s; %s of main-thread time",
+		pause, memory, duration(slices.Max(seconds)), mainThread)
+	if len(seconds) == 1 {
+		return fmt.Sprintf("Cost to the server: %s; %s sent", cost, keyspace.FormatSize(sent))
+	}
+	return fmt.Sprintf("Highest cost to one server: %s; %s sent in %d snapshots", cost, keyspace.FormatSize(sent), len(seconds))
+}
+
+func appendKnown[T any](known []T, value *T) []T {
+	if value == nil {
+		return known
+	}
+	return append(known, *value)
+}
