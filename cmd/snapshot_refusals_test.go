@@ -73,13 +73,14 @@ func TestSnapshotSparesTheLastGoodDump(t *testing.T) {
 func TestSnapshotDoesNotJoinOtherWork(t *testing.T) {
 	t.Parallel()
 	redistest.EachMainBuild(t, func(t *testing.T, build redistest.Build) {
-		for command, reason := range map[string]string{"BGSAVE": "saving a dump", "BGREWRITEAOF": "rewriting its append-only file"} {
-			server := build.Start(t, append(diskless, "--rdb-key-save-delay", "1000000")...)
-			server.Do("DEBUG", "POPULATE", 100)
-			server.Do(command)
-			wantRefusal(t, server, reason, "memory", server.Addr)
-			server.Client.ShutdownNoSave(t.Context()) // unlike a kill, this ends the child too
-		}
+		busy := build.Start(t, append(diskless, "--rdb-key-save-delay", "1000000")...)
+		busy.Do("DEBUG", "POPULATE", 100)
+		busy.Do("CONFIG", "SET", "appendonly", "yes")
+		wantRefusal(t, busy, "rewriting its append-only file", "memory", busy.Addr)
+		busy.Do("CONFIG", "SET", "appendonly", "no") // ends the child
+		redistest.Eventually(t, "a save has begun", func() bool { return busy.Client.BgSave(t.Context()).Err() == nil })
+		wantRefusal(t, busy, "saving a dump", "memory", busy.Addr)
+		busy.Do("FLUSHALL") // likewise
 
 		server := build.Start(t, "--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", "1000")
 		replica := build.Start(t, append(diskless, "--replicaof", "127.0.0.1", fmt.Sprint(server.Port))...)

@@ -34,8 +34,8 @@ func (h *Header) snapshotCost() string {
 	if len(busy) == len(seconds) {
 		mainThread = "at most " + duration(slices.Max(busy))
 	}
-	cost := fmt.Sprintf("the fork paused it for %s, and its child took %s of RAM for %s; %s of main-thread time",
-		pause, memory, duration(slices.Max(seconds)), mainThread)
+	cost := fmt.Sprintf("the fork paused it for %s; %s of RAM copied; %s of main-thread time over %s",
+		pause, memory, mainThread, duration(slices.Max(seconds)))
 	if len(seconds) == 1 {
 		return fmt.Sprintf("Cost to the server: %s; %s sent", cost, keyspace.FormatSize(sent))
 	}

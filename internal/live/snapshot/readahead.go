@@ -21,6 +21,9 @@ const (
 var errSlowConsumer = errors.New("the keys were taken more slowly than the server sent them, which would have held up its child process " +
 	"(write to a file with --output, or select fewer keys)")
 
+// errCut stands for every cause, since one that wraps io.EOF would pass for the end of the dump.
+var errCut = errors.New("the transfer was cut")
+
 // readAhead is a pipe of bounded size whose writer gives up instead of waiting long.
 type readAhead struct {
 	filled, free chan []byte
@@ -39,7 +42,7 @@ func newReadAhead() *readAhead {
 	return &readAhead{filled: make(chan []byte, chunksAhead), free: make(chan []byte, chunksAhead)}
 }
 
-// fill reads from until that fails or ends, and returns its error. It does not close the pipe.
+// fill reads from until that fails or ends. It does not close the pipe.
 func (r *readAhead) fill(ctx context.Context, from io.Reader) error {
 	start := time.Now()
 	for {
@@ -55,7 +58,9 @@ func (r *readAhead) fill(ctx context.Context, from io.Reader) error {
 		}
 		r.bytes += int64(length)
 		r.filled <- chunk[:length]
-		if err != nil {
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
@@ -81,9 +86,11 @@ func (r *readAhead) nextFree(ctx context.Context, reading time.Duration) ([]byte
 	}
 }
 
-// close has Read give err once all that was filled in has been read.
-func (r *readAhead) close(err error) {
-	r.err = err
+// close has Read give io.EOF, or else errCut, once all that was filled in has been read.
+func (r *readAhead) close(whole bool) {
+	if r.err = errCut; whole {
+		r.err = io.EOF
+	}
 	close(r.filled)
 }
 

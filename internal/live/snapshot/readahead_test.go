@@ -24,8 +24,8 @@ func TestAConsumerMayNotHoldTheChildUp(t *testing.T) {
 		want     error
 		within   time.Duration
 	}{
-		{"quicker", interval / 2, io.EOF, chunks * interval},
-		{"a little slower", interval * 3 / 2, io.EOF, 2 * chunks * interval},
+		{"quicker", interval / 2, nil, chunks * interval},
+		{"a little slower", interval * 3 / 2, nil, 2 * chunks * interval},
 		{"much slower", interval * 20, errSlowConsumer, 4 * patience},
 		{"stalled", time.Hour, errSlowConsumer, chunksAhead*interval + patience},
 	} {
@@ -44,7 +44,7 @@ func TestAConsumerMayNotHoldTheChildUp(t *testing.T) {
 			}()
 			err := pipe.fill(t.Context(), io.LimitReader(pacedChild{interval}, chunks*chunkBytes))
 			took := time.Since(start)
-			pipe.close(err)
+			pipe.close(err == nil)
 			if !errors.Is(err, c.want) || took > c.within {
 				t.Errorf("%s: %v after %v, want %v within %v", c.name, err, took, c.want, c.within)
 			}

@@ -85,9 +85,7 @@ func (s *Source) Scan(ctx context.Context, sink *keyspace.Sink) error {
 // dump sizes keys as this server holds them, and not as one that loads the dump would.
 func (s *Source) dump(stream io.Reader, before *state) keyspace.Source {
 	options := s.taker.options.Dumps
-	for name, setting := range before.settings {
-		_ = options.Settings.Set(name, setting.Value)
-	}
+	options.Settings.Adopt(before.settings)
 	options.Settings.KeepTables, options.Settings.Quantum = true, cmp.Or(options.Settings.Quantum, s.quantum)
 	dump := rdbparse.FromReader(s.Name(), stream, options)
 	if extraction := s.taker.options.Extraction; extraction != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"time"
 
@@ -20,6 +19,8 @@ type transfer struct {
 
 	began, fromDisk bool
 	cost            keyspace.SnapshotCost
+	// cut is why the dump did not arrive whole.
+	cut error
 }
 
 // errUnwanted ends a transfer whose consumer has stopped by itself.
@@ -41,11 +42,11 @@ func startTransfer(ctx context.Context, carrier *conn.Conn, w *watch) *transfer 
 			err = t.pipe.fill(receiving, dump)
 			t.cost.Bytes, t.cost.Seconds = t.pipe.bytes, time.Since(start).Seconds()
 		}
-		if !errors.Is(err, io.EOF) {
-			err = cmp.Or(context.Cause(receiving), err)
+		if err != nil {
+			t.cut = cmp.Or(context.Cause(receiving), err)
 		}
-		stop(err)
-		t.pipe.close(err)
+		stop(nil)
+		t.pipe.close(err == nil)
 	})
 	t.running.Go(func() {
 		if danger := w.until(ctx, received); danger != nil {
@@ -53,7 +54,7 @@ func startTransfer(ctx context.Context, carrier *conn.Conn, w *watch) *transfer 
 		}
 		if <-received; t.began {
 			gone := w.awaitChild(ctx)
-			w.account(&t.cost, gone && errors.Is(t.pipe.err, io.EOF))
+			w.account(&t.cost, gone && t.cut == nil)
 		}
 	})
 	return t
@@ -63,8 +64,8 @@ func startTransfer(ctx context.Context, carrier *conn.Conn, w *watch) *transfer 
 func (t *transfer) finish() error {
 	t.stop(errUnwanted)
 	t.running.Wait()
-	if errors.Is(t.pipe.err, io.EOF) || errors.Is(t.pipe.err, errUnwanted) {
+	if errors.Is(t.cut, errUnwanted) {
 		return nil
 	}
-	return t.pipe.err
+	return t.cut
 }
