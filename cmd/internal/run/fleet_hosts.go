@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 
 	"redisops/internal/conn"
@@ -63,21 +62,13 @@ func (t *turn) giveBack(places int) {
 	t.changed.Broadcast()
 }
 
-func hostOf(endpoint string) string {
-	host, _, err := net.SplitHostPort(endpoint)
-	if host = strings.ToLower(host); err != nil || host == "localhost" || host == "::1" { // a Unix socket has no port
-		return "127.0.0.1"
-	}
-	return host
-}
-
 // namedHosts are those that the sources name. A dump has none.
 func (m *Member) namedHosts() (hosts []string) {
 	servers, _ := partServers(m.Sources)
 	for _, server := range servers {
 		address, _ := conn.ParseAddress(server) // connecting meets any error again
 		for _, endpoint := range address.Endpoints {
-			hosts = append(hosts, hostOf(endpoint))
+			hosts = append(hosts, conn.MachineOf(endpoint))
 		}
 	}
 	return hosts
@@ -96,7 +87,7 @@ func (m *Member) discoverHosts(ctx context.Context) (hosts []string, err error) 
 				continue
 			}
 			for _, node := range deployment.Nodes {
-				hosts = append(hosts, hostOf(node.Addr))
+				hosts = append(hosts, conn.MachineOf(node.Addr))
 			}
 		}
 		if m.Servers.Proxy != (conn.Proxy{}) { // names mean something only beyond the proxy
