@@ -92,15 +92,15 @@ func TestASlowDeploymentIsAnErrorAndTheOthersGoOn(t *testing.T) {
 // Each password command logs its deployment, so a check that began within another shows as a change back.
 func TestTwoDeploymentsOnOneHostAreCheckedOneAfterTheOther(t *testing.T) {
 	t.Parallel()
-	file := "[defaults]\nuser = 'default'\nfail_on = 'never'\n"
+	var entries strings.Builder
 	for _, name := range []string{"a", "b", "c"} {
 		source := redistest.Start(t).Addr
 		if name == "b" {
 			source = strings.Replace(source, "127.0.0.1", "localhost", 1)
 		}
-		file += fmt.Sprintf("[[deployment]]\nname = %q\nsource = %q\npassword_command = 'printf %[1]s >>log; echo any'\n", name, source)
+		fmt.Fprintf(&entries, "[[deployment]]\nname = %q\nsource = %q\npassword_command = 'printf %[1]s >>log; echo any'\n", name, source)
 	}
-	f := newFleetDir(t, "%s", file)
+	f := newFleetDir(t, "[defaults]\nuser = 'default'\nfail_on = 'never'\n%s", &entries)
 	f.run(0, "--parallel", "3")
 	if log := f.read("log"); len(regexp.MustCompile(`a+|b+|c+`).FindAllString(log, -1)) != 3 {
 		t.Errorf("connections were made in the order %s", log)
@@ -154,27 +154,28 @@ func TestTheManualsAlertsFireOnAFleetsMetrics(t *testing.T) {
 
 	// promtool's clock begins at 0, so the runs' times are moved there.
 	rows, _ := f.rows()
-	test := "rule_files: [rules.yml]\nevaluation_interval: 5m\ntests:\n- interval: 5m\n  input_series:\n"
+	var test strings.Builder
+	test.WriteString("rule_files: [rules.yml]\nevaluation_interval: 5m\ntests:\n- interval: 5m\n  input_series:\n")
 	for _, sample := range regexp.MustCompile(`(?m)^(redisops_.*) (\S+)$`).FindAllStringSubmatch(metrics, -1) {
 		value, _ := strconv.ParseFloat(sample[2], 64)
 		if strings.Contains(sample[1], "_timestamp_") {
 			value -= float64(rows["gone"].Checked.Unix())
 		}
-		test += fmt.Sprintf("  - {series: '%s', values: '%.1f+0x340'}\n", sample[1], value)
+		fmt.Fprintf(&test, "  - {series: '%s', values: '%.1f+0x340'}\n", sample[1], value)
 	}
-	test += "  promql_expr_test:\n"
+	test.WriteString("  promql_expr_test:\n")
 	for when, alerts := range map[string]string{
 		"1h": "RedisFullSoon/grows RedisNewFinding/grows RedisBackupOld/grows RedisCheckIncomplete/gone",
 		"27h": "RedisFullSoon/grows RedisNewFinding/grows RedisBackupOld/grows RedisCheckIncomplete/gone " +
 			"RedisCheckNotRunning/grows RedisCheckNotRunning/gone RedisCheckNotRunning/fine",
 	} {
-		test += "  - expr: group by (alertname, target) (ALERTS{alertstate='firing'})\n    eval_time: " + when + "\n    exp_samples:\n"
+		test.WriteString("  - expr: group by (alertname, target) (ALERTS{alertstate='firing'})\n    eval_time: " + when + "\n    exp_samples:\n")
 		for alert := range strings.FieldsSeq(alerts) {
 			name, target, _ := strings.Cut(alert, "/")
-			test += fmt.Sprintf("    - {labels: '{alertname=%q, target=%q}', value: 1}\n", name, target)
+			fmt.Fprintf(&test, "    - {labels: '{alertname=%q, target=%q}', value: 1}\n", name, target)
 		}
 	}
-	f.write("test.yml", test)
+	f.write("test.yml", test.String())
 	promtool(t, f.path, "", "test", "rules", "test.yml")
 	// Its linter would have seconds, but people plan in days.
 	promtool(t, f.path, strings.ReplaceAll(metrics, "days_until_full", "until_full"), "check", "metrics")

@@ -243,7 +243,7 @@ func (f *Fleet) csvLines(*Report) [][]byte {
 func (f *Fleet) redact(names *pattern.Redactor) {
 	for i := range f.Deployments {
 		d := &f.Deployments[i]
-		d.Forecast.redact(names)
+		d.redact(names)
 		if d.Problem != "" {
 			d.Problem = HiddenReason
 		}
