@@ -34,7 +34,7 @@ func (h *Header) snapshotCost() string {
 	if len(busy) == len(seconds) {
 		mainThread = "at most " + duration(slices.Max(busy))
 	}
-	cost := fmt.Sprintf("the fork paused it for %s; %s of RAM copied; %s of main-thread time over %s",
+	cost := fmt.Sprintf("the fork paused it for %s; %s of RAM copied; %s of main-thread CPU time over %s",
 		pause, memory, mainThread, duration(slices.Max(seconds)))
 	if len(seconds) == 1 {
 		return fmt.Sprintf("Cost to the server: %s; %s sent", cost, keyspace.FormatSize(sent))
