@@ -14,12 +14,12 @@ import (
 func newRestoreCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "restore SERVER FILE",
-		Short: "Put back what delete --backup saved",
-		Long: `Put back the keys in a file from delete --backup or export --format resp. The
-whole file is checked before anything is written. Each key is built under a
-temporary name and renamed into place, so a restore that was cut off can be run
-again. Keys that exist are left alone; saved members are merged back. Keys that
-would not fit under maxmemory are refused before the first write.
+		Short: "Put back what --backup saved",
+		Long: `Put back the keys in a file from export --format resp, or undo what delete, trim
+or expire recorded with --backup. The whole file is checked first. Each key is
+built under a temporary name and renamed into place, so a restore that was cut off
+can be run again. Keys that exist are left alone; saved members and items are merged
+back. What would not fit under maxmemory is refused before the first write.
 
 ` + serverHelp,
 		Example: `  redisops restore localhost:6379 carts.resp
@@ -31,6 +31,7 @@ would not fit under maxmemory are refused before the first write.
 	var yes bool
 	v.flags.BoolVar(&options.Replace, "replace", false, "overwrite keys that exist, after asking")
 	v.flags.BoolVar(&options.KeepExpired, "keep-expired", false, "restore keys and fields whose TTL has passed, without it")
+	v.flags.StringVar(&options.As, "as", "", "the `name` under which entries that trim cut off a stream come back; * is the stream's name")
 	v.flags.BoolVar(&options.AllowEvictions, "allow-evictions", false, "go on where the keys do not fit, though the server then evicts others")
 	v.flags.Var(databaseValue{&options.DB}, "db", "only the file's keys of this database")
 	v.flags.Var(databaseValue{&options.IntoDB}, "into-db", "restore into this database, not the one the keys came from")

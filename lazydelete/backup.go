@@ -36,7 +36,7 @@ const (
 )
 
 // errUndone marks a failure after which the job has been undone, and is over.
-var errUndone = errors.New("nothing was deleted")
+var errUndone = errors.New("nothing was deleted or changed")
 
 // backup deletes keys a chunk at a time: it hides them under the names of unsaved
 // tombstones, so that no writer can reach them, saves them, syncs the file, and
@@ -68,8 +68,8 @@ type chunk struct {
 	started    time.Time
 }
 
-// saveAndRemove deletes with a backup.
-func (r *run) saveAndRemove(ctx context.Context) error {
+// saveAndChange carries out a job that has a backup.
+func (r *run) saveAndChange(ctx context.Context) error {
 	file, err := openBackup(r.job)
 	if err != nil && r.job.origin != resumed {
 		return fmt.Errorf("%w: %w", errUndone, err)
@@ -81,17 +81,21 @@ func (r *run) saveAndRemove(ctx context.Context) error {
 	if err = b.learnExpiryCommand(ctx); err != nil {
 		return b.stop(ctx, err)
 	}
-	if r.job.Members != "" {
-		return b.saveAndRemoveMembers(ctx)
-	}
-	if err := b.freeSavedBefore(ctx); err != nil {
-		return err
-	}
-
 	steady, cancel := outlasting(ctx, graceAfterInterrupt)
 	defer cancel()
 	defer r.link.Hurry(false)
-	if err := b.deleteInChunks(ctx, steady); err != nil {
+	r.endFile = func() error { return file.checkpoint(r.job.Keys, journal.Tally{}) }
+	switch {
+	case r.job.Members != "":
+		err = b.saveAndRemoveMembers(ctx)
+	case r.job.Expire != nil:
+		err = b.expireAll(ctx)
+	case r.job.Trim != nil:
+		err = b.trimAll(ctx)
+	default:
+		err = b.deleteInChunks(ctx, steady)
+	}
+	if err != nil {
 		return b.stop(steady, cmp.Or(ctx.Err(), err))
 	}
 	return nil
@@ -110,6 +114,9 @@ func outlasting(ctx context.Context, grace time.Duration) (context.Context, func
 // deleteInChunks stops for ctx between chunks and within a large key. Small keys,
 // once hidden, go on under steady.
 func (b *backup) deleteInChunks(ctx, steady context.Context) error {
+	if err := b.freeSavedBefore(ctx); err != nil {
+		return err
+	}
 	for batch, err := range b.batches(b.job.Targets.From(b.job.Done()), b.guard.size, largeKeyBytes) {
 		if err != nil {
 			return err
@@ -240,6 +247,9 @@ func (b *backup) stop(ctx context.Context, cause error) error {
 	over := b.job.origin != resumed && b.job.Checkpoint().Sum == "" && (b.job.origin == orphans || !errors.Is(cause, context.Canceled))
 	if b.job.origin != orphans {
 		b.link.Hurry(true)
+		if b.job.Trim != nil && len(b.chunk.hidden) > 0 {
+			_ = b.job.EndStep(&b.chunk.hidden[0].Target, journal.Pass{}) // a stale count would only be taken for a loss
+		}
 		renames, err := b.putBack(ctx, b.chunk.hidden)
 		if err != nil {
 			return fmt.Errorf("%w, and the hidden keys could not be put back: %v", cause, err) //nolint:errorlint // the cause decides the exit code

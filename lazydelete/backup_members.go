@@ -1,6 +1,7 @@
 package lazydelete
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,7 +23,7 @@ import (
 func (b *backup) saveAndRemoveMembers(ctx context.Context) error {
 	if b.job.Checkpoint().Sum == "" {
 		if err := b.saveAllMembers(ctx); err != nil {
-			return b.stop(ctx, err)
+			return err
 		}
 	}
 	saved := b.file.contents()
@@ -63,16 +64,16 @@ func (b *backup) saveMembers(ctx context.Context, t *journal.Target) error {
 		b.account(a)
 		return nil
 	}
-	expiry := redis.NewCmd(ctx, b.expiryCommand(), t.Name)
-	if err := b.link.RepeatAll(ctx, expiry); err != nil {
+	key, err := b.describeLive(ctx, t)
+	if err != nil {
 		return err
 	}
-	key := b.asSaved(&toSave{hiddenKey: hiddenKey{Target: *t, expiresAt: b.expiryOf(t.Name, expiry.Val())}, kind: t.Type})
 	server := b.link.Last().Process
+	b.file.Part = value.Members
 	if err := b.file.BeginKey(&key); err != nil {
 		return err
 	}
-	err := b.reader.ScanMembers(ctx, &key, b.job.memberGlob(), func(page []value.Element) error {
+	err = b.reader.ScanMembers(ctx, &key, b.job.memberGlob(), func(page []value.Element) error {
 		for i := range page {
 			if err := b.file.Element(&page[i]); err != nil {
 				return err
@@ -80,7 +81,7 @@ func (b *backup) saveMembers(ctx context.Context, t *journal.Target) error {
 		}
 		return nil
 	})
-	if conn.IsReply(err) || errors.Is(err, values.ErrUnsavable) || errors.Is(err, values.ErrKeyChanged) {
+	if cannotBeSaved(err) {
 		b.file.AbandonKey()
 		b.job.leave(t, LeftNotSaved, err.Error(), "")
 		return nil
@@ -93,49 +94,74 @@ func (b *backup) saveMembers(ctx context.Context, t *journal.Target) error {
 	return b.file.EndKey()
 }
 
+// describeLive returns a key that is in use as the file is to have it.
+func (b *backup) describeLive(ctx context.Context, t *journal.Target) (keyspace.Key, error) {
+	expiry := redis.NewCmd(ctx, b.expiryCommand(), t.Name)
+	err := b.link.RepeatAll(ctx, expiry)
+	return b.asSaved(&toSave{hiddenKey: hiddenKey{Target: *t, expiresAt: b.expiryOf(t.Name, expiry.Val())}, kind: t.Type}), err
+}
+
+// cannotBeSaved reports whether a reader's error concerns only the key that it was reading.
+func cannotBeSaved(err error) bool {
+	return conn.IsReply(err) || errors.Is(err, values.ErrUnsavable) || errors.Is(err, values.ErrKeyChanged)
+}
+
 // savedMember is a member as the backup has it. Its value is a field's value or a score.
 type savedMember struct{ name, value string }
 
+// mostMemberBytes bounds the names and values in one command.
+const mostMemberBytes = 256 << 10
+
+// leadingMembers returns as many as one command may name, and at least one.
+func leadingMembers(members []savedMember, most int, budget int64) []savedMember {
+	const copies = 3
+	room := min(mostMemberBytes, budget/copies)
+	for i, member := range members {
+		room -= int64(len(member.name) + len(member.value))
+		if i == most || i > 0 && room < 0 {
+			return members[:i]
+		}
+	}
+	return members
+}
+
 // removeSaved uses the count of members read from the file as its cursor.
 func (p pass) removeSaved(ctx context.Context, saved *value.Reader) error {
-	const copies, mostBytes = 3, 256 << 10
 	size, done := tombstones.NewBatches(p.link, p.key), p.job.Pass().Cursor
-	var batch []savedMember
+	var queue []savedMember
 	var read uint64
-	var bytes int64
-	flush := func() error {
-		err := p.removeUnchanged(ctx, size, batch, journal.Pass{Cursor: read})
-		size.Observe(len(batch))
-		batch, bytes = batch[:0], 0
-		return err
-	}
-	for {
+	var bytes int
+	for more := true; more; {
 		command, err := saved.NextCommand()
-		if errors.Is(err, io.EOF) {
-			return flush()
-		} else if err != nil {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
+		more = err == nil
 		for member := range command.Elements() {
 			read++
-			if read <= done {
-				continue
-			}
-			batch = append(batch, savedMember{string(member.Name), string(member.Value)})
-			bytes += int64(len(member.Name) + len(member.Value))
-			if len(batch) >= size.NextPage() || bytes >= min(mostBytes, p.link.Budget()/copies) {
-				if err := flush(); err != nil {
-					return err
-				}
+			if read > done {
+				queue = append(queue, savedMember{string(member.Name), string(member.Value)})
+				bytes += len(member.Name) + len(member.Value)
 			}
 		}
+		for len(queue) > 0 && (!more || len(queue) >= size.NextPage() || bytes >= mostMemberBytes) {
+			batch := leadingMembers(queue, size.NextPage(), p.link.Budget())
+			queue, bytes = queue[len(batch):], 0
+			if err := p.removeUnchanged(ctx, size, batch, journal.Pass{Cursor: read - uint64(len(queue))}); err != nil {
+				return err
+			}
+			size.Observe(len(batch))
+		}
 	}
+	return nil
 }
 
 // removeUnchangedLua removes the members whose value or score is still the one
-// given, and replies how many it removed and how many differ.
+// given, up to a sorted set's last ARGV[3], and replies how many it removed and how many differ.
 const removeUnchangedLua = `local removed, changed = 0, 0
-for n = 3, #ARGV-1, 2 do
+local most = ARGV[3] == '0' and #ARGV or redis.call('ZCARD', key) - ARGV[3]
+for n = 4, #ARGV-1, 2 do
+  if removed >= most then break end
   local now = redis.call(ARGV[1], key, ARGV[n])
   if now == ARGV[n+1] or now and ARGV[1] == 'ZSCORE' and tonumber(now) == tonumber(ARGV[n+1]) then
     removed = removed + redis.call(ARGV[2], key, ARGV[n])
@@ -153,19 +179,20 @@ func (p pass) removeUnchanged(ctx context.Context, size *tombstones.Batches, mem
 	if len(members) == 0 {
 		return nil
 	}
-	if t.Type == keyspace.TypeSet || !p.guard.scripts {
+	if t.Type == keyspace.TypeSet || !p.guard.scripts && p.job.Trim == nil {
 		names, err := p.unchanged(ctx, members)
 		if err != nil {
 			return err
 		}
 		return p.removePage(ctx, size, names, len(names), next)
 	}
-	c := &change{each: removeUnchangedLua, replies: 2, args: []any{valueCommands[t.Type], tombstones.RemoveCommands[t.Type]}}
+	keep := cmp.Or(p.job.Trim, new(journal.Cuts)).Keep
+	c := &change{each: removeUnchangedLua, replies: 2, args: []any{valueCommands[t.Type], tombstones.RemoveCommands[t.Type], keep}}
 	for _, member := range members {
 		c.args = append(c.args, member.name, member.value)
 	}
 	_, err := p.step(ctx, next, c, p.guard.apply, func(replies []any) int64 {
-		if replies[1] != int64(0) {
+		if replies[1] != int64(0) && p.job.Trim == nil { // a member whose score has changed is meant to outlive a trim
 			p.job.leave(t, LeftWritten, "", "")
 		}
 		removed, _ := replies[0].(int64)

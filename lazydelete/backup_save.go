@@ -12,6 +12,7 @@ import (
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/live/values"
+	"redisops/internal/value"
 	"redisops/lazydelete/internal/journal"
 )
 
@@ -209,6 +210,7 @@ func (b *backup) writeWhole(k *toSave) (bool, error) {
 		return false, nil
 	}
 	key := b.asSaved(k)
+	b.file.Part = value.Whole
 	if k.kind != keyspace.TypeString {
 		return b.payloads.Decode([]byte(k.text), &key, b.file)
 	}
@@ -243,6 +245,7 @@ func (b *backup) readAndWrite(ctx context.Context, keys []toSave) (failed []fail
 			failed = append(failed, failedKey{k.hiddenKey, errOtherType})
 		}
 	}
+	b.file.Part = keys[0].part() // the end of a list comes alone
 	outcomes, err := b.reader.ReadWhole(ctx, stored, b.meter.counting(b.file, &keys[0].Target))
 	b.meter.endSaving(&keys[0].Target)
 	for i, outcome := range outcomes {

@@ -39,8 +39,8 @@ func checkBackupPath(path, journalDir string) error {
 	if found, err := os.Lstat(path); err == nil {
 		for _, h := range journal.Headers(journalDir) {
 			if theirs, err := os.Lstat(h.Backup); err == nil && os.SameFile(found, theirs) {
-				return fmt.Errorf("%s is the unfinished backup of run %s: finish that deletion with `redisops delete SERVER --resume`, "+
-					"or add --abandon to give it up", path, h.Run)
+				return fmt.Errorf("%s is the unfinished backup of run %s: finish that with `redisops %s SERVER --resume`, "+
+					"or add --abandon to give it up", path, h.Run, h.Verb())
 			}
 		}
 		return errBackupExists(path)
@@ -98,7 +98,7 @@ func begunBy(run, path string) bool {
 }
 
 func (f *backupFile) options() value.CommandOptions {
-	return value.CommandOptions{Label: f.job.Run, Merge: f.job.Members != "", SpoolDir: filepath.Dir(f.job.Backup), Checkpoints: true}
+	return value.CommandOptions{Label: f.job.Run, SpoolDir: filepath.Dir(f.job.Backup), Checkpoints: true}
 }
 
 // create starts the file anew, also for a resumed job that had not reached a

@@ -23,6 +23,7 @@ const (
 	// commandBytes and argumentBytes are what RESP adds to a command, with its
 	// name, and to each argument.
 	commandBytes, argumentBytes = 16, 7
+	expiryBytes                 = 24
 	tombstoneBytes              = 35
 	// usualBatch is about the elements that one command of a drain removes.
 	usualBatch = 1000
@@ -43,7 +44,12 @@ type describer struct {
 type sum struct {
 	journal.Tally
 	replicated int64
+	// unknown says that this depends on a length that is not known.
+	unknown bool
 }
+
+// elementsMatter reports whether t's key is taken apart.
+func elementsMatter(t *journal.Target) bool { return t.Action.Drains() || t.Action.IsInPlace() }
 
 type largeTarget struct {
 	journal.Target
@@ -84,6 +90,9 @@ func (p *Plan) describe(ctx context.Context, top int) error {
 	for _, t := range d.largest.Sorted() {
 		d.Largest = append(d.Largest, t.describe())
 	}
+	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.Expire != nil }); i >= 0 {
+		d.Expire = describeExpiry(p.jobs[i].Expire, d.Keys)
+	}
 	slices.Sort(d.Databases)
 	d.Databases = slices.Compact(d.Databases)
 	p.Description = d.Description
@@ -116,6 +125,7 @@ func (d *describer) addJob(ctx context.Context, j *job) error {
 		for _, s := range []*sum{&d.total, &d.groups[t.Type][t.Action]} {
 			s.Count(&t)
 			s.replicated += replicated
+			s.unknown = s.unknown || t.Length == journal.Unknown && elementsMatter(&t)
 		}
 		d.UnlinkReplicationBytes += commandBytes + argumentBytes + int64(len(t.Name))
 		if last := d.largest.Last(); last == nil || t.Bytes > last.Bytes {
@@ -129,7 +139,7 @@ func (t *largeTarget) describe() PlannedKey {
 	key := PlannedKey{
 		DB: t.db, Key: keyspace.Spell([]byte(t.Name)), Type: t.Type.String(), Method: t.Action.String(),
 		Bytes: known(t.Bytes, t.Bytes != journal.Unknown), Length: known(t.Length, t.Length != journal.Unknown), Estimated: t.Estimated,
-		ReplicationBytes: known(t.replicated, t.Length != journal.Unknown || t.Action == journal.Unlink),
+		ReplicationBytes: known(t.replicated, t.Length != journal.Unknown || !elementsMatter(&t.Target)),
 	}
 	if owner := pattern.OwnerOf([]byte(t.Name), t.Type); owner.HoldsJobs() {
 		key.Queue = owner.Framework
@@ -141,19 +151,25 @@ func (t *largeTarget) describe() PlannedKey {
 // the acknowledgements of a stream's pending entries.
 func (d *describer) replicationOf(ctx context.Context, link *conn.Link, j *job, t *journal.Target) int64 {
 	command := int64(commandBytes + argumentBytes + len(t.Name))
+	if t.Action.SetsTTL() {
+		return command + expiryBytes
+	}
 	bytes := command
 	if j.renames(t) {
 		command += tombstoneBytes
 		bytes += 2 * command
 	}
-	if t.Type == keyspace.TypeStream && t.Action != journal.Unlink {
+	if t.Action == journal.Trim && j.Backup != "" && t.Type != keyspace.TypeStream {
+		return t.Elements() * (command + tombstoneBytes) // each element is named, or moved
+	}
+	if t.Type == keyspace.TypeStream && t.Action != journal.Unlink && t.Action != journal.Trim {
 		bytes += tombstones.PaddingGroups * (command + 50)
 	}
-	if !t.Action.Drains() && !t.Action.IsInPlace() {
+	if !elementsMatter(t) {
 		return bytes
 	}
 	bytes += (t.Elements()/usualBatch + 1) * (command + 2*argumentBytes)
-	if journal.HasMembers(t.Type) && (t.Type != keyspace.TypeZSet || t.Action != journal.Drain) {
+	if journal.HasMembers(t.Type) && (t.Type != keyspace.TypeZSet || t.Action != journal.Drain && t.Action != journal.Trim) {
 		bytes += t.Elements() * (argumentBytes + d.memberLength(ctx, link, t))
 	}
 	return bytes
@@ -187,17 +203,19 @@ func commandsOf(kind keyspace.Type, act journal.Action) string {
 		return "UNLINK"
 	case act == journal.UnlinkStream:
 		return "XGROUP CREATE, UNLINK"
+	case act.SetsTTL():
+		return "PEXPIRE"
 	case act == journal.PutBack:
 		return "RENAMENX"
 	case kind == keyspace.TypeModule:
 		return "VRANDMEMBER + VREM"
 	case kind == keyspace.TypeList:
 		return "LTRIM"
-	case kind == keyspace.TypeStream && act == journal.InPlace:
+	case kind == keyspace.TypeStream && act.IsInPlace():
 		return "XTRIM"
 	case kind == keyspace.TypeStream:
 		return "XACK, XTRIM"
-	case kind == keyspace.TypeZSet && act == journal.Drain:
+	case kind == keyspace.TypeZSet && (act == journal.Drain || act == journal.Trim):
 		return "ZREMRANGEBYRANK"
 	}
 	return values.ScanCommand(kind) + " + " + tombstones.RemoveCommands[kind]
@@ -210,7 +228,7 @@ func loadOf(y *journal.Tally) KeyLoad {
 	}
 }
 
-func (s *sum) replication() *int64 { return known(s.replicated, s.Uncounted == 0) }
+func (s *sum) replication() *int64 { return known(s.replicated, !s.unknown) }
 
 func known(n int64, isKnown bool) *int64 {
 	if !isKnown {

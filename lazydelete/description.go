@@ -28,6 +28,10 @@ type Description struct {
 	Largest []PlannedKey `json:"largest"`
 	// NotFound counts the listed names that have no key.
 	NotFound int64 `json:"not_found"`
+	// Expire or Trim is set for a plan that does that. Its memory is then what will
+	// come back, and a trim's elements are those that go.
+	Expire *PlannedExpiry `json:"expire,omitempty"`
+	Trim   *PlannedTrim   `json:"trim,omitempty"`
 	// ListedFrom are the servers or dumps, other than this deployment, in which the list's keys were found.
 	ListedFrom []string `json:"listed_from,omitempty"`
 	// Queues are the keys among them that hold a framework's jobs.

@@ -105,7 +105,7 @@ func explainStop(j *job, cause error) error {
 	case errors.Is(cause, conn.ErrUnconfirmed):
 		return fmt.Errorf("%w; when it is settled which server is the primary, run --resume there to check the keys again", cause)
 	}
-	if cause != nil && !errors.Is(cause, errUndone) && j.Backup != "" && j.Members == "" && j.AnyUnderWay() {
+	if cause != nil && !errors.Is(cause, errUndone) && j.Backup != "" && !j.keepsKeys() && j.AnyUnderWay() {
 		return fmt.Errorf("%w; some keys are hidden until --resume saves and deletes them, or --resume --abandon puts them back", cause)
 	}
 	return cause

@@ -8,7 +8,9 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/value"
 	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 // The expiries of a [hiddenKey] that are no time.
@@ -29,6 +31,12 @@ func (r *run) asHidden(batch []journal.Target) []hiddenKey {
 		keys[i] = hiddenKey{batch[i], r.job.tombstone(&batch[i], keyspace.Unsaved), unknownExpiry}
 	}
 	return keys
+}
+
+// part says what the tombstone holds of its key.
+func (k *hiddenKey) part() value.Part {
+	found, _ := keyspace.ParseTombstone([]byte(k.tombstone))
+	return tombstones.PartIn(found.State)
 }
 
 func (r *run) hasExpired(k *hiddenKey) bool {
@@ -75,7 +83,7 @@ func (r *run) withoutReturned(ctx context.Context, keys []hiddenKey, absent int)
 			absent--
 		}
 	}
-	if absent <= 0 {
+	if absent <= 0 || r.job.Trim != nil {
 		return keys, nil
 	}
 	found, err := r.link.Exist(ctx, names...)
@@ -139,22 +147,37 @@ func (r *run) removeLarge(ctx context.Context, k *hiddenKey) (removed int, repea
 	return 1, false, r.remover.Remove(ctx, &k.Target, doomed)
 }
 
-// putBack gives unsaved tombstones their keys' names again, TTLs and all. Each of
-// the commands that it returns answered 1 if that worked, and 0 if the name is taken.
+// putBack gives unsaved tombstones their keys' names again, TTLs and all, and lists
+// their ends. Each of the commands that it returns answered 1 if that worked,
+// and 0 if the name is taken.
 func (r *run) putBack(ctx context.Context, keys []hiddenKey) ([]redis.Cmder, error) {
-	renames := make([]redis.Cmder, len(keys))
+	answers := make([]redis.Cmder, len(keys))
+	var renames []redis.Cmder
 	for i := range keys {
-		renames[i] = redis.NewCmd(ctx, "RENAMENX", keys[i].tombstone, r.job.original(&keys[i].Target))
+		k, name := &keys[i], r.job.original(&keys[i].Target)
+		if !k.part().IsListEnd() {
+			answers[i] = redis.NewCmd(ctx, "RENAMENX", k.tombstone, name)
+			renames = append(renames, answers[i])
+			continue
+		}
+		last, err := r.remover.MoveBack(ctx, k.tombstone, name, k.part())
+		if err != nil {
+			return nil, err
+		}
+		if last.Err() == nil {
+			last.SetVal(int64(1))
+		}
+		answers[i] = last
 	}
-	for start := 0; start < len(renames); {
-		batch := renames[start:min(start+r.freeing.Next(), len(renames))]
+	for len(renames) > 0 {
+		batch := renames[:min(r.freeing.Next(), len(renames))]
+		renames = renames[len(batch):]
 		if err := r.link.Repeat(ctx, batch...); err != nil {
 			return nil, err
 		}
 		r.freeing.Observe(len(batch), r.link.Took())
-		start += len(batch)
 	}
-	return renames, nil
+	return answers, nil
 }
 
 // listIfHidden lists a key that putBack left under its tombstone's name, and reports whether it did.

@@ -229,7 +229,7 @@ func TestRestoreStopsWhenRoomRunsOut(t *testing.T) {
 	defer plan.Close()
 	server.Do("SETRANGE", "cart:newcomer", 5<<19-100, "x") // it takes 2.5 MiB of the room after the plan
 	done, err := plan.Execute(t.Context())
-	wantError(t, err, "left under maxmemory", "run the restore again")
+	wantError(t, err, "no room is left", "run the restore again")
 	full.Check(isPlanned)
 
 	server.Do("DEL", "cart:newcomer")

@@ -80,12 +80,18 @@ type change struct {
 	replies             int
 	// args are ARGV, but for its last element, which is the guard's.
 	args []any
+	// argument, if set, adds one for each key after those.
+	argument func(t *journal.Target) int64
 	// second, if set, names the second key that each acts on, `KEYS[i+1]`.
 	second func(t *journal.Target) string
-	// commands do the same without a script. Only the last may not fail.
+	// commands do the same without a script, if they can. Only the last may not fail.
 	commands func(t *journal.Target) [][]any
 	// outsideTransaction, if set, takes their place where there is none.
 	outsideTransaction func(ctx context.Context, t *journal.Target, send conn.Sender) (*redis.Cmd, error)
+	// repeatable says that the conditions admit no key that has had the change, so one in doubt is tried again.
+	repeatable bool
+	// ready, if set, can call the change off when all waiting is over.
+	ready func() error
 	// begun is for a key that our own work has been shrinking, and using. Its size and idle time are not tested.
 	begun bool
 }
@@ -132,7 +138,7 @@ func newGuard(ctx context.Context, link *conn.Link, conditions journal.Condition
 	err := g.tryWatching(ctx, key)
 	if errors.Is(err, conn.ErrRefusal) {
 		return nil, fmt.Errorf("a key's type, size, TTL or idle time may change before its turn, and only a script or a transaction can test it in the "+
-			"same step that deletes it. Here scripts fail (%v), and %w\nGrant +eval, or choose the keys by name alone", trial.Err(), err) //nolint:errorlint // it must not pass for a reply
+			"same step that changes it. Here scripts fail (%v), and %w\nGrant +eval, or +watch +multi +exec", trial.Err(), err) //nolint:errorlint // it must not pass for a reply
 	}
 	return g, err
 }
@@ -158,6 +164,9 @@ func (g *guard) apply(ctx context.Context, attempts []*attempt, c *change, annou
 		if err := g.byScript(ctx, attempts, c, once); c.outsideTransaction == nil || !errors.Is(err, conn.ErrRefusal) {
 			return err
 		}
+	}
+	if c.commands == nil {
+		return fmt.Errorf("%w scripts: grant +eval", conn.ErrRefusal)
 	}
 	if !g.conditions.IsZero() {
 		return g.byTransaction(ctx, attempts, c, once)

@@ -51,7 +51,7 @@ func (g *guard) ask(ctx context.Context, attempts []*attempt, how reading) (aske
 		byIdle := g.conditions.IdleSeconds > 0 && !how.begun
 		asked = append(asked, questions{
 			kind:    add(true, "TYPE", a.Name),
-			ttl:     add(g.conditions.Expires != nil, "PTTL", a.Name),
+			ttl:     add(g.conditions.Expires != nil || g.conditions.LongerThan > 0, "PTTL", a.Name),
 			bytes:   add(g.conditions.MinBytes > 0 && !how.begun, "MEMORY", "USAGE", a.Name, "SAMPLES", samples),
 			idle:    add(byIdle, "OBJECT", "IDLETIME", a.Name),
 			holders: add(byIdle, "OBJECT", "REFCOUNT", a.Name),
@@ -86,7 +86,8 @@ func (g *guard) judge(attempts []*attempt, asked []questions) error {
 		case name == "none":
 			a.verdict = missing
 		case len(g.conditions.Types) > 0 && !slices.Contains(g.conditions.Types, kind.String()),
-			q.ttl != nil && *g.conditions.Expires != (conn.IntOf(q.ttl) >= 0),
+			g.conditions.Expires != nil && *g.conditions.Expires != (conn.IntOf(q.ttl) >= 0),
+			g.conditions.LongerThan > 0 && conn.IntOf(q.ttl) >= 0 && conn.IntOf(q.ttl) <= g.conditions.LongerThan,
 			q.bytes != nil && conn.IntOf(q.bytes) < g.conditions.MinBytes,
 			q.idle != nil && (conn.IntOf(q.idle) < g.conditions.IdleSeconds || conn.IntOf(q.holders) > 1):
 			a.verdict = spared

@@ -12,10 +12,6 @@ import (
 	"redisops/internal/keyspace"
 )
 
-// tightBudget is the room for one exchange under which a script collects its
-// garbage, which counts as used memory from Redis 7.4 on.
-const tightBudget = 1 << 20
-
 // script is the guard's tests around a change, and must agree with [guard.judge].
 // For each key it returns a verdict, followed by the change's replies if that is
 // fits. The last of ARGV has a digit for each key, the number of its planned type.
@@ -30,7 +26,7 @@ func (g *guard) script(attempts []*attempt, c *change) string {
 	if c.second != nil {
 		step = 2
 	}
-	if g.link.Budget() < tightBudget {
+	if g.link.IsTight() {
 		collect = "collectgarbage()"
 	}
 	return fmt.Sprintf(`local kinds, planned, out = {%s}, ARGV[#ARGV], {}
@@ -62,6 +58,9 @@ func (g *guard) unmet(attempts []*attempt, c *change) string {
 	}
 	if expires := g.conditions.Expires; expires != nil {
 		tests = append(tests, fmt.Sprintf("(redis.call('PTTL', key) >= 0) ~= %t", *expires))
+	}
+	if least := g.conditions.LongerThan; least > 0 {
+		tests = append(tests, fmt.Sprintf("(function(ttl) return ttl >= 0 and ttl <= %d end)(redis.call('PTTL', key))", least))
 	}
 	if least := g.conditions.MinBytes; least > 0 && !c.begun {
 		tests = append(tests, fmt.Sprintf("(redis.call('MEMORY', 'USAGE', key, 'SAMPLES', %d) or 0) < %d", samplesFor(attempts), least))
@@ -139,7 +138,7 @@ func (g *guard) inScriptEach(ctx context.Context, attempts []*attempt, c *change
 }
 
 func scriptCall(ctx context.Context, attempts []*attempt, c *change, command, script string) *redis.Cmd {
-	args := append(make([]any, 0, 4+2*len(attempts)+len(c.args)), command, script, nil)
+	args := append(make([]any, 0, 4+3*len(attempts)+len(c.args)), command, script, nil)
 	planned := make([]byte, len(attempts))
 	for i, a := range attempts {
 		args = append(args, &a.Name) // a pointer goes into an interface without an allocation
@@ -149,7 +148,13 @@ func scriptCall(ctx context.Context, attempts []*attempt, c *change, command, sc
 		planned[i] = '0' + byte(a.Type)
 	}
 	args[2] = len(args) - 3
-	return redis.NewCmd(ctx, append(append(args, c.args...), planned)...)
+	args = append(args, c.args...)
+	if c.argument != nil {
+		for _, a := range attempts {
+			args = append(args, c.argument(a.Target))
+		}
+	}
+	return redis.NewCmd(ctx, append(args, planned)...)
 }
 
 // readScript gives the keys of one call their verdicts. A script of ours can fail

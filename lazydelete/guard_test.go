@@ -215,6 +215,16 @@ func TestQueuesAreRefusedUnlessMeant(t *testing.T) {
 		_, err := o.tryPlan(request)
 		wantError(t, err, "1 key of BullMQ", "1 key of Sidekiq", "--queues")
 	}
+	server.Do("HSET", "shop:mail:7", "data", "{}")
+	server.Do("RPUSH", "shop:video", "{}")
+	same(t, "by their names alone", 2, o.plan(matching("shop:*")).Description.Keys)
+	server.Do("HSET", "shop:mail:meta", "opts.maxLenEvents", 10_000)
+	server.Do("SET", "shop:mail:id", 7)
+	server.Do("SADD", "_kombu.binding.shop:video", "video")
+	_, err := o.tryPlan(named("shop:mail:7", "shop:video"))
+	wantError(t, err, "1 key of BullMQ, such as shop:mail:7", "1 key of Celery, such as shop:video")
+	server.Do("DEL", "shop:mail:7", "shop:video", "shop:mail:meta", "shop:mail:id", "_kombu.binding.shop:video")
+
 	outright, allowed := named("queue:default"), matching("*")
 	outright.Outright, allowed.Queues = true, true
 	same(t, "label", "Sidekiq", o.plan(outright).Description.Largest[0].Queue)

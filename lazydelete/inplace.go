@@ -22,15 +22,17 @@ type pass struct {
 	key *journal.Target
 }
 
-// removeInPlace removes the members that match, or all that a key has now.
+// removeInPlace removes the members that match, what lies beyond a cut, or all that a key has now.
 func (r *run) removeInPlace(ctx context.Context, t *journal.Target) error {
 	p := pass{r, t}
 	return p.make(ctx, func() error {
-		switch t.Type {
-		case keyspace.TypeList:
-			return p.trimList(ctx)
-		case keyspace.TypeStream:
-			return p.trimStream(ctx)
+		switch {
+		case t.Action == journal.Trim:
+			return p.trim(ctx)
+		case t.Type == keyspace.TypeList:
+			return p.emptyList(ctx)
+		case t.Type == keyspace.TypeStream:
+			return p.emptyStream(ctx)
 		}
 		return p.sweep(ctx)
 	})
@@ -72,10 +74,12 @@ func (p pass) make(ctx context.Context, steps func() error) error {
 
 // checkResumable ends the pass of a resumed job where going on could take what was written since.
 func (p pass) checkResumable(ctx context.Context) error {
-	if p.job.origin != resumed {
+	expected, at := *p.key, p.job.Pass()
+	// A trim can go on wherever its count of what was removed has survived, and a stream's needs none.
+	counted := at.Begun || !p.job.InDoubt(expected.Index) || expected.Type == keyspace.TypeStream
+	if p.job.origin != resumed || expected.Action == journal.Trim && counted && !p.job.Overtaken(expected.Index) {
 		return nil
 	}
-	expected, at := *p.key, p.job.Pass()
 	if p.job.InDoubt(expected.Index) {
 		if expected.Action == journal.InPlace || !at.Begun || p.job.Overtaken(expected.Index) {
 			return p.leaveAs(LeftUnfinished, "")
@@ -148,7 +152,7 @@ type applier func(ctx context.Context, attempts []*attempt, c *change, announce 
 // stands after it. It returns the elements removed, which count reads from the replies.
 func (p pass) step(ctx context.Context, next journal.Pass, c *change, apply applier, count func(replies []any) int64) (int64, error) {
 	before := p.job.Pass()
-	next.Begun, next.Removed = true, before.Removed
+	next.Begun, next.Removed, next.Unanswered = true, before.Removed, before.Unanswered+before.Sending
 	c.begun = before.Begun
 	a := &attempt{Target: p.key}
 	failure := apply(ctx, []*attempt{a}, c, func() error { return p.job.AnnounceStep(p.key, next) })
@@ -156,9 +160,13 @@ func (p pass) step(ctx context.Context, next journal.Pass, c *change, apply appl
 	switch a.verdict {
 	case fits:
 		next.Removed += count(a.replies)
+		next.Sending = 0
 	case unanswered:
-		p.job.leave(p.key, LeftUnfinished, "", "")
+		if next.Sending == 0 { // otherwise the caller makes up for it
+			p.job.leave(p.key, LeftUnfinished, "", "")
+		}
 	default:
+		before.Unanswered, before.Sending = next.Unanswered, 0
 		if err := cmp.Or(p.job.EndStep(p.key, before), failure); err != nil {
 			return 0, err
 		}

@@ -68,8 +68,8 @@ func (p pass) removePage(ctx context.Context, size *tombstones.Batches, page []s
 	return nil
 }
 
-// trimList removes as many items from the head as the list has now.
-func (p pass) trimList(ctx context.Context) error {
+// emptyList removes as many items from the head as the list has now.
+func (p pass) emptyList(ctx context.Context) error {
 	length := redis.NewCmd(ctx, "LLEN", p.key.Name)
 	if err := p.read(ctx, length); err != nil {
 		return err
@@ -86,15 +86,15 @@ func (p pass) trimList(ctx context.Context) error {
 	return nil
 }
 
-// trimStream removes the entries that the stream has now, and then the stream
+// emptyStream removes the entries that the stream has now, and then the stream
 // itself unless more have come.
-func (p pass) trimStream(ctx context.Context) error {
+func (p pass) emptyStream(ctx context.Context) error {
 	newest := redis.NewXMessageSliceCmd(ctx, "XREVRANGE", p.key.Name, "+", "-", "COUNT", 1)
 	if err := p.read(ctx, newest); err != nil {
 		return err
 	}
 	if entries := newest.Val(); len(entries) > 0 {
-		if err := p.trimStreamTo(ctx, entries[0].ID); err != nil {
+		if err := p.emptyStreamTo(ctx, entries[0].ID); err != nil {
 			return err
 		}
 	}
@@ -106,13 +106,10 @@ func (p pass) trimStream(ctx context.Context) error {
 	return err
 }
 
-func (p pass) trimStreamTo(ctx context.Context, lastID string) error {
-	// "~" removes whole nodes only, so the limit must be above a node's length. This
-	// is ten times the default of stream-node-max-entries.
-	const nodeEntries = 1000
+func (p pass) emptyStreamTo(ctx context.Context, lastID string) error {
 	name := p.key.Name
 	for size := tombstones.NewBatches(p.link, p.key); ; {
-		n := size.Next() + nodeEntries
+		n := size.Next() + streamNodeEntries
 		removed, err := p.stepCommand(ctx, journal.Pass{}, 0, "XTRIM", name, "MINID", "~", lastID, "LIMIT", n)
 		if err != nil {
 			return err
@@ -129,3 +126,7 @@ func (p pass) trimStreamTo(ctx context.Context, lastID string) error {
 	_, err := p.stepCommand(ctx, journal.Pass{}, 0, "XDEL", name, lastID)
 	return err
 }
+
+// streamNodeEntries is added to the limit of an XTRIM with "~", which removes whole
+// nodes only. It is ten times the default of stream-node-max-entries.
+const streamNodeEntries = 1000

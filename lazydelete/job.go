@@ -68,18 +68,27 @@ func (j *job) close() {
 // remaining counts the keys that are not settled.
 func (j *job) remaining() int64 { return j.Keys - j.Done() }
 
-// renames reports whether t's key is given a tombstone's name before it goes.
+// renames reports whether t's key, or the part of it that goes, is given a tombstone's name before it goes.
 func (j *job) renames(t *journal.Target) bool {
-	return !t.Action.IsInPlace() && (t.Action.Drains() || j.Backup != "")
+	if t.Action == journal.Trim {
+		return j.Backup != "" && t.Type == keyspace.TypeList
+	}
+	return !j.keepsKeys() && !t.Action.IsInPlace() && (t.Action.Drains() || j.Backup != "")
 }
+
+// keepsKeys reports whether the job changes its keys, instead of deleting them.
+func (j *job) keepsKeys() bool { return j.Members != "" || j.Expire != nil || j.Trim != nil }
 
 // tombstone is the name that t's key has in the given state.
 func (j *job) tombstone(t *journal.Target, state keyspace.TombstoneState) string {
+	if j.Trim != nil && state == keyspace.Unsaved {
+		state = map[bool]keyspace.TombstoneState{false: keyspace.LeftEnd, true: keyspace.RightEnd}[j.Trim.Right]
+	}
 	if j.origin != orphans {
 		return tombstones.Name(t.Name, j.Run, state)
 	}
 	found, _ := keyspace.ParseTombstone([]byte(t.Name))
-	if found.State != keyspace.Unsaved {
+	if !found.State.OwedBackup() || state == keyspace.Unsaved {
 		return t.Name
 	}
 	return tombstones.Name(string(found.Key), found.Run, state)

@@ -17,7 +17,7 @@ type meter struct {
 
 // elementsOfWork is how many elements of t the bar counts in one pass over it.
 func elementsOfWork(t *journal.Target) int64 {
-	if t.Action.Drains() || t.Action.IsInPlace() {
+	if elementsMatter(t) {
 		return t.Elements()
 	}
 	return 0

@@ -1,5 +1,6 @@
-// Package lazydelete deletes keys without stalling their server or filling its
-// memory. With package restore, which puts them back, it is all that writes to a server.
+// Package lazydelete deletes keys, gives them TTLs or trims them, without stalling their
+// server or filling its memory. With package restore, which undoes that, it is all that
+// writes to a server.
 //
 // Start at [NewPlan], which only reads, and [Plan.Execute]. [Resume] plans the
 // rest of what earlier runs left.
@@ -72,7 +73,7 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 		return nil, err
 	}
 	if request.Filter.Idle > 0 && servers.ReadsCountAsUse {
-		if request.InPlace || request.Members != "" {
+		if request.InPlace || request.Members != "" || request.Trim != nil {
 			return nil, errors.New("on this server, reading a key's elements resets its idle time, so --idle cannot be tested again " +
 				"before they are removed: list the keys with `redisops keys --idle`, and give the list to --from")
 		}
@@ -84,21 +85,28 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 	if found.draft, err = newDraft(servers, request.Backup); err != nil {
 		return nil, err
 	}
-	found.draft.header.Conditions = journal.ConditionsOf(&request.Filter)
-	if request.Members != "" {
-		found.draft.header.Members = keyspace.Spell([]byte(request.Members))
+	found.recordRequest(ctx)
+	var cuts *PlannedTrim
+	err = cmp.Or(found.collect(ctx), found.queues.refusal(&request))
+	if err == nil && request.Trim != nil {
+		cuts, err = found.planCuts(ctx)
 	}
-
-	err = found.collect(ctx)
 	j, failure := found.draft.seal(servers, planned)
 	p.jobs = []*job{j}
-	if err = cmp.Or(err, failure, found.queues.refusal(&request)); err != nil {
+	if err = cmp.Or(err, failure); err != nil {
 		return nil, err
 	}
 	if err := p.describe(ctx, request.Top); err != nil {
 		return nil, err
 	}
 	p.Description.NotFound, p.Description.ListedFrom, p.Description.Queues = found.missing.count, found.otherSources, found.queues.list
+	p.Description.Trim = cuts
+	if found.expiries != nil {
+		err = found.expiries.describe()
+	}
+	if err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 

@@ -14,9 +14,9 @@ func (r *run) recheck(ctx context.Context) error {
 	if r.job.Suspect() == 0 || r.job.origin == orphans {
 		return nil
 	}
-	r.link.Notifyf("The primary has changed; checking the keys that were deleted before that.")
+	r.link.Notifyf("The primary has changed; checking the keys that were changed before that.")
 	deleted := r.job.Targets.From(0)
-	if r.job.Backup != "" && r.job.Members == "" {
+	if r.job.Backup != "" && !r.job.keepsKeys() {
 		file, err := openBackup(r.job)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func (r *run) recheck(ctx context.Context) error {
 
 func (r *run) recheckBatch(ctx context.Context, batch []journal.Target) error {
 	switch t := &batch[0]; {
-	case t.Action == journal.Members:
+	case t.Action == journal.Members, t.Action == journal.Trim:
 		r.job.leave(t, LeftUnfinished, "the primary changed", "")
 		return nil
 	case r.job.renames(t):
@@ -58,7 +58,11 @@ func (r *run) recheckBatch(ctx context.Context, batch []journal.Target) error {
 	r.freeing.Observe(len(batch), r.link.Took())
 	for _, a := range attempts {
 		if a.verdict != missing && a.verdict != spared && !r.job.IsLeft(a.Name) {
-			r.job.leave(a.Target, LeftReappeared, "", "")
+			reason := LeftReappeared
+			if r.job.Expire != nil {
+				reason = LeftUnfinished
+			}
+			r.job.leave(a.Target, reason, "", "")
 			r.job.Uncount(a.Target)
 		}
 	}

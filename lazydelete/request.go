@@ -23,7 +23,7 @@ const (
 	Unlink Method = "unlink"
 )
 
-// Request says which keys are to go, and how.
+// Request says which keys are to go or to change, and how.
 type Request struct {
 	// Names, if set, lists the keys. Otherwise they are found by a scan.
 	Names func(take func(keylist.Row) error) error
@@ -33,6 +33,10 @@ type Request struct {
 	Queues bool
 	// Filter selects among them. Its DB is nil unless the user named a database.
 	Filter keyspace.Filter
+	// Expire or Trim, if set, is done to the keys instead of deleting them.
+	Expire *Expiring
+	Trim   *Trimming
+
 	Method Method
 	Limits keyspace.Limits
 	// InPlace drains keys under their own names, for servers that refuse to rename.
@@ -47,6 +51,10 @@ type Request struct {
 
 func (r *Request) check() error {
 	switch {
+	case r.Expire != nil:
+		return r.Expire.check(&r.Filter)
+	case r.Trim != nil:
+		return r.Trim.check()
 	case r.Method != Auto && r.Method != Scan && r.Method != Unlink:
 		return fmt.Errorf("--method %q is not known: use auto, scan or unlink", r.Method)
 	case r.Method == Unlink && (r.Members != "" || r.InPlace):
@@ -64,6 +72,8 @@ func (r *Request) actionFor(k *keyspace.Key) journal.Action {
 	large := journal.IsCollection(k.Type) && (r.Limits.Over(k) || !measured)
 	scanned := r.Method == Scan && journal.HasMembers(k.Type)
 	switch {
+	case r.Trim != nil:
+		return journal.Trim
 	case r.Members != "":
 		return journal.Members
 	case r.Method == Unlink && large && k.Type == keyspace.TypeStream:

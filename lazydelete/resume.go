@@ -12,10 +12,13 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/lazydelete/internal/journal"
 	"redisops/lazydelete/internal/primaries"
+	"redisops/lazydelete/internal/tombstones"
 )
 
 // ResumeRequest says what to do about the work that earlier runs left on a deployment.
 type ResumeRequest struct {
+	// Verb is the command whose work it is: delete, expire or trim.
+	Verb string
 	// DB, if set, and Run, unless empty, narrow that work down. Run also vouches
 	// that its journal is for this deployment.
 	DB  *int
@@ -37,8 +40,9 @@ type resumption struct {
 	// deployment. Unproven are those of them that only its address speaks for.
 	journalled map[string]*job
 	unproven   map[string]bool
-	// alive are the runs that some process is working on. Unreadable have a journal that cannot be used.
-	alive, unreadable map[string]bool
+	// alive are the runs that some process is working on. Foreign have a journal that cannot be used,
+	// or that another verb resumes.
+	alive, foreign map[string]bool
 	// clientsListed says that the servers tell who is connected. Without that, a run without a journal here may be alive elsewhere.
 	clientsListed bool
 	// orphans are the tombstones that no journal accounts for, by database and by state.
@@ -72,7 +76,7 @@ func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequ
 	}
 	s := &resumption{
 		Plan: &Plan{deployment: servers.Deployment, options: options, servers: servers}, request: &request,
-		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, unreadable: map[string]bool{},
+		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, foreign: map[string]bool{},
 		orphans: map[orphanKind]*draft{}, orphanRuns: map[string]bool{},
 	}
 	defer s.closeAfter(&err)
@@ -89,7 +93,7 @@ func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequ
 }
 
 func (s *resumption) gather(ctx context.Context) error {
-	if err := s.readJournals(); err != nil {
+	if err := s.readJournals(); err != nil || s.request.Verb == "expire" { // which makes no tombstones
 		return err
 	}
 	// Runs are looked for before the scan and, for those that start during it, after.
@@ -122,7 +126,7 @@ func (s *resumption) readJournals() error {
 		}
 		if err := s.readJournal(run); err != nil {
 			// Its tombstones may be owed things that only it knows of.
-			s.unreadable[run] = true
+			s.foreign[run] = true
 			s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", journal.Path(dir, run), err))
 		}
 	}
@@ -148,7 +152,12 @@ func (s *resumption) wants(run string) bool { return s.request.Run == "" || s.re
 func (s *resumption) readJournal(run string) error {
 	j, err := journal.Claim(s.options.JournalDir, run, func(h *journal.Header) bool {
 		related := h.Server == s.servers.Name || s.request.Run != "" || h.DescendsTo(s.servers.Lineage)
-		return related && (s.request.DB == nil || *s.request.DB == h.DB)
+		related = related && (s.request.DB == nil || *s.request.DB == h.DB)
+		if related && h.Verb() != s.request.Verb {
+			s.foreign[run] = true
+			s.Notes = append(s.Notes, fmt.Sprintf("Run %s is unfinished too: see `redisops %s SERVER --resume`.", run, h.Verb()))
+		}
+		return related && !s.foreign[run]
 	})
 	if errors.Is(err, journal.ErrInUse) {
 		s.alive[run] = true
@@ -184,11 +193,12 @@ func (s *resumption) Observe(k *keyspace.Key) {
 		s.noteMaybeAlive(run)
 		return
 	}
-	if !s.wants(run) || s.unreadable[run] || !k.Known.Has(keyspace.FieldType) || s.failure != nil {
+	if !s.wants(run) || s.foreign[run] || !k.Known.Has(keyspace.FieldType) || s.failure != nil ||
+		s.request.Verb == "trim" && s.journalled[run] == nil && !tombstones.PartIn(tombstone.State).IsListEnd() {
 		return
 	}
 
-	kind := orphanKind{k.DB, tombstone.State == keyspace.Unsaved}
+	kind := orphanKind{k.DB, tombstone.State.OwedBackup()}
 	if s.orphans[kind] == nil {
 		var backup string
 		if kind.unsaved {
@@ -205,6 +215,8 @@ func (s *resumption) Observe(k *keyspace.Key) {
 	t := (&Request{Method: Auto, Limits: s.request.Limits}).targetFor(k)
 	if kind.unsaved && s.request.Abandon {
 		t.Action = journal.PutBack
+	} else if tombstones.PartIn(tombstone.State).IsListEnd() {
+		t.Action = journal.Drain // and so saved by itself
 	}
 	s.orphanRuns[run] = true
 	s.orphans[kind].spool.Add(&t)
@@ -222,7 +234,7 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be given up.")
 		case s.request.Backup != "" && j.Backup == "":
 			s.jobs = append(s.jobs, j)
-			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and delete its keys anew", j.Run)
+			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and start anew", j.Run)
 		default:
 			what += " will be finished (backup: " + cmp.Or(j.Backup, "none") + ")."
 			for _, id := range s.servers.RunIDs {

@@ -26,6 +26,8 @@ type run struct {
 	freeing *conn.BatchSize
 	// tally counts what became of the keys under way, until the journal takes it over.
 	tally journal.Tally
+	// endFile, if set, makes the backup whole. That comes before the last key is settled.
+	endFile func() error
 	// notes say what could not be done the usual way.
 	notes []string
 	// changed says that a command which changes a key may have run.
@@ -57,7 +59,9 @@ func (r *run) finish(ctx context.Context, journalDir string) error {
 	switch {
 	case r.job.remaining() == 0:
 	case r.job.Backup != "":
-		err = r.saveAndRemove(ctx)
+		err = r.saveAndChange(ctx)
+	case r.job.Expire != nil:
+		err = r.expireAll(ctx)
 	default:
 		err = r.removeAll(ctx)
 	}
@@ -112,8 +116,8 @@ func (r *run) overtakeOthers(journalDir string) error {
 		if other == nil {
 			continue
 		}
-		r.notef("Run %s on this server is unfinished: see --resume --dry-run.", other.Run)
-		if r.job.Members == "" || other.Members != "" {
+		r.notef("Run %s on this server is unfinished: see `redisops %s SERVER --resume --dry-run`.", other.Run, other.Verb())
+		if r.job.Expire == nil && other.Expire == nil && (!r.job.keepsKeys() || other.Members != "" || other.Trim != nil) {
 			err = other.GiveWayTo(r.job.Targets)
 		}
 		other.Close()
@@ -167,15 +171,18 @@ func (r *run) batches(targets iter.Seq2[journal.Target, error], size *conn.Batch
 				yield(nil, err)
 				return
 			}
-			bytes += max(0, t.Bytes)
+			held := max(0, t.Bytes)
+			if t.Action.SetsTTL() {
+				held = 0 // its value is not touched
+			}
+			bytes += held
 			room -= r.roomFor(&t)
-			joins := len(batch) > 0 && t.Action == batch[0].Action && (t.Action == journal.Unlink || t.Action == journal.PutBack) &&
-				len(batch) < size.Next() && bytes <= mostBytes && room >= 0
+			joins := len(batch) > 0 && t.Action.Joins(batch[0].Action) && len(batch) < size.Next() && bytes <= mostBytes && room >= 0
 			if !joins {
 				if len(batch) > 0 && !yield(batch, nil) {
 					return
 				}
-				batch, bytes, room = batch[:0], max(0, t.Bytes), r.link.Budget()-r.roomFor(&t)
+				batch, bytes, room = batch[:0], held, r.link.Budget()-r.roomFor(&t)
 			}
 			batch = append(batch, t)
 		}
@@ -191,7 +198,7 @@ func (r *run) batches(targets iter.Seq2[journal.Target, error], size *conn.Batch
 func (r *run) roomFor(t *journal.Target) int64 {
 	const copies, bookkeeping = 3, 256
 	room := copies*int64(len(t.Name)) + bookkeeping
-	if r.job.Backup != "" {
+	if r.job.Backup != "" && r.job.Expire == nil {
 		room = 2*room + copies*max(0, t.Bytes)
 	}
 	return room
@@ -203,12 +210,12 @@ func (r *run) roomFor(t *journal.Target) int64 {
 func (r *run) change(ctx context.Context, batch []journal.Target, c *change) ([]*attempt, error) {
 	attempts := attemptsOn(batch)
 	for _, a := range attempts {
-		if r.job.InDoubt(a.Index) {
+		if r.job.InDoubt(a.Index) && !c.repeatable {
 			a.verdict = unanswered
 		}
 	}
 	fresh := having(unsent, attempts)
-	if r.job.origin == resumed {
+	if r.job.origin == resumed && !c.repeatable {
 		if err := r.guard.look(ctx, fresh, reading{lengths: true}); err != nil {
 			return nil, err
 		}
@@ -216,7 +223,14 @@ func (r *run) change(ctx context.Context, batch []journal.Target, c *change) ([]
 			a.verdict = unsent
 		}
 	}
-	err := r.guard.apply(ctx, fresh, c, func() error { return r.job.Announce(batch) })
+	err := r.guard.apply(ctx, fresh, c, func() error {
+		if c.ready != nil {
+			if err := c.ready(); err != nil {
+				return err
+			}
+		}
+		return r.job.Announce(batch)
+	})
 	for _, a := range fresh {
 		if a.verdict == fits || a.verdict == unanswered {
 			r.changed = true
@@ -267,7 +281,13 @@ func (r *run) settle(batch []journal.Target) error {
 	for i := range batch {
 		r.meter.showKey(&batch[i])
 	}
-	return r.job.Settle(batch[len(batch)-1].Index+1, r.takeTally())
+	end := batch[len(batch)-1].Index + 1
+	if r.endFile != nil && end == r.job.Keys && r.job.Checkpoint().Saved < end {
+		if err := r.endFile(); err != nil {
+			return err
+		}
+	}
+	return r.job.Settle(end, r.takeTally())
 }
 
 func (r *run) takeTally() journal.Tally {

@@ -32,9 +32,11 @@ type selection struct {
 	otherSources []string
 	lastSource   string
 	queues       queues
+	// expiries is nil unless keys are to get a TTL.
+	expiries *expirySelection
 
 	// These were left out of the plan.
-	missing, held, tombstones, unmeasured, memberless, otherType examples
+	missing, held, tombstones, unmeasured, unsuited, otherType examples
 	// refusal is why the last of the unmeasured keys was.
 	refusal error
 }
@@ -64,6 +66,21 @@ func (e *examples) remark(to *[]string, what string) {
 	*to = append(*to, what+": "+names)
 }
 
+// recordRequest gives the draft's header what the request asks to be done.
+func (s *selection) recordRequest(ctx context.Context) {
+	request, header := s.request, &s.draft.header
+	header.Conditions = journal.ConditionsOf(&request.Filter)
+	switch {
+	case request.Expire != nil:
+		request.Expire.record(header)
+		s.expiries = newExpirySelection(ctx, s)
+	case request.Trim != nil:
+		request.Trim.record(header)
+	case request.Members != "":
+		header.Members = keyspace.Spell([]byte(request.Members))
+	}
+}
+
 func (s *selection) collect(ctx context.Context) error {
 	named, err := s.plan.deployment.Address.Database(s.request.Filter.DB)
 	if err != nil {
@@ -74,18 +91,32 @@ func (s *selection) collect(ctx context.Context) error {
 	} else {
 		err = s.scan(ctx, named)
 	}
+	if err == nil {
+		link := s.plan.readingLink(s.draft.header.DB, s.draft.header.Run, 0)
+		defer link.Close()
+		err = s.queues.confirmSuspects(ctx, link)
+	}
 	s.missing.remark(&s.plan.Notes, "Not found")
 	if slices.ContainsFunc(s.missing.names, func(name string) bool { return strings.Contains(name, "*") }) {
 		s.plan.Notes = append(s.plan.Notes, "A key's name is never a glob; for that, use --match.")
 	}
 	s.held.remark(&s.plan.Gaps, "still in memory, renamed by an unfinished deletion that --resume finishes")
 	s.tombstones.remark(&s.plan.Notes, "Left out, as tombstones are for --resume")
-	s.memberless.remark(&s.plan.Notes, "Left out, as only hashes, sets and sorted sets have members")
+	switch trim := s.request.Trim; {
+	case trim == nil:
+		s.unsuited.remark(&s.plan.Notes, "Left out, as only hashes, sets and sorted sets have members")
+	case s.unsuited.count > 0 && s.request.Outright:
+		err = cmp.Or(err, fmt.Errorf("%s cannot be trimmed so: %s", s.unsuited.names[0], trimmable))
+	default:
+		s.unsuited.remark(&s.plan.Notes, "Left out, as "+trimmable)
+	}
 	s.otherType.remark(&s.plan.Notes, "Spared, as their type is not the one in the list")
 	why := cmp.Or(s.refusal, errors.New("their type could not be read (grant +type and their key pattern)"))
 	s.unmeasured.remark(&s.plan.Gaps, "left out of the plan, because "+why.Error())
 	return err
 }
+
+const trimmable = "only streams and sorted sets can be trimmed by age, and those and lists by count"
 
 func (s *selection) useDatabase(named *int) (err error) {
 	if named != nil {
@@ -127,15 +158,25 @@ func (p *Plan) walk(ctx context.Context, filter keyspace.Filter, observer keyspa
 
 // Needs implements [keyspace.Observer].
 func (s *selection) Needs() keyspace.Needs {
-	if s.plan.servers.NoLengths != "" {
-		return keyspace.Needs{Every: s.plan.plannedFields()}
+	needs := keyspace.Needs{Every: s.fields() &^ keyspace.FieldLength}
+	switch {
+	case s.plan.servers.NoLengths != "" || s.request.Trim != nil:
+	case s.request.Expire != nil:
+		needs.Large, needs.Limits, needs.Top = keyspace.FieldLength, s.request.Limits, s.request.Top
+	default:
+		// With limits of zero every collection is counted. A short string's length would
+		// cost the server a sixth of the whole deletion, and only the largest are shown.
+		needs.Large, needs.Limits, needs.Top = keyspace.FieldLength, keyspace.Limits{StringBytes: s.request.Limits.StringBytes}, s.request.Top
 	}
-	// With limits of zero every collection is counted. A short string's length would
-	// cost the server a sixth of the whole deletion, and only the largest are shown.
-	return keyspace.Needs{
-		Every: keyspace.FieldType | keyspace.FieldBytes, Large: keyspace.FieldLength,
-		Limits: keyspace.Limits{StringBytes: s.request.Limits.StringBytes}, Top: s.request.Top,
+	return needs
+}
+
+// fields are what the plan wants to know of a key.
+func (s *selection) fields() keyspace.Fields {
+	if s.request.Expire != nil {
+		return s.plan.plannedFields() | keyspace.FieldExpiry
 	}
+	return s.plan.plannedFields()
 }
 
 // Observe implements [keyspace.Observer].
@@ -146,10 +187,16 @@ func (s *selection) Observe(k *keyspace.Key) {
 		s.tombstones.add(k.Name)
 	case !k.Known.Has(keyspace.FieldType):
 		s.unmeasured.add(k.Name)
-	case s.request.Members != "" && !journal.HasMembers(k.Type):
-		s.memberless.add(k.Name)
+	case s.request.Members != "" && !journal.HasMembers(k.Type), s.request.Trim != nil && !s.request.Trim.takes(k.Type):
+		s.unsuited.add(k.Name)
 	default:
-		t := s.request.targetFor(k)
+		t, wanted := s.request.targetFor(k), true
+		if s.expiries != nil {
+			t.Action, wanted = s.expiries.actionFor(k)
+		}
+		if !wanted {
+			return
+		}
 		s.draft.spool.Add(&t)
 		s.queues.observe(k)
 	}

@@ -51,7 +51,7 @@ func (s *selection) readList(ctx context.Context, named *int) error {
 	}
 	switch inRows := slices.Sorted(maps.Keys(databases)); {
 	case len(inRows) > 1:
-		return fmt.Errorf("the list has keys of databases %s, and delete acts on one: run it once for each, with --db", wording.Numbers(inRows))
+		return fmt.Errorf("the list has keys of databases %s, and a run acts on one: run it once for each, with --db", wording.Numbers(inRows))
 	case names.Count == 0 && elsewhere.count > 0:
 		return fmt.Errorf("no row of the list is in database %d: name the rows' database, or none", *named)
 	case len(inRows) == 1:
@@ -174,7 +174,7 @@ func (s *selection) measureOn(ctx context.Context, link *conn.Link, p *conn.Prim
 		return nil, nil, err
 	}
 	connection, pacer := p.Connection()
-	keys, failures, err := live.Measure(ctx, connection, pacer, names, s.plan.plannedFields()|s.request.Filter.Needs().Every)
+	keys, failures, err := live.Measure(ctx, connection, pacer, names, s.fields()|s.request.Filter.Needs().Every)
 	if err != nil {
 		p.Drop()
 	}

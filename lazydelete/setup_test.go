@@ -1,6 +1,7 @@
 package lazydelete_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"redisops/internal/conn"
 	"redisops/internal/keylist"
@@ -137,7 +138,7 @@ func (o *operator) tryPlan(request Request) (*Plan, error) {
 func (o *operator) resume(request ResumeRequest) *Plan {
 	o.t.Helper()
 	deployment, options := o.connect()
-	request.Limits = matching("").Limits
+	request.Limits, request.Verb = matching("").Limits, cmp.Or(request.Verb, "delete")
 	plan, err := Resume(o.t.Context(), deployment, request, options)
 	o.must(err)
 	o.t.Cleanup(plan.Close)
@@ -211,7 +212,7 @@ func digests(servers ...*redistest.Server) map[string]string {
 
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

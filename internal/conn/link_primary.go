@@ -18,9 +18,6 @@ const (
 	checkEvery = 200 * time.Millisecond
 	// longestHurriedRest is the most that a link in a hurry rests before a batch.
 	longestHurriedRest = 10 * time.Millisecond
-	// An exchange holds from leastExchangeBytes to MostExchangeBytes in a server's buffers, as its room allows.
-	leastExchangeBytes = 16 << 10
-	MostExchangeBytes  = 4 << 20
 )
 
 // ErrReplica is the end of a sentence that begins with a server's address.
@@ -41,6 +38,8 @@ type Primary struct {
 	// checked is when it was last seen to be a primary whose replicas keep up.
 	checked  time.Time
 	replicas replicaSet
+	// taken bounds what has been added to its memory since [Link.TakeRoom] last read the room.
+	taken int64
 	// evictedKeys is the counter's last reading, or -1, and evicted its rise since the first.
 	evictedKeys, evicted int64
 }
@@ -81,19 +80,6 @@ func (l *Link) primaryAt(node *Node) *Primary {
 	p.Node = node
 	return p
 }
-
-// Room is that of the fullest primary met so far.
-func (l *Link) Room() (fullest Room) {
-	for _, p := range l.primaries {
-		if p.Room.Known && (!fullest.Known || p.Room.Free() < fullest.Free()) {
-			fullest = p.Room
-		}
-	}
-	return fullest
-}
-
-// Budget is how many bytes one exchange may add to a server's memory.
-func (l *Link) Budget() int64 { return l.Room().Budget(leastExchangeBytes, MostExchangeBytes) }
 
 // Evicted is how many keys the primaries evicted between the link's first and
 // last look at each. It is nil if one of them does not tell.

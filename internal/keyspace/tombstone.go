@@ -35,9 +35,16 @@ const (
 	Deleting TombstoneState = "deleting"
 	// Unsaved is whole, and must not be removed before it is in a backup.
 	Unsaved TombstoneState = "unsaved"
+	// LeftEnd and RightEnd are items that were cut off the list of that name, the
+	// innermost first. Like Unsaved, they must be saved or put back.
+	LeftEnd  TombstoneState = "left-end"
+	RightEnd TombstoneState = "right-end"
 	// Restoring is a key that a restore has not finished building.
 	Restoring TombstoneState = "restoring"
 )
+
+// OwedBackup reports whether a tombstone in this state may be the only copy of its data.
+func (s TombstoneState) OwedBackup() bool { return s == Unsaved || s == LeftEnd || s == RightEnd }
 
 // TombstoneGlob matches every tombstone. [IsTombstone] has the last word.
 const TombstoneGlob = "*" + tombstoneMarker + "*"
@@ -108,7 +115,7 @@ func ParseTombstone(name []byte) (Tombstone, bool) {
 // is empty if the name is no tombstone.
 func cutTombstone(name []byte) ([]byte, TombstoneState) {
 	head, tail := name[:len(name)-tombstoneTail], name[len(name)-tombstoneTail:]
-	for _, state := range [...]TombstoneState{Deleting, Unsaved, Restoring} {
+	for _, state := range [...]TombstoneState{Deleting, Unsaved, Restoring, LeftEnd, RightEnd} {
 		rest, hasState := bytes.CutSuffix(head, []byte(state))
 		key, hasMarker := bytes.CutSuffix(rest, []byte(tombstoneMarker))
 		if hasState && hasMarker && isBase36(tail[1:1+RunIDLength]) && isBase36(tail[2+RunIDLength:]) &&

@@ -22,11 +22,14 @@ const (
 // A key reaches the file only when it ends, so the file never holds half a key.
 // Until then a large one waits in a temporary file.
 type CommandWriter struct {
-	out   *bufio.Writer
-	sum   summingWriter
-	merge bool
-	keys  int64
-	db    int
+	// Part says what the next records hold. Kept is, for the end of a list, how many items stayed.
+	Part Part
+	Kept int64
+
+	out  *bufio.Writer
+	sum  summingWriter
+	keys int64
+	db   int
 	// failure is the error that left half a key in the output.
 	failure error
 
@@ -115,7 +118,7 @@ func (c *CommandWriter) Element(e *Element) error {
 	}
 	c.chunkElements++
 	// HSETNX takes a single field.
-	if c.chunkElements == chunkElements || len(c.chunk) >= chunkBytes || c.merge && isHash {
+	if c.chunkElements == chunkElements || len(c.chunk) >= chunkBytes || c.Part == Members && isHash {
 		return c.flushElements()
 	}
 	return nil
@@ -131,10 +134,12 @@ func (c *CommandWriter) flushElements() error {
 	}
 	buf := c.held.buf
 	switch {
-	case c.merge && c.key.Type == keyspace.TypeHash:
+	case c.Part == Members && c.key.Type == keyspace.TypeHash:
 		buf = appendStart(buf, "HSETNX", c.key.Name, c.chunkArgs)
-	case c.merge && c.key.Type == keyspace.TypeZSet:
+	case c.Part == Members && c.key.Type == keyspace.TypeZSet:
 		buf = appendArg(appendStart(buf, "ZADD", c.key.Name, 1+c.chunkArgs), "NX")
+	case c.Part == LeftEnd:
+		buf = appendStart(buf, "LPUSH", c.key.Name, c.chunkArgs)
 	default:
 		buf = appendStart(buf, addCommands[c.key.Type], c.key.Name, c.chunkArgs)
 	}
@@ -150,10 +155,10 @@ func (c *CommandWriter) resetChunk() {
 // EndKey implements [Sink]. A collection without elements is no key, and is not written.
 func (c *CommandWriter) EndKey() error {
 	defer c.AbandonKey()
-	if err := c.finishValue(); err != nil || c.held.size() == 0 {
+	if err := c.finishValue(); err != nil || c.held.size()+c.body.size() == 0 {
 		return err
 	}
-	if c.key.Expires && !c.merge {
+	if c.key.Expires && c.Part == Whole {
 		// Last, so that the key cannot expire while half built.
 		c.body.buf = appendIntArg(appendStart(c.body.buf, "PEXPIREAT", c.key.Name, 1), c.key.ExpiresAt)
 	}
@@ -170,6 +175,8 @@ func (c *CommandWriter) EndKey() error {
 
 func (c *CommandWriter) finishValue() error {
 	switch t := c.key.Type; {
+	case c.Part == Entries, c.Part == TTL:
+		return nil
 	case t == keyspace.TypeString:
 		return c.flushString()
 	case t == keyspace.TypeStream:
@@ -189,17 +196,10 @@ func (c *CommandWriter) appendOpening(dst []byte) []byte {
 		c.db = k.DB
 		dst = appendCommand(dst, "SELECT", strconv.Itoa(k.DB))
 	}
-	word := markKey
-	if c.merge {
-		word = markMerge
-	}
-	var text [48]byte
-	mark := append(append(append(text[:0], word...), ' '), k.Type.String()...)
-	if k.Expires {
-		mark = strconv.AppendInt(append(mark, ' '), k.ExpiresAt, 10)
-	}
+	var text [72]byte
+	mark := c.Part.appendMark(text[:0], k, c.Kept)
 	dst = appendArg(append(dst, "*2\r\n$4\r\nECHO\r\n"...), mark)
-	if !c.merge && k.Type != keyspace.TypeString {
+	if c.Part == Whole && k.Type != keyspace.TypeString {
 		// Piped over an existing key, the commands would mix two values. SET replaces by itself.
 		dst = appendStart(dst, "UNLINK", k.Name, 0)
 	}

@@ -15,6 +15,7 @@ import (
 //	SELECT db                        before the first key, and when it changes
 //	ECHO "key TYPE [EXPIRY]"         the commands up to the next mark rebuild a key
 //	ECHO "merge TYPE [EXPIRY]"       they add members to a key that may exist
+//	ECHO "left list KEPT [EXPIRY]"   version 2: also right, entries and ttl; see [Part]
 //	ECHO "synced KEYS CRC"           version 2: a file that is cut off holds up to here
 //	ECHO "end KEYS CRC [partial]"    the last command of the file
 //
@@ -25,8 +26,6 @@ const (
 	formatVersion = 2
 
 	markFormat  = "redisops commands "
-	markKey     = "key"
-	markMerge   = "merge"
 	markSynced  = "synced"
 	markEnd     = "end"
 	markPartial = " partial"
@@ -52,9 +51,6 @@ const outputBuffer = 256 << 10
 
 // CommandOptions adjust a [CommandWriter].
 type CommandOptions struct {
-	// Merge marks every key as a set of members to add to whatever has its name.
-	// The commands then never overwrite a field or a score.
-	Merge bool
 	// Label is kept in the file's first record, such as the ID of the run that wrote it.
 	Label string
 	// Checkpoints allows [CommandWriter.Checkpoint].
@@ -77,7 +73,7 @@ func NewCommandWriter(w io.Writer, options CommandOptions) *CommandWriter {
 }
 
 func newCommandWriter(w io.Writer, options CommandOptions) *CommandWriter {
-	c := &CommandWriter{merge: options.Merge, sum: summingWriter{w: w}, db: -1}
+	c := &CommandWriter{sum: summingWriter{w: w}, db: -1}
 	c.out = bufio.NewWriterSize(&c.sum, outputBuffer)
 	c.held.dir, c.body.dir = options.SpoolDir, options.SpoolDir
 	return c

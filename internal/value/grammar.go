@@ -45,11 +45,24 @@ var mergeForms = [keyspace.TypeCount][]form{
 	keyspace.TypeHash: {{"HSETNX key bytes bytes", 0}, {"HPEXPIREAT key int FIELDS 1 bytes", 0}},
 }
 
+var ttlForms = []form{{"PERSIST key", 0}, {"PEXPIREAT key int", 0}}
+
 func (k *SavedKey) forms() []form {
-	if k.Merge {
+	switch {
+	case k.Part == Whole:
+		return wholeForms[k.Type]
+	case k.Part == Members:
 		return mergeForms[k.Type]
+	case k.Part == LeftEnd && k.Type == keyspace.TypeList:
+		return []form{{"LPUSH key bytes", 1}}
+	case k.Part == RightEnd && k.Type == keyspace.TypeList:
+		return wholeForms[keyspace.TypeList]
+	case k.Part == Entries && k.Type == keyspace.TypeStream:
+		return wholeForms[keyspace.TypeStream][:1]
+	case k.Part == TTL && k.Expires:
+		return ttlForms
 	}
-	return wholeForms[k.Type]
+	return nil
 }
 
 // match returns the place of the key among args, or 0 if they have another shape.

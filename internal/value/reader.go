@@ -23,9 +23,9 @@ type SavedKey struct {
 	// ExpiresAt is in Unix milliseconds, and holds only if Expires is set.
 	ExpiresAt int64
 	Expires   bool
-	// Merge says that the commands add members to the key instead of rebuilding
-	// it. Such a key may appear in the file many times.
-	Merge bool
+	Part      Part
+	// Kept is, for the end of a list, how many items stayed in it.
+	Kept int64
 }
 
 // Command is one step in building a key.
@@ -56,9 +56,12 @@ type Member struct{ Name, Value []byte }
 // Elements yields what the command adds to a list, set, sorted set or hash.
 func (c Command) Elements() iter.Seq[Member] {
 	return func(yield func(Member) bool) {
+		if len(c.Args) < 2 {
+			return
+		}
 		args := c.Args[2:]
 		switch string(c.Args[0]) {
-		case "RPUSH", "SADD":
+		case "RPUSH", "LPUSH", "SADD":
 			for len(args) > 0 && yield(Member{Name: args[0]}) {
 				args = args[1:]
 			}
@@ -88,9 +91,10 @@ func (c Command) FieldExpiry() (at int64, ok bool) {
 // Summary describes a whole command file.
 type Summary struct {
 	Label string
-	// Keys counts [SavedKey] records, and Merges those of them that are merged.
-	Keys, Merges int64
-	Bytes        int64
+	// Keys counts [SavedKey] records, and Parts those of each kind.
+	Keys  int64
+	Parts [partCount]int64
+	Bytes int64
 	// Databases are those that have keys, in rising order.
 	Databases []int
 	// Partial says that the writer could not save all that it was asked to.
@@ -224,11 +228,12 @@ func (r *Reader) readFraming() error {
 	if !r.is("ECHO", 2) {
 		return r.unexpected()
 	}
-	switch word, rest, _ := bytes.Cut(text, []byte(" ")); string(word) {
-	case markKey, markMerge:
-		return r.openKey(string(word) == markMerge, rest)
-	case markSynced, markEnd:
+	word, rest, _ := bytes.Cut(text, []byte(" "))
+	if string(word) == markSynced || string(word) == markEnd {
 		return r.checkSum(string(word), string(text))
+	}
+	if part := slices.Index(partMarks[:], string(word)); part >= 0 {
+		return r.openKey(Part(part), rest)
 	}
 	return r.unexpected()
 }
@@ -258,11 +263,17 @@ func (r *Reader) checkSum(word, text string) error {
 }
 
 // openKey reads up to a key's first building command, which tells its name.
-func (r *Reader) openKey(merge bool, description []byte) error {
+func (r *Reader) openKey(part Part, description []byte) error {
 	typeName, expiry, expires := bytes.Cut(description, []byte(" "))
-	r.key = SavedKey{Name: r.key.Name[:0], DB: r.db, Type: keyspace.TypeOf(string(typeName)), Expires: expires, Merge: merge}
+	r.key = SavedKey{Name: r.key.Name[:0], DB: r.db, Type: keyspace.TypeOf(string(typeName)), Part: part}
 	var err error
-	if expires {
+	if part.IsListEnd() {
+		var kept []byte
+		kept, expiry, expires = bytes.Cut(expiry, []byte(" "))
+		r.key.Kept, err = strconv.ParseInt(string(kept), 10, 64)
+	}
+	if expires && err == nil {
+		r.key.Expires = true
 		r.key.ExpiresAt, err = strconv.ParseInt(string(expiry), 10, 64)
 	}
 	if err != nil || r.db < 0 || r.key.Type.String() != string(typeName) {
@@ -271,7 +282,7 @@ func (r *Reader) openKey(merge bool, description []byte) error {
 	if err := r.resp.next(); err != nil {
 		return err
 	}
-	if merge || r.key.Type == keyspace.TypeString {
+	if part != Whole || r.key.Type == keyspace.TypeString {
 		r.key.Name = append(r.key.Name, r.resp.args[1]...)
 	} else {
 		if !r.is("UNLINK", 2) {
@@ -287,15 +298,13 @@ func (r *Reader) openKey(merge bool, description []byte) error {
 	}
 	r.inKey, r.unread, r.databases[r.db] = true, true, true
 	r.summary.Keys++
-	if merge {
-		r.summary.Merges++
-	}
+	r.summary.Parts[part]++
 	return nil
 }
 
 // NextCommand returns the current key's next command, or io.EOF after its last.
 //
-// The commands assume that the key does not exist, unless it is merged. They
+// The commands assume that the key does not exist, if the record is of all of it. They
 // leave out the key's own expiry, which [SavedKey] gives, and the UNLINK that
 // the file has for `redis-cli --pipe`.
 func (r *Reader) NextCommand() (Command, error) {
@@ -321,7 +330,7 @@ func (r *Reader) nextInFile() (Command, error) {
 		return Command{}, err
 	}
 	switch args := r.resp.args; {
-	case r.key.Expires && !r.key.Merge:
+	case r.key.Expires && r.key.Part == Whole:
 		if !r.is("PEXPIREAT", 3) {
 			break
 		}

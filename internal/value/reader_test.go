@@ -67,7 +67,8 @@ func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 func TestMergedKeysNeverOverwrite(t *testing.T) {
 	t.Parallel()
 	var file bytes.Buffer
-	w := value.NewCommandWriter(&file, value.CommandOptions{Merge: true, Label: "run 7"})
+	w := value.NewCommandWriter(&file, value.CommandOptions{Label: "run 7"})
+	w.Part = value.Members
 	for _, kind := range []keyspace.Type{keyspace.TypeHash, keyspace.TypeZSet} {
 		must(t, w.BeginKey(&keyspace.Key{Name: []byte("k"), Type: kind, Expires: true, ExpiresAt: 5}),
 			w.Element(&value.Element{Name: []byte("a"), Value: []byte("1")}), w.Element(&value.Element{Name: []byte("b"), Score: 2}), w.EndKey())
@@ -78,7 +79,7 @@ func TestMergedKeysNeverOverwrite(t *testing.T) {
 	if diff := cmp.Diff(want, transcript(t, bytes.NewReader(file.Bytes()))); diff != "" || strings.Contains(file.String(), "UNLINK") {
 		t.Error(diff, file.String())
 	}
-	if summary, _ := value.Verify(&file); summary.Merges != 2 || summary.Label != "run 7" || !summary.Partial {
+	if summary, _ := value.Verify(&file); summary.Parts[value.Members] != 2 || summary.Label != "run 7" || !summary.Partial {
 		t.Errorf("%+v", summary)
 	}
 }

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,6 @@ type builder struct {
 	link    *conn.Link
 	db      int
 	remover *tombstones.Remover
-	room    roomKeeper
 	done    *Receipt
 	size    *conn.BatchSize
 	// changed says that a key may have been put in place or added to.
@@ -73,7 +73,6 @@ func newBuilder(p *Plan, link *conn.Link, db int, done *Receipt) *builder {
 	return &builder{
 		plan: p, link: link, db: db, done: done,
 		remover: &tombstones.Remover{Link: link, Run: p.file.run, Notef: link.Notifyf},
-		room:    roomKeeper{link, map[*conn.Primary]int64{}},
 		size:    conn.NewBatchSize(firstWeight, mostBatchWeight), names: map[string]bool{}, budget: link.Budget(),
 	}
 }
@@ -120,7 +119,7 @@ func (b *builder) addFieldExpiry(k *building, command value.Command, at int64) {
 	}
 	switch {
 	case passed && b.plan.request.KeepExpired:
-	case passed && k.Merge && len(k.commands) > 0:
+	case passed && k.Part == value.Members && len(k.commands) > 0:
 		k.commands = k.commands[:len(k.commands)-1]
 	default:
 		b.queue(k, command)
@@ -131,6 +130,8 @@ func (b *builder) queue(k *building, command value.Command) {
 	q := queued{args: command.AimedAt([]byte(k.temporary)), keyAt: 1}
 	if q.args[0] == "XGROUP" {
 		q.keyAt = 2
+	} else if q.args[0] == "LPUSH" {
+		q.args[0] = "RPUSH" // the items are built in the order in which they are moved
 	}
 	k.commands = append(k.commands, q)
 	for _, arg := range command.Args {
@@ -195,10 +196,10 @@ func (b *builder) look(ctx context.Context) error {
 		case leftover.Err() != nil:
 			err = b.fail(ctx, k, leftover)
 		default:
-			b.decide(k, kind.Val())
 			if conn.IntOf(leftover) > 0 {
 				err = b.remover.Discard(ctx, k.temporary)
 			}
+			err = cmp.Or(err, b.decide(ctx, k, kind.Val()))
 		}
 		if err != nil {
 			return err
@@ -207,11 +208,13 @@ func (b *builder) look(ctx context.Context) error {
 	return nil
 }
 
-func (b *builder) decide(k *building, kind string) {
+func (b *builder) decide(ctx context.Context, k *building, kind string) error {
 	switch b.plan.request.fateOf(&k.SavedKey, k.hadExpired, kind) {
+	case extended:
+		return b.decideEnd(ctx, k)
 	case merged:
 		k.into = k.name
-		b.done.Merged++
+		b.done.addMerged(k.name)
 	case expired:
 		b.done.Expired++
 	case existing:
@@ -220,13 +223,14 @@ func (b *builder) decide(k *building, kind string) {
 		k.into = k.temporary
 	}
 	k.wanted = k.into != ""
+	return nil
 }
 
 func (b *builder) leaveExisting(k *building) {
 	if b.plan.identical[k.place] {
 		b.done.Existing++
 	} else {
-		b.done.addDiffering(b.db, k.name, k.Merge, b.plan.uncompared[k.place])
+		b.done.addDiffering(b.db, k.name, k.Part, b.plan.uncompared[k.place])
 	}
 }
 
@@ -243,7 +247,9 @@ func (b *builder) takeRoom(ctx context.Context) error {
 		k.room = 0
 	}
 	for p, bytes := range needed {
-		if err := b.room.take(ctx, p, bytes); err != nil {
+		if err := b.link.TakeRoom(ctx, p, bytes, 0); errors.Is(err, conn.ErrNoRoom) {
+			return fmt.Errorf("%w. %s; then run the restore again, which goes on where it stopped", err, roomAdvice(p.Room.Evicts()))
+		} else if err != nil {
 			return err
 		}
 	}

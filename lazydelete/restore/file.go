@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ type savedFile struct {
 	file    *os.File
 	summary value.Summary
 	options *lazydelete.Options
+	// entriesAs is [Request.As].
+	entriesAs string
 	// run comes from the file's contents, so a restore that is run again builds
 	// under the same temporary names, and clears what the last one left there.
 	run string
@@ -100,6 +103,11 @@ func (f *savedFile) hand(ctx context.Context, takers map[int]keyTaker, sizeStrin
 		current = takers[key.DB]
 		if current == nil {
 			continue
+		}
+		if key.Part == value.Entries {
+			renamed := *key
+			renamed.Name = bytes.ReplaceAll([]byte(f.entriesAs), []byte("*"), key.Name)
+			key = &renamed
 		}
 		if err := current.add(ctx, place, key, saved); err != nil {
 			return err

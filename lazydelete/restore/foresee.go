@@ -46,6 +46,7 @@ type foreseen struct {
 	bytes, commandBytes int64
 	length              int64
 	sum                 uint64
+	edges               edges
 }
 
 // foresee fills in the plan's expected receipt.
@@ -59,12 +60,16 @@ func (p *Plan) foresee(ctx context.Context) error {
 	needed := new(needs)
 	takers := map[int]keyTaker{}
 	for from, into := range p.databases {
-		link, err := p.connect(ctx, into, options)
+		link, err := p.connect(ctx, into, "redisops", options) // a plan is no run that others must keep clear of
 		if err != nil {
 			return explainStop(err)
 		}
 		defer link.Close()
 		defer func() { p.Expected.LongestCommandMS = max(p.Expected.LongestCommandMS, link.LongestMS()) }()
+		if p.holdsTTLs() {
+			takers[from] = newTTLUndoer(link, into, p.Expected)
+			continue
+		}
 		takers[from] = &foreseer{
 			plan: p, link: link, db: into, needs: needed, size: conn.NewBatchSize(firstLookKeys, mostLookKeys),
 			weigher: newWeigher(ctx, link), fingerprint: newFingerprint(), room: link.Budget(),
@@ -96,6 +101,9 @@ func (f *foreseer) add(ctx context.Context, place int, key *value.SavedKey, save
 				f.fingerprint.dropField(command)
 			}
 			continue
+		}
+		if key.Part.IsListEnd() {
+			k.edges.add(command)
 		}
 		f.weigher.add(command)
 		f.fingerprint.addCommand(command)
@@ -139,7 +147,18 @@ func (f *foreseer) flush(ctx context.Context) error {
 		case fate == existing && kind.Val() == k.Type.String(), fate == existing && value.IsOpaque(k.Type):
 			toCompare = append(toCompare, k)
 		case fate == existing:
-			expected.addDiffering(f.db, k.name, k.Merge, "")
+			expected.addDiffering(f.db, k.name, k.Part, "")
+		case fate == extended:
+			has, err := f.hasEnd(ctx, k)
+			if err != nil {
+				return err
+			}
+			f.plan.identical[k.place] = has
+			if has {
+				expected.Existing++
+			} else {
+				f.expectWritten(k, fate, 0)
+			}
 		case fate == replaced:
 			toReplace = append(toReplace, k)
 		default:
@@ -157,8 +176,8 @@ func (f *foreseer) expectWritten(k *foreseen, fate fate, freed int64) {
 	expected := f.plan.Expected
 	expected.ExpiredFields += k.expiredFields
 	f.needs.add(f.link.PrimaryFor(k.name), k, freed)
-	if fate == merged {
-		expected.Merged++
+	if fate == merged || fate == extended {
+		expected.addMerged(k.name)
 		return
 	}
 	if k.Type == keyspace.TypeString && k.length > longStringBytes {
@@ -199,7 +218,7 @@ func (f *foreseer) compare(ctx context.Context, keys []*foreseen) error {
 	var stored []values.StoredKey
 	for i, k := range keys {
 		if lengths[i].Err() == nil && conn.IntOf(lengths[i]) != k.length {
-			f.plan.Expected.addDiffering(f.db, k.name, false, "")
+			f.plan.Expected.addDiffering(f.db, k.name, k.Part, "")
 			continue
 		}
 		name := []byte(k.name)
@@ -212,12 +231,12 @@ func (f *foreseer) compare(ctx context.Context, keys []*foreseen) error {
 		switch k := alike[i]; {
 		case outcome.Err != nil:
 			why := "its value could not be compared: " + outcome.Err.Error()
-			f.plan.Expected.addDiffering(f.db, k.name, false, why)
+			f.plan.Expected.addDiffering(f.db, k.name, k.Part, why)
 			if len(f.plan.uncompared) < journal.MostListed {
 				f.plan.uncompared[k.place] = why
 			}
 		case found.next() != k.sum:
-			f.plan.Expected.addDiffering(f.db, k.name, false, "")
+			f.plan.Expected.addDiffering(f.db, k.name, k.Part, "")
 		default:
 			f.plan.Expected.Existing++
 			f.plan.identical[k.place] = true

@@ -2,6 +2,7 @@ package restore
 
 import (
 	"redisops/internal/keyspace"
+	"redisops/internal/value"
 	"redisops/lazydelete"
 	"redisops/lazydelete/internal/journal"
 )
@@ -13,13 +14,18 @@ type Receipt struct {
 	Databases []int  `json:"databases"`
 	DryRun    bool   `json:"dry_run,omitempty"`
 	// Nodes are those that get keys, as the plan found them.
-	Nodes []NodeRoom `json:"nodes"`
+	Nodes []lazydelete.NodeRoom `json:"nodes"`
 	// Restored counts the keys that are in place, and Replaced those of them that
 	// took the place of another.
 	Restored int64 `json:"restored"`
 	Replaced int64 `json:"replaced"`
-	// Merged counts the existing keys to which saved members were added.
+	// Merged counts the existing keys to which saved members or items were added.
 	Merged int64 `json:"merged"`
+	// The file of `expire` holds TTLs. TTLsUndone were still those that it gave, and
+	// TTLsKept were not. Gone counts the keys that have expired or were deleted since.
+	TTLsUndone int64 `json:"ttls_undone,omitempty"`
+	TTLsKept   int64 `json:"ttls_kept,omitempty"`
+	Gone       int64 `json:"gone,omitempty"`
 	// Expired counts keys, and ExpiredFields hash fields, whose TTL had passed.
 	// With KeptExpired they were restored without it.
 	Expired       int64 `json:"expired"`
@@ -36,21 +42,10 @@ type Receipt struct {
 	Evicted          *int64  `json:"evicted_keys"`
 	LongestCommandMS float64 `json:"longest_command_ms"`
 	Seconds          float64 `json:"seconds"`
-}
 
-// NodeRoom holds the memory that a node needs for its keys against what it has.
-type NodeRoom struct {
-	Node string `json:"node"`
-	// NeededBytes is an estimate, with room for the commands on their way in.
-	NeededBytes int64 `json:"needed_bytes"`
-	// FreeBytes is what is left under maxmemory. It is nil if there is no limit, or the server does not tell.
-	FreeBytes *int64 `json:"free_bytes"`
-	// Policy is maxmemory-policy, and empty if the server does not tell.
-	Policy string `json:"maxmemory_policy,omitempty"`
+	// lastMerged is the key of the latest record that was merged. One key can have many in a row.
+	lastMerged *string
 }
-
-// Fits reports false only if the node is known to lack the room.
-func (n NodeRoom) Fits() bool { return n.FreeBytes == nil || n.NeededBytes <= *n.FreeBytes }
 
 func (r *Receipt) list(db int, name string, reason lazydelete.LeftReason, detail string) {
 	if len(r.Left) < journal.MostListed {
@@ -59,11 +54,11 @@ func (r *Receipt) list(db int, name string, reason lazydelete.LeftReason, detail
 }
 
 // addDiffering counts and lists a key whose name is taken by another value.
-func (r *Receipt) addDiffering(db int, name string, merge bool, detail string) {
+func (r *Receipt) addDiffering(db int, name string, part value.Part, detail string) {
 	r.Existing++
 	r.Differing++
-	if merge {
-		r.list(db, name, lazydelete.LeftRefused, "the name was taken by a key that the members could not be added to")
+	if part == value.Members || part.IsListEnd() {
+		r.list(db, name, lazydelete.LeftRefused, "the name was taken by a key that the saved elements could not be added to")
 	} else {
 		r.list(db, name, lazydelete.LeftExists, detail)
 	}
@@ -77,4 +72,11 @@ func (r *Receipt) addRestored(overwrites, hadExpired bool) {
 	if hadExpired {
 		r.Expired++
 	}
+}
+
+func (r *Receipt) addMerged(name string) {
+	if r.lastMerged == nil || *r.lastMerged != name {
+		r.Merged++
+	}
+	r.lastMerged = &name
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"redisops/internal/conn"
@@ -34,6 +35,8 @@ type Request struct {
 	Replace bool
 	// KeepExpired restores without a TTL the keys and fields whose TTL has passed.
 	KeepExpired bool
+	// As names the keys that get the entries which `trim` cut off streams. A * in it stands for the stream's name.
+	As string
 	// AllowEvictions goes on where the keys do not fit.
 	AllowEvictions bool
 }
@@ -45,6 +48,8 @@ const (
 	restored fate = iota
 	replaced
 	merged
+	// extended lists get an end back.
+	extended
 	expired
 	// existing keys stay as they are.
 	existing
@@ -54,11 +59,15 @@ const (
 func (q *Request) fateOf(key *value.SavedKey, hasExpired bool, kind string) fate {
 	exists := kind != "none"
 	switch {
-	case key.Merge && kind == key.Type.String():
+	case key.Part == value.Members && kind == key.Type.String():
 		return merged
+	case key.Part.IsListEnd() && kind == key.Type.String():
+		return extended
 	case hasExpired && !q.KeepExpired:
 		return expired
-	case exists && (key.Merge || !q.Replace):
+	case key.Part.IsListEnd() && !exists:
+		return extended
+	case exists && (key.Part == value.Members || key.Part.IsListEnd() || !q.Replace):
 		return existing
 	case exists:
 		return replaced
@@ -104,7 +113,8 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 		return nil, err
 	}
 	p.Summary = p.file.summary
-	if err := p.chooseDatabases(); err != nil {
+	p.file.entriesAs = request.As
+	if err := cmp.Or(p.chooseDatabases(), p.checkParts()); err != nil {
 		p.Close()
 		return nil, fmt.Errorf("%s: %w", request.File, err)
 	}
@@ -139,6 +149,23 @@ func (p *Plan) chooseDatabases() error {
 	return nil
 }
 
+func (p *Plan) holdsTTLs() bool { return p.Summary.Parts[value.TTL] > 0 }
+
+func (p *Plan) checkParts() error {
+	switch streams, as := p.Summary.Parts[value.Entries], p.request.As; {
+	case p.holdsTTLs() && p.Summary.Parts[value.TTL] != p.Summary.Keys:
+		return errors.New("it holds both TTLs and values, as no file of redisops does")
+	case streams == 0 && as != "":
+		return errors.New("it has no entries that were cut off a stream, which are all that --as names")
+	case streams > 0 && (as == "" || as == "*"):
+		return errors.New("it has entries that were cut off a stream, and a stream takes no older IDs: " +
+			"give them a key of their own, as in --as '*:restored', where * is the stream's name")
+	case streams > 1 && !strings.Contains(as, "*"):
+		return fmt.Errorf("it has entries of %d streams: put a * in --as, which stands for each stream's name", streams)
+	}
+	return nil
+}
+
 func (p *Plan) newReceipt() *Receipt {
 	return &Receipt{
 		Server: p.servers.Name, File: p.request.File, KeptExpired: p.request.KeepExpired,
@@ -147,8 +174,8 @@ func (p *Plan) newReceipt() *Receipt {
 }
 
 // connect reaches a database on the servers that the plan was made for, and on no others.
-func (p *Plan) connect(ctx context.Context, db int, options conn.LinkOptions) (*conn.Link, error) {
-	link := conn.NewLink(p.deployment, db, primaries.ClientName(p.file.run), options)
+func (p *Plan) connect(ctx context.Context, db int, clientName string, options conn.LinkOptions) (*conn.Link, error) {
+	link := conn.NewLink(p.deployment, db, clientName, options)
 	link.Meet = func(ctx context.Context, connection *conn.Conn) error {
 		return primaries.Admit(ctx, p.deployment.Mode, connection, p.servers.RunIDs, p.servers.DescendsTo)
 	}
@@ -167,10 +194,8 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	if err := p.Refusal(); err != nil {
 		return nil, err
 	}
-	if alive, _ := primaries.LiveRuns(ctx, p.deployment); alive[p.file.run] {
-		return nil, errors.New("another restore of this file is at work on the server: wait for it to end")
-	} else if p.Summary.CutOff && alive[p.Summary.Label] {
-		return nil, errors.New("the deletion that writes this file is still at work: stop it, or wait for it to end")
+	if err := p.refuseOtherRuns(ctx); err != nil {
+		return nil, err
 	}
 	done := p.newReceipt()
 	done.Nodes, done.Evicted = p.Expected.Nodes, new(int64)
@@ -179,7 +204,7 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	builders := map[int]keyTaker{}
 	var all []*builder
 	for from, into := range p.databases {
-		link, err := p.connect(ctx, into, p.options.LinkOptions)
+		link, err := p.connect(ctx, into, primaries.ClientName(p.file.run), p.options.LinkOptions)
 		if err != nil {
 			return nil, explainStop(err)
 		}
@@ -191,12 +216,16 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 		}
 		b := newBuilder(p, link, into, done)
 		builders[from], all = b, append(all, b)
+		if p.holdsTTLs() {
+			builders[from] = newTTLUndoer(link, into, done)
+		}
 	}
 	err := p.file.hand(ctx, builders, p.longString != "" && takesSetRange(ctx, all[0].link, p.longString))
 
 	changed := false
 	for _, b := range all {
 		b.clearUp(ctx)
+		b.changed = b.changed || done.TTLsUndone > 0
 		if err == nil && b.changed {
 			err = b.link.Confirm(ctx)
 		}
@@ -209,6 +238,24 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	}
 	done.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
 	return done, explainStop(err)
+}
+
+// refuseOtherRuns looks twice, since a server takes a moment to notice that a process has died.
+func (p *Plan) refuseOtherRuns(ctx context.Context) (err error) {
+	for _, pause := range []time.Duration{0, 300 * time.Millisecond} {
+		if err := conn.Sleep(ctx, pause); err != nil {
+			return err
+		}
+		switch alive, _ := primaries.LiveRuns(ctx, p.deployment); {
+		case alive[p.file.run]:
+			err = errors.New("another restore of this file is at work on the server: wait for it to end")
+		case p.Summary.CutOff && alive[p.Summary.Label]:
+			err = errors.New("the run that writes this file is still at work: stop it, or wait for it to end")
+		default:
+			return nil
+		}
+	}
+	return err
 }
 
 // takesSetRange tries the command with no text, which changes nothing.

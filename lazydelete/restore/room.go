@@ -1,25 +1,19 @@
 package restore
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/value"
+	"redisops/lazydelete"
 )
 
-const (
-	// reserveBytes is the room that is always left to a server's other clients.
-	reserveBytes = 64 << 10
-	// longStringBytes bounds the room for one piece of a string; see [value.Reader.SizeStrings].
-	longStringBytes = 128 << 10
-)
+// longStringBytes bounds the room for one piece of a string; see [value.Reader.SizeStrings].
+const longStringBytes = 128 << 10
 
 // roomFor bounds what one command adds to a server's memory while it runs: its
 // text in the query buffer and in the value, and each element's bookkeeping.
@@ -63,20 +57,16 @@ func (n *needs) add(p *conn.Primary, k *foreseen, freed int64) {
 	if k.Type == keyspace.TypeString {
 		incoming = min(incoming, longStringBytes)
 	}
-	node.peak = max(node.peak, node.net+incoming+reserveBytes)
+	node.peak = max(node.peak, node.net+incoming+conn.ReserveBytes)
 	node.net -= freed
 }
 
-func (n *needs) byNode() []NodeRoom {
-	rooms := []NodeRoom{}
+func (n *needs) byNode() []lazydelete.NodeRoom {
+	rooms := []lazydelete.NodeRoom{}
 	for _, node := range n.nodes {
-		room := NodeRoom{Node: node.addr, NeededBytes: node.peak, Policy: node.room.Policy}
-		if node.room.Limit > 0 {
-			room.FreeBytes = new(max(0, node.room.Free()))
-		}
-		rooms = append(rooms, room)
+		rooms = append(rooms, lazydelete.NewNodeRoom(node.addr, node.peak, node.room))
 	}
-	slices.SortFunc(rooms, func(a, b NodeRoom) int { return strings.Compare(a.Node, b.Node) })
+	slices.SortFunc(rooms, func(a, b lazydelete.NodeRoom) int { return strings.Compare(a.Node, b.Node) })
 	return rooms
 }
 
@@ -86,7 +76,8 @@ func (p *Plan) Refusal() error {
 	evicts := false
 	for _, node := range p.Expected.Nodes {
 		if !node.Fits() {
-			lines = append(lines, fmt.Sprintf("%s needs about %s, and has %s free under maxmemory", node.Node, keyspace.FormatSize(node.NeededBytes), keyspace.FormatSize(*node.FreeBytes)))
+			lines = append(lines, fmt.Sprintf("%s needs about %s, and has %s free under maxmemory",
+				node.Node, keyspace.FormatSize(node.NeededBytes), keyspace.FormatSize(*node.FreeBytes)))
 			evicts = evicts || node.Policy != "noeviction"
 		}
 	}
@@ -101,37 +92,4 @@ func roomAdvice(evicts bool) string {
 		return "The server would evict other keys to make room. Raise maxmemory, restore to another server, or accept that with --allow-evictions"
 	}
 	return "The server would refuse writes, its application's too. Free some memory or raise maxmemory, or restore to another server"
-}
-
-// roomKeeper stops a restore before it takes more than a node has free, whoever
-// else is filling it. It asks again whenever what was sent since may have used up half.
-type roomKeeper struct {
-	link *conn.Link
-	// sent bounds what has been added to each node since this last read its room.
-	sent map[*conn.Primary]int64
-}
-
-// take returns nil if p has room for so many bytes more.
-func (r *roomKeeper) take(ctx context.Context, p *conn.Primary, bytes int64) error {
-	// What --replace has unlinked is freed in the background, and takes a moment.
-	const tries, pause = 5, 100 * time.Millisecond
-	if p == nil || p.Room.Limit == 0 {
-		return nil
-	}
-	r.sent[p] += bytes
-	if 2*(r.sent[p]+reserveBytes) <= p.Room.Free() {
-		return nil
-	}
-	r.sent[p] = bytes
-	for range tries {
-		err := r.link.Recheck(ctx, p)
-		if err != nil && !errors.Is(err, conn.ErrBroken) || err == nil && bytes+reserveBytes <= p.Room.Free() {
-			return err
-		}
-		if err := conn.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("%s has only %s left under maxmemory. %s; then run the restore again, which goes on where it stopped",
-		p.Node.Addr, keyspace.FormatSize(max(0, p.Room.Free())), roomAdvice(p.Room.Evicts()))
 }

@@ -10,6 +10,7 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/value"
 	"redisops/lazydelete/internal/tombstones"
 )
 
@@ -133,6 +134,8 @@ func (b *builder) finishWhole(ctx context.Context) error {
 		case length == 0 && k.Type == keyspace.TypeHash:
 			k.into = "" // every field has expired
 			b.done.Expired++
+		case k.Part.IsListEnd():
+			err = b.attachEnd(ctx, k)
 		case k.Expires && !k.hadExpired:
 			expiries = append(expiries, sent{k, redis.NewCmd(ctx, "PEXPIREAT", k.temporary, k.ExpiresAt)})
 		}
@@ -157,7 +160,7 @@ func (b *builder) rename(ctx context.Context, built []*building) error {
 		if errors.Is(cmd.Err(), conn.ErrUnsent) {
 			continue
 		}
-		k.overwrites = cmd.Err() == nil && conn.IntOf(cmd) == 0 && b.plan.request.Replace && !k.Merge
+		k.overwrites = cmd.Err() == nil && conn.IntOf(cmd) == 0 && b.plan.request.Replace && k.Part != value.Members
 		if k.overwrites && err == nil {
 			cmd, err = b.overwrite(ctx, k)
 		}

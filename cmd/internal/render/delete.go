@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"redisops/lazydelete"
 )
 
-// Deletion is what `delete` means to do and, unless it stopped there, what it did.
+// Deletion is what `delete`, `expire` or `trim` means to do and, unless it stopped there, what it did.
 type Deletion struct {
 	Plan    *lazydelete.Description `json:"plan"`
 	Receipt *lazydelete.Receipt     `json:"receipt,omitempty"`
@@ -24,7 +25,7 @@ type Deletion struct {
 
 // WritePlan shows a plan to the person who is about to confirm it.
 func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
-	blocks := append(r.caveatBlocks(), planBlocks(r.Deletion.Plan)...)
+	blocks := append(r.caveatBlocks(), planBlocks(r, r.Deletion.Plan)...)
 	var notes footnotes
 	for _, remark := range r.Remarks() {
 		notes = append(notes, "Note: "+remark)
@@ -41,7 +42,7 @@ func WritePlan(w io.Writer, r *Report, terminal Terminal) error {
 func (d *Deletion) blocks(r *Report) []block {
 	var blocks []block
 	if d.Shown == nil {
-		blocks = planBlocks(d.Plan)
+		blocks = planBlocks(r, d.Plan)
 	}
 	if d.NothingToResume {
 		blocks = append(blocks, paragraph{text: "Nothing to resume."})
@@ -60,18 +61,22 @@ func (r *Report) sincePlan() *Report {
 	return &rest
 }
 
-// DeleteQuestion asks whether to carry out the plan.
-func DeleteQuestion(p *lazydelete.Description) string {
+// Question asks whether to carry out the plan.
+func Question(p *lazydelete.Description) string {
 	switch {
 	case len(p.Resumes) > 0:
 		return fmt.Sprintf("Go on with this on %s?", p.Server)
+	case p.Expire != nil:
+		return fmt.Sprintf("Give a TTL to %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
+	case p.Trim != nil:
+		return fmt.Sprintf("Remove %s from %s on %s?", wording.Plural(*cmp.Or(p.Elements, new(int64)), "element"), wording.Plural(p.Keys, "key"), p.Server)
 	case p.Members != "":
 		return fmt.Sprintf("Remove the matching members of %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 	}
 	return fmt.Sprintf("Delete %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 }
 
-func planBlocks(p *lazydelete.Description) []block {
+func planBlocks(r *Report, p *lazydelete.Description) []block {
 	blocks := []block{heading("Plan"), planFacts(p)}
 	for _, work := range p.Resumes {
 		blocks = append(blocks, paragraph{text: work})
@@ -84,6 +89,12 @@ func planBlocks(p *lazydelete.Description) []block {
 		text := fmt.Sprintf("Queue data of %s: %s, such as %s. Deleting it by hand can lose or break jobs. %s",
 			queue.Framework, wording.Plural(queue.Keys, "key"), queue.Example, queue.CleanUp)
 		blocks = append(blocks, paragraph{text, toneWarning})
+	}
+	if p.Expire != nil {
+		blocks = append(blocks, expiryWarnings(r, p)...)
+	}
+	if p.Trim != nil {
+		return append(blocks, cutBlocks(p)...)
 	}
 	if p.Keys == 0 {
 		return blocks
@@ -121,12 +132,18 @@ func planFacts(p *lazydelete.Description) facts {
 		list = append(list, fact{"Database", textCell(wording.Numbers(p.Databases))})
 	}
 	keys := describeLoad(p.KeyLoad)
+	if p.Trim != nil && p.Keys > 0 {
+		keys = strings.Replace(keys, ", ", ", from which go ", 1)
+	}
 	if p.NotFound > 0 {
 		keys += fmt.Sprintf("; %s not found", wording.Plural(p.NotFound, "listed name"))
 	}
 	list = append(list, fact{"Keys", textCell(keys).toned(toneStrong)})
 	if p.Keys == 0 {
 		return list
+	}
+	if p.Expire != nil {
+		list = append(list, expiryFacts(p)...)
 	}
 	if p.Members != "" {
 		list = append(list, fact{"Only members", codeCell(p.Members)})
@@ -151,7 +168,7 @@ func planReplication(p *lazydelete.Description) string {
 		return text + "; the replication stream grows by up to " + keyspace.FormatSize(*p.ReplicationBytes)
 	}
 	text += "; the replication stream grows by about " + keyspace.FormatSize(*p.ReplicationBytes)
-	if *p.ReplicationBytes > 2*p.UnlinkReplicationBytes && p.Backup == "" {
+	if *p.ReplicationBytes > 2*p.UnlinkReplicationBytes && p.Backup == "" && p.Expire == nil && p.Trim == nil {
 		text += fmt.Sprintf(" (%s with --method unlink)", keyspace.FormatSize(p.UnlinkReplicationBytes))
 	}
 	return text
@@ -172,6 +189,10 @@ func describeLoad(l lazydelete.KeyLoad) string {
 // redact leaves out the keys. They are what a person confirms, so `delete` has no --redact.
 func (d *Deletion) redact(*pattern.Redactor) {
 	d.Plan.Largest, d.Plan.Queues, d.Plan.Members = nil, nil, ""
+	d.Plan.Trim = nil
+	if d.Plan.Expire != nil {
+		d.Plan.Expire.Blocking = nil
+	}
 	if d.Receipt != nil {
 		d.Receipt.Left = nil
 	}

@@ -16,10 +16,10 @@ var leftAdvice = map[lazydelete.LeftReason]string{
 		"If it should go, delete it again.",
 	lazydelete.LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
 	lazydelete.LeftWritten:    "it was written to during the pass, and what was written is still there.",
-	lazydelete.LeftBusy:       "another client wrote to it each time that it was about to be deleted. Grant +eval, and delete it again.",
-	lazydelete.LeftUnfinished: "the pass over it was cut off, and some of what should go may remain. Run the same command again.",
+	lazydelete.LeftBusy:       "another client wrote to it each time that it was about to be changed. Grant +eval, and run this again.",
+	lazydelete.LeftUnfinished: "the work on it was cut off, and may not be complete. Run the same command again.",
 	lazydelete.LeftRefused:    "the server refused the command for it.",
-	lazydelete.LeftNotSaved:   "it could not be saved in the backup, so it was not deleted.",
+	lazydelete.LeftNotSaved:   "it could not be saved in the backup, so it was left as it is.",
 	lazydelete.LeftLost: "it vanished after it was hidden for the backup, and before it was saved. The server may have evicted it. " +
 		"It is NOT in the backup.",
 	lazydelete.LeftNameTaken: "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
@@ -30,24 +30,31 @@ var leftAdvice = map[lazydelete.LeftReason]string{
 }
 
 func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
-	keys := "Keys deleted"
-	if plan.Members != "" {
-		keys = "Keys changed"
-	}
-	list := facts{
-		{keys, countCell(d.Keys).toned(toneStrong)},
-		{"Elements", optionalCell(d.Elements, countCell)},
-		{"Memory freed", optionalCell(d.Bytes, sizeCell).about(d.Estimated)},
+	keys, memory := countCell(d.Keys).toned(toneStrong), optionalCell(d.Bytes, sizeCell).about(d.Estimated)
+	list := facts{{"Keys deleted", keys}, {"Elements", optionalCell(d.Elements, countCell)}, {"Memory freed", memory}}
+	finish, undo, undoFlags := "To finish the deletion", "To put back what was deleted", ""
+	switch {
+	case r.Verb == "expire":
+		list = facts{{"Keys given a TTL", keys}, {"Memory to come back", memory}}
+		finish, undo = "To give the other keys their TTLs", "To take these TTLs off again"
+	case r.Verb == "trim":
+		list[0].label, list[1].label = "Keys trimmed", "Elements removed"
+		finish, undo = "To finish trimming", "To put back what was removed"
+		if hasStreams(plan) {
+			undoFlags = " --as '*:restored'"
+		}
+	case plan.Members != "":
+		list[0].label = "Keys changed"
 	}
 	list = list.withCount("Already gone", d.AlreadyGone).withCount("Spared (no longer selected)", d.Spared).withCount("Put back", d.PutBack).
 		withCount("Lost", d.Lost).withCount("Left alone", d.LeftCount-d.Lost).withCount("Still to do", d.Remaining)
 	list = append(list, timingFacts(d.LongestCommandMS, d.Seconds)...)
 	blocks := slices.Concat([]block{heading("Receipt"), list}, evictionBlocks(d.Evicted), leftBlocks(d.Left, d.LeftCount))
 	if d.ResumeFlags != "" {
-		blocks = append(blocks, command{"To finish the deletion", "redisops delete " + r.Target.String() + " " + d.ResumeFlags})
+		blocks = append(blocks, command{finish, "redisops " + r.Verb + " " + r.Target.String() + " " + d.ResumeFlags})
 	}
 	for _, backup := range d.Backups {
-		blocks = append(blocks, command{"To put back what was deleted", "redisops restore " + r.Target.String() + " " + keyspace.ShellWord(backup)})
+		blocks = append(blocks, command{undo, "redisops restore " + r.Target.String() + " " + keyspace.ShellWord(backup) + undoFlags})
 	}
 	return blocks
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"io"
 
-	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/wording"
 	"redisops/lazydelete/restore"
@@ -25,26 +24,28 @@ func (s *Restoration) blocks(*Report) []block {
 }
 
 func (s *Restoration) blocksUnder(title heading) []block {
-	restored := "Keys restored"
+	restored, replaced, undone := "Keys restored", "Of them replaced", "TTLs undone"
 	if s.DryRun {
-		restored = "Keys to restore"
+		restored, replaced, undone = "Keys to restore", "Of them to replace", "TTLs to undo"
 	}
 	list := facts{{"Server", codeCell(s.Server)}, {"File", codeCell(s.File)}}
 	if len(s.Databases) > 0 {
 		list = append(list, fact{"Database", textCell(wording.Numbers(s.Databases))})
 	}
-	list = append(list, fact{restored, countCell(s.Restored).toned(toneStrong)})
-	list = list.withCount("Of them replaced", s.Replaced).withCount("Keys merged into", s.Merged).
+	if s.TTLsUndone+s.TTLsKept+s.Gone > 0 {
+		list = append(list, fact{undone, countCell(s.TTLsUndone).toned(toneStrong)})
+	} else {
+		list = append(list, fact{restored, countCell(s.Restored).toned(toneStrong)})
+	}
+	list = list.withCount("Keys with another TTL by now", s.TTLsKept).withCount("Keys that are gone", s.Gone)
+	list = list.withCount(replaced, s.Replaced).withCount("Keys merged into", s.Merged).
 		withCount("Already there", s.Existing-s.Differing).withCount("There with another value", s.Differing).withCount("Failed", s.Failed).
 		withCount("Expired keys", s.Expired).withCount("Expired fields", s.ExpiredFields)
-	for _, node := range s.Nodes {
-		label := "Memory needed"
-		if len(s.Nodes) > 1 {
-			label += " on " + node.Node
-		}
-		list = append(list, fact{label, roomCell(node)})
+	list = append(list, roomFacts(s.Nodes)...)
+	if !s.DryRun {
+		list = append(list, timingFacts(s.LongestCommandMS, s.Seconds)...)
 	}
-	blocks := append([]block{title, append(list, timingFacts(s.LongestCommandMS, s.Seconds)...)}, evictionBlocks(s.Evicted)...)
+	blocks := append([]block{title, list}, evictionBlocks(s.Evicted)...)
 	switch {
 	case s.Expired+s.ExpiredFields == 0:
 	case s.KeptExpired:
@@ -53,20 +54,6 @@ func (s *Restoration) blocksUnder(title heading) []block {
 		blocks = append(blocks, paragraph{"What had expired was not restored; --keep-expired restores it without a TTL.", toneWarning})
 	}
 	return append(blocks, leftBlocks(s.Left, s.Differing+s.Failed)...)
-}
-
-func roomCell(node restore.NodeRoom) cell {
-	text := "about " + keyspace.FormatSize(node.NeededBytes)
-	switch {
-	case node.FreeBytes != nil:
-		text += ", of " + keyspace.FormatSize(*node.FreeBytes) + " free under maxmemory"
-	case node.Policy == "":
-		return textCell(text + "; the free memory was not checked (grant +info)").toned(toneWarning)
-	}
-	if !node.Fits() {
-		return textCell(text).toned(toneWarning)
-	}
-	return textCell(text)
 }
 
 func (s *Restoration) redact(*pattern.Redactor) { s.Left = nil }

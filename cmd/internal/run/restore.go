@@ -40,7 +40,7 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 			r.AddGap("the file is marked as partial: keys are missing from it or, if its dump failed the checksum, may be wrong")
 		case plan.Summary.CutOff:
 			r.AddGap("the backup has no end, so only its first " + wording.Plural(plan.Summary.Keys, "key") + " can be restored. " +
-				"If its deletion was cut off, those are all that were deleted, and `redisops delete SERVER --resume --abandon` puts back any hidden keys")
+				"If the run that wrote it was cut off, those are all that it changed, and its --resume --abandon puts back any hidden keys")
 		}
 		refusal := plan.Refusal()
 		if options.DryRun && refusal != nil {
@@ -64,6 +64,9 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 		r.Restoration.Receipt = *receipt
 		if receipt.Differing > 0 {
 			r.AddGap(wording.Counted(receipt.Differing, "key was", "keys were") + " not restored, because the server has another value under the name")
+		}
+		if receipt.Gone > 0 {
+			r.AddGap(wording.Counted(receipt.Gone, "key has", "keys have") + " expired or been deleted since, and the file holds no values")
 		}
 		if receipt.Failed > 0 {
 			r.AddGap(fmt.Sprintf("%d of the keys could not be restored, and are listed in the receipt", receipt.Failed))

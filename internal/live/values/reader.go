@@ -148,11 +148,7 @@ func (r *Reader) ScanMembers(ctx context.Context, key *keyspace.Key, glob string
 	read := r.newRead(&StoredKey{Name: key.Name, As: *key}, nil)
 	read.strict, read.glob = true, glob
 	for cursor := "0"; ; {
-		p, err := read.fetch(ctx, read.atCursor(cursor))
-		if err != nil {
-			return err
-		}
-		err = read.checkServerTakes(ctx, "one element", p.largest(), bulkLimit, queryLimit)
+		p, err := read.fetchRestorable(ctx, read.atCursor(cursor))
 		if err == nil && len(p.elements) > 0 {
 			err = visit(p.elements)
 		}

@@ -27,6 +27,9 @@ type Header struct {
 	DB      int      `json:"db"`
 	// Conditions are those that chose the keys.
 	Conditions Conditions `json:"conditions,omitzero"`
+	// Expire or Trim is set for a job that does that, instead of deleting.
+	Expire *TTLs `json:"expire,omitempty"`
+	Trim   *Cuts `json:"trim,omitempty"`
 	// Members is the glob of --members, in key spelling.
 	Members string `json:"members,omitempty"`
 	// Backup is an absolute path.
@@ -36,6 +39,33 @@ type Header struct {
 	PlanCRC   uint32 `json:"plan_crc"`
 }
 
+// TTLs are those that keys get: from TTL to TTL plus Spread, in milliseconds.
+type TTLs struct {
+	TTL            int64 `json:"ttl_ms"`
+	Spread         int64 `json:"spread_ms"`
+	AllowEvictions bool  `json:"allow_evictions,omitempty"`
+}
+
+// Cuts says what holds for every cut of a job. Each target has its own Cut.
+type Cuts struct {
+	// Keep is the least that stays of each key.
+	Keep int64 `json:"keep"`
+	// Right says that it is the right end, or the highest scores, that go.
+	Right      bool `json:"right,omitempty"`
+	DropUnread bool `json:"drop_unread,omitempty"`
+}
+
+// Verb is the command that began the job, and that resumes it.
+func (h *Header) Verb() string {
+	switch {
+	case h.Expire != nil:
+		return "expire"
+	case h.Trim != nil:
+		return "trim"
+	}
+	return "delete"
+}
+
 // Conditions are the parts of a selection that a key can cease to meet.
 type Conditions struct {
 	// Types are names of types; empty for all.
@@ -43,6 +73,8 @@ type Conditions struct {
 	MinBytes int64    `json:"min_bytes,omitempty"`
 	// Expires is nil for keys with and without a TTL.
 	Expires *bool `json:"expires,omitempty"`
+	// LongerThan, unless 0, is in milliseconds: a key has no TTL, or a longer one.
+	LongerThan int64 `json:"longer_than_ms,omitempty"`
 	// IdleSeconds is the least that a key must have gone unused.
 	IdleSeconds int64 `json:"idle_seconds,omitempty"`
 }
@@ -58,7 +90,7 @@ func ConditionsOf(filter *keyspace.Filter) Conditions {
 
 // IsZero reports whether keys were chosen by name alone.
 func (c Conditions) IsZero() bool {
-	return len(c.Types) == 0 && c.MinBytes == 0 && c.Expires == nil && c.IdleSeconds == 0
+	return len(c.Types) == 0 && c.MinBytes == 0 && c.Expires == nil && c.LongerThan == 0 && c.IdleSeconds == 0
 }
 
 // DescendsTo reports whether a server with these IDs holds the data set that the job was planned on.

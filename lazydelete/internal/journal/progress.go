@@ -49,6 +49,10 @@ type Pass struct {
 	Server  string `json:"server,omitempty"`
 	Removed int64  `json:"removed"`
 	Begun   bool   `json:"begun"`
+	// Sending is how many elements the latest step may remove, until it is answered.
+	// Unanswered adds that up for the earlier steps that never were.
+	Sending    int64 `json:"sending,omitempty"`
+	Unanswered int64 `json:"unanswered,omitempty"`
 	// Finished says that nothing lies beyond the page sent last.
 	Finished bool `json:"finished,omitempty"`
 	// InFlight says that the page before Cursor was sent and not yet answered.

@@ -29,13 +29,18 @@ const (
 	Members
 	// PutBack renames an unsaved tombstone to its key's name.
 	PutBack
+	// Expire gives the key its first TTL, and Shorten a shorter one.
+	Expire
+	Shorten
+	// Trim removes what lies beyond the key's cut, under its own name.
+	Trim
 
 	// ActionCount sizes arrays indexed by Action.
 	ActionCount
 )
 
 // actionNames are stored in journals and printed in plans.
-var actionNames = [ActionCount]string{"unlink", "unlink-stream", "drain", "scan", "in-place", "members", "put-back"}
+var actionNames = [ActionCount]string{"unlink", "unlink-stream", "drain", "scan", "in-place", "members", "put-back", "expire", "shorten", "trim"}
 
 func (a Action) String() string { return actionNames[a] }
 
@@ -43,7 +48,15 @@ func (a Action) String() string { return actionNames[a] }
 func (a Action) Drains() bool { return a == Drain || a == Scan }
 
 // IsInPlace reports whether the action changes a key under its own name, piece by piece.
-func (a Action) IsInPlace() bool { return a == InPlace || a == Members }
+func (a Action) IsInPlace() bool { return a == InPlace || a == Members || a == Trim }
+
+// SetsTTL reports whether the action is [Expire] or [Shorten].
+func (a Action) SetsTTL() bool { return a == Expire || a == Shorten }
+
+// Joins reports whether keys with the two actions can be in one batch.
+func (a Action) Joins(other Action) bool {
+	return a == other && (a == Unlink || a == PutBack) || a.SetsTTL() && other.SetsTTL()
+}
 
 // Unknown stands for a size or length that the server did not give.
 const Unknown = -1
@@ -57,6 +70,9 @@ type Target struct {
 	Length int64
 	Type   keyspace.Type
 	Action Action
+	// Cut is for Trim, whose Bytes and Length are only of what goes. It is the ID under
+	// which a stream's entries go, or a bound on scores as ZCOUNT takes it.
+	Cut string
 	// Estimated says that Bytes rests on sampling.
 	Estimated bool
 }
@@ -71,9 +87,13 @@ func (t *Target) Elements() int64 {
 
 // appendLine appends the target as it is spooled and journalled:
 //
-//	ACTION TYPE [~]BYTES LENGTH NAME      drain hash ~184000048 2000000 shop:cart:7
+//	ACTION[=CUT] TYPE [~]BYTES LENGTH NAME      drain hash ~184000048 2000000 shop:cart:7
 func (t *Target) appendLine(dst []byte) []byte {
-	dst = append(append(dst, t.Action.String()...), ' ')
+	dst = append(dst, t.Action.String()...)
+	if t.Cut != "" {
+		dst = append(append(dst, '='), t.Cut...)
+	}
+	dst = append(dst, ' ')
 	dst = append(append(dst, t.Type.String()...), ' ')
 	if t.Estimated {
 		dst = append(dst, '~')
@@ -98,7 +118,9 @@ func parseTarget(line []byte) (Target, error) {
 	if kind := string(words[1]); kind != keyspace.TypeUnknown.String() {
 		t.Type = keyspace.TypeOf(kind)
 	}
-	act := slices.Index(actionNames[:], string(words[0]))
+	action, cut, _ := bytes.Cut(words[0], []byte("="))
+	act := slices.Index(actionNames[:], string(action))
+	t.Cut = string(cut)
 	words[2], t.Estimated = bytes.CutPrefix(words[2], []byte("~"))
 	var badBytes, badLength, badName error
 	t.Bytes, badBytes = strconv.ParseInt(string(words[2]), 10, 64)

@@ -23,6 +23,9 @@ type Survey struct {
 	// Told says that they answer INFO. Only then are Replicas and the databases known.
 	Told     bool
 	Replicas int64
+	// Expiring counts the keys with a TTL, in all databases. Rooms are by address.
+	Expiring int64
+	Rooms    map[string]conn.Room
 	// Deployment is the one to work on: see [conn.Deployment.Frugal].
 	Deployment *conn.Deployment
 	// ReadsCountAsUse says that reading a key resets its idle time on one of them.
@@ -40,7 +43,7 @@ type Survey struct {
 func Ask(ctx context.Context, deployment *conn.Deployment) (*Survey, error) {
 	address := deployment.Address
 	address.DB = nil
-	s := &Survey{Name: address.String(), Told: true, Deployment: deployment}
+	s := &Survey{Name: address.String(), Told: true, Deployment: deployment, Rooms: map[string]conn.Room{}}
 	var failures []error
 	shards := deployment.Shards()
 	for _, node := range shards {
@@ -72,6 +75,7 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 		return err
 	}
 	room := conn.RoomOf(info)
+	s.Rooms[node.Addr] = room
 	if room.OnlyFewCommandsFit(connection.Server) {
 		s.Deployment, s.NoLengths = deployment.Frugal(), "the server has too little free memory for more commands"
 	} else if err := connection.Prepare(ctx); err != nil {
@@ -89,6 +93,7 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	s.cluster = connection.Server.Mode == conn.ModeCluster
 	for _, database := range info.Databases() {
 		s.databases = append(s.databases, database.Index)
+		s.Expiring += database.Expires
 	}
 	return nil
 }
@@ -97,7 +102,7 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 func (s *Survey) OnlyDatabase() (int, error) {
 	switch {
 	case len(s.databases) > 1:
-		return 0, fmt.Errorf("databases %s all hold keys, and delete acts on one: name it with --db", wording.Numbers(s.databases))
+		return 0, fmt.Errorf("databases %s all hold keys, and a run acts on one: name it with --db", wording.Numbers(s.databases))
 	case len(s.databases) == 1:
 		return s.databases[0], nil
 	case !s.Told && !s.cluster:

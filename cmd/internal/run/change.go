@@ -14,9 +14,9 @@ import (
 	"redisops/lazydelete"
 )
 
-// DeleteOptions are those of [Delete]. Keys are chosen by name, from a list, or else
+// ChangeOptions are those of [Change]. Keys are chosen by name, from a list, or else
 // by the request's selection.
-type DeleteOptions struct {
+type ChangeOptions struct {
 	lazydelete.Options
 	// Keys and the glob Members are in the key spelling.
 	Keys    []string
@@ -26,14 +26,17 @@ type DeleteOptions struct {
 	// All allows a pattern that matches everything.
 	All bool
 	// Queues allows keys that hold a framework's jobs.
-	Queues  bool
+	Queues bool
+	// Expire or Trim, if set, is done to the keys instead of deleting them.
+	Expire  *lazydelete.Expiring
+	Trim    *lazydelete.Trimming
 	Method  lazydelete.Method
 	InPlace bool
 	Backup  string
 	// Top is how many keys the plan lists by name.
 	Top int
 
-	// Resume finishes the deletions that were cut off, or only that of RunID.
+	// Resume finishes the runs that were cut off, or only that of RunID.
 	// Abandon and RunID are as in [lazydelete.ResumeRequest].
 	Resume, Abandon bool
 	RunID           string
@@ -44,10 +47,23 @@ type DeleteOptions struct {
 	Approve func(plan *render.Report, empty bool) error
 }
 
-// Delete plans a deletion on the request's one server, and carries it out once it is approved.
-func Delete(ctx context.Context, q Request, options DeleteOptions) (*render.Report, error) {
-	return q.run(ctx, "delete", func(j *job) error {
-		plan, err := j.planDeletion(&options)
+// verb is the name of the command that the options are for, and its word for work under way.
+func (o *ChangeOptions) verb() (name, doing string) {
+	switch {
+	case o.Expire != nil:
+		return "expire", "Setting TTLs"
+	case o.Trim != nil:
+		return "trim", "Trimming"
+	}
+	return "delete", "Deleting"
+}
+
+// Change plans to delete, expire or trim keys on the request's one server, and
+// carries that out once it is approved.
+func Change(ctx context.Context, q Request, options ChangeOptions) (*render.Report, error) {
+	verb, doing := options.verb()
+	return q.run(ctx, verb, func(j *job) error {
+		plan, err := j.planChange(&options)
 		if err != nil {
 			return err
 		}
@@ -67,7 +83,7 @@ func Delete(ctx context.Context, q Request, options DeleteOptions) (*render.Repo
 			return err
 		}
 
-		stop := j.Progress("Deleting", "items", options.Progress)
+		stop := j.Progress(doing, "items", options.Progress)
 		receipt, err := plan.Execute(ctx)
 		stop()
 		if receipt == nil {
@@ -80,10 +96,10 @@ func Delete(ctx context.Context, q Request, options DeleteOptions) (*render.Repo
 	})
 }
 
-func (j *job) planDeletion(options *DeleteOptions) (plan *lazydelete.Plan, err error) {
+func (j *job) planChange(options *ChangeOptions) (plan *lazydelete.Plan, err error) {
 	request := lazydelete.Request{
 		Filter: j.pass.Filter, Method: options.Method, Limits: j.limits(), InPlace: options.InPlace, Backup: options.Backup, Top: options.Top,
-		Outright: len(options.Keys) > 0, Queues: options.Queues,
+		Outright: len(options.Keys) > 0, Queues: options.Queues, Expire: options.Expire, Trim: options.Trim,
 	}
 	if !options.Resume {
 		if err := j.chooseKeys(options, &request); err != nil {
@@ -107,7 +123,8 @@ func (j *job) planDeletion(options *DeleteOptions) (plan *lazydelete.Plan, err e
 	defer j.Progress("Planning", "keys", options.Progress)()
 	if options.Resume {
 		return lazydelete.Resume(j.ctx, deployment, lazydelete.ResumeRequest{
-			DB: j.Selection.DB, Run: options.RunID, Abandon: options.Abandon, Backup: options.Backup, Limits: j.limits(), Top: options.Top,
+			Verb: j.report.Verb, DB: j.Selection.DB, Run: options.RunID, Abandon: options.Abandon,
+			Backup: options.Backup, Limits: j.limits(), Top: options.Top,
 		}, &options.Options)
 	}
 	return lazydelete.NewPlan(j.ctx, deployment, request, &options.Options)

@@ -15,7 +15,7 @@ import (
 )
 
 // chooseKeys fills in which keys and members the request is for.
-func (j *job) chooseKeys(options *DeleteOptions, request *lazydelete.Request) error {
+func (j *job) chooseKeys(options *ChangeOptions, request *lazydelete.Request) error {
 	members, err := keyspace.ParseName(options.Members)
 	if err != nil {
 		return fmt.Errorf("--members: %w", err)
