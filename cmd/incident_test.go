@@ -53,12 +53,12 @@ func keyIncidents() []incident {
 		name:    "sessions without a TTL", policy: "volatile-lru", db: 3,
 		load: `for i = 1, 6000 do redis.call('SET', 'web:session:' .. i, pad) end
 			for i = 1, 1200 do redis.call('SET', 'web:page:' .. i, 1, 'EX', 3600) redis.call('SET', 'tmp_' .. i, 1) end`,
-		rule: "cache-without-ttl", says: []string{"web:session:{int}", "6,000 session keys (", "no TTL", "--db 3 --ttl 24h"}, mends: false,
+		rule: "cache-without-ttl", says: []string{"web:session:{int}", "6,000 session keys (", "no TTL", "--db 3 --ttl 24h"}, mends: true,
 		memoryLeads: []string{"The largest is web:session:{int}"},
 	}, {
 		name: "keys of any name without a TTL", policy: "noeviction",
 		load: `for i = 1, 6000 do redis.call('SET', 'ads:click:' .. i, pad) end redis.call('SET', 'ads:click:0', 1, 'EX', 200000)`,
-		rule: "pattern-without-ttl", says: []string{"ads:click:{int}", "Only if these keys can be rebuilt", "--ttl 3d"}, mends: false,
+		rule: "pattern-without-ttl", says: []string{"ads:click:{int}", "Only if these keys can be rebuilt", "--ttl 3d"}, mends: true,
 	}, {
 		section: "Nothing is wrong but the size",
 		name:    "keys that all expire", policy: "allkeys-lru",
@@ -90,7 +90,7 @@ func keyIncidents() []incident {
 	}, {
 		name: "an untrimmed stream", policy: "noeviction", db: 2,
 		load: `for i = 1, 100000 do redis.call('XADD', 'shop:events', '*', 'order', pad:sub(1, 50)) end`,
-		rule: "stream-untrimmed", says: []string{"shop:events", "100,000 entries", "shop:events --db 2 --keep 10000"}, mends: false,
+		rule: "stream-untrimmed", says: []string{"shop:events", "100,000 entries", "shop:events --db 2 --keep 10000"}, mends: true,
 	}, {
 		section: "A stream",
 		name:    "a stream that a group holds back", policy: "noeviction",
