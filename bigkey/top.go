@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/topn"
 )
 
 // Order is what keys are ranked by.
@@ -34,6 +33,8 @@ type Largest struct {
 	OverLimits OverLimits      `json:"over_limits"`
 	// Tombstones are what an unfinished `delete` left behind.
 	Tombstones keyspace.Amount `json:"tombstones"`
+	// Shortened says that Keys are fewer than were asked for, because their names are very long.
+	Shortened bool `json:"shortened,omitempty"`
 }
 
 // OverLimits counts the bigkeys, listed or not.
@@ -107,7 +108,7 @@ func (t *Top) ObserveBatch(keys []keyspace.Key) {
 		found += int(uint64(least-1-k.Bytes) >> 63)
 	}
 	for _, i := range contenders[:found] {
-		if k, last := &keys[i], t.ranked.keys.Last(); k.Bytes > last.Bytes || bytes.Compare(k.Name, last.Name) <= 0 {
+		if k, last := &keys[i], t.ranked.keys.Last(); last == nil || k.Bytes > last.Bytes || bytes.Compare(k.Name, last.Name) <= 0 {
 			t.ranked.offer(k)
 		}
 	}
@@ -144,53 +145,11 @@ func (t *Top) Result(scale float64) *Largest {
 			Unjudged:     extrapolate(t.unjudged, scale),
 		},
 	}
+	result.Shortened = t.ranked.overBudget != nil && len(result.Keys) < t.size
 	if t.selected.keys > 0 && t.selected.unsized == t.selected.keys {
 		result.SortedBy = ByLength
 	}
 	return result
-}
-
-// ranking keeps the highest-ranking keys.
-type ranking struct {
-	keys *topn.List[keyspace.Key]
-	// listed holds the ranked keys of servers, since SCAN may repeat a key.
-	listed map[keyIdentity]bool
-}
-
-type keyIdentity struct {
-	db   int
-	name string
-}
-
-func newRanking(size int, compare func(a, b *keyspace.Key) int) *ranking {
-	return &ranking{keys: topn.New(size, compare), listed: map[keyIdentity]bool{}}
-}
-
-// offer ranks k if it is high enough, unless it is a repeat of a ranked key.
-func (r *ranking) offer(k *keyspace.Key) (repeated bool) {
-	if !r.keys.Admits(k) {
-		return false
-	}
-	if k.Shard.Kind == keyspace.KindServer {
-		identity := keyIdentity{k.DB, string(k.Name)}
-		if r.listed[identity] {
-			return true
-		}
-		r.listed[identity] = true
-	}
-	if last := r.keys.Last(); last != nil {
-		delete(r.listed, keyIdentity{last.DB, string(last.Name)})
-	}
-	r.keys.Add(k.Clone())
-	return false
-}
-
-func (r *ranking) rows(limits *keyspace.Limits) []keyspace.Row {
-	rows := []keyspace.Row{}
-	for _, k := range r.keys.Sorted() {
-		rows = append(rows, keyspace.Row{Key: k, Big: limits.Over(&k)})
-	}
-	return rows
 }
 
 // amount sums keys and remembers how far the sum can be trusted.

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -92,5 +93,37 @@ func TestWithoutSizesKeysRankByLength(t *testing.T) {
 	result := top.Result(1)
 	if result.SortedBy != "length" || result.Keys[0].Length != 9000 || result.Selected.Bytes != nil || result.OverLimits.Unjudged != 2 {
 		t.Errorf("result %+v", result)
+	}
+}
+
+func TestTopOfVeryLongNamesIsAShorterHead(t *testing.T) {
+	t.Parallel()
+	padding, shard := strings.Repeat("k", 1<<20-2), &keyspace.Shard{Kind: keyspace.KindDump}
+	for _, c := range []struct {
+		shortKeys, want int
+		shortened       bool
+	}{{0, 4, true}, {3, 7, true}, {20, 20, false}} {
+		top := NewTop(20, ByBytes, keyspace.DefaultLimits())
+		for i := range 20 { // a full list, so that the batch below takes the quick way
+			top.Observe(hashKey(shard, strconv.Itoa(i), 1, 1))
+		}
+		var batch []keyspace.Key
+		for i := range 30 {
+			size := 10 + i*7%30
+			batch = append(batch, *hashKey(shard, strconv.Itoa(size)+padding, int64(size), 1))
+		}
+		for i := range c.shortKeys {
+			batch = append(batch, *hashKey(shard, "short"+strconv.Itoa(i), int64(40+i), 1))
+		}
+		top.ObserveBatch(append(batch, *hashKey(shard, "small", 2, 1)))
+		result := top.Result(1)
+		if len(result.Keys) != c.want || result.Shortened != c.shortened {
+			t.Errorf("%+v: %d rows, shortened %v", c, len(result.Keys), result.Shortened)
+		}
+		for i, row := range result.Keys {
+			if want := int64(39 + c.shortKeys - i); row.Bytes != want {
+				t.Errorf("%+v: row %d has %d bytes, want %d", c, i, row.Bytes, want)
+			}
+		}
 	}
 }

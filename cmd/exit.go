@@ -35,7 +35,10 @@ func (s *streams) exit(ctx context.Context, err error, args []string) int {
 		s.warnf("redisops: interrupted")
 	case err != errFindings && err != errPartial: //nolint:errorlint // only the bare values are silent
 		for line := range strings.Lines(run.HidePasswords(err.Error(), args)) {
-			s.warnf("redisops: %s", strings.TrimSuffix(line, "\n"))
+			// cobra sets its suggestions apart with blank lines and tabs, which would be printed as escapes.
+			if line = strings.Trim(line, "\t\n"); line != "" {
+				s.warnf("redisops: %s", line)
+			}
 		}
 	}
 	switch {

@@ -65,6 +65,9 @@ func (f *outputFlags) formatFor(path string) (render.Format, error) {
 	return format, nil
 }
 
+// foreignExtensions promise a format that no verb writes. Any other unknown one, such as .log, gets the verb's default.
+var foreignExtensions = strings.Fields(".sqlite .sqlite3 .db .sql .parquet .xlsx .xls .ods .tsv .yaml .yml .pdf .png .svg .gz .zst .zip")
+
 // destination is one place that results go to.
 type destination struct {
 	to       io.Writer
@@ -138,6 +141,9 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string, 
 		return destination{}, replacesInput(path)
 	case rdbparse.IsDump(path) && !isDirectory(path):
 		return destination{}, fmt.Errorf("--output %s is named like a dump, or is one, and no verb writes dumps: choose another name", path)
+	case f.format == "" && slices.Contains(foreignExtensions, strings.ToLower(filepath.Ext(path))):
+		return destination{}, fmt.Errorf("--output %s: redisops writes no %s files: choose another extension, or give --format with one of %s",
+			path, filepath.Ext(path), f.choices())
 	}
 	isBaseline := replaces(path, q.Gate.Baseline) || filepath.Clean(path) == filepath.Clean(q.Gate.Baseline)
 	if isBaseline && (format != render.JSON || q.Redact) {

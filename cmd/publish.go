@@ -66,18 +66,20 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 	return nil
 }
 
-// leaveNotice puts the report of a failure in place of earlier reports, which
-// would pass for this run's. Only metrics are also written where there were none,
-// since alerts watch for them.
-func (o *outputs) leaveNotice(notice *render.Report) {
+// leaveNotice puts the report of a failure in place of earlier metrics and, if asked,
+// of other reports, which would pass for this run's. Only metrics are also written
+// where there were none, since alerts watch for them.
+func (o *outputs) leaveNotice(notice *render.Report, inEveryFormat bool) {
 	for _, d := range o.destinations {
 		if d.file == nil || d.isBaseline {
 			continue
 		}
-		if info, err := os.Stat(d.path); (err != nil || !info.Mode().IsRegular()) && d.format != render.Prometheus {
+		info, err := os.Stat(d.path)
+		replacesReport := inEveryFormat && err == nil && info.Mode().IsRegular()
+		if !replacesReport && d.format != render.Prometheus {
 			continue
 		}
-		err := d.format.Write(d, notice, d.terminal)
+		err = d.format.Write(d, notice, d.terminal)
 		if err == nil {
 			err = d.failure(d.file.commit())
 		}

@@ -32,7 +32,7 @@ type verb struct {
 	completions []func(ctx context.Context, q *run.Request) error
 	// namedInputs, if set, lists the files that other inputs name.
 	namedInputs func() []string
-	// leavesNotice has a run that fails say so in place of an earlier run's reports.
+	// leavesNotice has a run that fails say so in place of an earlier run's reports, not only of its metrics.
 	leavesNotice bool
 }
 
@@ -73,8 +73,8 @@ func (v *verb) runs(work func(ctx context.Context, q run.Request, out *outputs) 
 		if err = v.complete(command.Context(), q); err == nil {
 			err = work(command.Context(), *q, out)
 		}
-		if err != nil && v.leavesNotice && !out.settled {
-			out.leaveNotice(run.Failure(command.Name(), *q, err))
+		if err != nil && !out.settled {
+			out.leaveNotice(run.Failure(command.Name(), *q, err), v.leavesNotice)
 		}
 		return err
 	}

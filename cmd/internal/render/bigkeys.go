@@ -39,6 +39,9 @@ func (b *Bigkeys) cards(p *htmlPage, r *Report) []card {
 func (b *Bigkeys) redact(names *pattern.Redactor) { b.Keys = redactRows(names, b.Keys) }
 
 func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
+	if b.Shortened {
+		blocks = append(blocks, paragraph{"The list ends early, because the names are very long; `redisops keys` lists every key.", toneWarning})
+	}
 	if b.Tombstones.Keys > 0 {
 		blocks = append(blocks, r.resumeCommand(b.Tombstones))
 	}

@@ -46,6 +46,9 @@ func (r *Report) headline() (word cell, reason string) {
 	switch {
 	case r.FailOn == rule.Never:
 		reason = wording.Plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
+		if verdict == VerdictPass && len(fresh) > 0 {
+			word = textCell("DONE").toned(toneWarning)
+		}
 	case failing > 0:
 		reason = wording.Plural(failing, noun) + level
 	default:

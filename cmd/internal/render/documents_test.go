@@ -160,19 +160,29 @@ func TestSARIFPointsAtFileAndLine(t *testing.T) {
 		if result.BaselineState != nil {
 			words = append(words, *result.BaselineState)
 		}
-		for _, suppression := range result.Suppressions {
-			words = append(words, *suppression.Kind, *suppression.Justification)
+		if hash := result.PartialFingerprints["primaryLocationLineHash"]; !strings.HasSuffix(hash, ":1") {
+			t.Errorf("%s has the line hash %q", words[0], hash)
 		}
 		got = append(got, strings.Join(words, " "))
 	}
 	want := []string{
-		"no-persistence error my%20conf/redis.conf 7", "lazyfree-off note shard0.rdb", "no-auth error shard0.rdb unchanged",
-		"bigkey error shard0.rdb", "name-singleton error shard0.rdb external legacy",
+		"no-persistence error my%20conf/redis.conf 7 new", "lazyfree-off note shard0.rdb 1 new",
+		"no-auth error shard0.rdb 1 unchanged", "bigkey error shard0.rdb 1 new",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, *run.Results[3].Message.Text, `\[x\](y)`)
+	wantAll(t, *run.Results[3].Message.Text, `\[x\](y)`, ":{{int}}")
+	wantAll(t, document(t, SARIF, checkReport(1, "shop:cart")), "is suppressed by the policy: legacy")
+}
+
+func TestSARIFKeepsFindingsOfOneNameApart(t *testing.T) {
+	t.Parallel()
+	r := checkReport(1, "shop:cart")
+	r.Result.Findings = append(r.Result.Findings, r.Result.Findings[0])
+	if text := document(t, SARIF, r); strings.Count(text, `:2",`) != 1 {
+		t.Errorf("no fingerprint counts the second occurrence:\n%s", text)
+	}
 }
 
 func TestFormatsForCIListTheWorstOfVeryManyFindings(t *testing.T) {

@@ -96,16 +96,14 @@ type Target struct {
 	Access []string
 }
 
-func (t Target) words() []string {
+// String writes the target as it would be typed.
+func (t Target) String() string {
 	words := make([]string, len(t.Sources))
 	for i, source := range t.Sources {
 		words[i] = keyspace.ShellWord(source)
 	}
-	return words
+	return strings.Join(append(words, t.Access...), " ")
 }
-
-// String writes the target as it would be typed.
-func (t Target) String() string { return strings.Join(append(t.words(), t.Access...), " ") }
 
 // ReadsServer reports whether the keys came from a server.
 func (h *Header) ReadsServer() bool {

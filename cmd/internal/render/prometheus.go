@@ -75,8 +75,21 @@ func (m *metrics) setTrue(holds bool) {
 	}
 }
 
+// runLabels tell this run's series from those of another.
+func (h *Header) runLabels() []string {
+	labels := []string{"target", shorten(h.title(), longestLabel), "verb", h.Verb}
+	filters := h.Selection.Masked("...") // a glob or a pattern may be a key name
+	if filters.DB != nil {
+		labels = append(labels, "db", strconv.Itoa(*filters.DB))
+	}
+	if filters.DB, filters.Declared = nil, nil; !filters.IsZero() {
+		labels = append(labels, "filters", filters.String())
+	}
+	return labels
+}
+
 func writePrometheus(w io.Writer, r *Report, _ Terminal) error {
-	m := &metrics{common: labelPairs("target", shorten(r.title(), longestLabel), "verb", r.Verb)[1:]}
+	m := &metrics{common: labelPairs(r.runLabels()...)[1:]}
 	if r.Fleet == nil { // each of its deployments is a run
 		m.run(&r.Header)
 	}

@@ -31,7 +31,7 @@ func codeSpans(prose string) iter.Seq2[string, bool] {
 
 // title names the deployment in a document and in metrics.
 func (h *Header) title() string {
-	return cmp.Or(h.Name, strings.Join(h.Target.words(), " "), "report")
+	return cmp.Or(h.Name, strings.Join(h.Target.Sources, " "), "report")
 }
 
 // signature dates a document, which may be read long after the run.

@@ -50,14 +50,13 @@ type (
 		Message sarifText `json:"message"`
 	}
 	sarifResult struct {
-		RuleID        string             `json:"ruleId"`
-		RuleIndex     int                `json:"ruleIndex"`
-		Level         string             `json:"level"`
-		Message       sarifText          `json:"message"`
-		Locations     []sarifLocation    `json:"locations"`
-		Fingerprints  map[string]string  `json:"partialFingerprints"`
-		BaselineState string             `json:"baselineState,omitempty"`
-		Suppressions  []sarifSuppression `json:"suppressions,omitempty"`
+		RuleID        string            `json:"ruleId"`
+		RuleIndex     int               `json:"ruleIndex"`
+		Level         string            `json:"level"`
+		Message       sarifText         `json:"message"`
+		Locations     []sarifLocation   `json:"locations"`
+		Fingerprints  map[string]string `json:"partialFingerprints"`
+		BaselineState string            `json:"baselineState,omitempty"`
 		Properties    struct {
 			Severity rule.Severity `json:"severity"`
 			Count    int64         `json:"count"`
@@ -69,13 +68,9 @@ type (
 				URI string `json:"uri"`
 			} `json:"artifactLocation"`
 			Region struct {
-				StartLine int `json:"startLine,omitempty"`
-			} `json:"region,omitzero"`
+				StartLine int `json:"startLine"`
+			} `json:"region"`
 		} `json:"physicalLocation"`
-	}
-	sarifSuppression struct {
-		Kind          string `json:"kind"`
-		Justification string `json:"justification"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -86,13 +81,30 @@ var sarifLevels = [...]string{rule.Info: "note", rule.Low: "note", rule.Medium: 
 
 func writeSARIF(w io.Writer, r *Report, _ Terminal) error {
 	listed, remarks := r.findingsForCI()
+	// GitHub ignores a result's suppressions and opens an alert, so a suppressed finding is only a remark.
+	var alerts []*rule.Finding
+	for _, f := range listed {
+		if f.SuppressedBecause == "" {
+			alerts = append(alerts, f)
+		} else {
+			remarks = append(remarks, findingName(f)+" is suppressed by the policy: "+f.SuppressedBecause)
+		}
+	}
 	run := sarifRun{Invocations: []sarifInvocation{sarifInvocationOf(r, remarks)}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version, driver.Rules = "redisops", r.Version, []sarifRule{}
 	if r.Result != nil {
 		run.Results = []sarifResult{}
-		for _, f := range listed {
-			result := sarifResultOf(r, f)
+		// The specification wants a baseline state on every result or on none.
+		hasBaseline := slices.ContainsFunc(alerts, func(f *rule.Finding) bool { return f.Baselined })
+		occurrences := map[string]int{}
+		for _, f := range alerts {
+			result := sarifResultOf(r, f, occurrences)
+			if f.Baselined {
+				result.BaselineState = "unchanged"
+			} else if hasBaseline {
+				result.BaselineState = "new"
+			}
 			result.RuleIndex = slices.IndexFunc(driver.Rules, func(known sarifRule) bool { return known.ID == f.Rule })
 			if result.RuleIndex < 0 {
 				result.RuleIndex, driver.Rules = len(driver.Rules), append(driver.Rules, sarifRuleOf(r.Result.RuleOf(f)))
@@ -135,37 +147,45 @@ func sarifInvocationOf(r *Report, remarks []string) sarifInvocation {
 	return invocation
 }
 
-func sarifResultOf(r *Report, f *rule.Finding) sarifResult {
-	identity := sha256.Sum256([]byte(findingName(f)))
+// sarifResultOf counts in occurrences the results of each name in each file, to keep their fingerprints apart.
+func sarifResultOf(r *Report, f *rule.Finding, occurrences map[string]int) sarifResult {
+	identity, place := sha256.Sum256([]byte(findingName(f))), sarifPlaceOf(r, f)
+	lineHash := fmt.Sprintf("%x", identity[:8])
+	occurrences[lineHash+place.File]++
 	result := sarifResult{
-		RuleID:       f.Rule,
-		Level:        sarifLevels[f.Severity],
-		Message:      sarifMessage(findingText(f)),
-		Locations:    make([]sarifLocation, 1),
-		Fingerprints: map[string]string{"redisopsFinding/v1": fmt.Sprintf("%x", identity[:16])},
+		RuleID:    f.Rule,
+		Level:     sarifLevels[f.Severity],
+		Message:   sarifMessage(findingText(f)),
+		Locations: make([]sarifLocation, 1),
+		Fingerprints: map[string]string{
+			"redisopsFinding/v1": fmt.Sprintf("%x", identity[:16]),
+			// GitHub knows an alert again by this one alone.
+			"primaryLocationLineHash": fmt.Sprintf("%s:%d", lineHash, occurrences[lineHash+place.File]),
+		},
 	}
 	result.Properties.Severity, result.Properties.Count = f.Severity, f.Count
-	// Code scanning drops a result without a file, so one about keys or a live
-	// server points at the policy, or else at its source's name.
-	place := rule.Location{File: cmp.Or(r.Policy, r.title())}
-	if f.Location != nil {
-		place = *f.Location
-	} else if r.Policy == "" && len(r.Sources) > 0 {
-		place.File = r.Sources[0].Name
-	}
 	physical := &result.Locations[0].Physical
-	physical.Artifact.URI, physical.Region.StartLine = fileURI(place.File), place.Line
-	if f.Baselined {
-		result.BaselineState = "unchanged"
-	}
-	if f.SuppressedBecause != "" {
-		result.Suppressions = []sarifSuppression{{Kind: "external", Justification: f.SuppressedBecause}}
-	}
+	physical.Artifact.URI, physical.Region.StartLine = fileURI(place.File), max(place.Line, 1)
 	return result
 }
 
-// sarifMessage escapes brackets, since [text](target) in a message is a link.
+// sarifPlaceOf gives every finding a file, since code scanning drops a result without one.
+// An alert is new when its file changes, so the steadiest name is taken.
+func sarifPlaceOf(r *Report, f *rule.Finding) rule.Location {
+	switch {
+	case f.Location != nil:
+		return *f.Location
+	case r.Policy == "" && r.Name == "" && len(r.Sources) > 0:
+		return rule.Location{File: r.Sources[0].Name}
+	}
+	return rule.Location{File: cmp.Or(r.Policy, r.title())}
+}
+
+var sarifBraces = strings.NewReplacer("{", "{{", "}", "}}")
+
+// sarifMessage escapes braces and brackets, since in a message {0} is a placeholder and [text](target) a link.
 func sarifMessage(text string) sarifText {
+	text = sarifBraces.Replace(text)
 	if strings.Contains(text, "](") {
 		text = strings.NewReplacer("[", `\[`, "]", `\]`).Replace(text)
 	}

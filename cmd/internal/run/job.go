@@ -23,6 +23,8 @@ type job struct {
 	declared []*pattern.Pattern
 	// pass has its filter from the start, and its sources once they are open.
 	pass keyspace.Pass
+	// serverOf holds the argument that led to each shard of a server, by the shard's index.
+	serverOf map[int]string
 	// redactor is nil unless the report is to be redacted. One serves all of a run's output, so that its aliases agree.
 	redactor *pattern.Redactor
 	// fullNode is nil unless a check has found a node that is short of memory.
@@ -137,6 +139,7 @@ func Failure(verb string, q Request, err error) *render.Report {
 	}
 	r := q.newReport(verb)
 	r.Failed, r.Redacted, r.Verdict = true, q.Redact, render.VerdictError
+	r.Selection = q.Selection.Masked("...") // so that the metrics have the labels of those that they replace
 	r.Check = &render.Check{FirstSteps: []render.Step{}}
 	r.AddGap(reason)
 	return r

@@ -107,16 +107,22 @@ func (q *Request) newReport(verb string) *render.Report {
 	r := render.New(verb, Version())
 	r.Name, r.Policy, r.FailOn = q.Name, q.Policy.Path, q.Gate.FailOn
 	r.Declarations = slices.Concat(q.Selection.DeclareFlags(), q.Typed.Policy)
-	for _, source := range q.Sources {
-		r.Target.Sources = append(r.Target.Sources, HidePasswords(source, q.Sources))
-	}
-	if i := slices.IndexFunc(q.Sources, IsServer); i >= 0 {
-		// A URL's user went with its password, and wins over --user.
-		address, _ := conn.ParseAddress(q.Sources[i]) // connecting meets any error again
-		if user := cmp.Or(address.User(), q.Servers.Credentials.User); user != "" {
-			r.Target.Access = []string{"--user " + keyspace.ShellWord(user)}
-		}
-		r.Target.Access = append(r.Target.Access, q.Typed.Access...)
-	}
+	r.Target = q.targetOf(q.Sources)
 	return r
+}
+
+// targetOf names some of the sources for a suggested command.
+func (q *Request) targetOf(sources []string) (target render.Target) {
+	for _, source := range sources {
+		target.Sources = append(target.Sources, HidePasswords(source, q.Sources))
+	}
+	if i := slices.IndexFunc(sources, IsServer); i >= 0 {
+		// A URL's user went with its password, and wins over --user.
+		address, _ := conn.ParseAddress(sources[i]) // connecting meets any error again
+		if user := cmp.Or(address.User(), q.Servers.Credentials.User); user != "" {
+			target.Access = []string{"--user " + keyspace.ShellWord(user)}
+		}
+		target.Access = append(target.Access, q.Typed.Access...)
+	}
+	return target
 }

@@ -77,9 +77,14 @@ func (j *job) openServers(servers []string, alone bool, extraction *rdbparse.Ext
 			Dumps: j.Dumps, Extraction: extraction, Notify: j.Notify,
 		}).Plan
 	}
+	j.serverOf = map[int]string{}
 	for _, server := range servers {
+		first := len(j.pass.Sources)
 		if err := j.openServer(server, shardsOf, alone); err != nil {
 			return err
+		}
+		for i := first; i < len(j.pass.Sources); i++ {
+			j.serverOf[i] = server
 		}
 	}
 	return nil

@@ -209,7 +209,10 @@ func (j *job) inspectCommand(f *rule.Finding, about rule.Rule) string {
 		return ""
 	}
 	spelled, words := f.Examples[0], []string{"redisops inspect", r.Target.String()}
-	if len(r.Sources) > 1 && key.Shard.Kind == keyspace.KindDump {
+	// inspect takes one source: the one that holds the key.
+	if server, isLive := j.serverOf[key.Shard.Index]; isLive {
+		words[1] = j.targetOf([]string{server}).String()
+	} else if max(len(r.Sources), len(j.Sources)) > 1 && key.Shard.Kind == keyspace.KindDump {
 		words[1] = keyspace.ShellWord(key.Shard.Name)
 	}
 	if key.DB != 0 {
