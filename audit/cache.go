@@ -61,7 +61,8 @@ func expirySpike(v *view) {
 	p := data.expiries.peak()
 	share := float64(p.keys.count) / float64(max(1, data.expiring))
 	// A sample must show enough keys of its own for the share to mean something.
-	if p.keys.count >= fewKeys/10 && float64(p.keys.count)*data.scale >= fewKeys && share >= 0.10 && !data.expiries.steady(p) {
+	if p.keys.count >= keyspace.SpikeKeys/10 && float64(p.keys.count)*data.scale >= keyspace.SpikeKeys && share >= keyspace.SpikeShare &&
+		!data.expiries.steady(p) {
 		v.report(finding{
 			message: "Many keys expire within the same minute.", keys: &p.keys,
 			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", wording.Percent(share),

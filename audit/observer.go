@@ -14,7 +14,7 @@ import (
 
 // Thresholds of the rules that need data.
 const (
-	longCollection = 10_000
+	longCollection = keyspace.SlowToFreeElements
 	longStream     = 100_000
 	stalePending   = time.Hour
 	expiresSoon    = 10 * time.Minute

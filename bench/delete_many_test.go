@@ -25,10 +25,14 @@ type sessions struct {
 	b      *testing.B
 	server *redistest.Server
 	backup string
+	// done tells whether a run has dealt with every key.
+	done func() bool
 }
 
 func newSessions(b *testing.B, args ...string) *sessions {
-	return &sessions{b, benchBuild(b).Start(b, args...), filepath.Join(b.TempDir(), "backup.resp")}
+	s := &sessions{b: b, server: benchBuild(b).Start(b, args...), backup: filepath.Join(b.TempDir(), "backup.resp")}
+	s.done = func() bool { return s.server.Do("DBSIZE").Val() == int64(0) }
+	return s
 }
 
 // fill writes strings of 32 bytes or hashes of three fields, and clears the way for a new backup.
@@ -49,11 +53,11 @@ func (s *sessions) deletion(args ...string) program {
 	return deleteCommand(s.b, s.server, append([]string{"--match", "session:*"}, args...)...)
 }
 
-// empty runs p, which must delete every key.
+// empty runs p, which must deal with every key.
 func (s *sessions) empty(p program) timing {
 	result := p.once(s.b)
-	if left := s.server.Do("DBSIZE").Val(); left != int64(0) {
-		s.b.Fatalf("%v keys are left", left)
+	if !s.done() {
+		s.b.Fatalf("keys are left: %s", s.server.InfoField("db0"))
 	}
 	return result
 }
@@ -63,6 +67,7 @@ func (s *sessions) medians(kind string, keys int, programs ...program) []timing 
 	runs := make([][]timing, len(programs))
 	for range deletionRuns {
 		for i, p := range programs {
+			s.server.Do("FLUSHALL")
 			s.fill(kind, keys)
 			runs[i] = append(runs[i], s.empty(p))
 		}
@@ -89,7 +94,9 @@ func BenchmarkDeleteManyKeys(b *testing.B) {
 	for _, kind := range []string{"string", "hash"} {
 		b.Run(kind, func(b *testing.B) {
 			s := newSessions(b)
-			add := func(name string, t timing, compared string) { table.add(kind, name, t.within(64), seconds(t.CPU), compared) }
+			add := func(name string, t timing, compared string) {
+				table.add(kind, name, t.within(64), seconds(t.CPU), compared)
+			}
 			programs := []program{s.deletion("--max-load", "100"), s.deletion("--max-load", "100", "--backup", s.backup)}
 			if kind == "string" {
 				cli := s.server.Build.Tool("cli") + " -p " + strconv.Itoa(s.server.Port)

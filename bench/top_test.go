@@ -34,7 +34,9 @@ func eachRoute(b *testing.B, run func(b *testing.B, label string, build redistes
 	b.Run("monitor", func(b *testing.B) { run(b, "Redis 7.4, MONITOR", redisBuild(b, 7, 4)) })
 }
 
-func middle[T time.Duration | float64](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+func middle[T time.Duration | float64](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
 
 func BenchmarkTopHotKey(b *testing.B) {
 	table := newResults(b, "Finding a key with 2% of the traffic among 1M, under LFU", "Server", "redis-cli --hotkeys", "redisops top --for 2s", "Sooner")

@@ -173,7 +173,9 @@ func TestDeletionsOfTheFirstReleaseAreAbandoned(t *testing.T) {
 			want := before
 			switch stage {
 			case "draining":
-				want = without(before, func(name string) bool { return name == "doomed:a" || name == "doomed:\xff\x00" || name == "doomed:hash" })
+				want = without(before, func(name string) bool {
+					return name == "doomed:a" || name == "doomed:\xff\x00" || name == "doomed:hash"
+				})
 			case "saving":
 				if _, err := os.Stat(filepath.Join(c.dir, "backup.resp")); err == nil {
 					t.Error("an empty backup stays")

@@ -85,6 +85,14 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 			{[]string{"`delete` ", "`delete --backup`", "`inspect`"}, []string{"delete SERVER --db 0 -y --backup saved.resp --element-limit 2 " + everyType}},
 			{[]string{"`restore`", "`inspect`"}, []string{"restore SERVER saved.resp", "restore SERVER saved.resp"}},
 			{[]string{"`restore`", "`restore --replace`", "`delete` "}, []string{"restore SERVER saved.resp --replace -y"}},
+			{[]string{"`expire`", "`delete` ", "`restore`"}, []string{
+				"expire SERVER --db 0 -y set --ttl 1d --backup ttl.resp", "restore SERVER ttl.resp -y", "expire SERVER --db 0 -y set --ttl 1d",
+			}},
+			{[]string{"`trim`", "`delete` ", "`inspect`"}, []string{
+				"trim SERVER --db 0 -y --keep 40 --end left --drop-unread --backup cut.resp shop:orders:by-time shop:views:recent shop:events:orders",
+				"trim SERVER --db 0 -y --keep 30 --end left --drop-unread shop:orders:by-time shop:views:recent shop:events:orders",
+			}},
+			{[]string{"`trim`", "`restore`", "`inspect`"}, []string{"restore SERVER cut.resp -y --as shop:events:old"}},
 			{[]string{"`delete` "}, []string{
 				"delete SERVER --db 0 -y shop:reviews:rendered --members *1", "delete SERVER --db 1 -y --match cache:* --with-ttl --min-size 1",
 				"delete SERVER --db 0 -y --element-limit 2 " + everyType, "delete SERVER --resume",

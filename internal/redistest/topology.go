@@ -23,6 +23,7 @@ func (s *Server) StartReplica(args ...string) *Server {
 	s.Do("CONFIG", "SET", "repl-diskless-sync-delay", "0")
 	replica := s.Build.Start(s.t, slices.Concat(quickSync, args, []string{"--replicaof", "127.0.0.1", strconv.Itoa(s.Port)})...)
 	replica.AwaitSync(s)
+	Eventually(s.t, "the primary's child has ended", func() bool { return s.InfoField("rdb_bgsave_in_progress") != "1" })
 	return replica
 }
 

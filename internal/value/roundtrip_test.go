@@ -101,7 +101,9 @@ func TestReaderAimsCommandsAtAnotherName(t *testing.T) {
 	}
 	summary, err := value.Verify(bytes.NewReader(file))
 	must(t, err)
-	if diff := cmp.Diff(value.Summary{Keys: 5, Bytes: int64(len(file)), Databases: []int{0, 2}}, summary); diff != "" {
+	whole := value.Summary{Keys: 5, Bytes: int64(len(file)), Databases: []int{0, 2}}
+	whole.Parts[value.Whole] = 5
+	if diff := cmp.Diff(whole, summary); diff != "" {
 		t.Error(diff)
 	}
 }
