@@ -79,7 +79,7 @@ func (c *changeVerb) run(ctx context.Context, q run.Request, out *outputs) error
 func (c *changeVerb) showAndConfirm(ctx context.Context, out *outputs, r *render.Report, empty bool) error {
 	resume := c.options.Resume
 	asks := !c.yes && (!empty || !resume && !c.inIsTerminal)
-	if !asks && empty && !resume {
+	if !asks && empty {
 		return nil // nothing will change, so the report says it all once
 	}
 	first := out.destinations[0]

@@ -95,8 +95,11 @@ func tellExported(s *streams, ttls *value.PassedTTLs) {
 	if ttls.Fields > 0 {
 		passed += " and " + wording.Plural(ttls.Fields, "hash field")
 	}
+	if ttls.Members > 0 {
+		passed += " and " + wording.Plural(ttls.Members, "set member")
+	}
 	switch {
-	case ttls.Keys+ttls.Fields == 0:
+	case ttls.Keys+ttls.Fields+ttls.Members == 0:
 	case ttls.Revive:
 		s.notef("Exported %s whose TTL has passed, without that TTL.", passed)
 	default:

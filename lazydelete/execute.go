@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"redisops/internal/conn"
@@ -43,7 +44,7 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 		p.Gaps = append(p.Gaps, wording.Counted(done.Lost, "key", "keys")+" vanished before the backup could save them: see the receipt")
 	}
 	if others := done.LeftCount - done.Lost; others > 0 {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("%d of the keys could not be dealt with as planned, and are listed in the receipt", others))
+		p.Gaps = append(p.Gaps, wording.Plural(others, "key")+" could not be dealt with as planned: see the receipt")
 	}
 	return &done.Receipt, err
 }
@@ -100,6 +101,10 @@ func explainStop(j *job, cause error) error {
 		}
 		return fmt.Errorf("%w\nKeys are renamed to KEY:redisops-* before they are saved or taken apart. You can:\n"+
 			"  - grant +renamenx and a key pattern that covers those names, or connect past the proxy; or\n%s", cause, choices)
+	case isDiskFull(cause) && errors.Is(cause, errUndone):
+		return fmt.Errorf("%w; free some disk space, then run this again", cause)
+	case isDiskFull(cause):
+		cause = fmt.Errorf("%w; free some disk space, then go on with --resume", cause)
 	case errors.Is(cause, conn.ErrOtherServer):
 		cause = fmt.Errorf("%w; if it has the same data, go on with --resume --run %s", cause, j.Run)
 	case errors.Is(cause, conn.ErrUnconfirmed):
@@ -109,6 +114,11 @@ func explainStop(j *job, cause error) error {
 		return fmt.Errorf("%w; some keys are hidden until --resume saves and deletes them, or --resume --abandon puts them back", cause)
 	}
 	return cause
+}
+
+// isDiskFull includes a quota and a limit on file size.
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
 func (o *outcome) add(j *job) {

@@ -57,6 +57,7 @@ const (
 	LeftBusy       LeftReason = "busy"
 	LeftLost       LeftReason = "lost"
 	LeftExists     LeftReason = "exists"
+	LeftUncompared LeftReason = "not-compared"
 )
 
 // AddEvicted adds the evictions that a link has seen to a receipt's.

@@ -8,8 +8,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 	"redisops/lazydelete/internal/journal"
 	"redisops/lazydelete/internal/primaries"
 	"redisops/lazydelete/internal/tombstones"
@@ -225,7 +228,8 @@ func (s *resumption) Observe(k *keyspace.Key) {
 // arrange hands every job to the plan, and says in a sentence what will become of it.
 func (s *resumption) arrange() (resumes []string, err error) {
 	for _, j := range slices.SortedFunc(maps.Values(s.journalled), func(a, b *job) int { return a.Started.Compare(b.Started) }) {
-		what := fmt.Sprintf("Run %s, begun %s on %s with %d of its %d keys to go,", j.Run, j.Started.Format("2006-01-02 15:04 UTC"), j.Server, j.remaining(), j.Keys)
+		what := fmt.Sprintf("Run %s, begun %s on %s with %s of its %s to go,",
+			j.Run, j.Started.Format("2006-01-02 15:04 UTC"), j.Server, humanize.Comma(j.remaining()), wording.Plural(j.Keys, "key"))
 		switch {
 		case s.unproven[j.Run]:
 			j.close()
@@ -248,7 +252,7 @@ func (s *resumption) arrange() (resumes []string, err error) {
 	for _, kind := range slices.SortedFunc(maps.Keys(s.orphans), func(a, b orphanKind) int { return cmp.Compare(a.db, b.db) }) {
 		j, failure := s.orphans[kind].seal(s.servers, orphans)
 		err = cmp.Or(err, failure)
-		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%d)", j.DB, j.Keys), &s.jobs
+		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%s)", j.DB, humanize.Comma(j.Keys)), &s.jobs
 		switch {
 		case !kind.unsaved:
 			what += " are owed no backup, and will be removed."

@@ -12,17 +12,19 @@ type PassedTTLs struct {
 	Revive bool
 	// Keys and Fields count those whose time was up, in keys that ended. A hash
 	// whose fields are all dropped counts as a key. Passed counts the keys passed on.
-	Keys, Fields, Passed int64
+	// Members are to sets what Fields are to hashes.
+	Keys, Fields, Members, Passed int64
 
 	key keyspace.Key
-	// expired, fields and kept describe the current key.
-	expired      bool
-	fields, kept int64
+	// expired, isSet, fields and kept describe the current key.
+	expired, isSet bool
+	fields, kept   int64
 }
 
 // BeginKey implements [Sink].
 func (p *PassedTTLs) BeginKey(k *keyspace.Key) error {
 	p.expired, p.fields, p.kept = k.Expires && k.ExpiresAt <= p.Now, 0, 0
+	p.isSet = k.Type == keyspace.TypeSet
 	if !p.expired {
 		return p.Sink.BeginKey(k)
 	}
@@ -51,7 +53,11 @@ func (p *PassedTTLs) EndKey() error {
 			return nil
 		}
 	}
-	p.Fields += p.fields
+	if p.isSet {
+		p.Members += p.fields
+	} else {
+		p.Fields += p.fields
+	}
 	p.Passed++
 	return p.Sink.EndKey()
 }

@@ -35,3 +35,15 @@ func TestPassedTTLsAreDroppedOrRevived(t *testing.T) {
 		}
 	}
 }
+
+func TestPassedTTLsOfSetMembersAreCountedApart(t *testing.T) {
+	t.Parallel()
+	ttls := &value.PassedTTLs{Sink: value.NewCommandWriter(new(bytes.Buffer), value.CommandOptions{}), Now: 10}
+	must(t,
+		ttls.BeginKey(&keyspace.Key{Name: []byte("set"), Type: keyspace.TypeSet}),
+		ttls.Element(&value.Element{Name: []byte("old"), ExpiresAt: 10}), ttls.Element(&value.Element{Name: []byte("new")}), ttls.EndKey(),
+	)
+	if ttls.Members != 1 || ttls.Fields != 0 {
+		t.Errorf("%d set members and %d hash fields had expired", ttls.Members, ttls.Fields)
+	}
+}

@@ -227,10 +227,13 @@ func (b *builder) decide(ctx context.Context, k *building, kind string) error {
 }
 
 func (b *builder) leaveExisting(k *building) {
-	if b.plan.identical[k.place] {
+	switch {
+	case b.plan.identical[k.place]:
 		b.done.Existing++
-	} else {
-		b.done.addDiffering(b.db, k.name, k.Part, b.plan.uncompared[k.place])
+	case b.plan.uncompared[k.place]:
+		b.done.addUncompared(b.db, k.name, b.plan.whyUncompared[k.place])
+	default:
+		b.done.addDiffering(b.db, k.name, k.Part)
 	}
 }
 

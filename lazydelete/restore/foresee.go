@@ -54,7 +54,7 @@ func (p *Plan) foresee(ctx context.Context) error {
 	start := time.Now()
 	p.Expected = p.newReceipt()
 	p.Expected.DryRun = true
-	p.identical = make([]bool, p.Summary.Keys)
+	p.identical, p.uncompared = make([]bool, p.Summary.Keys), make([]bool, p.Summary.Keys)
 	options := p.options.LinkOptions
 	options.IgnoreLag = true // reading puts no load on replicas
 	needed := new(needs)
@@ -147,7 +147,7 @@ func (f *foreseer) flush(ctx context.Context) error {
 		case fate == existing && kind.Val() == k.Type.String(), fate == existing && value.IsOpaque(k.Type):
 			toCompare = append(toCompare, k)
 		case fate == existing:
-			expected.addDiffering(f.db, k.name, k.Part, "")
+			expected.addDiffering(f.db, k.name, k.Part)
 		case fate == extended:
 			has, err := f.hasEnd(ctx, k)
 			if err != nil {
@@ -218,7 +218,7 @@ func (f *foreseer) compare(ctx context.Context, keys []*foreseen) error {
 	var stored []values.StoredKey
 	for i, k := range keys {
 		if lengths[i].Err() == nil && conn.IntOf(lengths[i]) != k.length {
-			f.plan.Expected.addDiffering(f.db, k.name, k.Part, "")
+			f.plan.Expected.addDiffering(f.db, k.name, k.Part)
 			continue
 		}
 		name := []byte(k.name)
@@ -230,13 +230,14 @@ func (f *foreseer) compare(ctx context.Context, keys []*foreseen) error {
 	for i, outcome := range outcomes {
 		switch k := alike[i]; {
 		case outcome.Err != nil:
-			why := "its value could not be compared: " + outcome.Err.Error()
-			f.plan.Expected.addDiffering(f.db, k.name, k.Part, why)
-			if len(f.plan.uncompared) < journal.MostListed {
-				f.plan.uncompared[k.place] = why
+			why := outcome.Err.Error()
+			f.plan.Expected.addUncompared(f.db, k.name, why)
+			f.plan.uncompared[k.place] = true
+			if len(f.plan.whyUncompared) < journal.MostListed {
+				f.plan.whyUncompared[k.place] = why
 			}
 		case found.next() != k.sum:
-			f.plan.Expected.addDiffering(f.db, k.name, k.Part, "")
+			f.plan.Expected.addDiffering(f.db, k.name, k.Part)
 		default:
 			f.plan.Expected.Existing++
 			f.plan.identical[k.place] = true

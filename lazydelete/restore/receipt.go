@@ -31,13 +31,14 @@ type Receipt struct {
 	Expired       int64 `json:"expired"`
 	ExpiredFields int64 `json:"expired_fields"`
 	KeptExpired   bool  `json:"kept_expired,omitempty"`
-	// Existing counts the keys left alone because their name is taken, and Differing
-	// those of them that could not be shown to have the file's value. Failed counts
-	// the keys that the server refused. Left names these two kinds, up to a limit.
-	Existing  int64                `json:"existing"`
-	Differing int64                `json:"differing"`
-	Failed    int64                `json:"failed"`
-	Left      []lazydelete.LeftKey `json:"left"`
+	// Existing counts the keys left alone because their name is taken. Of them, Differing have
+	// another value than the file's, and Uncompared one that could not be read. Failed counts
+	// the keys that the server refused. Left names these three kinds, up to a limit.
+	Existing   int64                `json:"existing"`
+	Differing  int64                `json:"differing"`
+	Uncompared int64                `json:"not_compared,omitempty"`
+	Failed     int64                `json:"failed"`
+	Left       []lazydelete.LeftKey `json:"left"`
 	// Evicted is how far the servers' evicted_keys rose meanwhile, for whatever reason. Nil is unknown.
 	Evicted          *int64  `json:"evicted_keys"`
 	LongestCommandMS float64 `json:"longest_command_ms"`
@@ -54,14 +55,21 @@ func (r *Receipt) list(db int, name string, reason lazydelete.LeftReason, detail
 }
 
 // addDiffering counts and lists a key whose name is taken by another value.
-func (r *Receipt) addDiffering(db int, name string, part value.Part, detail string) {
+func (r *Receipt) addDiffering(db int, name string, part value.Part) {
 	r.Existing++
 	r.Differing++
 	if part == value.Members || part.IsListEnd() {
 		r.list(db, name, lazydelete.LeftRefused, "the name was taken by a key that the saved elements could not be added to")
 	} else {
-		r.list(db, name, lazydelete.LeftExists, detail)
+		r.list(db, name, lazydelete.LeftExists, "")
 	}
+}
+
+// addUncompared counts and lists a key whose name is taken by a value that may be the file's.
+func (r *Receipt) addUncompared(db int, name, why string) {
+	r.Existing++
+	r.Uncompared++
+	r.list(db, name, lazydelete.LeftUncompared, why)
 }
 
 func (r *Receipt) addRestored(overwrites, hadExpired bool) {

@@ -91,8 +91,9 @@ type Plan struct {
 	databases map[int]int
 	// identical marks, by their place in the file, the keys that exist with the file's value.
 	identical []bool
-	// uncompared says why that is not known of others.
-	uncompared map[int]string
+	// uncompared marks those of which that is not known, and whyUncompared has the reasons for the first of them.
+	uncompared    []bool
+	whyUncompared map[int]string
 	// longString, unless empty, is the temporary name of a string that is best sent in pieces.
 	longString string
 	// renamed are the first few keys that will be built, by database.
@@ -102,7 +103,7 @@ type Plan struct {
 // NewPlan reads the file to its end, refuses it if it is damaged, and holds its keys
 // against the server's. It changes nothing.
 func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, options *lazydelete.Options) (_ *Plan, err error) {
-	p := &Plan{request: request, deployment: deployment, options: options, renamed: map[int][]string{}, uncompared: map[int]string{}}
+	p := &Plan{request: request, deployment: deployment, options: options, renamed: map[int][]string{}, whyUncompared: map[int]string{}}
 	if p.servers, err = primaries.Ask(ctx, deployment); err != nil {
 		return nil, err
 	}

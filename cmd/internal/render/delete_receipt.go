@@ -27,11 +27,17 @@ var leftAdvice = map[lazydelete.LeftReason]string{
 		"or put it back with --resume --abandon.",
 	lazydelete.LeftExists: "a key of this name exists, so the file's value was not restored. " +
 		"To overwrite it, add --replace. To look at the file's value first, add --into-db N.",
+	lazydelete.LeftUncompared: "a key of this name exists, but its value could not be read. It may well be the same as the file's. " +
+		"If the server refused a command, grant it (+@read covers them all), and run this again.",
 }
 
 func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
 	keys, memory := countCell(d.Keys).toned(toneStrong), optionalCell(d.Bytes, sizeCell).about(d.Estimated)
-	list := facts{{"Keys deleted", keys}, {"Elements", optionalCell(d.Elements, countCell)}, {"Memory freed", memory}}
+	elements := textCell("not counted, because the plan did not read the length of every key")
+	if d.Elements != nil {
+		elements = countCell(*d.Elements)
+	}
+	list := facts{{"Keys deleted", keys}, {"Elements", elements}, {"Memory freed", memory}}
 	finish, undo, undoFlags := "To finish the deletion", "To put back what was deleted", ""
 	switch {
 	case r.Verb == "expire":
@@ -51,7 +57,13 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 	list = append(list, timingFacts(d.LongestCommandMS, d.Seconds)...)
 	blocks := slices.Concat([]block{heading("Receipt"), list}, evictionBlocks(d.Evicted), leftBlocks(d.Left, d.LeftCount))
 	if d.ResumeFlags != "" {
-		blocks = append(blocks, command{finish, "redisops " + r.Verb + " " + r.Target.String() + " " + d.ResumeFlags})
+		resume := "redisops " + r.Verb + " " + r.Target.String() + " " + d.ResumeFlags
+		blocks = append(blocks, command{finish, resume})
+		if len(d.Backups) > 0 {
+			// Until then the backup has no end, and a later --resume would go on with the work.
+			blocks = append(blocks, command{undo + ", first give up the rest of this run", resume + " --abandon"})
+			undo = "Then restore the backup"
+		}
 	}
 	for _, backup := range d.Backups {
 		blocks = append(blocks, command{undo, "redisops restore " + r.Target.String() + " " + keyspace.ShellWord(backup) + undoFlags})
@@ -92,15 +104,18 @@ func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
 	var blocks []block
 	var reasons []lazydelete.LeftReason
 	tables := map[lazydelete.LeftReason]*table{}
+	shown := map[lazydelete.LeftReason]int{}
 	unlisted := total
 	for _, k := range left {
 		if tables[k.Reason] == nil {
 			reasons, tables[k.Reason] = append(reasons, k.Reason), &table{columns: []string{"db", "key"}}
 		}
 		t := tables[k.Reason]
-		if k.Reason == lazydelete.LeftExists && len(t.rows) == shownExisting {
+		exists := k.Reason == lazydelete.LeftExists || k.Reason == lazydelete.LeftUncompared
+		if exists && shown[k.Reason] == shownExisting {
 			continue
 		}
+		shown[k.Reason]++
 		unlisted--
 		t.rows = append(t.rows, []cell{countCell(int64(k.DB)), codeCell(k.Key)})
 		if k.Tombstone != "" {

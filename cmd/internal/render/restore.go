@@ -39,7 +39,8 @@ func (s *Restoration) blocksUnder(title heading) []block {
 	}
 	list = list.withCount("Keys with another TTL by now", s.TTLsKept).withCount("Keys that are gone", s.Gone)
 	list = list.withCount(replaced, s.Replaced).withCount("Keys merged into", s.Merged).
-		withCount("Already there", s.Existing-s.Differing).withCount("There with another value", s.Differing).withCount("Failed", s.Failed).
+		withCount("Already there", s.Existing-s.Differing-s.Uncompared).withCount("There with another value", s.Differing).
+		withCount("There, but not compared", s.Uncompared).withCount("Failed", s.Failed).
 		withCount("Expired keys", s.Expired).withCount("Expired fields", s.ExpiredFields)
 	list = append(list, roomFacts(s.Nodes)...)
 	if !s.DryRun {
@@ -53,7 +54,7 @@ func (s *Restoration) blocksUnder(title heading) []block {
 	default:
 		blocks = append(blocks, paragraph{"What had expired was not restored; --keep-expired restores it without a TTL.", toneWarning})
 	}
-	return append(blocks, leftBlocks(s.Left, s.Differing+s.Failed)...)
+	return append(blocks, leftBlocks(s.Left, s.Differing+s.Uncompared+s.Failed)...)
 }
 
 func (s *Restoration) redact(*pattern.Redactor) { s.Left = nil }

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 
 	"redisops/cmd/internal/render"
 	"redisops/internal/wording"
@@ -44,7 +43,9 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 		}
 		refusal := plan.Refusal()
 		if options.DryRun && refusal != nil {
-			r.AddGap(refusal.Error())
+			// The first gap is repeated on standard error, so the long form is a note.
+			r.AddGap("the keys do not fit under maxmemory, so the restore would be refused")
+			r.Notes = append(r.Notes, "The restore would say: "+refusal.Error())
 		}
 		if options.DryRun {
 			return nil
@@ -65,11 +66,14 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 		if receipt.Differing > 0 {
 			r.AddGap(wording.Counted(receipt.Differing, "key was", "keys were") + " not restored, because the server has another value under the name")
 		}
+		if receipt.Uncompared > 0 {
+			r.AddGap(wording.Counted(receipt.Uncompared, "key exists", "keys exist") + " already, and could not be compared with the file")
+		}
 		if receipt.Gone > 0 {
 			r.AddGap(wording.Counted(receipt.Gone, "key has", "keys have") + " expired or been deleted since, and the file holds no values")
 		}
 		if receipt.Failed > 0 {
-			r.AddGap(fmt.Sprintf("%d of the keys could not be restored, and are listed in the receipt", receipt.Failed))
+			r.AddGap(wording.Plural(receipt.Failed, "key") + " could not be restored: see the receipt")
 		}
 		j.noteStop(err)
 		return nil
