@@ -116,7 +116,7 @@ func BenchmarkTopMemory(b *testing.B) {
 		for range 10_000 {
 			socket, err := net.Dial("tcp", server.Addr)
 			must(b, err)
-			defer socket.Close() //nolint:gocritic // they stay open for every load
+			defer socket.Close() // they stay open for every load
 		}
 		for _, load := range []struct {
 			label string

@@ -16,7 +16,7 @@ func TestInspectNamesTheTombstoneOfAnUnfinishedDelete(t *testing.T) {
 	site := newCrashSite(t)
 	site.reset()
 	kill := mishap{signal: syscall.SIGKILL, fault: redistest.DropRequest}
-	if _, happened := site.cutOff([]string{"delete", "doomed:hash", "--backup", "backup.resp"}, "DUMP", 0, kill); !happened {
+	if _, happened := site.cutOff([]string{"delete", "doomed:hash", "--element-limit", "10", "--backup", "backup.resp"}, "HSCAN", 0, kill); !happened {
 		t.Fatal("the deletion was not cut off")
 	}
 	for _, source := range []string{site.server.Addr, site.server.Save()} {

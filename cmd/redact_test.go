@@ -116,7 +116,7 @@ func TestRedactionLeavesNoNameInAnyFormat(t *testing.T) {
 			run{[]string{"diff", baseline, source, "--all", "--fail-on", "high"}, documents},
 			run{[]string{"keys", source, "--pattern-column"}, "txt jsonl csv"},
 			run{[]string{"keys", source, "--fail-on", "high"}, "txt jsonl csv"})
-		for _, key := range strings.Fields("shop:hash:zqann shop:stream:zqann shop:zset:zqann shop:set:zqann shop:string:zqann queue:zqann") {
+		for key := range strings.FieldsSeq("shop:hash:zqann shop:stream:zqann shop:zset:zqann shop:set:zqann shop:string:zqann queue:zqann") {
 			runs = append(runs, run{[]string{"inspect", source, key, "--values", "--fail-on", "high"}, inside})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -135,7 +136,7 @@ func TestTopLosesOnlyTheDeniedPart(t *testing.T) {
 			r := wait()
 			r.want(t, r.exit == exitPartial && strings.Contains(r.why(c.part), c.grant), "exit 3 and the grant "+c.grant)
 			r.want(t, (r.Slow == nil) == (c.denied == "slowlog") && (r.Commands == nil) == (c.denied == "info"), "only that part missing")
-			r.want(t, (r.HotKeys == nil) == strings.Contains("monitor wait command", c.denied), "hot keys unless they need "+c.denied)
+			r.want(t, (r.HotKeys == nil) == slices.Contains([]string{"monitor", "wait", "command"}, c.denied), "hot keys unless they need "+c.denied)
 		}
 	})
 }

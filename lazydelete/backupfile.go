@@ -109,11 +109,12 @@ func (f *backupFile) create() (err error) {
 		_ = os.Remove(path) // if it stays, creating it fails
 	}
 	f.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) && f.job.origin == resumed {
+	switch {
+	case errors.Is(err, fs.ErrExist) && f.job.origin == resumed:
 		return fmt.Errorf("%s is no longer this run's backup: move that file away, or give the run up with --resume --abandon", path)
-	} else if errors.Is(err, fs.ErrExist) {
+	case errors.Is(err, fs.ErrExist):
 		return errBackupExists(path)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	f.CommandWriter = value.NewCommandWriter(f, f.options())

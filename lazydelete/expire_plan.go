@@ -162,7 +162,8 @@ func spikes(keys, withTTL int64, minutes float64) bool {
 
 func (e *expirySelection) refuseSpike(keys, withTTL int64) error {
 	ttl := e.request.Expire.TTL
-	minutes := ttl.Minutes() * e.request.Expire.Jitter
+	spread := time.Duration(float64(ttl) * e.request.Expire.Jitter)
+	minutes := spread.Minutes()
 	if !spikes(keys, withTTL, minutes) {
 		return nil
 	}
@@ -175,7 +176,7 @@ func (e *expirySelection) refuseSpike(keys, withTTL int64) error {
 		advice = "give a longer --ttl, or use `redisops delete`"
 	}
 	return fmt.Errorf("nothing was changed: %s would expire within %s, and their misses would reach your database all at once. "+
-		"Spread them over %.0f minutes: %s", wording.Plural(keys, "key"), wording.Duration(time.Duration(max(minutes, 1)*float64(time.Minute))), enough, advice)
+		"Spread them over %.0f minutes: %s", wording.Plural(keys, "key"), wording.Duration(max(spread, time.Minute)), enough, advice)
 }
 
 // refuseWithoutRoom lets a plan start that fits in part. It stops when the room is used up.
@@ -185,6 +186,9 @@ func (e *expirySelection) refuseWithoutRoom() error {
 			continue
 		}
 		advice := freeFirst(node.NeededBytes-*node.FreeBytes, e.plan.Description)
+		if node.Policy != "noeviction" {
+			advice += ". --allow-evictions goes on without the room"
+		}
 		if *node.FreeBytes < 2*conn.ReserveBytes {
 			return fmt.Errorf("nothing was changed: a TTL takes memory, and %s has %s free under maxmemory. %s",
 				node.Node, keyspace.FormatSize(*node.FreeBytes), advice)
@@ -202,5 +206,5 @@ func freeFirst(bytes int64, d *Description) string {
 		keys := bytes*d.Keys / *d.Bytes + 1
 		advice += "delete about " + wording.Plural(keys, "key") + " of these (`redisops delete` with --idle takes the unused ones), or "
 	}
-	return advice + "delete a bigkey (see `redisops bigkeys`), or raise maxmemory. --allow-evictions goes on without the room"
+	return advice + "trim or delete a bigkey (see `redisops bigkeys`), or raise maxmemory"
 }

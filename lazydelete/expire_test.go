@@ -128,7 +128,7 @@ func TestExpireKeepsWithinTheRoom(t *testing.T) {
 			server.Do("CONFIG", "SET", "maxmemory-policy", "noeviction")
 			server.Do("CONFIG", "SET", "maxmemory", 1)
 			_, err := o.tryPlan(request)
-			wantError(t, err, "a TTL takes memory", "Free 2.0 MiB first: delete ")
+			wantError(t, err, "a TTL takes memory", "Free 2.0 MiB first: ", "trim or delete a bigkey")
 
 			full := redistest.MakeFull(t, redistest.Pressure{Policy: policy}, server)
 			plan := o.plan(request)

@@ -39,10 +39,12 @@ type Trimming struct {
 
 // PlannedTrim describes where a plan cuts its keys.
 type PlannedTrim struct {
-	// Cuts are those that remove most, after any that a group holds back.
+	// Cuts are those that remove most, after any whose entries a group still needs.
 	Cuts []PlannedCut `json:"cuts"`
 	// HeldBack counts the entries, of all streams, that stay only because a group still needs them.
 	HeldBack int64 `json:"held_back"`
+	// Emptied counts the sorted sets that lose all members, and so cease to exist.
+	Emptied int64 `json:"emptied"`
 }
 
 // PlannedCut is what is to go of one key.
@@ -54,12 +56,13 @@ type PlannedCut struct {
 	Removes int64 `json:"removes"`
 	// End is set for a list or sorted set that is cut by count.
 	End End `json:"end,omitempty"`
-	// Before is set for a cut by age, and Unit too if scores were taken for times.
+	// Before is set for a cut by age. Unit is set if the scores are times.
 	Before *time.Time `json:"before,omitempty"`
 	Unit   string     `json:"unit,omitempty"`
-	// Group has yet to read or acknowledge HeldBack entries that would otherwise go.
+	// Group has yet to read or acknowledge HeldBack entries that would otherwise go, or Unread entries that do go.
 	Group    string `json:"group,omitempty"`
 	HeldBack int64  `json:"held_back,omitempty"`
+	Unread   int64  `json:"unread,omitempty"`
 
 	// bound is the target's Cut.
 	bound string
@@ -113,7 +116,7 @@ func (s *selection) planCuts(ctx context.Context) (*PlannedTrim, error) {
 	s.plan.options.StartPhase(targets.Count)
 	planned := new(PlannedTrim)
 	listed := topn.New(s.request.Top, func(a, b *PlannedCut) int {
-		return cmp.Or(cmp.Compare(a.HeldBack, b.HeldBack), cmp.Compare(a.Removes, b.Removes))
+		return cmp.Or(cmp.Compare(a.HeldBack+a.Unread, b.HeldBack+b.Unread), cmp.Compare(a.Removes, b.Removes))
 	})
 	var short examples
 	for t, err := range targets.From(0) {
@@ -134,6 +137,9 @@ func (s *selection) planCuts(ctx context.Context) (*PlannedTrim, error) {
 			continue
 		}
 		listed.Add(cut)
+		if t.Type == keyspace.TypeZSet && cut.Removes == cut.Length {
+			planned.Emptied++
+		}
 		if cut.Removes > 0 {
 			s.draft.spool.Add(partOf(t, &cut))
 		}
@@ -192,6 +198,12 @@ func (c *cutter) cut(ctx context.Context, t *journal.Target) (PlannedCut, error)
 	}
 	cut.Length, cut.End = conn.IntOf(length), c.End
 	cut.bound, _ = innermost.Val().(string)
+	score, _ := innermost.Float64()
+	for _, unit := range timeUnits {
+		if areTimes(score, score, unit.perSecond) {
+			cut.Unit = unit.name
+		}
+	}
 	if t.Type == keyspace.TypeList || cut.bound != "" {
 		cut.Removes = max(0, cut.Length-*c.Keep)
 	}

@@ -128,12 +128,16 @@ func (c *cutter) cutStream(ctx context.Context, name string, cut *PlannedCut) er
 		}
 		cut.Removes, err = c.countBefore(ctx, s, end)
 	}
-	if err == nil && s.hasGroups && !c.DropUnread && cut.Removes > 0 && s.held.Compare(end) < 0 {
-		wanted := cut.Removes
-		end = s.held
-		cut.Removes, err = c.countBefore(ctx, s, end)
-		if cut.Removes < wanted {
-			cut.HeldBack, cut.Group = wanted-cut.Removes, keyspace.Spell([]byte(s.holder))
+	if err == nil && s.hasGroups && cut.Removes > 0 && s.held.Compare(end) < 0 {
+		var finished int64
+		finished, err = c.countBefore(ctx, s, s.held)
+		if needed := cut.Removes - finished; needed > 0 && c.DropUnread {
+			cut.Unread, cut.Group = needed, keyspace.Spell([]byte(s.holder))
+		} else if needed > 0 {
+			cut.Removes, cut.HeldBack, cut.Group = finished, needed, keyspace.Spell([]byte(s.holder))
+		}
+		if !c.DropUnread {
+			end = s.held
 		}
 	}
 	cut.bound = end.String()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -166,11 +167,11 @@ func (p *Primary) readState(ctx context.Context) error {
 	if err := p.conn.Exec(ctx, cmds...); err != nil {
 		return err
 	}
-	var text string
+	var text strings.Builder
 	for _, cmd := range cmds {
-		text += cmd.(*redis.StringCmd).Val()
+		text.WriteString(cmd.(*redis.StringCmd).Val())
 	}
-	info := serverinfo.ParseInfo(text)
+	info := serverinfo.ParseInfo(text.String())
 	if role := info["role"]; role == "" {
 		return nil
 	} else if RoleOf(role) != RolePrimary {

@@ -35,14 +35,14 @@ func expiryWarnings(r *Report, p *lazydelete.Description) (blocks []block) {
 		blocks = append(blocks, paragraph{text, toneWarning})
 	}
 	if names := p.Expire.Blocking; len(names) > 0 {
-		line := fmt.Sprintf("redisops delete %s --db %d", r.Target, p.Databases[0])
-		if strings.Contains(" "+strings.Join(names, " "), " -") {
-			line += " --"
+		words := []string{fmt.Sprintf("redisops delete %s --db %d", r.Target, p.Databases[0])}
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+			words = append(words, "--")
 		}
 		for _, name := range names {
-			line += " " + keyspace.ShellWord(name)
+			words = append(words, keyspace.ShellWord(name))
 		}
-		blocks = append(blocks, command{"To delete the large keys that were left out, without a stall", line})
+		blocks = append(blocks, command{"To delete the large keys that were left out, without a stall", strings.Join(words, " ")})
 	}
 	return blocks
 }
@@ -85,6 +85,15 @@ func cutBlocks(p *lazydelete.Description) (blocks []block) {
 				cut.Group, keyspace.Elements(cut.HeldBack, keyspace.TypeStream), cut.Key)
 			warnings = append(warnings, paragraph{text, toneWarning})
 		}
+		if cut.Unread > 0 {
+			text := fmt.Sprintf("The group %s loses up to %s of %s, which it has not read or not acknowledged.",
+				cut.Group, keyspace.Elements(cut.Unread, keyspace.TypeStream), cut.Key)
+			warnings = append(warnings, paragraph{text, toneWarning})
+		}
+	}
+	if p.Trim.Emptied > 0 {
+		text := "This deletes " + wording.Plural(p.Trim.Emptied, "sorted set") + ": all members are older than the cut."
+		warnings = append(warnings, paragraph{text, toneWarning})
 	}
 	if listed := int64(len(p.Trim.Cuts)); listed < p.Keys {
 		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(p.Keys, "cut"))))
@@ -99,6 +108,8 @@ func cutBlocks(p *lazydelete.Description) (blocks []block) {
 
 func describeCut(cut *lazydelete.PlannedCut) string {
 	switch {
+	case cut.Unit != "" && cut.End != "":
+		return map[lazydelete.End]string{lazydelete.Left: "the lowest scores: the oldest", lazydelete.Right: "the highest scores: the NEWEST"}[cut.End]
 	case cut.Unit != "":
 		return "before " + cut.Before.Format("2006-01-02 15:04 UTC") + " (scores read as " + cut.Unit + ")"
 	case cut.Before != nil:
