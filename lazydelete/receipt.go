@@ -45,19 +45,21 @@ type LeftReason string
 
 // The reasons. They are stored in journals.
 const (
-	LeftUncertain  LeftReason = "uncertain"
-	LeftReappeared LeftReason = "reappeared"
-	LeftChanged    LeftReason = "changed"
-	LeftWritten    LeftReason = "written"
-	LeftUnfinished LeftReason = "unfinished"
-	LeftRefused    LeftReason = "refused"
-	LeftNotSaved   LeftReason = "not-saved"
-	LeftNameTaken  LeftReason = "name-taken"
-	LeftUnsaved    LeftReason = "unsaved"
-	LeftBusy       LeftReason = "busy"
-	LeftLost       LeftReason = "lost"
-	LeftExists     LeftReason = "exists"
-	LeftUncompared LeftReason = "not-compared"
+	LeftUncertain    LeftReason = "uncertain"
+	LeftReappeared   LeftReason = "reappeared"
+	LeftChanged      LeftReason = "changed"
+	LeftWritten      LeftReason = "written"
+	LeftUnfinished   LeftReason = "unfinished"
+	LeftRefused      LeftReason = "refused"
+	LeftNotSaved     LeftReason = "not-saved"
+	LeftNameTaken    LeftReason = "name-taken"
+	LeftUnsaved      LeftReason = "unsaved"
+	LeftBusy         LeftReason = "busy"
+	LeftLost         LeftReason = "lost"
+	LeftExists       LeftReason = "exists"
+	LeftShortened    LeftReason = "shortened"
+	LeftOtherEntries LeftReason = "other-entries"
+	LeftUncompared   LeftReason = "not-compared"
 )
 
 // AddEvicted adds the evictions that a link has seen to a receipt's.

@@ -184,15 +184,16 @@ func (s *resumption) Needs() keyspace.Needs { return keyspace.Needs{Every: s.pla
 func (s *resumption) Observe(k *keyspace.Key) {
 	tombstone, _ := keyspace.ParseTombstone(k.Name)
 	run := tombstone.Run
-	if s.journalled[run] != nil {
+	switch {
+	case s.journalled[run] != nil:
 		s.unproven[run] = false // this is the data set that the run worked on
 		if !s.request.Abandon {
 			return
 		}
-	} else if s.alive[run] {
+	case s.alive[run]:
 		s.noteAlive(run)
 		return
-	} else if !s.clientsListed && s.request.Run == "" {
+	case !s.clientsListed && s.request.Run == "":
 		s.noteMaybeAlive(run)
 		return
 	}

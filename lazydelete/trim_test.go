@@ -299,3 +299,25 @@ func TestExpireOnAFullBusyCluster(t *testing.T) {
 	same(t, "undone", 2000, o.restore(restore.Request{File: request.Backup}).TTLsUndone)
 	full.Check(nil)
 }
+
+func TestTwoTrimsOfAListComeBackOnlyInOrder(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	for _, end := range []End{Left, Right} {
+		server.Do("FLUSHALL")
+		fillKey(server, "key", "list", 100)
+		var backups []restore.Request
+		for _, keep := range []int64{50, 10} {
+			o := newOperator(t, server.Addr)
+			request := o.withBackup(keeping(keep, end, "key"))
+			o.delete(request)
+			backups = append(backups, restore.Request{File: request.Backup})
+		}
+		o := newOperator(t, server.Addr)
+		same(t, "the older one first", []string{"key shortened"}, reasons(o.restore(backups[0]).Left))
+		for _, i := range []int{1, 0, 1, 0} {
+			same(t, "differing", 0, o.restore(backups[i]).Differing)
+		}
+		same(t, "restored", upTo(1, 100), numbers(server, "key"))
+	}
+}

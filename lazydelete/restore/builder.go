@@ -128,9 +128,10 @@ func (b *builder) addFieldExpiry(k *building, command value.Command, at int64) {
 
 func (b *builder) queue(k *building, command value.Command) {
 	q := queued{args: command.AimedAt([]byte(k.temporary)), keyAt: 1}
-	if q.args[0] == "XGROUP" {
+	switch q.args[0] {
+	case "XGROUP":
 		q.keyAt = 2
-	} else if q.args[0] == "LPUSH" {
+	case "LPUSH":
 		q.args[0] = "RPUSH" // the items are built in the order in which they are moved
 	}
 	k.commands = append(k.commands, q)

@@ -149,15 +149,8 @@ func (f *foreseer) flush(ctx context.Context) error {
 		case fate == existing:
 			expected.addDiffering(f.db, k.name, k.Part)
 		case fate == extended:
-			has, err := f.hasEnd(ctx, k)
-			if err != nil {
+			if err := f.expectEnd(ctx, k); err != nil {
 				return err
-			}
-			f.plan.identical[k.place] = has
-			if has {
-				expected.Existing++
-			} else {
-				f.expectWritten(k, fate, 0)
 			}
 		case fate == replaced:
 			toReplace = append(toReplace, k)

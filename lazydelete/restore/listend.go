@@ -8,6 +8,7 @@ import (
 
 	"redisops/internal/conn"
 	"redisops/internal/value"
+	"redisops/lazydelete"
 	"redisops/lazydelete/internal/tombstones"
 )
 
@@ -30,20 +31,35 @@ func (e *edges) add(command value.Command) {
 	}
 }
 
-// hasEnd reports whether an earlier restore has evidently put the items back: the
-// list is as long as it was before the cut, and has their first and last in their places.
-func (f *foreseer) hasEnd(ctx context.Context, k *foreseen) (bool, error) {
-	outer, inner := int64(0), k.length-1
+// expectEnd finds out whether a list is to get its end back. An earlier restore has
+// evidently done that if the first and last items are in their places, counted from either end.
+// A list that is shorter than the cut left it lacks items, which may belong in between.
+func (f *foreseer) expectEnd(ctx context.Context, k *foreseen) error {
+	places := []int64{k.length - 1, 0, -k.Kept - 1, -k.Kept - k.length}
 	if k.Part == value.RightEnd {
-		outer, inner = -1, -k.length
+		places = []int64{-k.length, -1, k.Kept, k.Kept + k.length - 1}
 	}
 	length := redis.NewCmd(ctx, "LLEN", k.name)
-	first, last := redis.NewStringCmd(ctx, "LINDEX", k.name, inner), redis.NewStringCmd(ctx, "LINDEX", k.name, outer)
-	if err := f.link.RepeatAll(ctx, length, first, last); err != nil {
-		return false, err
+	cmds := []redis.Cmder{length}
+	for _, place := range places {
+		cmds = append(cmds, redis.NewStringCmd(ctx, "LINDEX", k.name, place))
 	}
-	return conn.IntOf(length) >= k.Kept+k.length && xxhash.Sum64String(first.Val()) == k.edges.first &&
-		xxhash.Sum64String(last.Val()) == k.edges.last, nil
+	if err := f.link.RepeatAll(ctx, cmds...); err != nil {
+		return err
+	}
+	sum := func(i int) uint64 { return xxhash.Sum64String(cmds[1+i].(*redis.StringCmd).Val()) }
+	inPlace := func(i int) bool { return sum(i) == k.edges.first && sum(i+1) == k.edges.last }
+	switch items := conn.IntOf(length); {
+	case items >= k.Kept+k.length && (inPlace(0) || inPlace(2)):
+		f.plan.identical[k.place] = true
+		f.plan.Expected.Existing++
+	case items > 0 && items < k.Kept && !f.plan.request.Replace:
+		f.plan.shortened[k.place] = true
+		f.plan.Expected.addLeft(f.db, k.name, lazydelete.LeftShortened, "")
+	default:
+		f.expectWritten(k, extended, 0)
+	}
+	return nil
 }
 
 func (b *builder) endTombstone(k *building) string {
@@ -60,6 +76,8 @@ func (b *builder) decideEnd(ctx context.Context, k *building) error {
 		return b.moveEnd(ctx, k)
 	case b.plan.identical[k.place]:
 		b.done.Existing++
+	case b.plan.shortened[k.place]:
+		b.done.addLeft(b.db, k.name, lazydelete.LeftShortened, "")
 	default:
 		k.into, k.wanted = k.temporary, true
 	}

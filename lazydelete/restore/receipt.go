@@ -56,13 +56,20 @@ func (r *Receipt) list(db int, name string, reason lazydelete.LeftReason, detail
 
 // addDiffering counts and lists a key whose name is taken by another value.
 func (r *Receipt) addDiffering(db int, name string, part value.Part) {
+	switch part {
+	case value.Whole:
+		r.addLeft(db, name, lazydelete.LeftExists, "")
+	case value.Entries:
+		r.addLeft(db, name, lazydelete.LeftOtherEntries, "")
+	default:
+		r.addLeft(db, name, lazydelete.LeftRefused, "the name was taken by a key that the saved elements could not be added to")
+	}
+}
+
+func (r *Receipt) addLeft(db int, name string, reason lazydelete.LeftReason, detail string) {
 	r.Existing++
 	r.Differing++
-	if part == value.Members || part.IsListEnd() {
-		r.list(db, name, lazydelete.LeftRefused, "the name was taken by a key that the saved elements could not be added to")
-	} else {
-		r.list(db, name, lazydelete.LeftExists, "")
-	}
+	r.list(db, name, reason, detail)
 }
 
 // addUncompared counts and lists a key whose name is taken by a value that may be the file's.

@@ -94,6 +94,8 @@ type Plan struct {
 	// uncompared marks those of which that is not known, and whyUncompared has the reasons for the first of them.
 	uncompared    []bool
 	whyUncompared map[int]string
+	// shortened marks the lists that have lost more items since their end was cut off.
+	shortened map[int]bool
 	// longString, unless empty, is the temporary name of a string that is best sent in pieces.
 	longString string
 	// renamed are the first few keys that will be built, by database.
@@ -103,7 +105,10 @@ type Plan struct {
 // NewPlan reads the file to its end, refuses it if it is damaged, and holds its keys
 // against the server's. It changes nothing.
 func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, options *lazydelete.Options) (_ *Plan, err error) {
-	p := &Plan{request: request, deployment: deployment, options: options, renamed: map[int][]string{}, whyUncompared: map[int]string{}}
+	p := &Plan{
+		request: request, deployment: deployment, options: options,
+		renamed: map[int][]string{}, whyUncompared: map[int]string{}, shortened: map[int]bool{},
+	}
 	if p.servers, err = primaries.Ask(ctx, deployment); err != nil {
 		return nil, err
 	}

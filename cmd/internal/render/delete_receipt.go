@@ -25,6 +25,9 @@ var leftAdvice = map[lazydelete.LeftReason]string{
 	lazydelete.LeftNameTaken: "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
 	lazydelete.LeftUnsaved: "this tombstone is in no backup. Save and remove it with --resume --backup FILE, " +
 		"or put it back with --resume --abandon.",
+	lazydelete.LeftShortened: "the list is shorter than this trim left it, so the items could come back in the wrong order. " +
+		"If it was trimmed again, restore the newer backup first. If consumers took the items, add --replace, which adds to the list.",
+	lazydelete.LeftOtherEntries: "this key holds something else, such as the entries of another trim. Give --as another name.",
 	lazydelete.LeftExists: "a key of this name exists, so the file's value was not restored. " +
 		"To overwrite it, add --replace. To look at the file's value first, add --into-db N.",
 	lazydelete.LeftUncompared: "a key of this name exists, but its value could not be read. It may well be the same as the file's. " +
