@@ -168,11 +168,26 @@ func keysWithoutTTL(info serverinfo.Info) (keys int64) {
 	return keys
 }
 
+// growth is the bytes that other clients' writes added in the window. It goes by the
+// reading after our session, and leaves out the histograms of commands that were new.
+func (n *node) growth() float64 {
+	wrote := false
+	for name := range n.work {
+		command := n.Commands[name]
+		wrote = wrote || command == nil || command.Write
+	}
+	if !wrote || n.Settled == nil {
+		return 0
+	}
+	added := rise(n.Before, n.Settled, "used_memory") - float64(n.Settled.HistogramBytesSince(n.Before))
+	return added * n.seconds / max(n.seconds, n.SettledAfter.Seconds())
+}
+
 func memoryFilling(_ *analysis, n *node) []rule.Finding {
 	const leastGrowth, horizon = 1 << 20, 3600 // bytes, seconds
 	limit, _ := n.After.Float("maxmemory")
-	used, _ := n.After.Float("used_memory")
-	policy, growth, lasting := n.After["maxmemory_policy"], n.rise("used_memory"), keysWithoutTTL(n.After)-keysWithoutTTL(n.Before)
+	used, _ := n.Settled.Float("used_memory")
+	policy, growth, lasting := n.After["maxmemory_policy"], n.growth(), keysWithoutTTL(n.After)-keysWithoutTTL(n.Before)
 	stays := policy == "noeviction" || strings.HasPrefix(policy, "volatile") && lasting > 0
 	left := max(0, limit-used) / growth * n.seconds
 	var f rule.Finding

@@ -24,6 +24,9 @@ type Node struct {
 	// Before and After are INFO all, Elapsed apart. Both are nil if Counters is missing.
 	Before, After serverinfo.Info
 	Elapsed       time.Duration
+	// Settled is INFO all once our own session holds no memory, SettledAfter from Before. It is nil if it was not read.
+	Settled      serverinfo.Info
+	SettledAfter time.Duration
 	// End is the end of the window by the server's clock.
 	End time.Time
 	Own Own

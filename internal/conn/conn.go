@@ -46,6 +46,8 @@ type Conn struct {
 	clockOffset time.Duration
 	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
 	readOnlyErr error
+	// arrival is nil unless a [Footprint] follows the node.
+	arrival *arrival
 }
 
 // newConn makes a go-redis client whose pool can only ever hold socket.
@@ -152,7 +154,7 @@ func (c *Conn) Prepare(ctx context.Context) error {
 
 // naming is the command that gives the connection a name.
 func (c *Conn) naming(ctx context.Context, name string) redis.Cmder {
-	if c.frugal {
+	if c.frugal || c.lacksRoomFor("client|setname") {
 		return redis.NewCmd(ctx, "HELLO", 2, "SETNAME", name)
 	}
 	return redis.NewCmd(ctx, "CLIENT", "SETNAME", name)

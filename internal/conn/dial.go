@@ -39,6 +39,8 @@ type Options struct {
 	SingleNode bool
 	// Timeout bounds connecting and each reply; 0 means [DefaultTimeout].
 	Timeout time.Duration
+	// Footprint, if set, follows the servers' memory, and lets connections spare one that is nearly full.
+	Footprint *Footprint
 
 	// frugal is set by [Deployment.Frugal].
 	frugal bool
@@ -91,7 +93,10 @@ func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentia
 	}
 	conn := newConn(node, socket, credentials, timeout)
 	conn.frugal, conn.noClock = d.options.frugal, d.options.frugal
-	if err := conn.identify(ctx); err != nil {
+	if err = conn.identify(ctx); err == nil {
+		err = d.options.Footprint.arrive(ctx, d, conn)
+	}
+	if err != nil {
 		conn.Close()
 		if errors.Is(err, io.EOF) && d.answersOnlyPing(ctx, node, timeout) {
 			return nil, errHangsUp

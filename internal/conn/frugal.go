@@ -1,14 +1,12 @@
 package conn
 
-// From Redis 7.0 on, a server keeps a latency histogram of about 24 KB for each
-// command, from the first time that anyone runs it.
-const histogramBytes = 24_688
+import "redisops/internal/serverinfo"
 
 // OnlyFewCommandsFit reports whether the server has room for the nine or so
 // commands that work cannot do without, but maybe not for the optional ones too.
 // With less room it is at its limit whatever is sent.
 func (r Room) OnlyFewCommandsFit(server Identity) bool {
-	return !server.Before(7, 0) && r.Free() > 9*histogramBytes && r.Free() < 32*histogramBytes
+	return !server.Before(7, 0) && r.Free() > 9*serverinfo.HistogramBytes && r.Free() < 32*serverinfo.HistogramBytes
 }
 
 // Frugal returns the deployment with connections that do without TIME and CLIENT.

@@ -102,11 +102,30 @@ func chooserFor(connection *conn.Conn, sink *keyspace.Sink, state *serverState) 
 	} else if room.Policy != "" {
 		ch.unavailable.add(askFrequency)
 	}
+	if sink.Needs.Overhead {
+		ch.spareDetails(connection)
+	}
 	ch.keepIdle = room.EvictsByUse() && !connection.NoTouch && !state.isReplica()
 	if ch.keepIdle && ch.needs.Every.Has(keyspace.FieldLength) {
 		ch.needs = ch.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
 	}
 	return ch
+}
+
+// spareDetails drops the questions that only add detail to a breakdown of memory, where the server has no room for their first use.
+func (ch *chooser) spareDetails(connection *conn.Conn) {
+	if !ch.sampling && connection.Spares("object|encoding") { // a sampled size rests on the encoding
+		ch.unavailable.add(askEncoding)
+	}
+	if ch.filter.Idle > 0 {
+		return
+	}
+	if !ch.unavailable.has(askIdle) && connection.Spares("object|idletime") {
+		ch.unavailable.add(askIdle)
+	}
+	if !ch.unavailable.has(askFrequency) && connection.Spares("object|freq") {
+		ch.unavailable.add(askFrequency)
+	}
 }
 
 // choose sets p.next, which is empty when the key is finished. The filter's

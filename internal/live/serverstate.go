@@ -28,7 +28,10 @@ func readServerState(ctx context.Context, s *conn.Session, needs *keyspace.Needs
 	compression := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "list-compress-depth")
 	cmds := []redis.Cmder{memory, replication}
 	if needs.Overhead {
-		cmds = append(cmds, stats, databases, clients)
+		cmds = append(cmds, databases, clients)
+	}
+	if needs.Overhead && !s.Conn.Spares("memory|stats") {
+		cmds = append(cmds, stats)
 	}
 	if needs.Large != 0 {
 		cmds = append(cmds, compression)

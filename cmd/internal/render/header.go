@@ -37,6 +37,8 @@ type Header struct {
 	Gaps    []string          `json:"gaps,omitempty"`
 	Notes   []string          `json:"notes,omitempty"`
 	Sources []*keyspace.Shard `json:"sources,omitempty"`
+	// Warnings say what the run did to servers that are short of memory, and what it left out to spare them.
+	Warnings []string `json:"warnings,omitempty"`
 
 	Target Target `json:"-"`
 	// Declarations are the flags, as typed, without which --pattern would select other rows.
@@ -142,7 +144,7 @@ func (h *Header) Caveats() []string {
 	if h.Sampled {
 		caveats = append(caveats, "SAMPLED: totals are extrapolated, and a large key outside the sample is not seen.")
 	}
-	return caveats
+	return append(caveats, h.Warnings...)
 }
 
 func (h *Header) caveatBlocks() []block {

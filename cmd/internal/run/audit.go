@@ -193,6 +193,19 @@ func (a *auditJob) useKeys(summary *keyspace.Summary) {
 	a.input.Data = a.observer.Data(summary, narrowed)
 }
 
+// shareMemoryReading gives the shards the used_memory that the rules go by. It was
+// read before the scan added to it, and a report must have one figure for it.
+func (a *auditJob) shareMemoryReading(summary *keyspace.Summary) {
+	for _, node := range a.input.Nodes {
+		used, known := node.Info.Int("used_memory")
+		for _, shard := range summary.Shards {
+			if known && shard.Kind == keyspace.KindServer && shard.Name == node.Name && shard.Memory != nil {
+				shard.Memory.Used = used
+			}
+		}
+	}
+}
+
 func (a *auditJob) withoutKeys(why error) { a.input.Data = audit.UnreadData(why) }
 
 // judge puts the answers and notes in the report, and returns the findings.

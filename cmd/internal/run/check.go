@@ -74,6 +74,7 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 		a.lookAgain()
 	}
 	a.useKeys(summary)
+	a.shareMemoryReading(summary)
 	lint := linter.Result(summary)
 	r.Bigkeys = &render.Bigkeys{Largest: *largest.Result(summary.Scale())}
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero())}

@@ -35,6 +35,7 @@ func Diff(ctx context.Context, q Request, options DiffOptions) (*render.Report, 
 	whole := q
 	whole.TimeLimit = 0 // each side has that long
 	return whole.run(ctx, "diff", func(j *job) error {
+		q.Servers.Footprint = j.Servers.Footprint
 		before, after, err := j.readSides(q)
 		if err != nil {
 			return err

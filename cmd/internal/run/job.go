@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"redisops/cmd/internal/render"
+	"redisops/internal/conn"
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
@@ -39,11 +40,20 @@ type job struct {
 	readNoKey, sampled bool
 }
 
+// writingVerbs keep within a server's room by themselves, and have its evictions in their receipts.
+var writingVerbs = []string{"delete", "expire", "trim", "restore"}
+
 // run has a verb fill its report, and takes that through the gate.
 func (q Request) run(ctx context.Context, verb string, fill func(*job) error) (*render.Report, error) {
+	if !slices.Contains(writingVerbs, verb) {
+		q.Servers.Footprint = new(conn.Footprint)
+	}
 	j, err := q.work(ctx, verb, fill)
 	if err != nil {
 		return nil, err
+	}
+	if q.Servers.Footprint != nil {
+		j.warnOfImpacts(ctx, q.Servers.Footprint)
 	}
 	return j.conclude(), nil
 }

@@ -47,6 +47,9 @@ func NewestEntries(budget, most int64, ask func(count int64) (entries []any, ans
 }
 
 func askSlowLog(ctx context.Context, connection *conn.Conn, facts *serverinfo.Node, budget int64) (err error) {
+	if spared(connection, facts, serverinfo.InputSlowLog) {
+		return nil
+	}
 	facts.SlowLog = slowCommands(NewestEntries(budget, MostLogEntries, func(count int64) ([]any, bool) {
 		log := redis.NewSliceCmd(ctx, "SLOWLOG", "GET", count)
 		err = connection.Exec(ctx, log)
@@ -110,12 +113,15 @@ func askCommands(ctx context.Context, connection *conn.Conn, facts *serverinfo.N
 		args = append(args, name)
 	}
 	commands := redis.NewSliceCmd(ctx, args...)
-	if err := connection.Exec(ctx, commands); err != nil {
-		return err
+	asks := !spared(connection, facts, serverinfo.InputCommands)
+	if asks {
+		if err := connection.Exec(ctx, commands); err != nil {
+			return err
+		}
 	}
 
 	original := map[string]string{}
-	if answered(facts, serverinfo.InputCommands, commands) {
+	if asks && answered(facts, serverinfo.InputCommands, commands) {
 		for i, description := range commands.Val()[:min(len(names), len(commands.Val()))] {
 			original[names[i]] = wordAt(description, 0)
 		}
@@ -142,6 +148,9 @@ func askClients(ctx context.Context, connection *conn.Conn, facts *serverinfo.No
 	}
 	info := facts.Info
 	if used, _ := info.Int("used_memory"); info.ClientsHoldMuch() || info.ClientsAreFew() && used >= serverinfo.NotableBuffers {
+		if !info.ClientsHoldMuch() && spared(connection, facts, serverinfo.InputClients) {
+			return nil
+		}
 		connected, _ := info.Int("connected_clients")
 		clients, whole := conn.ClientListing{Connected: connected, Budget: budget, Ask: ask}.Clients(ctx)
 		facts.Clients, facts.Subscribers = clients, clients.Of(serverinfo.ClientSubscriber)

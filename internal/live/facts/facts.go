@@ -74,13 +74,26 @@ func answered(facts *serverinfo.Node, input serverinfo.Input, cmd redis.Cmder) b
 	return cmd.Err() == nil
 }
 
+// spared reports whether the server has no room for the first use of an input's command, and notes it if so.
+func spared(connection *conn.Conn, facts *serverinfo.Node, input serverinfo.Input) bool {
+	if !connection.Spares(strings.TrimPrefix(input.Grant(), "+")) {
+		return false
+	}
+	facts.Refused[input] = serverinfo.NotSent
+	return true
+}
+
 // askFacts takes three or four round trips as a rule: each depends on an earlier one.
 func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, facts *serverinfo.Node) error {
 	info := redis.NewStringCmd(ctx, "INFO", "all")
 	config := redis.NewMapStringStringCmd(ctx, "CONFIG", "GET", "*")
 	users := redis.NewStringSliceCmd(ctx, "ACL", "LIST")
 	cluster := redis.NewStringCmd(ctx, "CLUSTER", "INFO")
-	cmds := []redis.Cmder{info, config, users}
+	cmds := []redis.Cmder{info, config}
+	listsUsers := !spared(connection, facts, serverinfo.InputACL)
+	if listsUsers {
+		cmds = append(cmds, users)
+	}
 	if connection.Server.Mode == conn.ModeCluster {
 		cmds = append(cmds, cluster)
 	}
@@ -96,7 +109,7 @@ func askFacts(ctx context.Context, d *conn.Deployment, connection *conn.Conn, fa
 			facts.Settings.Set(name, serverinfo.Setting{Value: value})
 		}
 	}
-	if answered(facts, serverinfo.InputACL, users) {
+	if listsUsers && answered(facts, serverinfo.InputACL, users) {
 		for _, line := range users.Val() {
 			if words := strings.Fields(line); len(words) >= 2 {
 				facts.Users = append(facts.Users, serverinfo.NewUser(words[1], words[2:]))

@@ -131,6 +131,10 @@ func (w *watcher) watch(ctx context.Context) {
 
 	node.HistogramsAfter = w.readHistograms(timed)
 	finishKeys()
+	if node.After != nil {
+		node.Settled, _ = w.conn.Info(w.ctx, "all") // the next command finds a broken connection
+		node.SettledAfter = time.Since(start)
+	}
 	w.learnUsedCommands()
 	w.pollLogs()
 	w.readEvents()

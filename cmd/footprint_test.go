@@ -1,0 +1,95 @@
+package cmd
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"redisops/internal/redistest"
+	"redisops/internal/rule"
+	"redisops/internal/wording"
+)
+
+// eachTrackingServer starts idle servers with latency-tracking on, as it is by default, and so much room.
+func eachTrackingServer(t *testing.T, policy string, room int64, test func(*testing.T, *redistest.Server)) {
+	t.Helper()
+	redistest.EachMainBuild(t, func(t *testing.T, build redistest.Build) {
+		if !build.AtLeast(7, 0) {
+			return
+		}
+		server := build.Start(t, "--latency-tracking", "yes", "--maxmemory-policy", policy)
+		server.Do("DEBUG", "POPULATE", 20_000)
+		server.Do("CONFIG", "SET", "maxmemory", 0)
+		server.InfoNumber("used_memory") // its first use takes memory too
+		server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory")+room)
+		test(t, server)
+	})
+}
+
+func wordsOfRun(args ...string) string {
+	output, _ := exec.Command("redisops", args...).CombinedOutput() // findings are no failure here
+	return strings.Join(strings.Fields(string(output)), " ")
+}
+
+func TestTopDoesNotCountItsOwnMemoryAsGrowth(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "noeviction", 26<<20, func(t *testing.T, server *redistest.Server) {
+		for range 2 {
+			r := watchWhole(t, server.Addr)
+			r.want(t, !slices.ContainsFunc(r.Findings, func(f rule.Finding) bool { return f.Rule == "memory-filling" }), "no growth")
+			keepSending(t, server.Addr, "writer", 5*time.Millisecond, []any{"SET", "same", "value"})
+		}
+	})
+}
+
+func TestCheckSparesAServerWithoutRoomForHistograms(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "allkeys-lru", 400_000, func(t *testing.T, server *redistest.Server) {
+		output := wordsOfRun("check", server.Addr)
+		if evicted := server.InfoNumber("evicted_keys"); evicted > 0 {
+			t.Errorf("%d keys were evicted", evicted)
+		}
+		for _, want := range []string{"in 20,000 keys", "Not checked on " + server.Addr + ": ACL LIST", "SLOWLOG GET"} {
+			if !strings.Contains(output, want) {
+				t.Errorf("no %q in: %s", want, output)
+			}
+		}
+	})
+}
+
+func TestReadersSayWhatTheyDidToAFullServer(t *testing.T) {
+	t.Parallel()
+	for _, verb := range []string{"check", "bigkeys", "keys"} {
+		eachTrackingServer(t, "allkeys-lru", 120_000, func(t *testing.T, server *redistest.Server) {
+			output := wordsOfRun(verb, server.Addr, "--match", "key:1")
+			evicted := server.InfoNumber("evicted_keys")
+			want := fmt.Sprintf("%s evicted %s during this run. The run itself added about", server.Addr, wording.Plural(evicted, "key"))
+			if evicted == 0 {
+				want = "may now evict keys: this run added about"
+			}
+			if !strings.Contains(output, want) {
+				t.Errorf("%s: no %q in: %s", verb, want, output)
+			}
+		})
+	}
+	eachTrackingServer(t, "noeviction", 120_000, func(t *testing.T, server *redistest.Server) {
+		if output := wordsOfRun("check", server.Addr); !strings.Contains(output, "may now refuse writes: this run added about") {
+			t.Errorf("no warning in: %s", output)
+		}
+	})
+}
+
+func TestCheckGivesOneFigureForFullness(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "noeviction", 400_000, func(t *testing.T, server *redistest.Server) {
+		output := wordsOfRun("check", server.Addr)
+		figures := regexp.MustCompile(`Memory is (\S+) full.* (\S+) of maxmemory`).FindStringSubmatch(output)
+		if figures == nil || figures[1] != figures[2] {
+			t.Errorf("want one figure twice in: %s", output)
+		}
+	})
+}

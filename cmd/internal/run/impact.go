@@ -1,0 +1,54 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"redisops/internal/conn"
+	"redisops/internal/keyspace"
+	"redisops/internal/wording"
+)
+
+// lastLookTime bounds the last reading of the servers, which also follows Ctrl-C and the time limit.
+const lastLookTime = 2 * time.Second
+
+// warnOfImpacts says what the run did to servers that are short of memory.
+func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastLookTime)
+	defer stop()
+	for _, impact := range footprint.Impacts(ctx) {
+		if text := impactText(impact); text != "" {
+			j.report.Warnings = append(j.report.Warnings, text)
+		}
+		if len(impact.Spared) > 0 {
+			j.report.Warnings = append(j.report.Warnings, fmt.Sprintf(
+				"Not checked on %s: %s. The first use of each takes 24 KiB, which the server cannot spare. Raise maxmemory by 1 MiB.",
+				impact.Addr, strings.Join(impact.Spared, ", ")))
+		}
+	}
+}
+
+// impactText is empty if the run did no harm and saw no eviction.
+func impactText(impact conn.Impact) string {
+	free := max(0, impact.Room.Free())
+	evicted := fmt.Sprintf("%s evicted %s during this run.", impact.Addr, wording.Plural(impact.Evicted, "key"))
+	added := fmt.Sprintf("added about %s of latency histograms, with %s free under maxmemory.",
+		keyspace.FormatSize(impact.Added), keyspace.FormatSize(free))
+	const remedy = " The server keeps them, so a second run adds none. Raise maxmemory by 1 MiB, or read a replica or a dump."
+	overfilled := impact.Added > 0 && impact.Added+conn.ReserveBytes > free
+	switch {
+	case impact.Unknown:
+		return impact.Addr + " is nearly full and did not answer at the end, so it is not known whether it evicted keys during this run."
+	case overfilled && impact.Evicted > 0:
+		return evicted + " The run itself " + added + remedy
+	case overfilled && impact.Room.Evicts():
+		return impact.Addr + " may now evict keys: this run " + added + remedy
+	case overfilled:
+		return impact.Addr + " may now refuse writes: this run " + added + remedy
+	case impact.Evicted > 0:
+		return evicted + " It is at its maxmemory, where a reader's connection takes room too. Raise maxmemory, or read a replica or a dump."
+	}
+	return ""
+}
