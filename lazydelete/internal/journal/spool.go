@@ -53,8 +53,6 @@ type Spool struct {
 	file        *os.File
 	out         *bufio.Writer
 	size, count int64
-	// hashes are those of the first names, which for most plans is all of them.
-	hashes []uint64
 }
 
 // NewSpool starts an empty list.
@@ -77,9 +75,6 @@ func (s *Spool) Add(t *Target) {
 	n, _ := s.out.Write(t.appendLine(s.out.AvailableBuffer()))
 	s.size += int64(n)
 	s.count++
-	if s.count <= hashesPerPass {
-		s.hashes = append(s.hashes, maphash.String(nameSeed, t.Name))
-	}
 }
 
 // List returns the targets so far. They last as long as the spool.
@@ -107,15 +102,13 @@ func (s *Spool) Distinct() (Targets, error) {
 // dropDuplicates keeps the first target of each name. SCAN and people both
 // repeat names, and a second UNLINK could hit a key that was written again.
 func (s *Spool) dropDuplicates(perPass int64) (err error) {
-	defer func() { s.hashes = nil }()
 	passes := s.count/perPass + 1
+	hashes := make([]uint64, 0, s.count/passes*21/20) // shares are even only roughly
 	for pass := int64(0); pass < passes && err == nil; pass++ {
-		if passes > 1 {
-			if err := s.hashShare(pass, passes); err != nil {
-				return err
-			}
+		if hashes, err = s.appendHashes(hashes[:0], pass, passes); err != nil {
+			return err
 		}
-		if repeated := repeatsAmong(s.hashes); len(repeated) > 0 {
+		if repeated := repeatsAmong(hashes); len(repeated) > 0 {
 			err = s.rewriteWithout(repeated)
 		}
 	}
@@ -126,22 +119,21 @@ func (s *Spool) dropDuplicates(perPass int64) (err error) {
 // to collide by chance, one key would be left out of the plan, never added to it.
 var nameSeed = maphash.MakeSeed()
 
-// hashShare reads the hashes of one share of the names, which fits in memory.
-func (s *Spool) hashShare(share, shares int64) error {
+// appendHashes reads the hashes of one share of the names, which fits in memory.
+func (s *Spool) appendHashes(hashes []uint64, share, shares int64) ([]uint64, error) {
 	list, err := s.List()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.hashes = s.hashes[:0]
 	for t, err := range list.From(0) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if hash := maphash.String(nameSeed, t.Name); int64(hash>>1)%shares == share {
-			s.hashes = append(s.hashes, hash)
+			hashes = append(hashes, hash)
 		}
 	}
-	return nil
+	return hashes, nil
 }
 
 // repeatsAmong returns, in order, the hashes that come more than once.
@@ -164,7 +156,6 @@ func (s *Spool) rewriteWithout(repeated []uint64) error {
 	if err != nil {
 		return err
 	}
-	fresh.hashes = s.hashes[:0]
 	seen := make([]bool, len(repeated))
 	for t, err := range list.From(0) {
 		if err != nil {
