@@ -90,9 +90,9 @@ var incidents = map[string]func(t *testing.T, server *redistest.Server){
 		r.want(t, !strings.Contains(r.text, `"rule": "bigkey-read-whole"`), "no finding of a whole read")
 	},
 	"a bigkey deleted": func(t *testing.T, server *redistest.Server) {
-		server.Do("EVAL", bigHash, 1, "shop:prices:1")
 		server.Do("CONFIG", "SET", "lazyfree-lazy-user-del", "no")
 		server.Do("CONFIG", "SET", "slowlog-log-slower-than", 100)
+		server.Do("EVAL", bigHash, 1, "shop:prices:1")
 		r := duringWindow(t, server, func() { server.Do("DEL", "shop:prices:1") })
 		r.want(t, strings.Contains(fmt.Sprint(r.Slow), "del shop:prices:{int}"), "DEL among the slow commands")
 		r.want(t, strings.Contains(fmt.Sprint(r.Earlier), "eval shop:prices:{int}") && !strings.Contains(fmt.Sprint(r.Slow), "eval"), "EVAL apart")
