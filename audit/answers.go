@@ -193,7 +193,8 @@ func lostWithAOF(v *view) string {
 	switch {
 	case v.node.Info["aof_last_write_status"] == "err":
 		return "The writes that the AOF has failed to store. Repair the disk before any restart."
-	case v.node.Info["aof_base_size"] == "0" && (v.node.Info["aof_rewrite_in_progress"] == "1" || v.node.Info["aof_rewrite_scheduled"] == "1" || v.node.Info["aof_last_bgrewrite_status"] == "err"):
+	case v.node.Info["aof_base_size"] == "0" && (v.node.Info["aof_rewrite_in_progress"] == "1" ||
+		v.node.Info["aof_rewrite_scheduled"] == "1" || v.node.Info["aof_last_bgrewrite_status"] == "err"):
 		return "Possibly everything: the AOF's first rewrite has not finished. Do not restart until it has."
 	case loader.surely(func() bool { return loader.replayLoss().ordinary }):
 		return "Writes made in transactions and scripts, even on a clean restart: the default user may not run them. See aof-replay-denied."

@@ -67,7 +67,8 @@ func LargestPart(servers []*keyspace.Shard, keyBytes *int64) *Part {
 	largest.Used = used
 	for _, shard := range servers {
 		for _, client := range shard.Clients {
-			if isReplica := client.Kind == serverinfo.ClientReplica; isReplica && largest.Name == PartReplication || !isReplica && largest.Name == PartClients {
+			if isReplica := client.Kind == serverinfo.ClientReplica; isReplica && largest.Name == PartReplication ||
+				!isReplica && largest.Name == PartClients {
 				largest.Clients = append(largest.Clients, ShardClient{shard.Name, client})
 			}
 		}

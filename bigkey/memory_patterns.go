@@ -203,10 +203,12 @@ func (m *Breakdown) PatternNotes() (notes []string) {
 		}
 	}
 	if unused > 0 {
-		notes = append(notes, "No key is in "+wording.Plural(unused, "declared pattern")+". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
+		notes = append(notes, "No key is in "+wording.Plural(unused, "declared pattern")+
+			". Braces around anything but a placeholder, such as {int} or {any}, are a hash tag.")
 	}
 	if m.Capped {
-		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact, but a small family may be in {other}; --match narrows the reading, and --declare adds a row.")
+		notes = append(notes, "The names are too varied to keep every pattern apart. Each row is exact, but a small family may be in "+
+			"{other}; --match narrows the reading, and --declare adds a row.")
 	}
 	return notes
 }

@@ -89,8 +89,8 @@ func TestDocumentedGrantsSuffice(t *testing.T) {
 				"expire SERVER --db 0 -y set --ttl 1d --backup ttl.resp", "restore SERVER ttl.resp -y", "expire SERVER --db 0 -y set --ttl 1d",
 			}},
 			{[]string{"`trim`", "`delete` ", "`inspect`"}, []string{
-				"trim SERVER --db 0 -y --keep 40 --end left --drop-unread --backup cut.resp shop:orders:by-time shop:views:recent shop:events:orders",
-				"trim SERVER --db 0 -y --keep 30 --end left --drop-unread shop:orders:by-time shop:views:recent shop:events:orders",
+				"trim SERVER --db 0 -y --keep 40 --end left --drop-unread shop:orders:by-time shop:views:recent shop:events:orders",
+				"trim SERVER --db 0 -y --keep 30 --end left --drop-unread --backup cut.resp shop:orders:by-time shop:views:recent shop:events:orders",
 			}},
 			{[]string{"`trim`", "`restore`", "`inspect`"}, []string{"restore SERVER cut.resp -y --as shop:events:old"}},
 			{[]string{"`delete` "}, []string{

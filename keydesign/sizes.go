@@ -91,7 +91,8 @@ func (l *Linter) judgeSize(f *family, k *keyspace.Key, contract *Contract) {
 	if k.Type == keyspace.TypeString && !k.Known.Has(keyspace.FieldLength) {
 		times = timesOver(k, keyspace.FieldBytes, k.Bytes, max(1, limits.StringBytes))
 	} else if k.Type != keyspace.TypeString {
-		times = max(timesOver(k, keyspace.FieldBytes, k.Bytes, max(1, limits.CollectionBytes)), timesOver(k, keyspace.FieldLength, k.Length, max(1, limits.Elements)))
+		times = max(timesOver(k, keyspace.FieldBytes, k.Bytes, max(1, limits.CollectionBytes)),
+			timesOver(k, keyspace.FieldLength, k.Length, max(1, limits.Elements)))
 	}
 	f.noteWeighted(bigKey, "", k, times)
 }

@@ -239,7 +239,8 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be given up.")
 		case s.request.Backup != "" && j.Backup == "":
 			s.jobs = append(s.jobs, j)
-			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with --abandon and start anew", j.Run)
+			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with "+
+				"--abandon and start anew", j.Run)
 		default:
 			what += " will be finished (backup: " + cmp.Or(j.Backup, "none") + ")."
 			for _, id := range s.servers.RunIDs {

@@ -188,5 +188,6 @@ func (e *unknownRecordError) Error() string {
 	case e.first == moduleBeforeRelease || e.first == functionBeforeRelease:
 		cause = "only a release candidate of Redis wrote it, or the dump is damaged"
 	}
-	return fmt.Sprintf("unknown type byte %d (%#02x) at offset %d, so nothing after it could be read: %s; scan the server itself", e.first, e.first, e.offset, cause)
+	return fmt.Sprintf("unknown type byte %d (%#02x) at offset %d, so nothing after it could be read: %s; scan the server itself",
+		e.first, e.first, e.offset, cause)
 }

@@ -199,7 +199,8 @@ func (d *decoder) chooseModel() {
 		d.modelIsGuess = false
 	}
 	if d.header.newerThanKnown() {
-		shard.Notef("Format %s is newer than this program: its records were read as in the newest known format, and sizes assume %s.", d.header, shard.Model)
+		shard.Notef("Format %s is newer than this program: its records were read as in the newest known format, and sizes assume %s.",
+			d.header, shard.Model)
 	}
 	d.chooseNow()
 	d.load.now = shard.Now.UnixMilli()
@@ -273,10 +274,12 @@ func (d *decoder) describeShard(feed *feed) {
 		shard.Covered = new(min(1, float64(d.in.offset())/float64(feed.bytes)))
 	}
 	for _, limit := range slices.Sorted(maps.Keys(f.raisedLimits)) {
-		shard.Notef("The server had raised %s to at least %d: give its value with --server-setting, or keys that shrank below it are sized as tables.", limit, f.raisedLimits[limit])
+		shard.Notef("The server had raised %s to at least %d: give its value with --server-setting, or keys that shrank below it are "+
+			"sized as tables.", limit, f.raisedLimits[limit])
 	}
 	for _, module := range slices.Sorted(maps.Keys(f.moduleBytes)) {
-		shard.Notef("Module %s keeps data outside any key: at a guess %s, its size in the dump, which no total includes.", module, keyspace.FormatSize(f.moduleBytes[module]))
+		shard.Notef("Module %s keeps data outside any key: at a guess %s, its size in the dump, which no total includes.", module,
+			keyspace.FormatSize(f.moduleBytes[module]))
 	}
 	if missing := keyspace.MissingSlots(slices.Collect(maps.Keys(f.slots)), 1); missing != "" && d.ended && d.location.alone {
 		shard.Notef("The dump is of one shard of a cluster, and has no key in slots %s: name all shards' dumps for the whole.", missing)

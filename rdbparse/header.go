@@ -87,7 +87,8 @@ func (d *decoder) readTrailer() {
 		offset, computed := d.in.offset(), d.in.checksum()
 		stored := binary.LittleEndian.Uint64(d.in.take(8))
 		if stored != 0 && stored != computed {
-			d.in.fail(fmt.Errorf("checksum mismatch at offset %d (stored %016x, computed %016x): the dump is damaged somewhere, so any name or size may be wrong; copy it again or take a new one", offset, stored, computed))
+			d.in.fail(fmt.Errorf("checksum mismatch at offset %d (stored %016x, computed %016x): the dump is damaged somewhere, so any "+
+				"name or size may be wrong; copy it again or take a new one", offset, stored, computed))
 		}
 		verified = stored != 0 || d.in.feed.checked
 	}
@@ -113,7 +114,8 @@ func (d *decoder) readTail(verified bool) {
 	case commands:
 		d.shard.Gapf("%s", unappliedCommands(rest))
 	case anotherDump || !verified:
-		d.shard.Gapf("The dump ends at offset %d, and the %d bytes after it were not read: if they are further dumps, give each as a file of its own.", offset, rest)
+		d.shard.Gapf("The dump ends at offset %d, and the %d bytes after it were not read: if they are further dumps, give each as a file "+
+			"of its own.", offset, rest)
 	default:
 		d.shard.Notef("%d bytes after the checksum were ignored, as a server would.", rest)
 	}

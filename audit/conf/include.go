@@ -65,13 +65,15 @@ type line struct {
 func (p *parser) appendLines(lines []line, path string, c content) []line {
 	place := serverinfo.Place{File: path, Line: 1}
 	if c.marked {
-		p.reportAt(place, serverinfo.ProblemFatal, "The file begins with a byte order mark, which the server takes for part of a name.", "Save it as UTF-8 without a BOM.")
+		p.reportAt(place, serverinfo.ProblemFatal, "The file begins with a byte order mark, which the server takes for part of a name.",
+			"Save it as UTF-8 without a BOM.")
 	}
 	for text := range strings.Lines(c.text) {
 		if last := len(lines) - 1; last >= 0 && !strings.HasSuffix(lines[last].text, "\n") {
 			if first := strings.TrimSpace(text); first != "" && first[0] != '#' && strings.TrimSpace(lines[last].text) != "" {
 				p.reportAt(place, serverinfo.ProblemIgnored,
-					fmt.Sprintf("This line is joined to the last line of %s, which has no line end.", lines[last].place.File), "End that file with a newline.")
+					fmt.Sprintf("This line is joined to the last line of %s, which has no line end.", lines[last].place.File),
+					"End that file with a newline.")
 			}
 			lines[last].text += text
 		} else {
@@ -110,7 +112,8 @@ func (p *parser) include(args []string) *objection {
 		if errors.Is(err, fs.ErrNotExist) {
 			return &objection{
 				"names a file that does not exist here, so its settings were not read",
-				"Put the file in place, or audit where the server runs. A relative path starts at the server's working directory, which an earlier dir line changes.",
+				"Put the file in place, or audit where the server runs. A relative path starts at the server's working directory, which " +
+					"an earlier dir line changes.",
 			}
 		}
 		if err != nil {

@@ -24,7 +24,8 @@ func (o *savedOutput) set(name, value string) error {
 		value = strings.ToLower(strings.TrimSpace(value))
 	}
 	// A choice is not held to the table, since a newer server may have more.
-	if d.kind == kindChoice && !consistsOf(value, "abcdefghijklmnopqrstuvwxyz0123456789-_") || isNumber && !consistsOf(strings.TrimPrefix(value, "-"), "0123456789") {
+	if d.kind == kindChoice && !consistsOf(value, "abcdefghijklmnopqrstuvwxyz0123456789-_") ||
+		isNumber && !consistsOf(strings.TrimPrefix(value, "-"), "0123456789") {
 		return fmt.Errorf("%s is not followed by a value that a server prints: save the output again, without editing it", name)
 	}
 	if earlier, repeated := o.settings[name]; repeated && name == "port" && earlier.Value != value {

@@ -158,7 +158,8 @@ func (p *parser) apply(text string) {
 	var objected *objection
 	switch {
 	case !balanced:
-		objected = &objection{"has a quote that is not closed, or text straight after a closing quote", `Put the whole value in double quotes, and write a quote inside it as \".`}
+		objected = &objection{"has a quote that is not closed, or text straight after a closing quote",
+			`Put the whole value in double quotes, and write a quote inside it as \".`}
 	case len(words) == 0, p.skipsVariable(name, words):
 	case isSetting:
 		objected = p.setting(name, d, words[1:])
@@ -200,7 +201,8 @@ func (p *parser) setting(name string, d definition, args []string) *objection {
 		p.report(serverinfo.ProblemIgnored, fmt.Sprintf("%s accepts %s and ignores it.", p.release, name), "Remove the line.")
 		return nil
 	case d.kind == kindSize && !strings.ContainsAny(args[0], "0123456789"):
-		p.report(serverinfo.ProblemIgnored, name+" has no number, which the server takes for 0.", "Write the size; a template's variable may have been empty.")
+		p.report(serverinfo.ProblemIgnored, name+" has no number, which the server takes for 0.",
+			"Write the size; a template's variable may have been empty.")
 	case name == "dir" && p.mounts != nil:
 		p.mounts.dir = p.mounts.resolve(value)
 	case name == "dir":
@@ -250,7 +252,8 @@ func (p *parser) finish(aclFile string) {
 		settings["save"] = save
 	}
 	if primary := settings["replicaof"]; primary.Value != "" && settings["cluster-enabled"].Value == "yes" && p.gaps.all == "" {
-		p.reportAt(primary.Place, serverinfo.ProblemFatal, "replicaof is not allowed together with cluster-enabled yes.", "Remove it: a cluster node is made a replica with CLUSTER REPLICATE.")
+		p.reportAt(primary.Place, serverinfo.ProblemFatal, "replicaof is not allowed together with cluster-enabled yes.",
+			"Remove it: a cluster node is made a replica with CLUSTER REPLICATE.")
 	}
 	p.finishUsers(aclFile)
 	p.judgeDoubts()

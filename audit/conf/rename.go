@@ -20,7 +20,8 @@ func (p *parser) rename(args []string) *objection {
 		return &objection{"names a command that an earlier line has renamed", "Remove one of the two lines."}
 	case !p.hasCommand(old):
 		// A module's commands do not exist yet while the file is read.
-		p.addDoubt(doubt{message: fmt.Sprintf("rename-command names a command that %s does not have.", p.release), fix: "Correct the name or remove the line."})
+		p.addDoubt(doubt{message: fmt.Sprintf("rename-command names a command that %s does not have.", p.release),
+			fix: "Correct the name or remove the line."})
 		return nil
 	}
 	p.renamed[old] = false

@@ -54,7 +54,8 @@ func (p *parser) unknownName(name string, args []string) {
 		return
 	}
 	if len(args) == 0 {
-		p.report(serverinfo.ProblemFatal, "The line is one word that is not a setting.", "Give each setting and its value on one line, and begin a comment with #.")
+		p.report(serverinfo.ProblemFatal, "The line is one word that is not a setting.",
+			"Give each setting and its value on one line, and begin a comment with #.")
 		return
 	}
 	if len(p.doubts) == maxProblems {

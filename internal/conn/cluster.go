@@ -135,7 +135,8 @@ func nodesOfSlots(ranges []redis.ClusterSlot) []*Node {
 		for i, member := range r.Nodes {
 			node := known[member.ID+member.Addr]
 			if node == nil {
-				node = &Node{Addr: bracketed(member.Addr), ID: member.ID, Hostname: member.NetworkingMetadata["hostname"], Role: RoleReplica, Primary: primary}
+				node = &Node{Addr: bracketed(member.Addr), ID: member.ID, Hostname: member.NetworkingMetadata["hostname"],
+					Role: RoleReplica, Primary: primary}
 				known[member.ID+member.Addr], nodes = node, append(nodes, node)
 			}
 			if i == 0 {

@@ -93,7 +93,8 @@ func (c *Conn) confirmNode(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.New("another server answers at the address that the cluster announces for this node: through a tunnel or port-forward, use --single-node")
+	return errors.New("another server answers at the address that the cluster announces for this node: through a tunnel or port-forward, " +
+		"use --single-node")
 }
 
 // Info reads one section of INFO. It is nil if the server refuses.

@@ -115,7 +115,8 @@ func layoutOf(line []byte) (*layout, error) {
 	matches := func(expression string) bool { return regexp.MustCompile(expression).Match(line) }
 	switch {
 	case matches(`^(REDIS\d{4}|VALKEY\d{3})`), bytes.HasPrefix(line, []byte("\x1f\x8b")), bytes.HasPrefix(line, []byte("\x28\xb5\x2f\xfd")):
-		return nil, errors.New("this is a dump or a compressed file, not a list of names: give a dump without --names, and pipe a compressed list through zcat")
+		return nil, errors.New("this is a dump or a compressed file, not a list of names: give a dump without --names, and pipe a " +
+			"compressed list through zcat")
 	case matches(`^(\(error\) |ERR |NOAUTH |NOPERM |WRONGPASS |LOADING |SCAN error: |Could not connect )`):
 		return nil, errors.New("the list begins with an error of redis-cli, not with a name: run the command that wrote it again")
 	case matches(`^(\x00[ -~]){4}|^([ -~]\x00){4}`):

@@ -69,7 +69,8 @@ func isWord(piece []byte, seen traits) bool {
 			}
 		}
 	}
-	return capitals == 1 && len(piece) >= 4 && has(piece[0], upper) == 1 || capitals*4 <= len(piece)+1 && len(piece) >= 6 && !bytes.ContainsAny(piece, "jqxzQXZ")
+	return capitals == 1 && len(piece) >= 4 && has(piece[0], upper) == 1 ||
+		capitals*4 <= len(piece)+1 && len(piece) >= 6 && !bytes.ContainsAny(piece, "jqxzQXZ")
 }
 
 // isPlainPiece reports whether a run of letters and digits could be a word, with

@@ -81,7 +81,8 @@ func Parse(spelled string) (*Pattern, error) {
 			p.addLiteral("{")
 			text = text[len(word):]
 		case Other:
-			return nil, errors.New(Other + " holds whatever fits no other row, so no name can be tested against it: select those keys with --match, or declare a pattern for them")
+			return nil, errors.New(Other + " holds whatever fits no other row, so no name can be tested against it: select those keys " +
+				"with --match, or declare a pattern for them")
 		case javaPrefix:
 			return nil, errors.New(javaPrefix + " can only begin a pattern")
 		default:

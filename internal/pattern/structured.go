@@ -64,7 +64,8 @@ func dateEnd(text []byte, start int) (end int, class Class) {
 	if layoutEnd(text, clock, ".9") > 0 {
 		clock, _ = run(text, clock+1, digit)
 	}
-	return max(clock, layoutEnd(text, clock, "Z"), layoutEnd(text, clock, "+99:99"), layoutEnd(text, clock, "-99:99"), layoutEnd(text, clock, "+9999")), DateTime
+	return max(clock, layoutEnd(text, clock, "Z"), layoutEnd(text, clock, "+99:99"), layoutEnd(text, clock, "-99:99"),
+		layoutEnd(text, clock, "+9999")), DateTime
 }
 
 func endsTime(text []byte, at int) bool { return endsPiece(text, at) || text[at] == 'Z' }

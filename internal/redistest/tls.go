@@ -88,6 +88,7 @@ func (s *Server) RestartWithTLS(authority *Authority, names []string, args ...st
 	s.t.Helper()
 	certFile, keyFile := authority.Issue(names...)
 	port := strconv.Itoa(FreePort(s.t))
-	s.Restart(append([]string{"--tls-port", port, "--tls-cert-file", certFile, "--tls-key-file", keyFile, "--tls-ca-cert-file", authority.File}, args...)...)
+	s.Restart(append([]string{"--tls-port", port, "--tls-cert-file", certFile, "--tls-key-file", keyFile, "--tls-ca-cert-file",
+		authority.File}, args...)...)
 	return net.JoinHostPort("127.0.0.1", port)
 }

@@ -190,7 +190,8 @@ func (r *Reader) NextKey() (*SavedKey, error) {
 	return &r.key, nil
 }
 
-var errForeign = errors.New("not a redisops command file: give a file from `redisops delete --backup` or `redisops export --format resp`, uncompressed and unedited")
+var errForeign = errors.New("not a redisops command file: give a file from `redisops delete --backup` or `redisops export --format resp`, " +
+	"uncompressed and unedited")
 
 func (r *Reader) readFormat() error {
 	err := r.resp.next()

@@ -243,9 +243,11 @@ func furtherTable(list []*rule.Finding) table {
 		case hasOwnDetail(list[0]):
 			t.columns, t.rows = []string{"where", "finding"}, append(t.rows, []cell{codeCell(place(f)), textCell(f.Message)})
 		case list[0].Suggestion != "":
-			t.columns, t.rows = []string{"keys", "pattern", "better name"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(f.Suggestion)})
+			t.columns, t.rows = []string{"keys", "pattern", "better name"}, append(t.rows, []cell{countCell(f.Count),
+				codeCell(f.Pattern), codeCell(f.Suggestion)})
 		default:
-			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(f))})
+			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern),
+				codeCell(firstExample(f))})
 		}
 	}
 	return t

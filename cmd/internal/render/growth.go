@@ -92,7 +92,8 @@ func (g *Growth) verdict() []block {
 		states[p.Status]++
 	}
 	blocks := []block{paragraph{lead + ".", toneStrong}, paragraph{text: fmt.Sprintf("Patterns: %s new, %s vanished, %s changed, %s unchanged.",
-		count(states[bigkey.StatusNew]), count(states[bigkey.StatusVanished]), count(states[bigkey.StatusChanged]), count(states[bigkey.StatusUnchanged]))}}
+		count(states[bigkey.StatusNew]), count(states[bigkey.StatusVanished]), count(states[bigkey.StatusChanged]),
+		count(states[bigkey.StatusUnchanged]))}}
 	switch {
 	case g.Limit == nil:
 	case g.Limit.Exceeded == nil:

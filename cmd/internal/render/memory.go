@@ -73,10 +73,12 @@ func (m *Memory) verdict() []block {
 	first := slices.MaxFunc(m.Patterns, func(a, b bigkey.PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
 	whole := fmt.Sprintf("%s in %s and %s.", sizeText(m.Total), wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
 	if m.Total.Bytes == nil {
-		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
+		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"),
+			wording.Plural(int64(len(m.Patterns)), "pattern"))
 		return []block{paragraph{whole, toneWarning}}
 	}
-	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text, wording.Plural(first.Keys, "key"))
+	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text,
+		wording.Plural(first.Keys, "key"))
 	switch share := first.NoTTLShare; {
 	case share == nil || *share == 0:
 	case *share == 1:
@@ -214,7 +216,8 @@ func (m *Memory) nextSteps(r *Report) []block {
 	}
 	if first := m.Patterns[0]; !first.Other && !r.Redacted && r.Selection.Pattern == "" {
 		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
-		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Declarations, r.Selection.Flags(), []string{r.Target.String()}), " ")})
+		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Declarations,
+			r.Selection.Flags(), []string{r.Target.String()}), " ")})
 	}
 	return steps
 }

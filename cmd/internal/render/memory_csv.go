@@ -15,7 +15,8 @@ func (m *Memory) csvLines(*Report) [][]byte {
 	t := table{columns: strings.Split("pattern,keys,bytes,share,estimated,types,mean_bytes,max_bytes,no_ttl_keys,no_ttl_share,framework,example", ",")}
 	line := func(name string, a keyspace.Amount, more ...cell) []cell {
 		cells := append([]cell{
-			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)), textCell(strconv.FormatBool(a.Estimated)),
+			codeCell(name), countCell(a.Keys), optionalCell(a.Bytes, sizeCell), optionalShare(a.ShareOf(m.Total)),
+			textCell(strconv.FormatBool(a.Estimated)),
 		}, more...)
 		return append(cells, make([]cell, len(t.columns)-len(cells))...)
 	}

@@ -134,7 +134,8 @@ func (p *htmlPage) expiryChart(h horizon, within keyspace.Amount, columns []keys
 	summary := wording.Plural(within.Keys, "key") + " (" + sizeText(within) + "), at most " + count(tallest) + " in one " + unit
 	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
 	for i, column := range columns {
-		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1, wording.Plural(column.Keys, "key"), sizeText(column))
+		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1,
+			wording.Plural(column.Keys, "key"), sizeText(column))
 	}
 	p.add(`</div><p class="axis"><span>now</span><span>%s</span><span>%s</span></p></div>`, at(h.steps/2), at(h.steps))
 }

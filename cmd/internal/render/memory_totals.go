@@ -243,10 +243,12 @@ func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspa
 		case part.bytes == nil:
 			unknown = append(unknown, part.label)
 		case *part.bytes < 0:
-			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(estimated), textCell(""), textCell(part.label + ": the sizes of keys add up to more than was allocated")})
+			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(estimated), textCell(""),
+				textCell(part.label + ": the sizes of keys add up to more than was allocated")})
 		case *part.bytes > 0:
 			guessed := estimated && (part.bytes == &r.Keys || part.bytes == &r.Unexplained)
-			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(guessed), shareCell(float64(*part.bytes) / float64(max(1, r.Used))), textCell(part.label)})
+			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(guessed), shareCell(float64(*part.bytes) / float64(max(1, r.Used))),
+				textCell(part.label)})
 		}
 	}
 	blocks := []block{heading(title), t}

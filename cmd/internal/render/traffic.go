@@ -150,8 +150,9 @@ func routeText(n traffic.Node) string {
 	covered := wording.Percent(n.RouteCovered)
 	text := map[activity.Route]string{
 		activity.ByHotkeys: "Hot keys are from HOTKEYS, on " + covered + " of the commands; it counts bytes and time, not calls",
-		activity.ByMonitor: "Hot keys are from " + wording.Plural(int64(n.RouteCalls), "call") + " in bursts of MONITOR, over " + covered + " of the window",
-		activity.ByLFU:     "Hot keys are from the LFU counters of " + covered + " of the keys, which tell of the last minutes and give no share",
+		activity.ByMonitor: "Hot keys are from " + wording.Plural(int64(n.RouteCalls), "call") +
+			" in bursts of MONITOR, over " + covered + " of the window",
+		activity.ByLFU: "Hot keys are from the LFU counters of " + covered + " of the keys, which tell of the last minutes and give no share",
 	}[n.Route]
 	if text != "" && n.RouteNote != "" {
 		text += " (" + n.RouteNote + ")"
