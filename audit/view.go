@@ -78,7 +78,7 @@ func withheld(reason string) rule.Skipped { return rule.Skipped{Reason: reason, 
 // from reports whether input was gathered, and records the lack if not.
 func (v *view) from(input serverinfo.Input) bool {
 	if v.node.Refused[input] == serverinfo.NotSent {
-		v.needs(fmt.Sprintf("%s %s", input, serverinfo.NotSent))
+		v.withheld(fmt.Sprintf("%s %s", input, serverinfo.NotSent))
 		return false
 	}
 	if reply, refused := v.node.Refused[input]; refused {

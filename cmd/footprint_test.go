@@ -53,6 +53,10 @@ func TestCheckSparesAServerWithoutRoomForHistograms(t *testing.T) {
 		if evicted := server.InfoNumber("evicted_keys"); evicted > 0 {
 			t.Errorf("%d keys were evicted", evicted)
 		}
+		gate := exec.Command("redisops", "audit", server.Addr, "--fail-on", "critical")
+		if out, _ := gate.CombinedOutput(); gate.ProcessState.ExitCode() != exitPartial {
+			t.Errorf("exit %d, though rules were not checked:\n%s", gate.ProcessState.ExitCode(), out)
+		}
 		for _, want := range []string{"in 20,000 keys", "Not checked on " + server.Addr + ": ACL LIST", "SLOWLOG GET"} {
 			if !strings.Contains(output, want) {
 				t.Errorf("no %q in: %s", want, output)
