@@ -342,6 +342,7 @@ func TestACauseOutsideTheSelectedKeysIsNotGuessed(t *testing.T) {
 	server := redistest.Start(t)
 	server.Do("EVAL", `for i = 1, 6000 do redis.call('SET', 'ads:click:' .. i, ARGV[1]) redis.call('SET', 'web:session:' .. i, 1) end`,
 		0, strings.Repeat("x", 1000))
+	runCheck(t, server.Addr) // so that no rule is left out for the memory of a command's first use
 	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory"))
 	headline, _, _ := strings.Cut(runCheck(t, server.Addr, "--match", "web:*").screen, "\n")
 	wantParts(t, headline, "What holds the memory is not known")

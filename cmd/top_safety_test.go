@@ -107,6 +107,7 @@ func TestTopLeavesOtherHotkeysSessionsAlone(t *testing.T) {
 		var theirs string
 		r = duringWindow(t, server, func() {
 			redistest.Eventually(t, "top knows its session", func() bool { return strings.HasPrefix(server.InfoField("cmdstat_hotkeys|get"), "calls=2") })
+			time.Sleep(5 * time.Millisecond) // a session is known by the millisecond of its start
 			server.Do("HOTKEYS", "STOP")
 			server.Do("HOTKEYS", "START", "METRICS", 1, "NET")
 			theirs = session()

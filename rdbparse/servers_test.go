@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
@@ -21,7 +22,8 @@ func TestChecksumAndCompressionSettingsChangeNothing(t *testing.T) {
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
 		ordinary := scanBytes(smallDump(t, build)).whole(t)
 		bare := scanBytes(smallDump(t, build, "--rdbchecksum", "no", "--rdbcompression", "no")).whole(t)
-		if diff := cmp.Diff(ordinary.records(), bare.records()); diff != "" {
+		// What compression would save is known only where the server has compressed the value.
+		if diff := cmp.Diff(ordinary.records(), bare.records(), cmpopts.IgnoreFields(keyspace.Key{}, "Compaction")); diff != "" {
 			t.Error(diff)
 		}
 		if ordinary.notes() != "" {

@@ -198,6 +198,7 @@ func differenceOf(want, got keyspace.Key, build redistest.Build) string {
 		got.Known = want.Known
 	}
 	got.Shard, want.Shard = nil, nil
+	got.Compaction = want.Compaction // it comes from the values, which only a dump shows
 	return cmp.Diff(want, got)
 }
 

@@ -91,9 +91,9 @@ func (b Build) StartCluster(t testing.TB, shards int, withReplicas bool, args ..
 	}
 	for _, node := range nodes {
 		Eventually(t, "the cluster has formed", func() bool {
-			table := node.Do("CLUSTER", "NODES").String()
+			table, state := node.Do("CLUSTER", "NODES").String(), node.Do("CLUSTER", "INFO").String()
 			return strings.Count(table, "master") == shards && strings.Count(table, "slave") == len(c.Replicas) && !strings.Contains(table, "slave - ") &&
-				strings.Contains(node.Do("CLUSTER", "INFO").String(), "cluster_state:ok")
+				strings.Contains(state, "cluster_state:ok") && strings.Contains(state, "cluster_slots_assigned:16384")
 		})
 	}
 	c.AwaitSync()

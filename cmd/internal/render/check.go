@@ -164,6 +164,7 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 		blocks = append(blocks[:mostCaveats], paragraph{"And " + wording.Plural(int64(hidden), "more caveat") + ".", toneWarning})
 	}
 	blocks = append(blocks, (&Check{FirstSteps: r.Check.FirstSteps[:shownSteps], Busy: r.Check.Busy}).blocks(r)...)
+	blocks = append(blocks, warningBlocks(head(r.Warnings, mostCaveats))...)
 	var notes footnotes
 	if r.Result != nil && len(r.Result.Skipped) > 0 {
 		notes = append(notes, "Not checked: "+r.commonestSkipReason())

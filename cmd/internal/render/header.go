@@ -128,7 +128,10 @@ const listedSources = 6
 
 // Caveats are the sentences that must reach the user even when a format has no
 // place for them.
-func (h *Header) Caveats() []string {
+func (h *Header) Caveats() []string { return append(h.shortfalls(), h.Warnings...) }
+
+// shortfalls say why a result is not whole. Only they stand above it, so that the cause of an incident comes first.
+func (h *Header) shortfalls() []string {
 	if h.Failed {
 		return []string{"FAILED: " + h.Gaps[0]}
 	}
@@ -144,13 +147,15 @@ func (h *Header) Caveats() []string {
 	if h.Sampled {
 		caveats = append(caveats, "SAMPLED: totals are extrapolated, and a large key outside the sample is not seen.")
 	}
-	return append(caveats, h.Warnings...)
+	return caveats
 }
 
-func (h *Header) caveatBlocks() []block {
+func (h *Header) caveatBlocks() []block { return warningBlocks(h.shortfalls()) }
+
+func warningBlocks(sentences []string) []block {
 	var blocks []block
-	for _, caveat := range h.Caveats() {
-		blocks = append(blocks, paragraph{caveat, toneWarning})
+	for _, sentence := range sentences {
+		blocks = append(blocks, paragraph{sentence, toneWarning})
 	}
 	return blocks
 }
@@ -160,7 +165,7 @@ func (h *Header) Remarks() []string {
 	return slices.Concat(h.Notes, keyspace.Remarks(h.Sources))
 }
 
-// provenanceBlocks close a report with where its figures come from.
+// provenanceBlocks close a report with what the run did to servers, and where its figures come from.
 func (h *Header) provenanceBlocks() []block {
 	var lines []string
 	for _, remark := range h.Remarks() {
@@ -183,9 +188,9 @@ func (h *Header) provenanceBlocks() []block {
 		lines = append(lines, cost)
 	}
 	if len(lines) == 0 {
-		return nil
+		return warningBlocks(h.Warnings)
 	}
-	return []block{footnotes(lines)}
+	return append(warningBlocks(h.Warnings), footnotes(lines))
 }
 
 func describeShard(shard *keyspace.Shard) string {

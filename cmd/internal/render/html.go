@@ -110,7 +110,7 @@ func (p *htmlPage) report(r *Report) {
 func (p *htmlPage) opening(r *Report) {
 	p.add(`<h1>%s</h1><p class="when">Run on <time datetime="%s">%s</time>%s</p>`,
 		r.title(), r.Started.UTC().Format(time.RFC3339), instant(r.Started), r.describeSources())
-	caveats := r.Caveats()
+	caveats := r.shortfalls()
 	for _, caveat := range caveats[:min(len(caveats), p.rows)] {
 		p.add(`<div class="caveat warning" role="alert">%s</div>`, p.prose(caveat))
 	}
