@@ -314,7 +314,7 @@ func TestMemoryNamesAMonitorOnAServerWithoutKeys(t *testing.T) {
 		wantParts(t, rest, "used_memory is", "Resident in RAM")
 
 		server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory"))
-		hidden := runCheck(t, server.Addr, "--redact", "--all", "--allow-empty")
+		hidden := runCheck(t, server.Addr, "--redact", "--all", "--allow-empty", "--allow-skipped") // there is no room for SLOWLOG
 		if wantParts(t, hidden.screen, "the monitor {word", "CLIENT KILL ID "); strings.Contains(hidden.screen+hidden.json, "zanzibar") {
 			t.Errorf("the client is named:\n%s", hidden.screen)
 		}
