@@ -361,7 +361,7 @@ func TestMemoryAccountAddsUp(t *testing.T) {
 		needs := keyspace.Needs{Every: keyspace.FieldBytes, Overhead: true}
 		shard := scan(t, server.Addr, needs).Shards[0]
 		full := shard.Memory
-		server.Do("FLUSHALL")
+		server.Do("FLUSHALL", "SYNC") // Valkey frees in the background by default
 		empty := scan(t, server.Addr, needs).Shards[0].Memory
 		grown := full.Used - *full.Clients - empty.Used + *empty.Clients
 		explained := shard.Bytes + *full.KeyTables + *full.ExpiryTables
