@@ -5,6 +5,8 @@ FUZZTIME ?= 1m
 # Property tests draw the same cases on every run; RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 LINTER := $(CURDIR)/.tools/lint/bin/golangci-lint
+# The linter's cache holds paths. Shared with another checkout, it reports that checkout's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint/cache
 
 .PHONY: build install test test-race test-browser test-release servers lint fuzz bench dist
 
