@@ -1,13 +1,16 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -23,13 +26,18 @@ func manualPages(t *testing.T) map[string]string {
 	}
 	pages := map[string]string{}
 	for _, path := range append(paths, filepath.Join(redistest.ProjectRoot(), "README.md")) {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		pages[path] = strings.ReplaceAll(string(text), "\\\n", " ")
+		pages[path] = strings.ReplaceAll(readPage(t, path), "\\\n", " ")
 	}
 	return pages
+}
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }
 
 var (
@@ -93,9 +101,23 @@ func runExample(t *testing.T, dir, path, line string) (printed string) {
 var figure = regexp.MustCompile(`[~<>]?\d[\d.,:]*( ?[KMG]?i?B\b|ms\b|[smhd]\b)?`)
 
 // wantSample requires the sample's lines among those printed, in order. Three dots
-// stand for any text, and lines may be wrapped in other places.
+// stand for any text, and lines may be wrapped in other places. With -update, it
+// rewrites an outdated sample in the manual.
 func wantSample(t *testing.T, line, sample, printed string, fromServer bool) {
 	t.Helper()
+	missing := firstMissing(sample, printed, fromServer)
+	if missing != "" && *update {
+		fresh := refreshSample(sample, printed, fromServer)
+		replaceInManual(t, sample, fresh)
+		missing = firstMissing(fresh, printed, fromServer)
+	}
+	if missing != "" {
+		t.Errorf("$ %s\ndoes not print %q (-update rewrites the page), but:\n%.2500s", line, missing, printed)
+	}
+}
+
+// firstMissing returns the first piece of the sample that was not printed, or "".
+func firstMissing(sample, printed string, fromServer bool) string {
 	plain := func(text string) string {
 		if fromServer {
 			text = figure.ReplaceAllString(text, "N")
@@ -106,8 +128,43 @@ func wantSample(t *testing.T, line, sample, printed string, fromServer bool) {
 	for piece := range strings.Lines(strings.ReplaceAll(sample, "...", "\n")) {
 		var found bool
 		if _, rest, found = strings.Cut(rest, plain(piece)); !found {
-			t.Errorf("$ %s\ndoes not print %q, but:\n%.2500s", line, piece, printed)
-			return
+			return piece
+		}
+	}
+	return ""
+}
+
+// refreshSample replaces each outdated line by the printed one that has most of its words.
+func refreshSample(sample, printed string, fromServer bool) string {
+	var fresh strings.Builder
+	for old := range strings.Lines(sample) {
+		closest, most := old, 0
+		if firstMissing(old, printed, fromServer) != "" {
+			for line := range strings.Lines(printed) {
+				shared := slices.DeleteFunc(strings.Fields(old), func(word string) bool { return !slices.Contains(strings.Fields(line), word) })
+				if len(shared) > most {
+					closest, most = strings.TrimRight(line, "\n")+"\n", len(shared)
+				}
+			}
+		}
+		fresh.WriteString(closest)
+	}
+	return fresh.String()
+}
+
+var (
+	testServer    = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+	editingManual sync.Mutex
+)
+
+func replaceInManual(t *testing.T, old, fresh string) {
+	t.Helper()
+	editingManual.Lock()
+	defer editingManual.Unlock()
+	old, fresh = testServer.ReplaceAllString(old, "localhost:6379"), testServer.ReplaceAllString(fresh, "localhost:6379")
+	for path := range manualPages(t) {
+		if text := readPage(t, path); strings.Contains(text, "\n"+old) {
+			wantGolden(t, path, []byte(strings.ReplaceAll(text, "\n"+old, "\n"+fresh)))
 		}
 	}
 }
@@ -115,7 +172,9 @@ func wantSample(t *testing.T, line, sample, printed string, fromServer bool) {
 var (
 	verbLine    = regexp.MustCompile("redisops ([a-z]+) ([^|`#;&\n]*)")
 	flagMention = regexp.MustCompile(`(?:^| )--([a-z-]+)`)
-	pageLink    = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	pageLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	pageHeading = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
 // The commands that no test can run, such as those in --help, must at least use
@@ -141,11 +200,25 @@ func TestMentionedFlagsExist(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	for path, text := range manualPages(t) {
+	pages := manualPages(t)
+	changelog := filepath.Join(redistest.ProjectRoot(), "CHANGELOG.md")
+	pages[changelog] = readPage(t, changelog)
+	for path, text := range pages {
 		for _, link := range pageLink.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if link[2] != "" && !slices.Contains(anchorsOf(pages[target]), link[2]) {
+				t.Errorf("%s: %s has no heading for #%s", path, filepath.Base(target), link[2])
 			}
 		}
 	}
+}
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(page string) (anchors []string) {
+	for _, heading := range pageHeading.FindAllStringSubmatch(page, -1) {
+		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return anchors
 }
