@@ -18,11 +18,11 @@ install: build
 	install redisops "$(DESTDIR)$(PREFIX)/bin/redisops"
 
 test:
-	scripts/install-tools server promtool
+	scripts/install-tools server promtool recipes
 	go test ./...
 
 test-race:
-	scripts/install-tools server promtool
+	scripts/install-tools server promtool recipes
 	go test -race -timeout 30m ./...
 
 test-browser:
