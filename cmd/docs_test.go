@@ -43,6 +43,7 @@ func readPage(t *testing.T, path string) string {
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 	promptLine   = regexp.MustCompile(`(?m)^\$ (.*)\n((?:[^$\n].*\n|\n)*)`)
+	changing     = regexp.MustCompile(`redisops (delete|expire|trim|restore) `)
 	statedExit   = regexp.MustCompile(`#.*\bexit (\d+)`)
 )
 
@@ -50,6 +51,7 @@ var (
 // order, in a folder with a copy of examples/ and with localhost:6379 standing
 // for a server that has loaded the example dump. A command must end with the
 // exit code that its comment states, or else with 0, and print the lines below it.
+// One that changes the server must stand alone, so that every block is safe to paste.
 func TestExamplesInTheManual(t *testing.T) {
 	t.Parallel()
 	for path, text := range manualPages(t) {
@@ -59,21 +61,48 @@ func TestExamplesInTheManual(t *testing.T) {
 			if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(examplesDir())); err != nil {
 				t.Fatal(err)
 			}
-			path := os.Getenv("PATH")
+			if strings.Contains(text, "rclone cat") {
+				stageBucket(t, dir)
+			}
+			page, path := filepath.Base(path), os.Getenv("PATH")
 			if strings.Contains(text, "6379") {
-				server := startShop(t, "--repl-diskless-sync-delay", "0")
-				server.Do("CONFIG", "SET", "save", "3600 1 300 100 60 10000") // as a server that was installed has
+				server := serverOfPage(t, page)
 				text = strings.NewReplacer("localhost:6379", server.Addr, "-p 6379", "-p "+strconv.Itoa(server.Port)).Replace(text)
 				path += string(os.PathListSeparator) + filepath.Dir(server.Build.Path)
 			}
 			for _, block := range consoleBlock.FindAllStringSubmatch(text, -1) {
-				for _, line := range promptLine.FindAllStringSubmatch(block[1], -1) {
-					printed := runExample(t, dir, path, line[1])
+				lines := promptLine.FindAllStringSubmatch(block[1], -1)
+				for _, line := range lines {
+					if changing.MatchString(line[1]) && (len(lines) > 1 || strings.Contains(line[1], "--yes")) {
+						t.Errorf("$ %s\nchanges the server, so it needs a block of its own, and no --yes", line[1])
+					}
+					printed := runExample(t, dir, path, changing.ReplaceAllString(line[1], "$0--yes "))
 					wantSample(t, line[1], line[2], printed, strings.Contains(line[1], "127.0.0.1"))
 				}
 			}
 		})
 	}
+}
+
+// serverOfPage starts the README's incident, or else a server with the example dump.
+func serverOfPage(t *testing.T, page string) *redistest.Server {
+	t.Helper()
+	if page != "README.md" {
+		server := startShop(t, "--repl-diskless-sync-delay", "0")
+		server.Do("CONFIG", "SET", "save", "3600 1 300 100 60 10000") // as a server that was installed has
+		return server
+	}
+	server := redistest.Start(t)
+	server.Do("EVAL", `for i = 1, 100000 do redis.call('XADD', 'shop:events', i .. '-0', 'order', ARGV[1]) end`, 0, strings.Repeat("x", 300))
+	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory")+2<<20)
+	return server
+}
+
+// stageBucket makes rclone's remote "s3" stand for a local folder with a compressed dump.
+func stageBucket(t *testing.T, dir string) {
+	t.Helper()
+	runExample(t, dir, os.Getenv("PATH"), `mkdir -p bucket/backups && gzip -1 <examples/shop.rdb >bucket/backups/shop.rdb.gz &&
+		printf '[s3]\ntype = alias\nremote = bucket\n' >rclone.conf`)
 }
 
 func runExample(t *testing.T, dir, path, line string) (printed string) {
@@ -82,7 +111,9 @@ func runExample(t *testing.T, dir, path, line string) (printed string) {
 		t.Fatalf("$ %s\nwould reach a server that is not the test's: write redis-cli -p 6379", line)
 	}
 	shell := exec.Command("sh", "-c", line)
-	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+path, "HOME="+dir, "XDG_STATE_HOME="+dir, "GORACE=atexit_sleep_ms=0")
+	shell.Dir = dir
+	shell.Env = append(os.Environ(), "PATH="+path, "HOME="+dir, "XDG_STATE_HOME="+dir, "RCLONE_CONFIG="+filepath.Join(dir, "rclone.conf"),
+		"GORACE=atexit_sleep_ms=0")
 	output, err := shell.CombinedOutput()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)

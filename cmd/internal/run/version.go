@@ -3,7 +3,7 @@ package run
 import "runtime/debug"
 
 // release is the newest version in CHANGELOG.md.
-const release = "0.1.0"
+const release = "0.2.0"
 
 // Version adds the commit to the release where the build recorded one.
 func Version() string {
