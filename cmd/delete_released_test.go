@@ -15,7 +15,8 @@ import (
 
 // The files in testdata/released/deletions are from 0.1.0 and Redis 6.2, and must
 // never be written anew. before.rdb is the data, backup.resp a whole backup of its
-// doomed keys, and export.resp their export. Each folder has what a kill -9 left:
+// doomed keys, export.resp their export, and export.jsonl that of all keys.
+// Each folder has what a kill -9 left:
 //
 //	draining   no backup; two keys are gone, and a hash is half empty
 //	saving     five keys are hidden, and the backup is not whole

@@ -26,12 +26,12 @@ func manualPages(t *testing.T) map[string]string {
 	}
 	pages := map[string]string{}
 	for _, path := range append(paths, filepath.Join(redistest.ProjectRoot(), "README.md")) {
-		pages[path] = strings.ReplaceAll(readPage(t, path), "\\\n", " ")
+		pages[path] = strings.ReplaceAll(readText(t, path), "\\\n", " ")
 	}
 	return pages
 }
 
-func readPage(t *testing.T, path string) string {
+func readText(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -194,7 +194,7 @@ func replaceInManual(t *testing.T, old, fresh string) {
 	defer editingManual.Unlock()
 	old, fresh = testServer.ReplaceAllString(old, "localhost:6379"), testServer.ReplaceAllString(fresh, "localhost:6379")
 	for path := range manualPages(t) {
-		if text := readPage(t, path); strings.Contains(text, "\n"+old) {
+		if text := readText(t, path); strings.Contains(text, "\n"+old) {
 			wantGolden(t, path, []byte(strings.ReplaceAll(text, "\n"+old, "\n"+fresh)))
 		}
 	}
@@ -233,7 +233,7 @@ func TestMentionedFlagsExist(t *testing.T) {
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages := manualPages(t)
 	changelog := filepath.Join(redistest.ProjectRoot(), "CHANGELOG.md")
-	pages[changelog] = readPage(t, changelog)
+	pages[changelog] = readText(t, changelog)
 	for path, text := range pages {
 		for _, link := range pageLink.FindAllStringSubmatch(text, -1) {
 			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))

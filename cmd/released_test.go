@@ -17,7 +17,7 @@ import (
 
 func TestReportsOfTheFirstReleaseLoadWhole(t *testing.T) {
 	t.Parallel()
-	for _, verb := range []string{"bigkeys", "memory", "diff", "inspect", "check", "delete", "restore"} {
+	for _, verb := range []string{"bigkeys", "memory", "diff", "inspect", "lint", "audit", "check", "delete", "restore"} {
 		saved, err := os.ReadFile(filepath.Join("testdata", "released", verb+".json"))
 		if err != nil {
 			t.Fatal(err)
@@ -42,6 +42,26 @@ func TestReportsOfTheFirstReleaseLoadWhole(t *testing.T) {
 			}
 			wantGolden(t, filepath.Join("testdata", "golden", verb+".txt"), table.Bytes())
 		}
+	}
+}
+
+func TestBaselinesOfTheFirstReleaseAcceptTheirFindings(t *testing.T) {
+	t.Parallel()
+	for _, line := range []string{
+		"lint ../untidy.rdb --baseline lint.json",
+		"audit redis.conf --server-version 7.4 --baseline audit.json",
+	} {
+		printed := runIn(t, filepath.Join("testdata", "released"), 0, append(strings.Fields(line), "--fail-on", "low")...)
+		wantParts(t, printed, "No new findings")
+	}
+}
+
+// Only other people's programs read these lines, so the same keys must still give the same bytes.
+func TestJSONLinesAreThoseOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	want := readText(t, filepath.Join(releasedDeletions, "export.jsonl"))
+	if got := runIn(t, releasedDeletions, 0, "export", "before.rdb", "--quiet"); got != want {
+		t.Errorf("0.1.0 wrote:\n%s\ntoday's export:\n%s", want, got)
 	}
 }
 

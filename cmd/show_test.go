@@ -12,7 +12,7 @@ func TestShowWritesTheReportsOfTheFirstReleaseInEveryFormat(t *testing.T) {
 	const documents = "txt json html md prom"
 	for verb, extensions := range map[string]string{
 		"bigkeys": documents + " csv", "memory": documents + " csv", "diff": documents + " csv", "check": documents + " csv xml sarif",
-		"inspect": documents, "delete": documents, "restore": documents,
+		"lint": documents + " csv xml sarif", "inspect": documents, "delete": documents, "restore": documents,
 	} {
 		saved, err := filepath.Abs(filepath.Join("testdata", "released", verb+".json"))
 		if err != nil {
