@@ -14,14 +14,13 @@ import (
 func newBigkeysCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "bigkeys SOURCE...",
-		Short: "The largest keys, and those over the limits",
-		Long: `List the largest keys, and count all that are over the limits.
+		Short: "List the largest keys",
+		Long: `List the largest keys, and count the bigkeys: the keys over a size limit.
 
 ` + sourcesHelp,
 		Example: `  redisops bigkeys dump.rdb
-  redisops bigkeys redis://localhost:6379 --top 50 --type hash
-  redisops bigkeys backups/ --sort length --output bigkeys.json
-  redisops bigkeys localhost:6379 --snapshot`,
+  redisops bigkeys localhost:6379 --top 50 --type hash
+  redisops bigkeys backups/ --sort length --output bigkeys.json`,
 		Args: wantSources,
 	})
 	top := countValue(20)

@@ -31,10 +31,10 @@ func (s *streams) newChangeVerb(command *cobra.Command) *changeVerb {
 	command.Args = wantArgs(1, -1, "a server, and then keys, --match, --pattern, --from or --resume")
 	c := &changeVerb{verb: s.newVerb(command)}
 	c.flags.StringVar(&c.options.From, "from", "",
-		"the keys in this `file`: plain names, or the CSV or JSON of keys or bigkeys (- is standard input)")
+		"take the keys from this `file`: one name per line, or CSV or JSON from keys or bigkeys (- is standard input)")
 	c.addSelection()
-	c.flags.BoolVar(&c.options.All, "all", false, "allow a pattern that matches everything")
-	c.flags.BoolVar(&c.options.Queues, "queues", false, "allow keys that hold the jobs of a known queue framework")
+	c.flags.BoolVar(&c.options.All, "all", false, "allow a pattern that matches every key or member")
+	c.flags.BoolVar(&c.options.Queues, "queues", false, "allow keys that hold the jobs of a queue, such as Sidekiq's or BullMQ's")
 	c.planningFlags = []string{"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "idle", "all", "queues"}
 	return c
 }
@@ -42,11 +42,11 @@ func (s *streams) newChangeVerb(command *cobra.Command) *changeVerb {
 func (c *changeVerb) finish(planningFlags ...string) *cobra.Command {
 	flags, options, top := c.flags, &c.options, countValue(20)
 	c.planningFlags = append(c.planningFlags, planningFlags...)
-	flags.BoolVar(&options.Resume, "resume", false, "finish the runs that were cut off")
-	flags.BoolVar(&options.Abandon, "abandon", false, "with --resume: spare the keys not yet touched, and put back what is hidden for a backup")
+	flags.BoolVar(&options.Resume, "resume", false, "finish the runs that stopped early")
+	flags.BoolVar(&options.Abandon, "abandon", false, "with --resume: cancel the rest of the run, and put back hidden keys that are not yet saved")
 	flags.StringVar(&options.RunID, "run", "", "with --resume: only the run with this `ID`, even if its server has been restarted")
 	flags.StringVar(&options.JournalDir, "journal-dir", "",
-		"keep journals in this `folder` (default $XDG_STATE_HOME/redisops or ~/.local/state/redisops)")
+		"the `folder` where progress is recorded for --resume (default $XDG_STATE_HOME/redisops or ~/.local/state/redisops)")
 	flags.Var(&top, "top", "how many keys the plan lists by name")
 	c.completeWith(func(context.Context, *run.Request) error {
 		options.Keys, options.Top = flags.Args()[1:], int(top)
@@ -116,17 +116,17 @@ func (c *changeVerb) check() error {
 	case options.Resume && choosing >= 0:
 		return fmt.Errorf("--resume finishes plans that were confirmed before, so it takes no --%s", c.planningFlags[choosing])
 	case !options.Resume && (options.Abandon || given("run")):
-		return errors.New("--abandon and --run go with --resume")
+		return errors.New("--abandon and --run only work with --resume: add it")
 	case options.Abandon && given("backup"):
-		return errors.New("--abandon puts unsaved keys back and --backup saves and removes them: choose one")
+		return errors.New("--abandon puts hidden keys back, but --backup saves and removes them: choose one")
 	case !options.Resume && len(keys) == 0 && !byPattern && !given("from"):
 		return usageError(c.command, errors.New("name the keys, or give --match, --pattern, --from or --resume"))
 	case len(keys) > 0 && (byPattern || given("from")):
 		return errors.New("give keys by name, or else with --match, --pattern or --from; if the shell expanded a glob, put it in single quotes")
 	case options.Expire != nil && !options.Resume && !given("ttl"):
-		return usageError(c.command, errors.New("say how long the keys are to live, as in --ttl 24h"))
+		return usageError(c.command, errors.New("give the TTL, as in --ttl 24h"))
 	case options.Backup == "-":
-		return errors.New("--backup must be a file, which is synced before anything is removed")
+		return errors.New("--backup must be a file, because it has to be on disk before anything is removed")
 	case options.Backup != "" && slices.ContainsFunc(c.output.paths, func(path string) bool { return samePlace(path, options.Backup) }):
 		return errors.New("--output would replace the backup: give them different names")
 	}

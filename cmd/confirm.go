@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errNoTerminal = errors.New("nothing was changed: there is no terminal to ask, so add --yes to go ahead, or --dry-run to stop here")
+	errNoTerminal = errors.New("nothing was changed: there is no terminal to ask on. Add --yes to go ahead, or --dry-run to see the plan only")
 	errDeclined   = errors.New("nothing was changed")
 )
 

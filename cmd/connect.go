@@ -23,17 +23,17 @@ func (v *verb) addConnection() {
 	flags, options := v.flags, &v.request.Servers.Options
 	var tls tlsFlags
 	flags.StringVar(&options.Credentials.User, "user", "",
-		"log in as this ACL user `name`; the password comes from REDISCLI_AUTH, the next two flags or the URL")
+		"the ACL user `name`; give the password in REDISCLI_AUTH, or with --askpass")
 	askpass := flags.Bool("askpass", false, "ask for the password")
 	flags.StringVar(&options.PasswordCommand.Line, "password-command", "",
-		"run this shell `command` for each new connection, and log in with the first line that it prints")
+		"a shell `command` that prints the password; it runs for each new connection")
 	v.command.MarkFlagsMutuallyExclusive("askpass", "password-command")
-	proxy := flags.String("proxy", "", "reach every node through this SOCKS5 proxy, such as ssh -D opens: `socks5://host:port`")
+	proxy := flags.String("proxy", "", "the `URL` of a SOCKS5 proxy, such as socks5://localhost:1080 after ssh -D 1080")
 	tls.register(flags)
 	flags.StringVar(&options.Sentinel.User, "sentinel-user", "",
-		"log in to sentinels as this ACL user `name`; the password comes from REDISOPS_SENTINEL_AUTH")
+		"the ACL user `name` for sentinels; give the password in REDISOPS_SENTINEL_AUTH")
 	sentinelAskpass := flags.Bool("sentinel-askpass", false, "ask for the sentinels' password")
-	flags.BoolVar(&options.SingleNode, "single-node", false, "stay on the cluster node that was named, as through a port-forward")
+	flags.BoolVar(&options.SingleNode, "single-node", false, "use only the named node of a cluster, as needed through a port-forward")
 	flags.DurationVar(&options.Timeout, "timeout", options.Timeout, "how long to wait for a connection or a reply")
 
 	v.completeWith(func(ctx context.Context, q *run.Request) (err error) {
@@ -75,7 +75,7 @@ func routeFlags(options *conn.Options) (flags []string) {
 }
 
 func (v *verb) addMaxLoad() {
-	v.flags.Var((*percentValue)(&v.request.Servers.MaxLoad), "max-load", "the most of each server's main thread to take")
+	v.flags.Var((*percentValue)(&v.request.Servers.MaxLoad), "max-load", "use at most this share of each server's main thread")
 }
 
 // askPassword reads a line without echo from a terminal, or as it is from a

@@ -9,30 +9,29 @@ import (
 func newDeleteCommand(s *streams) *cobra.Command {
 	c := s.newChangeVerb(&cobra.Command{
 		Use:   "delete SERVER [KEY...]",
-		Short: "Delete keys of any size without stalling the server",
-		Long: `Delete keys by name, by pattern or from a list, in one database. The plan is
-shown first, and only the keys in it are deleted. A KEY is never a glob. A key
-that no longer has the type, size or TTL that it was chosen for is spared.
+		Short: "Delete keys of any size without blocking the server",
+		Long: `Delete keys of any size without blocking the server.
 
-A small key takes one UNLINK. A large collection is renamed to a tombstone and
-then drained in short commands, so readers never see half of it, and what is
-written under its name afterwards survives. A journal lets --resume finish a
-deletion that was cut off.
+Choose keys by name, by pattern or from a list, in one database. A KEY is an exact
+name, never a glob. You see the plan first, and only its keys are deleted. A key
+that no longer matches your filters when its turn comes is kept.
+
+A small key takes one UNLINK. A large collection is first hidden (renamed to
+KEY:redisops-...), then emptied in short commands. So readers never see half of
+it, and new writes to its name are safe. If the run stops, --resume finishes it.
 
 ` + serverHelp,
 		Example: `  redisops delete localhost:6379 shop:orders:by-time --db 0 --dry-run
-  redisops delete redis://localhost:6379/0 --match 'shop:cart:*' --backup carts.resp
-  redisops delete redis://localhost:6379/0 shop:reviews:rendered --members 'draft:*'
-  redisops delete localhost:6379 --from bigkeys.json --yes --output receipt.json
+  redisops delete localhost:6379 --db 0 --match 'shop:cart:*' --backup carts.resp
   redisops delete localhost:6379 --resume`,
 	})
 	flags, options := c.flags, &c.options
-	flags.StringVar(&options.Members, "members", "", "remove only the fields or members that fit this `glob`, and keep the keys")
+	flags.StringVar(&options.Members, "members", "", "remove only the fields or members that match this `glob`, and keep the keys")
 	flags.StringVar(&options.Backup, "backup", "", "first save everything to this new `file`, for redisops restore")
 	flags.StringVar((*string)(&options.Method), "method", string(lazydelete.Auto),
-		"`how` to delete: auto, scan (a cursor for every hash, set and sorted set) or unlink (no draining)")
+		"`how` to delete: auto, scan (every hash, set and sorted set in steps) or unlink (one UNLINK per key)")
 	flags.BoolVar(&options.InPlace, "in-place", false,
-		"drain keys under their own names, where renaming is refused; unsafe beside readers and writers")
+		"empty keys without hiding them, if the server refuses to rename; unsafe while clients use them")
 	c.addLimits()
 	return c.finish("members", "method", "in-place")
 }

@@ -57,5 +57,5 @@ func TestPlanWithoutLengthsSaysWhatThatMeans(t *testing.T) {
 	_, _ = fmt.Sscanf(memory, "# Memory\r\nused_memory:%d", &used)
 	c.server.Do("CONFIG", "SET", "maxmemory", used+redistest.FullRoom)
 	out := c.table("true", 0, "delete", "doomed:hash", "--element-limit", "10")
-	wantPhrases(t, out, "too little free memory.* --element-limit has no effect.* Receipt", "Elements not counted, because")
+	wantPhrases(t, out, "too little free memory.* --element-limit has no effect.* Receipt", `Elements not counted \(the plan did not read`)
 }

@@ -145,7 +145,7 @@ func TestAnswerIsNeverTakenFromAPipe(t *testing.T) {
 	server.Do("SET", "cart", 1)
 	for _, line := range []string{"echo y | redisops delete SERVER cart", "echo cart | redisops delete SERVER --from - 2>&1 | cat; exit 2"} {
 		shown := startAtTerminal(t, t.TempDir(), strings.ReplaceAll(line, "SERVER", server.Addr)).wantExit(exitFailed)
-		if !strings.Contains(shown, "add --yes") || server.Do("EXISTS", "cart").Val() != int64(1) {
+		if !strings.Contains(shown, "Add --yes") || server.Do("EXISTS", "cart").Val() != int64(1) {
 			t.Errorf("%s went ahead", line)
 		}
 	}
@@ -167,7 +167,7 @@ func TestKeyThatChangesAtThePromptIsSpared(t *testing.T) {
 
 		a.answer("y\n")
 		a.wantExit(0)
-		a.await(`(?s)Keys deleted +1\r.*Already gone +1\r.*Spared \(no longer selected\) +2\r`)
+		a.await(`(?s)Keys deleted +1\r.*Keys already gone +1\r.*Keys that no longer match +2\r`)
 		want.Expect(nil, server)
 	}
 }

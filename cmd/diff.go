@@ -20,19 +20,18 @@ import (
 func newDiffCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "What grew",
-		Long: `Compare two readings of a keyspace: growth in keys and bytes by pattern, new and
-vanished patterns, and keys that became big.
+		Short: "Show what grew between two dumps, servers or reports",
+		Long: `Show what grew: memory and keys by pattern, and the keys that became big.
 
-Each side is one source (a dump, a directory of dumps, - or a server), or a JSON
-report saved by memory or check. Filters apply to sources only.`,
+OLD and NEW are each a dump, a directory of dumps, a server, - for standard input,
+or a JSON report saved by memory or check. Filters do not work on saved reports.`,
 		Example: `  redisops diff monday.rdb tuesday.rdb
   redisops diff backups/monday/ redis://localhost:6379
   redisops diff yesterday.json today.json --max-growth 10% --quiet`,
 		Args: wantArgs(2, 2, "OLD and NEW: each a dump, a directory of dumps, a server or a saved JSON report"),
 	})
 	var maxGrowth growthValue
-	v.flags.Var(&maxGrowth, "max-growth", "exit 1 if the total grew by more than this, such as 500mb or 10%")
+	v.flags.Var(&maxGrowth, "max-growth", "exit 1 if memory grew by more than this, such as 500mb or 10%")
 	view := v.addView("show every change")
 	v.addLimits()
 	v.addOutput(documentFormats(render.Prometheus)...)

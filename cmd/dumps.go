@@ -17,11 +17,11 @@ import (
 func (v *verb) addDumps() {
 	flags, options := v.flags, &v.request.Dumps
 	flags.Var(serverVersionValue{options}, "server-version",
-		"size a dump's keys as on this server, such as 7.4 or valkey-9.1 (default: the dump's own)")
+		"show sizes as on this server, such as 7.4 or valkey-9.1 (default: the one that saved the dump)")
 	flags.Var(quantumValue{&options.Settings}, "allocator-quantum",
-		"jemalloc's quantum on a dump's server: 8, or 16 for Debian's and Ubuntu's packages (default 8)")
+		"the smallest step of the server's allocator: 8, or 16 for Debian and Ubuntu packages (default 8)")
 	flags.Var(serverSettingValue{&options.Settings}, "server-setting",
-		"a setting of a dump's server: an encoding limit, cluster-enabled, maxmemory or its policy; repeatable")
+		"a setting of the server: an encoding limit, cluster-enabled, maxmemory or maxmemory-policy; can be repeated")
 
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if q.Servers.Snapshot || slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {

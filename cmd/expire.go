@@ -14,24 +14,24 @@ func newExpireCommand(s *streams) *cobra.Command {
 	c := s.newChangeVerb(&cobra.Command{
 		Use:   "expire SERVER [KEY...] --ttl DURATION",
 		Short: "Give a TTL to keys that have none",
-		Long: `Give a TTL to the selected keys that have none, in one database. A key that has
-a TTL keeps it, even if it got it a moment ago. Each TTL is a little longer than
---ttl, by a different amount, so that the keys do not all expire at once.
+		Long: `Give a TTL to keys that have none.
 
-Keys are chosen as for delete, and the plan is shown first.
+Choose keys as for delete, in one database. You see the plan first. A key that has
+a TTL keeps it. Each new TTL is a little longer than --ttl, by a different amount,
+so that the keys do not all expire at once.
 
 ` + serverHelp,
-		Example: `  redisops expire localhost:6379 --db 0 --pattern 'web:session:{uuid}' --ttl 24h --dry-run
-  redisops expire localhost:6379 --db 0 --match 'cache:*' --ttl 6h --shorten --backup ttls.resp
+		Example: `  redisops expire localhost:6379 --db 0 --pattern 'web:session:{uuid}' --ttl 24h
+  redisops expire localhost:6379 --db 0 --match 'cache:*' --ttl 6h --backup ttls.resp
   redisops expire localhost:6379 --resume`,
 	})
 	expiring := &lazydelete.Expiring{Jitter: lazydelete.DefaultJitter}
 	c.options.Expire = expiring
-	c.flags.Var((*durationValue)(&expiring.TTL), "ttl", "the least time that a key has left, such as 90m, 24h or 30d")
-	c.flags.Var((*shareValue)(&expiring.Jitter), "jitter", "lengthen each TTL by up to this much")
-	c.flags.BoolVar(&expiring.Shorten, "shorten", false, "also lower the TTLs that are longer; none is ever lengthened")
-	c.flags.BoolVar(&expiring.AllowEvictions, "allow-evictions", false, "go on where the TTLs do not fit under maxmemory")
-	c.flags.StringVar(&c.options.Backup, "backup", "", "record the changes in this new `file`, with which redisops restore undoes them")
+	c.flags.Var((*durationValue)(&expiring.TTL), "ttl", "the TTL to give, such as 90m, 24h or 30d")
+	c.flags.Var((*shareValue)(&expiring.Jitter), "jitter", "make each TTL up to this much longer, so that keys expire at different times")
+	c.flags.BoolVar(&expiring.Shorten, "shorten", false, "also shorten existing TTLs that are longer than --ttl")
+	c.flags.BoolVar(&expiring.AllowEvictions, "allow-evictions", false, "go on even if the TTLs do not fit under maxmemory, so that keys are evicted")
+	c.flags.StringVar(&c.options.Backup, "backup", "", "save the changes to this new `file`, so that redisops restore can undo them")
 	return c.finish("ttl", "jitter", "shorten", "allow-evictions")
 }
 

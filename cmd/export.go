@@ -17,25 +17,25 @@ import (
 func newExportCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "export DUMP...",
-		Short: "Values out of a dump, as JSON lines or commands",
-		Long: `Write the selected keys of a dump with their values: as JSON lines, or as
-commands (--format resp) that "redisops restore" and "redis-cli --pipe" load.
-Restore leaves existing keys alone; redis-cli --pipe replaces them.
+		Short: "Copy keys and values out of a dump",
+		Long: `Copy keys and their values out of a dump, as JSON lines or as commands.
 
-A DUMP is a file (plain, gzip or zstd), a directory of them, or - for standard input.
-With --snapshot it may be a server, which then sends a dump over replication.`,
+To load the commands (--format resp), use "redisops restore", which keeps existing
+keys, or "redis-cli --pipe", which replaces them.
+
+A DUMP is a file (plain, gzip or zstd), a directory of dumps, or - for standard
+input. With --snapshot it may be a server, which then sends a dump.`,
 		Example: `  redisops export dump.rdb --match 'shop:cart:*' | jq .value
   redisops export dump.rdb --match 'shop:user:*' --output users.resp
-  redisops restore localhost:6379 users.resp
-  redisops export localhost:6379 --snapshot --db 2 --type hash --output hashes.jsonl`,
+  redisops export localhost:6379 --snapshot --type hash --output hashes.jsonl`,
 		Args: wantArgs(1, -1, "a dump: a file, a directory of dumps, -, or a server with --snapshot"),
 	})
 	v.addOutput(render.JSONLines, render.RESP)
-	keepExpired := v.flags.Bool("keep-expired", false, "also export the keys and hash fields whose TTL has passed, without that TTL")
+	keepExpired := v.flags.Bool("keep-expired", false, "also export expired keys and hash fields, without their TTL")
 	v.addSelection()
-	onlyBig := v.flags.Bool("big", false, "only keys over the limits")
+	onlyBig := v.flags.Bool("big", false, "only bigkeys")
 	v.addLimits()
-	v.flags.BoolVar(&v.request.AllowCopies, "allow-copies", false, "export dumps together even if they look like copies of one data set")
+	v.flags.BoolVar(&v.request.AllowCopies, "allow-copies", false, "export dumps together even if they look like copies of each other")
 	v.flags.BoolVar(&v.request.Servers.Replica, "replica", false, "take a snapshot only from a replica")
 	v.addSnapshot()
 	v.addConnection()
@@ -47,7 +47,7 @@ With --snapshot it may be a server, which then sends a dump over replication.`,
 		to := out.destinations[0]
 		if to.file == nil && s.outIsTerminal {
 			if to.format == render.RESP {
-				return errors.New("commands hold raw bytes, which a terminal would act on: add --output FILE, or pipe them")
+				return errors.New("commands hold raw bytes, which are not safe on a terminal: add --output FILE, or pipe them")
 			}
 			q.Progress = run.NoProgress // a bar would mix with the lines
 		}

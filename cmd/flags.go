@@ -23,10 +23,10 @@ func (v *verb) addScan() {
 	q := &v.request
 	v.addSelection()
 	v.flags.DurationVar(&q.TimeLimit, "time-limit", 0, "stop after this long, such as 90s or 10m, with a partial result")
-	v.flags.BoolVar(&q.AllowCopies, "allow-copies", false, "sum sources even if they look like copies of one data set")
+	v.flags.BoolVar(&q.AllowCopies, "allow-copies", false, "add up sources even if they look like copies of each other")
 	v.addMaxLoad()
-	v.flags.BoolVar(&q.Servers.Replica, "replica", false, "read from replicas, and spare the primaries")
-	v.flags.Var((*countValue)(&q.Servers.Sample), "sample", "read only about this many of a server's keys, and extrapolate the totals")
+	v.flags.BoolVar(&q.Servers.Replica, "replica", false, "read from replicas instead of primaries")
+	v.flags.Var((*countValue)(&q.Servers.Sample), "sample", "read only about N keys of a server, and estimate the totals")
 	v.addSnapshot()
 	v.addConnection()
 	v.addDumps()
@@ -35,16 +35,16 @@ func (v *verb) addScan() {
 // addSelection adds the flags that select keys, in the same way on every verb.
 func (v *verb) addSelection() {
 	flags, selection := v.flags, &v.request.Selection
-	flags.StringVar(&selection.Match, "match", "", "only keys whose name fits this `glob`, by the rules of SCAN")
-	flags.StringVar(&selection.Pattern, "pattern", "", "only the keys of this `row` of redisops memory, such as 'shop:cart:{int}'")
+	flags.StringVar(&selection.Match, "match", "", "only keys whose name matches this `glob`, such as 'shop:cart:*'")
+	flags.StringVar(&selection.Pattern, "pattern", "", "only keys of this `pattern` from redisops memory, such as 'shop:cart:{int}'")
 	flags.StringArrayVar(&selection.Declared, "declare", nil,
-		"give the keys that fit this `pattern` a row of their own, such as 'cache:{any}:{rest}'; repeatable")
+		"add a `pattern` of your own, such as 'cache:{any}:{rest}'; can be repeated")
 	types := flags.StringSlice("type", nil, "only keys of these `types`: string, list, set, zset, hash, stream, array, module")
 	flags.Var(databaseValue{&selection.DB}, "db", "only this database")
 	flags.Var((*sizeValue)(&selection.MinBytes), "min-size", "only keys that take at least this much memory, such as 100kb")
-	withTTL := flags.Bool("with-ttl", false, "only keys that expire")
-	withoutTTL := flags.Bool("without-ttl", false, "only keys that never expire")
-	flags.Var((*durationValue)(&selection.Idle), "idle", "only keys that nothing has read or written for this long, such as 12h or 30d")
+	withTTL := flags.Bool("with-ttl", false, "only keys that have a TTL")
+	withoutTTL := flags.Bool("without-ttl", false, "only keys that have no TTL")
+	flags.Var((*durationValue)(&selection.Idle), "idle", "only keys not read or written for this long, such as 12h or 30d")
 	v.command.MarkFlagsMutuallyExclusive("with-ttl", "without-ttl")
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if *withTTL || *withoutTTL {
@@ -75,9 +75,9 @@ func overPolicy[T any](v *verb, flag string, setting, given *T) {
 // addLimits adds the flags that say what a bigkey is.
 func (v *verb) addLimits() {
 	given, limits := keyspace.DefaultLimits(), &v.request.Policy.Design.Limits
-	v.flags.Var((*sizeValue)(&given.StringBytes), "string-limit", "a longer string is a bigkey")
-	v.flags.Var((*countValue)(&given.Elements), "element-limit", "a collection with more elements is a bigkey")
-	v.flags.Var((*sizeValue)(&given.CollectionBytes), "collection-limit", "a collection that takes more memory is a bigkey")
+	v.flags.Var((*sizeValue)(&given.StringBytes), "string-limit", "a string longer than this is a bigkey")
+	v.flags.Var((*countValue)(&given.Elements), "element-limit", "a collection with more elements than this is a bigkey")
+	v.flags.Var((*sizeValue)(&given.CollectionBytes), "collection-limit", "a collection that takes more memory than this is a bigkey")
 	overPolicy(v, "string-limit", &limits.StringBytes, &given.StringBytes)
 	overPolicy(v, "element-limit", &limits.Elements, &given.Elements)
 	overPolicy(v, "collection-limit", &limits.CollectionBytes, &given.CollectionBytes)
@@ -87,13 +87,13 @@ func (v *verb) addLimits() {
 func (v *verb) addThreshold(usual rule.Severity, what string) {
 	v.request.Gate.FailOn = usual
 	v.flags.Var((*severityValue)(&v.request.Gate.FailOn), "fail-on",
-		"exit 1 from this severity up: critical, high, medium, low, info or never"+what)
+		"exit 1 on a finding of this severity or worse: critical, high, medium, low, info or never"+what)
 }
 
 // addFailOn is addThreshold for a verb that reads keys.
 func (v *verb) addFailOn(usual rule.Severity, what string) {
 	v.addThreshold(usual, what)
-	v.flags.BoolVar(&v.request.Gate.AllowEmpty, "allow-empty", false, "do not exit 3 when --fail-on is in force and no key was read")
+	v.flags.BoolVar(&v.request.Gate.AllowEmpty, "allow-empty", false, "with --fail-on: do not exit 3 when no key was read")
 }
 
 // addSizeGate adds the gate of a verb that fails only on request, and only on the size of keys.
@@ -109,15 +109,20 @@ func (v *verb) addRulesGate() {
 
 // addBaseline adds the flags by which a gate accepts known findings, and rules that could not be checked.
 func (v *verb) addBaseline() {
-	v.flags.StringVar(&v.request.Gate.Baseline, "baseline", "", "fail only on findings that this saved JSON `report` does not have")
-	allowSkipped := v.flags.Bool("allow-skipped", false, "do not exit 3 for rules whose inputs a server refuses, or for --sample")
+	v.flags.StringVar(&v.request.Gate.Baseline, "baseline", "", "fail only on findings that are new since this saved JSON `report`")
+	allowSkipped := v.flags.Bool("allow-skipped", false, "do not exit 3 when the server refuses a command that rules need, or with --sample")
 	overPolicy(v, "allow-skipped", &v.request.Policy.AllowSkipped, allowSkipped)
+}
+
+// addListSkipped adds --all to a verb that shows all its findings anyway.
+func (v *verb) addListSkipped() *bool {
+	return v.flags.Bool("all", false, "also list the rules that were not checked, and why")
 }
 
 // addRedact adds --redact to a verb that prints key names.
 func (v *verb) addRedact() {
 	v.flags.BoolVar(&v.request.Redact, "redact", false,
-		"replace key names by their patterns, with aliases for words that may be private, for a report that leaves the team")
+		"hide key names and private words, for a report that you share")
 }
 
 // addView adds the flags that say how much of a list of patterns people are shown.

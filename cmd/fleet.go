@@ -19,10 +19,11 @@ import (
 func newFleetCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "fleet FILE",
-		Short: "Check many deployments, keep their history, and say which will be full",
-		Long: `Run check on each deployment of a fleet file, keep the reports in --dir, and rank the
-deployments, the worst first. The folder also gets index.html, a page for each
-deployment, and fleet.json, fleet.md and fleet.prom.
+		Short: "Check many deployments, and say which will be full",
+		Long: `Check many deployments, keep their history, and say which will be full.
+
+It runs check on each deployment in FILE, and lists the worst first. The --dir
+folder gets the reports, index.html, fleet.json, fleet.md and fleet.prom.
 
   [defaults]
   user = "audit"
@@ -35,9 +36,9 @@ deployment, and fleet.json, fleet.md and fleet.prom.
   workload = "store"
   owner = "web"
 
-An entry takes the flags of check, with _ for -. Paths are relative to the file.
-A deployment that cannot be checked gets the verdict error, and the others go on.
-The run then exits 3, and otherwise 1 if any deployment fails.`,
+A deployment takes the flags of check, with _ for -. Paths are relative to FILE.
+If one deployment cannot be checked, the others still are, and the run exits 3.
+Otherwise it exits 1 if any deployment fails.`,
 		Example: `  redisops fleet fleet.toml --dir reports/ --accept
   redisops fleet fleet.toml --dir reports/ --quiet
   redisops fleet fleet.toml --dir reports/ --only sessions`,
@@ -46,11 +47,11 @@ The run then exits 3, and otherwise 1 if any deployment fails.`,
 	options := run.FleetOptions{Save: saveReport}
 	parallel, failOn := countValue(4), rule.High
 	dir := v.flags.String("dir", "reports", "the `folder` for histories, baselines, pages and metrics")
-	v.flags.StringSliceVar(&options.Only, "only", nil, "check only the deployments of these `names`")
+	v.flags.StringSliceVar(&options.Only, "only", nil, "check only the deployments with these `names`")
 	v.flags.Var(&parallel, "parallel", "how many deployments to check at a time; never two on one host")
-	v.flags.BoolVar(&options.Accept, "accept", false, "save the present findings as the baselines, so that only new ones fail")
+	v.flags.BoolVar(&options.Accept, "accept", false, "accept today's findings as the baselines, so that only new ones fail")
 	all := v.flags.Bool("all", false, "show every deployment and table, not only the first screen")
-	v.flags.Var((*severityValue)(&failOn), "fail-on", "a deployment fails from this severity up, whatever the file says")
+	v.flags.Var((*severityValue)(&failOn), "fail-on", "fail a deployment on a finding of this severity or worse, whatever FILE says")
 	v.addOutput(documentFormats(render.Prometheus)...)
 
 	var inputs []string

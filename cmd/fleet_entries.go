@@ -103,10 +103,10 @@ var mentionedFlag = regexp.MustCompile(`--[a-z]+(-[a-z]+)*`)
 // complete lets the verb finish the request. Its errors name the flag at fault.
 func (e *entry) complete(ctx context.Context, q *run.Request) error {
 	if q.TimeLimit <= 0 {
-		return e.blame(errors.New(`--time-limit must be above zero, such as "30m"`))
+		return e.atLine(errors.New(`--time-limit must be above zero, such as "30m"`))
 	}
 	if err := e.check.command.ValidateFlagGroups(); err != nil {
-		return e.blame(err)
+		return e.atLine(err)
 	}
 	if _, err := e.check.loadPolicy(); err != nil {
 		e.member.Unusable = err
@@ -117,15 +117,15 @@ func (e *entry) complete(ctx context.Context, q *run.Request) error {
 		err = q.CheckSelection()
 	}
 	if err != nil && isPath(e.check.flags.Lookup(strings.TrimPrefix(mentionedFlag.FindString(err.Error()), "--"))) {
-		e.member.Unusable = e.blame(err)
+		e.member.Unusable = e.atLine(err)
 	} else if err != nil {
-		return e.blame(err)
+		return e.atLine(err)
 	}
 	return nil
 }
 
-// blame puts an error about flags in the file's terms, with the line of the first that it names.
-func (e *entry) blame(err error) error {
+// atLine puts an error about flags in the file's terms, with the line of the first that it names.
+func (e *entry) atLine(err error) error {
 	line, first := e.Line, strings.TrimPrefix(settingOf(mentionedFlag.FindString(err.Error())), "__")
 	if setting := e.Find(func(name string) bool { return name == first }); setting != nil {
 		line = setting.Line
@@ -187,7 +187,7 @@ func (e *entry) apply(setting policy.Setting) error {
 func (e *entry) setFlag(flag *pflag.Flag, value string) error {
 	switch {
 	case flag.Name == "proxy" && strings.Contains(value, "@"):
-		return errors.New("a proxy's login must not stand in the fleet file: use a proxy without one, such as ssh -D opens")
+		return errors.New("a proxy's login must not be in the fleet file: use a proxy without a login, such as that of ssh -D")
 	case flag.Value.Type() == "bool" && value == "false": // as if it were not there
 		return nil
 	case isPath(flag) && (flag.Name != "policy" || value != "none"):

@@ -336,7 +336,7 @@ func TestAMistakeInTheFleetFileHasItsLineAndNothingIsContacted(t *testing.T) {
 		`password = hunter2`:                         "a password must not stand in the fleet file",
 		`source = "redis://ops:hunter2@127.0.0.1:1"`: "source: a password must not stand",
 		`source = "127.0.0.1:1,password=hunter2"`:    "source: a password must not stand",
-		`proxy = "socks5://ops:hunter2@127.0.0.1:1"`: "proxy: a proxy's login must not stand",
+		`proxy = "socks5://ops:hunter2@127.0.0.1:1"`: "proxy: a proxy's login must not be in the fleet file",
 		`proxy = "127.0.0.1:1"`:                      "proxy: write the proxy as",
 		`source = "http://127.0.0.1:1"`:              "source: the server address has an unknown scheme",
 		`source = "-"`:                               "source: a fleet cannot read standard input",

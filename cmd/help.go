@@ -15,8 +15,10 @@ import (
 var sharedFlags = []struct{ heading, names string }{
 	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl idle"},
 	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
+	{"If a run stops or has to wait", "resume abandon run journal-dir ignore-lag retry-for"},
 	{"Output and exit code", "format output name redact fail-on baseline allow-skipped allow-empty quiet policy"},
-	{"Reading", "time-limit allow-copies max-load replica sample server-version allocator-quantum server-setting"},
+	{"Reading, and load on the server", "time-limit allow-copies max-load replica sample snapshot"},
+	{"Sizing a dump", "server-version allocator-quantum server-setting"},
 	{"Connecting", "user askpass password-command proxy tls cacert cert key sni any-name insecure sentinel-user sentinel-askpass single-node timeout"},
 }
 
@@ -42,7 +44,7 @@ func (s *streams) writeUsage(verb *cobra.Command) error {
 	for _, group := range sharedFlags {
 		shared.WriteString(section(group.heading, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) }))
 	}
-	usage.WriteString(section("Flags", func(string) bool { return true }) + shared.String())
+	usage.WriteString(section("Flags of "+verb.Name(), func(string) bool { return true }) + shared.String())
 	_, err := io.WriteString(verb.OutOrStderr(), usage.String())
 	return err
 }

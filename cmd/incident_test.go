@@ -54,7 +54,7 @@ func keyIncidents() []incident {
 		load: `for i = 1, 6000 do redis.call('SET', 'web:session:' .. i, pad) end
 			for i = 1, 1200 do redis.call('SET', 'web:page:' .. i, 1, 'EX', 3600) redis.call('SET', 'tmp_' .. i, 1) end`,
 		rule: "cache-without-ttl", says: []string{"web:session:{int}", "6,000 session keys (", "no TTL", "--db 3 --ttl 24h"}, mends: true,
-		memoryLeads: []string{"The largest is web:session:{int}"},
+		memoryLeads: []string{"The largest pattern is web:session:{int}"},
 	}, {
 		name: "keys of any name without a TTL", policy: "noeviction",
 		load: `for i = 1, 6000 do redis.call('SET', 'ads:click:' .. i, pad) end redis.call('SET', 'ads:click:0', 1, 'EX', 200000)`,
@@ -260,7 +260,7 @@ func (in *incident) stage(t *testing.T, build redistest.Build) {
 		t.Fatalf("the first step is %+v:\n%s", cause, before.screen)
 	}
 	headline, _, _ := strings.Cut(before.screen, "\n")
-	wantParts(t, headline, "% full (maxmemory ", "The cause, with ", strings.TrimSuffix(cause.Message, "."), cause.Pattern[:min(len(cause.Pattern), 70)], cause.Key)
+	wantParts(t, headline, "% full (maxmemory ", "The cause holds ", strings.TrimSuffix(cause.Message, "."), cause.Pattern[:min(len(cause.Pattern), 70)], cause.Key)
 	first, _, _ := strings.Cut(before.screen, "\n2. ")
 	wantParts(t, first, in.says...)
 	if in.section != "" {
@@ -311,7 +311,7 @@ func TestMemoryNamesAMonitorOnAServerWithoutKeys(t *testing.T) {
 		}
 		lead, rest, _ := strings.Cut(runIn(t, t.TempDir(), 0, "memory", server.Addr), "No keys.")
 		wantParts(t, lead, "is client buffers, not keys", "zanzibar-laptop", "CLIENT KILL ID ")
-		wantParts(t, rest, "used_memory is", "Resident in RAM")
+		wantParts(t, rest, "used_memory is", "RAM in use (RSS)")
 
 		server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory"))
 		hidden := runCheck(t, server.Addr, "--redact", "--all", "--allow-empty", "--allow-skipped") // there is no room for SLOWLOG

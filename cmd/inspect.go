@@ -14,16 +14,16 @@ import (
 func newInspectCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "inspect SOURCE KEY",
-		Short: "What makes one key big",
-		Long: `Look inside one key: the sizes of its elements, the largest of them, patterns
-among field names, score ranges, consumer groups, what a string holds, and what
-to do about it. Values are shown only with --values.
+		Short: "Show what makes one key big",
+		Long: `Show what makes one key big, and what to do about it.
 
-SOURCE is a dump, a directory of dumps, - or a server. A server is read in paced
-chunks, and a key of over 100,000 elements or 32 MiB is sampled unless --all is
-given. Write KEY as the other verbs print it.`,
+It shows the sizes of the elements, the largest ones, field names, scores and
+consumer groups. Values are shown only with --values. On a server, a key with over
+100,000 elements or 32 MiB is sampled, unless you add --all.
+
+SOURCE is a dump, a directory of dumps, a server, or - for standard input.
+Write KEY as the other verbs print it.`,
 		Example: `  redisops inspect dump.rdb shop:reviews:rendered
-  redisops inspect redis://localhost:6379/2 shop:events:orders --format json
   redisops inspect localhost:6379 shop:orders:by-time --all --values
   redisops inspect dump.rdb -- '"\xac\xed\x00\x05t\x00\x04cart"'`,
 		Args: wantArgs(2, 2, "a source and one key, as in `redisops inspect dump.rdb shop:cart:7`"),
@@ -40,12 +40,12 @@ given. Write KEY as the other verbs print it.`,
 	v.addRedact()
 	v.addSizeGate()
 	v.addMaxLoad()
-	v.flags.BoolVar(&v.request.Servers.Replica, "replica", false, "read from a replica, and spare the primary")
+	v.flags.BoolVar(&v.request.Servers.Replica, "replica", false, "read from a replica instead of the primary")
 	v.addConnection()
 	v.addDumps()
 	return v.reports(func(ctx context.Context, q run.Request) (*render.Report, error) {
 		if top > mostInspected {
-			return nil, fmt.Errorf("--top is %d at most here: `redisops export` writes every element", mostInspected)
+			return nil, fmt.Errorf("--top %d is too many (limit %d): `redisops export` writes every element", top, mostInspected)
 		}
 		key, err := keyspace.ParseName(v.flags.Arg(1))
 		if err != nil {

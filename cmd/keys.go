@@ -16,20 +16,22 @@ import (
 func newKeysCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "keys SOURCE...",
-		Short: "One row per key, streamed",
-		Long: `Write one row per key as it is read: type, encoding, size, length, expiry, and
-idle time or access frequency where the source has them.
+		Short: "List every key with its type, size and TTL",
+		Long: `List every key with its type, size, length and TTL, one row per key.
+
+Rows are written as the keys are read. They also have the idle time or the access
+frequency, if the source has it.
 
 ` + sourcesHelp,
 		Example: `  redisops keys dump.rdb --big
-  redisops keys dump.rdb --match 'web:session:*' --without-ttl --output sessions.csv
-  redisops keys redis://localhost:6379/2 --type hash --min-size 100kb --format jsonl`,
+  redisops keys dump.rdb --match 'web:session:*' --without-ttl --output keys.csv
+  redisops keys localhost:6379 --type hash --min-size 100kb --format jsonl`,
 		Args: wantSources,
 	})
 	var options run.KeysOptions
-	v.flags.BoolVar(&options.OnlyBig, "big", false, "only keys over the limits")
+	v.flags.BoolVar(&options.OnlyBig, "big", false, "only bigkeys")
 	v.flags.BoolVar(&options.Patterns, "pattern-column", false,
-		"add each key's pattern, as redisops memory names it; the rows then come when all keys are read")
+		"add a column with each key's pattern; rows then appear only after all keys are read")
 	v.addLimits()
 	v.addOutput(render.Table, render.CSV, render.JSONLines)
 	v.addRedact()

@@ -16,22 +16,21 @@ import (
 func newLintCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "lint SOURCE...",
-		Short: "Key naming and design",
-		Long: `Check key names against the convention business:data:id, and key design for
-bigkeys, missing TTLs, mixed types and wasted memory. Findings are grouped by
-rule and pattern; ` + "`redisops rules`" + ` explains each rule.
+		Short: "Check key names and key design",
+		Long: `Check key names and key design.
+
+Names should follow business:data:id. It also finds bigkeys, missing TTLs and
+mixed types. "redisops rules" explains each rule.
 
 ` + sourcesHelp,
 		Example: `  redisops lint dump.rdb
-  redisops lint redis://localhost:6379 --fail-on medium
   redis-cli --scan | redisops lint --names -
-  redisops lint dump.rdb --init --output redisops.toml
-  redisops lint dump.rdb --fail-on never --output baseline.json
-  redisops lint dump.rdb --baseline baseline.json`,
+  redisops lint localhost:6379 --baseline accepted.json --fail-on medium`,
 	})
 	lists := v.flags.StringArray("names", nil,
-		"lint the names in this `file` instead of a source, as redis-cli --scan or keys prints them (- is standard input)")
-	draft := v.flags.Bool("init", false, "print a policy that describes the keys as they are, instead of findings")
+		"check the key names in this `file`, one per line, instead of a source (- is standard input)")
+	draft := v.flags.Bool("init", false, "print a first policy file that fits the keys as they are now")
+	all := v.addListSkipped()
 	v.addLimits()
 	v.addRulesGate()
 	v.addScan()
@@ -54,14 +53,14 @@ rule and pattern; ` + "`redisops rules`" + ` explains each rule.
 		if err != nil {
 			return err
 		}
+		r.Result.ListsSkipped = *all
 		return out.publish(r)
 	})
 }
 
 func (v *verb) checkListFlags() error {
 	if v.flags.NArg() > 0 {
-		return errors.New("--names takes the place of a source: lint the list and the source one after the other, " +
-			"or repeat --names for several lists")
+		return errors.New("give either --names or a source, not both; for several lists, repeat --names")
 	}
 	// Such a filter would select nothing.
 	for _, flag := range []string{"type", "min-size", "with-ttl", "without-ttl", "idle", "db"} {

@@ -14,27 +14,25 @@ import (
 func newMemoryCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "memory SOURCE...",
-		Short: "Where the memory goes: patterns, types, TTLs, databases, shards",
-		Long: `Sum the memory by key pattern, such as shop:cart:{int}, and by type, database,
-TTL, idle time, size and shard. Patterns are found with no set-up, and --pattern
-selects exactly the keys of one row on any verb. It also lists the changes that
-would save most and, for a dump, the memory of a server that would load it.
+		Short: "Show where the memory goes, and what would save most",
+		Long: `Show where the memory goes, and which changes would save most.
+
+It sums the keys by pattern, such as shop:cart:{int}, and by type, database, TTL,
+size and shard. It finds the patterns by itself. Give one to --pattern on any
+verb to select its keys. For a dump, it also says how much memory a server needs.
 
 ` + sourcesHelp,
-		Example: `  redisops memory dump.rdb
-  redisops memory redis://localhost:6379 --all
-  redisops memory dump.rdb --server-version 8.8 --conf redis.conf
+		Example: `  redisops memory localhost:6379
   redisops memory backups/ --tree --depth 2
-  redisops memory dump.rdb --declare 'cache:{any}:{rest}'
-  redisops memory localhost:6379 --output today.json`,
+  redisops memory dump.rdb --server-version 8.8 --conf redis.conf`,
 		Args: wantSources,
 	})
 	depth := countValue(3)
-	view := v.addView("show every pattern and every table in full, idle times under any policy too; in CSV, add the other tables to the patterns")
-	tree := v.flags.Bool("tree", false, "show prefixes, as du shows directories, instead of patterns")
-	v.flags.Var(&depth, "depth", "levels of --tree")
+	view := v.addView("show every pattern and every table, and always read idle times; in CSV, add the other tables")
+	tree := v.flags.Bool("tree", false, "show a tree of prefixes instead of patterns")
+	v.flags.Var(&depth, "depth", "how many levels --tree shows")
 	var facts run.Facts
-	v.flags.StringVar(&facts.Conf, "conf", "", "size a dump under the settings of this redis.conf `file`, and compare it with its maxmemory")
+	v.flags.StringVar(&facts.Conf, "conf", "", "size a dump with the settings of this redis.conf `file`, and check that it fits its maxmemory")
 	v.namedInputs = func() []string { return run.IncludedFiles(run.Request{Dumps: v.request.Dumps}, facts) }
 	v.addLimits()
 	v.addOutput(documentFormats(render.Prometheus)...)

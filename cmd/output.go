@@ -27,10 +27,9 @@ func (v *verb) addOutput(formats ...render.Format) {
 	f.formats = formats
 	v.flags.StringVar(&f.format, "format", "", fmt.Sprintf("output `format`: %s (default %s)", f.choices(), formats[0]))
 	v.flags.StringArrayVarP(&f.paths, "output", "o", nil,
-		"write to this `file`, in the format of its extension; repeat for several (- is standard output)")
+		"write to this `file`, in the format of its extension; can be repeated (- is standard output)")
 	if slices.Contains(formats, render.HTML) {
-		v.flags.StringVar(&v.request.Name, "name", "", "call the deployment this in titles and in the metrics' target label "+
-			"(default: its sources)")
+		v.flags.StringVar(&v.request.Name, "name", "", "the deployment's `name` in titles and metrics (default: its sources)")
 	}
 }
 
@@ -140,14 +139,14 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string, 
 	case slices.ContainsFunc(inputs, func(input string) bool { return replaces(path, input) }):
 		return destination{}, replacesInput(path)
 	case rdbparse.IsDump(path) && !isDirectory(path):
-		return destination{}, fmt.Errorf("--output %s is named like a dump, or is one, and no verb writes dumps: choose another name", path)
+		return destination{}, fmt.Errorf("--output %s looks like a dump, and redisops never overwrites one: choose another name", path)
 	case f.format == "" && slices.Contains(foreignExtensions, strings.ToLower(filepath.Ext(path))):
 		return destination{}, fmt.Errorf("--output %s: redisops writes no %s files: choose another extension, or give --format with one of %s",
 			path, filepath.Ext(path), f.choices())
 	}
 	isBaseline := replaces(path, q.Gate.Baseline) || filepath.Clean(path) == filepath.Clean(q.Gate.Baseline)
 	if isBaseline && (format != render.JSON || q.Redact) {
-		return destination{}, fmt.Errorf("--output %s would replace the baseline with a report that cannot be one: choose another name", path)
+		return destination{}, fmt.Errorf("--output %s would replace the baseline, which must be JSON without --redact: choose another name", path)
 	}
 	file, err := createOutputFile(path, format.FileMode())
 	return destination{to: file, format: format, file: file, path: path, isBaseline: isBaseline}, err

@@ -84,7 +84,7 @@ func (o *outputs) leaveNotice(notice *render.Report, inEveryFormat bool) {
 			err = d.failure(d.file.commit())
 		}
 		if err != nil {
-			o.streams.warnf("redisops: %s is still an earlier run's: %v", d.path, err)
+			o.streams.warnf("redisops: %s still holds the report of an earlier run: %v", d.path, err)
 		}
 	}
 }

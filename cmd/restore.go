@@ -14,12 +14,12 @@ import (
 func newRestoreCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "restore SERVER FILE",
-		Short: "Put back what --backup saved",
-		Long: `Put back the keys in a file from export --format resp, or undo what delete, trim
-or expire recorded with --backup. The whole file is checked first. Each key is
-built under a temporary name and renamed into place, so a restore that was cut off
-can be run again. Keys that exist are left alone; saved members and items are merged
-back. What would not fit under maxmemory is refused before the first write.
+		Short: "Undo a delete, trim or expire from its --backup file",
+		Long: `Undo a delete, trim or expire from its --backup file, or load an export.
+
+It checks the whole file first, and writes nothing if the keys do not fit under
+maxmemory. Keys that exist are not overwritten without --replace. Members and items
+that were removed from a key are added back to it. If it stops, run it again.
 
 ` + serverHelp,
 		Example: `  redisops restore localhost:6379 carts.resp
@@ -30,9 +30,9 @@ back. What would not fit under maxmemory is refused before the first write.
 	var options run.RestoreOptions
 	var yes bool
 	v.flags.BoolVar(&options.Replace, "replace", false, "overwrite keys that exist, after asking")
-	v.flags.BoolVar(&options.KeepExpired, "keep-expired", false, "restore keys and fields whose TTL has passed, without it")
-	v.flags.StringVar(&options.As, "as", "", "the `name` under which entries that trim cut off a stream come back; * is the stream's name")
-	v.flags.BoolVar(&options.AllowEvictions, "allow-evictions", false, "go on where the keys do not fit, though the server then evicts others")
+	v.flags.BoolVar(&options.KeepExpired, "keep-expired", false, "also restore expired keys and fields, without their TTL")
+	v.flags.StringVar(&options.As, "as", "", "the `name` of the new stream for entries that trim removed; * stands for the old name")
+	v.flags.BoolVar(&options.AllowEvictions, "allow-evictions", false, "go on even if the keys do not fit under maxmemory, so that others are evicted")
 	v.flags.Var(databaseValue{&options.DB}, "db", "only the file's keys of this database")
 	v.flags.Var(databaseValue{&options.IntoDB}, "into-db", "restore into this database, not the one the keys came from")
 	v.addWriting(&yes, &options.DryRun, &options.Options)

@@ -44,13 +44,14 @@ func newRoot(s *streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "redisops",
 		Short: "Find bigkeys, explain memory, delete safely, lint names and audit Redis and Valkey",
-		Long: `Find bigkeys, explain memory, delete safely, lint key names and audit the
-configuration of Redis and Valkey, live or from RDB dumps.
-
-` + sourcesHelp + `
+		Long: `Find and fix problems in Redis and Valkey, on a live server or in RDB dumps.
+Only the verbs under "Fix" change data, and each has --dry-run.
 
 Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 3 partial result, 130 interrupted.`,
+		Example: `  redisops check localhost:6379    # what is wrong, and what to do first
+  redisops top localhost:6379      # why it is slow
+  redisops memory dump.rdb         # where the memory goes`,
 		Version:       run.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -58,32 +59,23 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.SetIn(s.in)
 	root.SetOut(s.out)
 	root.SetErr(s.err)
-	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "no progress or messages; with --fail-on, no table unless the run fails")
-	root.PersistentFlags().String("policy", "", "policy `file`, or none (default "+policy.DefaultPath+", if the working directory has one)")
+	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "hide progress and notes; with --fail-on, print only if the run fails")
+	root.PersistentFlags().String("policy", "", "the policy `file`, or none (default: ./"+policy.DefaultPath+", if it exists)")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(
-		newBigkeysCommand(s),
-		newMemoryCommand(s),
-		newKeysCommand(s),
-		newInspectCommand(s),
-		newExportCommand(s),
-		newDiffCommand(s),
-		newDeleteCommand(s),
-		newExpireCommand(s),
-		newTrimCommand(s),
-		newRestoreCommand(s),
-		newLintCommand(s),
-		newAuditCommand(s),
-		newCheckCommand(s),
-		newFleetCommand(s),
-		newShowCommand(s),
-		newTopCommand(s),
-		newRulesCommand(s),
-	)
-	for _, verb := range root.Commands() {
-		verb.Flags().SortFlags = false
-		verb.SetUsageFunc(s.writeUsage)
+	addGroup := func(title string, verbs ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, verb := range verbs {
+			verb.GroupID = title
+			verb.Flags().SortFlags = false
+			verb.SetUsageFunc(s.writeUsage)
+			root.AddCommand(verb)
+		}
 	}
+	addGroup("Find the problem:", newCheckCommand(s), newTopCommand(s), newBigkeysCommand(s), newMemoryCommand(s),
+		newInspectCommand(s), newKeysCommand(s), newDiffCommand(s), newExportCommand(s))
+	addGroup("Fix it:", newDeleteCommand(s), newExpireCommand(s), newTrimCommand(s), newRestoreCommand(s))
+	addGroup("Guard against it, from cron or CI:", newLintCommand(s), newAuditCommand(s), newFleetCommand(s),
+		newShowCommand(s), newRulesCommand(s))
 	return root
 }
 

@@ -16,8 +16,9 @@ func newRulesCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "rules [ID]",
 		Short: "List the rules, or explain one",
-		Long: `List the rules of lint and audit, or explain one: when it fires, why it matters
-and how to fix it. Severities are those of the policy, if there is one.`,
+		Long: `List the rules, or explain one: what it finds, why that matters, and the fix.
+
+If a policy changes a rule's severity, the list shows the changed one.`,
 		Example: `  redisops rules
   redisops rules lock-without-ttl
   redisops rules --format json`,

@@ -13,12 +13,12 @@ import (
 func newShowCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "show REPORT",
-		Short: "A saved JSON report in any format",
-		Long: `Write a report that any verb saved with --format json in another format. No server
-or dump is read; - is standard input. Reports of earlier releases open too.
+		Short: "Show a saved JSON report in any format",
+		Long: `Show a saved JSON report in any format. No server or dump is read.
 
-The findings and the verdict stay as they were saved, and do not fail this run.
-It exits 3 if the report is partial, or is the notice of a run that failed.`,
+REPORT comes from --format json on any verb and release; - is standard input.
+Its findings do not fail this run. It exits 3 if the saved run was partial or
+could not be done.`,
 		Example: `  redisops show report.json
   redisops show report.json --output report.html
   redisops show report.json --redact --output ticket.md`,
@@ -35,11 +35,15 @@ It exits 3 if the report is partial, or is the notice of a run that failed.`,
 		for _, d := range out.destinations {
 			// Without findings, a CI system would take the file for a pass.
 			if (d.format == render.JUnit || d.format == render.SARIF) && r.Result == nil && !r.Failed {
-				return fmt.Errorf("%s holds findings, and this report of %s has none: choose another format", d.format, r.Verb)
+				return fmt.Errorf("the format %s is only for findings, and this report of %s has none: choose another format", d.format, r.Verb)
 			}
 		}
+		if r.Result != nil {
+			r.Result.ListsSkipped = view.All
+		}
 		outcome := r.Header
-		if outcome.Verdict = render.VerdictPass; !r.Complete && len(r.Gaps) > 0 {
+		outcome.Verdict = render.VerdictPass
+		if !r.Complete && len(r.Gaps) > 0 {
 			outcome.Verdict = render.VerdictPartial
 		}
 		return out.deliver(r, outcome, false)

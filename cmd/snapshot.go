@@ -12,7 +12,7 @@ import (
 func (v *verb) addSnapshot() {
 	servers := &v.request.Servers
 	v.flags.BoolVar(&servers.Snapshot, "snapshot", false,
-		"read each shard as a dump over replication instead of scanning it; one node of it forks, a replica if there is one")
+		"have the server send a dump instead of scanning it; one node per shard forks, a replica if there is one")
 	ramIsOurs := v.flags.Lookup("ram") == nil
 	if ramIsOurs {
 		v.flags.Var(new(sizeValue), "ram", "for --snapshot: the memory of each node's container, such as 8gb (default: its host's)")

@@ -26,12 +26,12 @@ type tlsFlags struct {
 }
 
 func (f *tlsFlags) register(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.on, "tls", false, "use TLS, as rediss:// and the next six flags also do")
-	flags.StringVar(&f.cacert, "cacert", "", "trust the authorities in this PEM `file` (default: the system's)")
-	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `file`")
+	flags.BoolVar(&f.on, "tls", false, "use TLS; rediss:// and any other TLS flag also turn it on")
+	flags.StringVar(&f.cacert, "cacert", "", "the PEM `file` with the CA certificates to trust (default: the system's)")
+	flags.StringVar(&f.cert, "cert", "", "the PEM `file` with the client's certificate")
 	flags.StringVar(&f.key, "key", "", "the PEM `file` with the client's private key (default: the --cert file)")
-	flags.StringVar(&f.sni, "sni", "", "the `name` to ask for and to expect on every server's certificate")
-	flags.BoolVar(&f.anyName, "any-name", false, "accept any certificate that --cacert's authority has signed, whatever name it has")
+	flags.StringVar(&f.sni, "sni", "", "the host `name` to expect on every server's certificate")
+	flags.BoolVar(&f.anyName, "any-name", false, "accept any host name on a certificate that --cacert has signed")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the servers' certificates")
 }
 

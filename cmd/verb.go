@@ -116,7 +116,7 @@ func (v *verb) loadPolicy() (policy.Policy, error) {
 	}
 }
 
-// mayBeEmpty lists the flags that a script can leave empty without changing what is read or judged.
+// mayBeEmpty lists the flags that a script can leave empty without changing what is read or checked.
 var mayBeEmpty = []string{"format", "name", "user", "sentinel-user", "cacert", "cert", "key", "sni"}
 
 // refuseEmptyFlags keeps an unset shell variable from passing for a flag that was not given.

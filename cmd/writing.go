@@ -14,7 +14,7 @@ func (v *verb) addWriting(yes, dryRun *bool, options *lazydelete.Options) {
 	v.addMaxLoad()
 	v.flags.BoolVar(&options.IgnoreLag, "ignore-lag", false, "do not wait for replicas that fall behind")
 	v.flags.DurationVar(&options.RetryFor, "retry-for", conn.DefaultRetryFor,
-		"how long to wait out a failover, a moving slot, a lost connection or a replica that is behind")
+		"how long to keep trying during a failover, a slot move, a lost connection or replica lag")
 	v.addOutput(render.Table, render.JSON)
 	v.addConnection()
 }

@@ -38,7 +38,7 @@ func answerBlocks(question string, answers []audit.Answer) []block {
 
 func (a *Audit) describeNodes() string {
 	if len(a.Nodes) == 0 {
-		return "Judged"
+		return "Checked"
 	}
 	names := make([]string, len(a.Nodes))
 	for i, node := range a.Nodes {
@@ -47,7 +47,7 @@ func (a *Audit) describeNodes() string {
 			names[i] += " (" + about + ")"
 		}
 	}
-	return "Judged " + nodesText(names)
+	return "Checked " + nodesText(names)
 }
 
 func (a *Audit) describeWorkload() string {
@@ -71,8 +71,7 @@ func (a *Audit) describeWorkload() string {
 	if len(changes) == 0 {
 		changes = []string{"nothing would change"}
 	}
-	return " as a store, which holds the only copy of its data, since no workload was given. With " +
-		"--workload cache, " + strings.Join(changes, "; ") + "."
+	return " as a store (the only copy of its data). If it is a cache, add --workload cache: " + strings.Join(changes, "; ") + "."
 }
 
 // cards set the two questions side by side.

@@ -21,7 +21,7 @@ func sizeText(a keyspace.Amount) string {
 func (b *Bigkeys) blocks(r *Report) []block {
 	blocks := b.verdict()
 	if len(b.Keys) > 0 {
-		title := fmt.Sprintf("Top %d by %s (* is over a limit)", len(b.Keys), b.sortWord())
+		title := fmt.Sprintf("The %s by %s (* marks a bigkey)", wording.Plural(int64(len(b.Keys)), "largest key"), b.sortWord())
 		blocks = append(blocks, heading(title), keyTable(b.Keys, len(r.Sources) > 1, "", "*"))
 	}
 	return append(blocks, b.nextSteps(r)...)
@@ -40,7 +40,7 @@ func (b *Bigkeys) redact(names *pattern.Redactor) { b.Keys = redactRows(names, b
 
 func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
 	if b.Shortened {
-		blocks = append(blocks, paragraph{"The list ends early, because the names are very long; `redisops keys` lists every key.", toneWarning})
+		blocks = append(blocks, paragraph{"The list was cut short, because the names are very long. `redisops keys` lists every key.", toneWarning})
 	}
 	if b.Tombstones.Keys > 0 {
 		blocks = append(blocks, r.resumeCommand(b.Tombstones))
@@ -53,7 +53,7 @@ func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
 	}
 	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
 		words := slices.Concat([]string{"redisops keys --big"}, r.Selection.Flags(), b.limitFlags(), []string{r.Target.String()})
-		blocks = append(blocks, command{fmt.Sprintf("Not shown above: %s; to list them all", wording.Plural(hidden, "more bigkey")),
+		blocks = append(blocks, command{fmt.Sprintf("%s not shown. To list all bigkeys", wording.Counted(hidden, "more bigkey is", "more bigkeys are")),
 			strings.Join(words, " ")})
 	}
 	return blocks
@@ -80,14 +80,14 @@ func (b *Bigkeys) verdict() []block {
 		lead.text += " (" + sizeText(b.Selected) + ")"
 	}
 	if over.Unjudged > 0 {
-		lead.text += fmt.Sprintf(", but %s could not be measured against every limit", wording.Plural(over.Unjudged, "key"))
+		lead.text += fmt.Sprintf(", but %s could not be measured, and may be big too", wording.Plural(over.Unjudged, "key"))
 		lead.tone = toneWarning
 	}
 	lead.text += "."
-	limits := fmt.Sprintf("Limits: strings %s; collections %s elements or %s.",
+	limits := fmt.Sprintf("Limits: %s for a string; %s elements or %s for a collection.",
 		keyspace.FormatSize(b.Limits.StringBytes), count(b.Limits.Elements), keyspace.FormatSize(b.Limits.CollectionBytes))
 	if over.ByLengthOnly > 0 {
-		limits += fmt.Sprintf(" Over by length alone: %s.", count(over.ByLengthOnly))
+		limits += " " + wording.Counted(over.ByLengthOnly, "bigkey is", "bigkeys are") + " over the element limit only."
 	}
 	return []block{lead, paragraph{text: limits}}
 }
@@ -144,7 +144,7 @@ func (b *Bigkeys) csvLines(*Report) [][]byte {
 
 func (h *Header) resumeCommand(tombstones keyspace.Amount) command {
 	return command{
-		fmt.Sprintf("An unfinished deletion left %s (%s); to finish it", wording.Plural(tombstones.Keys, "tombstone"), sizeText(tombstones)),
+		fmt.Sprintf("An unfinished deletion left %s (%s). To finish it", wording.Plural(tombstones.Keys, "hidden key"), sizeText(tombstones)),
 		"redisops delete " + h.serverTarget() + " --resume",
 	}
 }

@@ -15,7 +15,7 @@ func (c *Catalogue) blocks(*Report) []block {
 	if len(c.Rules) == 1 {
 		r := c.Rules[0]
 		return []block{item{badge: severityBadge(r.Severity), title: r.ID + ": " + r.Title, facts: facts{
-			{"Group", textCell(r.Group)}, {"Fires", textCell(r.Trigger)}, {"Why", textCell(r.Why)}, {"Fix", textCell(r.Fix)},
+			{"Group", textCell(r.Group)}, {"When", textCell(r.Trigger)}, {"Why", textCell(r.Why)}, {"Fix", textCell(r.Fix)},
 		}}}
 	}
 	list := table{columns: []string{"group", "severity", "rule", "title"}}
@@ -27,7 +27,7 @@ func (c *Catalogue) blocks(*Report) []block {
 		severity := textCell(r.Severity.String()).toned(severityBadge(r.Severity).tone)
 		list.rows = append(list.rows, []cell{textCell(group), severity, codeCell(r.ID), textCell(r.Title)})
 	}
-	return []block{list, command{"Explain one", "redisops rules " + c.Rules[0].ID}}
+	return []block{list, command{"To explain one rule", "redisops rules " + c.Rules[0].ID}}
 }
 
 func (c *Catalogue) csvLines(*Report) [][]byte {

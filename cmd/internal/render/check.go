@@ -91,22 +91,38 @@ func (r *Report) figures() []figure {
 	if m.Total.Keys == 0 {
 		return list
 	}
-	remark := "over the limits"
-	if m.Big.Unjudged > 0 {
-		remark = "and " + wording.Plural(m.Big.Unjudged, "key") + " not measured"
-	} else if r.Bigkeys != nil && m.Big.Count > 0 && r.Bigkeys.OverLimits.ShareOf(m.Total) != nil {
-		remark = "with " + wording.Percent(*r.Bigkeys.OverLimits.ShareOf(m.Total)) + " of memory"
-	}
-	add("Bigkeys", count(m.Big.Count), remark, "%s big %s")
+	list = append(list, r.bigkeysFigure())
 	if i := slices.IndexFunc(m.TTLRanges, func(row bigkey.Range) bool { return row.Range == noTTLRange }); i >= 0 {
 		if share := m.TTLRanges[i].ShareOf(m.Total); share != nil {
 			add("No TTL", wording.Percent(*share), "of memory", "%s %s has no TTL")
 		}
 	}
 	if m.Balance != nil && m.Balance.Skew != nil {
-		add("Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), "the mean of "+count(int64(len(m.Balance.Shards))), "the largest shard is %s %s")
+		mean := "the mean of " + wording.Plural(int64(len(m.Balance.Shards)), "shard")
+		add("Largest shard", fmt.Sprintf("%.2f×", *m.Balance.Skew), mean, "the largest shard is %s %s")
 	}
 	return list
+}
+
+func (r *Report) bigkeysFigure() figure {
+	big := r.Memory.Big
+	f := figure{label: "Bigkeys", value: count(big.Count), phrase: wording.Plural(big.Count, "bigkey")}
+	if big.Count == 0 {
+		f.phrase = "no bigkeys"
+	}
+	if big.Unjudged > 0 {
+		f.remark = wording.Plural(big.Unjudged, "key") + " not measured"
+	} else if r.Bigkeys != nil && big.Count > 0 {
+		if share := r.Bigkeys.OverLimits.ShareOf(r.Memory.Total); share != nil {
+			f.remark = wording.Percent(*share) + " of memory"
+		}
+	}
+	if f.remark == "" {
+		f.remark = "keys over a size limit"
+	} else {
+		f.phrase += " (" + f.remark + ")"
+	}
+	return f
 }
 
 // noTTLRange is the label in Memory.TTLRanges of the keys that never expire.
@@ -161,20 +177,21 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 	const mostCaveats, mostNotes = 3, 1
 	blocks := r.caveatBlocks()
 	if hidden := len(blocks) - mostCaveats; hidden > 1 {
-		blocks = append(blocks[:mostCaveats], paragraph{"And " + wording.Plural(int64(hidden), "more caveat") + ".", toneWarning})
+		blocks = append(blocks[:mostCaveats], paragraph{"--all shows " + wording.Plural(int64(hidden), "more warning") + ".", toneWarning})
 	}
 	blocks = append(blocks, (&Check{FirstSteps: r.Check.FirstSteps[:shownSteps], Busy: r.Check.Busy}).blocks(r)...)
 	blocks = append(blocks, warningBlocks(head(r.Warnings, mostCaveats))...)
 	var notes footnotes
-	if r.Result != nil && len(r.Result.Skipped) > 0 {
-		notes = append(notes, "Not checked: "+r.commonestSkipReason())
+	if note := r.skippedNote(); note != "" {
+		notes = append(notes, note)
 	}
 	if !r.Selection.IsZero() {
 		notes = append(notes, "Only keys selected by "+r.Selection.String())
 	}
 	remarks := r.Remarks()
 	if a := r.Audit; a != nil && a.WorkloadAssumed && len(a.ForCache) > 0 {
-		remarks = slices.Insert(remarks, 0, "Judged as a store; --workload cache would change "+wording.Plural(int64(len(a.ForCache)), "finding")+".")
+		changed := wording.Plural(int64(len(a.ForCache)), "finding")
+		remarks = slices.Insert(remarks, 0, "If this server is only a cache, add --workload cache. That changes "+changed+".")
 	}
 	for _, remark := range remarks[:min(len(remarks), mostNotes)] {
 		notes = append(notes, "Note: "+remark)
@@ -188,18 +205,6 @@ func (r *Report) screenBlocks(shownSteps int) []block {
 		notes = append(notes, cost)
 	}
 	return append(blocks, notes)
-}
-
-func (r *Report) commonestSkipReason() string {
-	if r.Audit != nil && len(r.Audit.Nodes) == 0 {
-		return "settings and counters, which a dump lacks; add --conf FILE."
-	}
-	rules, commonest := countReasons(r.Result.Skipped)
-	text := fmt.Sprintf("%s (%s)", strings.TrimSuffix(commonest, "."), wording.Plural(int64(rules[commonest]), "rule"))
-	if others := len(r.Result.Skipped) - rules[commonest]; others > 0 {
-		text += fmt.Sprintf(", and %d more for other reasons", others)
-	}
-	return text + "."
 }
 
 // csvLines gives the findings, which are what the other sections come down to.

@@ -75,10 +75,10 @@ func (s *Step) further() string {
 		remarks = append(remarks, "owner: "+s.Owner)
 	}
 	if s.Alike > 0 {
-		remarks = append(remarks, count(int64(s.Alike))+" more like it")
+		remarks = append(remarks, wording.Plural(int64(s.Alike), "similar finding"))
 	}
 	if s.OtherNames > 0 {
-		remarks = append(remarks, wording.Plural(int64(s.OtherNames), "more finding")+" on names")
+		remarks = append(remarks, wording.Plural(int64(s.OtherNames), "more finding")+" on key names")
 	}
 	if remarks == nil {
 		return ""
@@ -88,10 +88,14 @@ func (s *Step) further() string {
 
 // withFurther ends a text with the step's remarks.
 func (s *Step) withFurther(text string) string {
-	if further := s.further(); further != "" {
-		return strings.TrimSuffix(text, ".") + further
+	further, sentence := s.further(), strings.TrimSuffix(text, ".")
+	switch {
+	case further == "":
+		return text
+	case strings.HasSuffix(sentence, ")"): // two pairs of brackets in a row are hard to read
+		return sentence + "; " + further[len(" ("):len(further)-len(")")]
 	}
-	return text
+	return sentence + further
 }
 
 // advice is the lines between the message and the command.
@@ -129,7 +133,7 @@ func (r *Report) causeText() string {
 	if cause.Share == nil {
 		return text + ". " + cause.Message
 	}
-	return fmt.Sprintf("%s. The cause, with %s of that memory: %s.", text, wording.Percent(*cause.Share), strings.TrimSuffix(cause.text(), "."))
+	return fmt.Sprintf("%s. The cause holds %s of that memory. %s.", text, wording.Percent(*cause.Share), strings.TrimSuffix(cause.text(), "."))
 }
 
 func (p *textPage) steps(list steps) {

@@ -65,7 +65,7 @@ func (r *Report) sincePlan() *Report {
 func Question(p *lazydelete.Description) string {
 	switch {
 	case len(p.Resumes) > 0:
-		return fmt.Sprintf("Go on with this on %s?", p.Server)
+		return fmt.Sprintf("Carry out this plan on %s?", p.Server)
 	case p.Expire != nil:
 		return fmt.Sprintf("Give a TTL to %s on %s?", wording.Plural(p.Keys, "key"), p.Server)
 	case p.Trim != nil:
@@ -86,7 +86,7 @@ func planBlocks(r *Report, p *lazydelete.Description) []block {
 		blocks = append(blocks, paragraph{text, toneWarning})
 	}
 	for _, queue := range p.Queues {
-		text := fmt.Sprintf("Queue data of %s: %s, such as %s. Deleting it by hand can lose or break jobs. %s",
+		text := fmt.Sprintf("This is queue data of %s: %s, such as %s. Deleting it by hand can lose or break jobs. %s",
 			queue.Framework, wording.Plural(queue.Keys, "key"), queue.Example, queue.CleanUp)
 		blocks = append(blocks, paragraph{text, toneWarning})
 	}
@@ -121,9 +121,13 @@ func planBlocks(r *Report, p *lazydelete.Description) []block {
 		})
 	}
 	if listed := int64(len(p.Largest)); listed < p.Keys {
-		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(p.Keys, "key"))))
+		blocks = append(blocks, largestOf(listed, p.Keys))
 	}
 	return append(blocks, keys)
+}
+
+func largestOf(listed, keys int64) heading {
+	return heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(keys, "key")))
 }
 
 func planFacts(p *lazydelete.Description) facts {
@@ -131,10 +135,7 @@ func planFacts(p *lazydelete.Description) facts {
 	if len(p.Databases) > 0 {
 		list = append(list, fact{"Database", textCell(wording.Numbers(p.Databases))})
 	}
-	keys := describeLoad(p.KeyLoad)
-	if p.Trim != nil && p.Keys > 0 {
-		keys = strings.Replace(keys, ", ", ", from which go ", 1)
-	}
+	keys := describeLoad(p)
 	if p.NotFound > 0 {
 		keys += fmt.Sprintf("; %s not found", wording.Plural(p.NotFound, "listed name"))
 	}
@@ -157,17 +158,17 @@ func planFacts(p *lazydelete.Description) facts {
 }
 
 func planReplication(p *lazydelete.Description) string {
-	text := "unknown"
+	text := "not known"
 	if p.Replicas != nil {
-		text = count(*p.Replicas)
+		text = wording.Plural(*p.Replicas, "replica")
 	}
 	switch {
 	case p.ReplicationBytes == nil:
-		return text + "; how much is sent to them is unknown"
+		return text + "; the replication traffic is not known"
 	case p.Members != "":
-		return text + "; the replication stream grows by up to " + keyspace.FormatSize(*p.ReplicationBytes)
+		return text + "; up to " + keyspace.FormatSize(*p.ReplicationBytes) + " of replication traffic"
 	}
-	text += "; the replication stream grows by about " + keyspace.FormatSize(*p.ReplicationBytes)
+	text += "; about " + keyspace.FormatSize(*p.ReplicationBytes) + " of replication traffic"
 	if *p.ReplicationBytes > 2*p.UnlinkReplicationBytes && p.Backup == "" && p.Expire == nil && p.Trim == nil {
 		text += fmt.Sprintf(" (%s with --method unlink)", keyspace.FormatSize(p.UnlinkReplicationBytes))
 	}
@@ -175,15 +176,19 @@ func planReplication(p *lazydelete.Description) string {
 }
 
 // describeLoad leaves out what is unknown.
-func describeLoad(l lazydelete.KeyLoad) string {
-	text := wording.Plural(l.Keys, "key")
-	if l.Elements != nil && *l.Elements > 0 {
-		text += ", " + wording.Plural(*l.Elements, "element")
+func describeLoad(p *lazydelete.Description) string {
+	keys := wording.Plural(p.Keys, "key")
+	var parts []string
+	if p.Elements != nil && *p.Elements > 0 {
+		parts = append(parts, wording.Plural(*p.Elements, "element"))
 	}
-	if l.Bytes != nil && l.Keys > 0 {
-		text += ", " + sizeText(l.Amount)
+	if p.Bytes != nil && p.Keys > 0 {
+		parts = append(parts, sizeText(p.Amount))
 	}
-	return text
+	if p.Trim != nil && len(parts) > 0 {
+		return keys + "; to remove: " + strings.Join(parts, ", ")
+	}
+	return strings.Join(append([]string{keys}, parts...), ", ")
 }
 
 // redact leaves out the keys. They are what a person confirms, so `delete` has no --redact.

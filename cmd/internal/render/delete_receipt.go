@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
@@ -11,32 +10,33 @@ import (
 )
 
 var leftAdvice = map[lazydelete.LeftReason]string{
-	lazydelete.LeftUncertain: "the outcome of its command is unknown, so it may be the old key or a new one. If it should go, delete it again.",
-	lazydelete.LeftReappeared: "it exists on the new primary, which either never heard of its deletion or has a new key. " +
+	lazydelete.LeftUncertain: "the server's reply was lost, so this may be the old key or a new one. If it should go, delete it again.",
+	lazydelete.LeftReappeared: "the key exists on the new primary. Either the failover undid its deletion, or it was written again. " +
 		"If it should go, delete it again.",
-	lazydelete.LeftChanged:    "its type or length says that it was replaced after the plan was made. If it should go, delete it again.",
-	lazydelete.LeftWritten:    "it was written to during the pass, and what was written is still there.",
-	lazydelete.LeftBusy:       "another client wrote to it each time that it was about to be changed. Grant +eval, and run this again.",
-	lazydelete.LeftUnfinished: "the work on it was cut off, and may not be complete. Run the same command again.",
-	lazydelete.LeftRefused:    "the server refused the command for it.",
-	lazydelete.LeftNotSaved:   "it could not be saved in the backup, so it was left as it is.",
-	lazydelete.LeftLost: "it vanished after it was hidden for the backup, and before it was saved. The server may have evicted it. " +
+	lazydelete.LeftChanged:    "the key was replaced after the plan was made: its type or length differs. If it should go, delete it again.",
+	lazydelete.LeftWritten:    "a client wrote to the key during the run. What it wrote is still there.",
+	lazydelete.LeftBusy:       "another client kept writing to the key, so it could not be changed safely. Grant +eval, and run this again.",
+	lazydelete.LeftUnfinished: "the work on this key stopped, and may not be complete. Run the same command again.",
+	lazydelete.LeftRefused:    "the server refused the command for this key.",
+	lazydelete.LeftNotSaved:   "the key could not be saved in the backup, so it was not changed.",
+	lazydelete.LeftLost: "the key disappeared before the backup could save it. The server may have evicted it. " +
 		"It is NOT in the backup.",
-	lazydelete.LeftNameTaken: "a new key has its name, so the old value stays in its tombstone. Save and remove that with --resume --backup FILE.",
-	lazydelete.LeftUnsaved: "this tombstone is in no backup. Save and remove it with --resume --backup FILE, " +
+	lazydelete.LeftNameTaken: "a new key has this name, so the old value stays in a hidden key. " +
+		"Save and remove that with --resume --backup FILE.",
+	lazydelete.LeftUnsaved: "this hidden key is in no backup. Save and remove it with --resume --backup FILE, " +
 		"or put it back with --resume --abandon.",
 	lazydelete.LeftShortened: "the list is shorter than this trim left it, so the items could come back in the wrong order. " +
 		"If it was trimmed again, restore the newer backup first. If consumers took the items, add --replace, which adds to the list.",
 	lazydelete.LeftOtherEntries: "this key holds something else, such as the entries of another trim. Give --as another name.",
 	lazydelete.LeftExists: "a key of this name exists, so the file's value was not restored. " +
 		"To overwrite it, add --replace. To look at the file's value first, add --into-db N.",
-	lazydelete.LeftUncompared: "a key of this name exists, but its value could not be read. It may well be the same as the file's. " +
+	lazydelete.LeftUncompared: "a key of this name exists, but it could not be read, so it was not compared with the file. " +
 		"If the server refused a command, grant it (+@read covers them all), and run this again.",
 }
 
 func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Description) []block {
 	keys, memory := countCell(d.Keys).toned(toneStrong), optionalCell(d.Bytes, sizeCell).about(d.Estimated)
-	elements := textCell("not counted, because the plan did not read the length of every key")
+	elements := textCell("not counted (the plan did not read every key's length)")
 	if d.Elements != nil {
 		elements = countCell(*d.Elements)
 	}
@@ -44,8 +44,8 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 	finish, undo, undoFlags := "To finish the deletion", "To put back what was deleted", ""
 	switch {
 	case r.Verb == "expire":
-		list = facts{{"Keys given a TTL", keys}, {"Memory to come back", memory}}
-		finish, undo = "To give the other keys their TTLs", "To take these TTLs off again"
+		list = facts{{"Keys given a TTL", keys}, {"Memory freed later", memory}}
+		finish, undo = "To give the other keys their TTLs", "To undo these TTLs"
 	case r.Verb == "trim":
 		list[0].label, list[1].label = "Keys trimmed", "Elements removed"
 		finish, undo = "To finish trimming", "To put back what was removed"
@@ -55,8 +55,9 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 	case plan.Members != "":
 		list[0].label = "Keys changed"
 	}
-	list = list.withCount("Already gone", d.AlreadyGone).withCount("Spared (no longer selected)", d.Spared).withCount("Put back", d.PutBack).
-		withCount("Lost", d.Lost).withCount("Left alone", d.LeftCount-d.Lost).withCount("Still to do", d.Remaining)
+	list = list.withCount("Keys already gone", d.AlreadyGone).withCount("Keys that no longer match", d.Spared).
+		withCount("Keys put back", d.PutBack).withCount("Keys lost", d.Lost).
+		withCount("Keys left alone", d.LeftCount-d.Lost).withCount("Keys still to do", d.Remaining)
 	list = append(list, timingFacts(d.LongestCommandMS, d.Seconds)...)
 	blocks := slices.Concat([]block{heading("Receipt"), list}, evictionBlocks(d.Evicted), leftBlocks(d.Left, d.LeftCount))
 	if d.ResumeFlags != "" {
@@ -64,7 +65,7 @@ func receiptBlocks(r *Report, d *lazydelete.Receipt, plan *lazydelete.Descriptio
 		blocks = append(blocks, command{finish, resume})
 		if len(d.Backups) > 0 {
 			// Until then the backup has no end, and a later --resume would go on with the work.
-			blocks = append(blocks, command{undo + ", first give up the rest of this run", resume + " --abandon"})
+			blocks = append(blocks, command{undo + ", first cancel the rest of this run", resume + " --abandon"})
 			undo = "Then restore the backup"
 		}
 	}
@@ -79,7 +80,7 @@ func evictionBlocks(evicted *int64) []block {
 	if evicted == nil || *evicted == 0 {
 		return nil
 	}
-	text := fmt.Sprintf("The server evicted %s during this run (evicted_keys rose): it is at its memory limit.", wording.Plural(*evicted, "key"))
+	text := fmt.Sprintf("The server is at its memory limit, and evicted %s during this run.", wording.Plural(*evicted, "key"))
 	return []block{paragraph{text, toneWarning}}
 }
 
@@ -94,7 +95,7 @@ func (f facts) withCount(label string, n int64) facts {
 func timingFacts(longestMS, seconds float64) facts {
 	return facts{
 		{"Longest command", textCell(fmt.Sprintf("at most %.1f ms", max(0.1, longestMS)))},
-		{"Time", textCell(wording.Duration(time.Duration(seconds * float64(time.Second))))},
+		{"Time", textCell(secondsText(seconds))},
 	}
 }
 
@@ -122,7 +123,7 @@ func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
 		unlisted--
 		t.rows = append(t.rows, []cell{countCell(int64(k.DB)), codeCell(k.Key)})
 		if k.Tombstone != "" {
-			t.rows = append(t.rows, []cell{textCell(""), codeCell("  tombstone: " + k.Tombstone)})
+			t.rows = append(t.rows, []cell{textCell(""), codeCell("  hidden as: " + k.Tombstone)})
 		}
 		if k.Detail != "" {
 			t.rows = append(t.rows, []cell{textCell(""), textCell("  " + k.Detail).toned(toneFaint)})

@@ -240,7 +240,7 @@ func TestTombstonesComeWithTheCommandThatFinishesThem(t *testing.T) {
 		r := New("bigkeys", "1.2.3")
 		r.Target, r.Sources = Target{Sources: []string{"db:6379"}, Access: []string{"--tls"}}, []*keyspace.Shard{{Kind: kind}}
 		r.Bigkeys = &Bigkeys{bigkey.Largest{Tombstones: sized(2, 2048)}}
-		wantAll(t, document(t, Table, r), "An unfinished deletion left 2 tombstones (2.0 KiB)", "redisops delete "+want+" --resume")
+		wantAll(t, document(t, Table, r), "An unfinished deletion left 2 hidden keys (2.0 KiB)", "redisops delete "+want+" --resume")
 	}
 }
 

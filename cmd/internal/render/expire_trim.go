@@ -25,13 +25,13 @@ func expiryFacts(p *lazydelete.Description) facts {
 	if e.PeakPerSecond < 1 {
 		rate = "under 1 key a second"
 	}
-	list := facts{{"New TTL", textCell(ttl)}, {"Memory comes back", textCell(back)}, {"Most expiries", textCell(rate)}}
+	list := facts{{"New TTL", textCell(ttl)}, {"Memory freed later", textCell(back)}, {"Peak expiry rate", textCell(rate)}}
 	return append(list, roomFacts(e.Nodes)...)
 }
 
 func expiryWarnings(r *Report, p *lazydelete.Description) (blocks []block) {
 	if policy := p.Expire.EvictingPolicy; policy != "" {
-		text := fmt.Sprintf("The policy is %s: from now on the server may evict these keys when it is full, before their TTL ends.", policy)
+		text := fmt.Sprintf("maxmemory-policy is %s. Once these keys have a TTL, a full server may evict them before it ends.", policy)
 		blocks = append(blocks, paragraph{text, toneWarning})
 	}
 	if names := p.Expire.Blocking; len(names) > 0 {
@@ -47,7 +47,7 @@ func expiryWarnings(r *Report, p *lazydelete.Description) (blocks []block) {
 	return blocks
 }
 
-// roomFacts hold what each node needs against what it has free.
+// roomFacts set what each node needs beside what it has free.
 func roomFacts(nodes []lazydelete.NodeRoom) (list facts) {
 	for _, node := range nodes {
 		label, text := "Memory needed", textCell("about "+keyspace.FormatSize(node.NeededBytes))
@@ -56,7 +56,7 @@ func roomFacts(nodes []lazydelete.NodeRoom) (list facts) {
 		}
 		switch {
 		case node.FreeBytes != nil:
-			text.text += ", of " + keyspace.FormatSize(*node.FreeBytes) + " free under maxmemory"
+			text.text += " (" + keyspace.FormatSize(*node.FreeBytes) + " is free under maxmemory)"
 		case node.Policy == "":
 			text.text += "; the free memory was not checked (grant +info)"
 		default:
@@ -81,27 +81,27 @@ func cutBlocks(p *lazydelete.Description) (blocks []block) {
 			countCell(cut.Length), countCell(cut.Removes), textCell(cut.Type), textCell(describeCut(&cut)), codeCell(cut.Key),
 		})
 		if cut.HeldBack > 0 {
-			text := fmt.Sprintf("The group %s holds back %s of %s, which it has not read or not acknowledged. --drop-unread removes them too.",
-				cut.Group, keyspace.Elements(cut.HeldBack, keyspace.TypeStream), cut.Key)
+			text := fmt.Sprintf("%s keeps %s that the group %s has not read or not acknowledged. --drop-unread removes them too.",
+				cut.Key, keyspace.Elements(cut.HeldBack, keyspace.TypeStream), cut.Group)
 			warnings = append(warnings, paragraph{text, toneWarning})
 		}
 		if cut.Unread > 0 {
-			text := fmt.Sprintf("The group %s loses up to %s of %s, which it has not read or not acknowledged.",
-				cut.Group, keyspace.Elements(cut.Unread, keyspace.TypeStream), cut.Key)
+			text := fmt.Sprintf("%s loses up to %s that the group %s has not read or not acknowledged.",
+				cut.Key, keyspace.Elements(cut.Unread, keyspace.TypeStream), cut.Group)
 			warnings = append(warnings, paragraph{text, toneWarning})
 		}
 	}
 	if p.Trim.Emptied > 0 {
-		text := "This deletes " + wording.Plural(p.Trim.Emptied, "sorted set") + ": all members are older than the cut."
+		text := "This deletes " + wording.Plural(p.Trim.Emptied, "sorted set") + ": every member is older than --older-than."
 		warnings = append(warnings, paragraph{text, toneWarning})
 	}
 	if listed := int64(len(p.Trim.Cuts)); listed < p.Keys {
-		blocks = append(blocks, heading(fmt.Sprintf("The largest %s of %s (--top shows more)", count(listed), wording.Plural(p.Keys, "cut"))))
+		blocks = append(blocks, largestOf(listed, p.Keys))
 	}
 	blocks = append(append(blocks, cuts), warnings...)
 	if p.Backup != "" && hasStreams(p) {
-		blocks = append(blocks, paragraph{text: "A stream takes no older IDs, so restore cannot put its entries back into it. " +
-			"They come back as a stream of their own, under the name that you give to restore --as."})
+		blocks = append(blocks, paragraph{text: "Old entries cannot be put back into the same stream. " +
+			"`redisops restore --as NAME` puts them in a new stream."})
 	}
 	return blocks
 }
@@ -111,9 +111,9 @@ func describeCut(cut *lazydelete.PlannedCut) string {
 	case cut.Unit != "" && cut.End != "":
 		return map[lazydelete.End]string{lazydelete.Left: "the lowest scores: the oldest", lazydelete.Right: "the highest scores: the NEWEST"}[cut.End]
 	case cut.Unit != "":
-		return "before " + cut.Before.Format("2006-01-02 15:04 UTC") + " (scores read as " + cut.Unit + ")"
+		return "before " + instant(*cut.Before) + " (scores read as " + cut.Unit + ")"
 	case cut.Before != nil:
-		return "before " + cut.Before.Format("2006-01-02 15:04 UTC")
+		return "before " + instant(*cut.Before)
 	case cut.Type == keyspace.TypeZSet.String():
 		return map[lazydelete.End]string{lazydelete.Left: "the lowest scores", lazydelete.Right: "the highest scores"}[cut.End]
 	case cut.End != "":

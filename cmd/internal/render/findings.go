@@ -26,6 +26,8 @@ type Result struct {
 	rule.Result
 	// Brief says that the findings only decide the verdict of a verb that shows something else.
 	Brief bool `json:"-"`
+	// ListsSkipped asks for each rule that was not checked, with its reason.
+	ListsSkipped bool `json:"-"`
 	// Rules describe those that the findings refer to.
 	Rules []rule.Rule `json:"-"`
 	// Ranked groups the findings outside the baseline by rule, the most urgent first.
@@ -61,12 +63,15 @@ func (res *Result) blocks(r *Report) []block {
 	for _, group := range rule.Group(fresh) {
 		blocks = append(blocks, groupBlocks(group)...)
 	}
-	blocks = append(blocks, acceptedBlocks("In the baseline, so not failing", baselined)...)
+	blocks = append(blocks, acceptedBlocks("In the baseline, so these do not fail the run", baselined)...)
 	blocks = append(blocks, acceptedBlocks("Suppressed by the policy", rule.PointersTo(res.Suppressed))...)
-	if r.Check != nil && r.Check.Detailed {
+	if r.listsSkipped() {
 		return append(blocks, skippedBlocks(res.Skipped)...)
 	}
-	return append(blocks, briefSkippedBlocks(res.Skipped)...)
+	if note := r.skippedNote(); note != "" {
+		blocks = append(blocks, footnotes{note})
+	}
+	return blocks
 }
 
 // verdictBlocks close a report whose findings are brief, with a line for each.
@@ -103,8 +108,8 @@ func summarise(res *rule.Result, complete bool) paragraph {
 			rest = append(rest, text)
 		}
 	}
-	add(len(baselined), count(int64(len(baselined)))+" in the baseline")
-	add(len(res.Suppressed), count(int64(len(res.Suppressed)))+" suppressed")
+	add(len(baselined), wording.Plural(int64(len(baselined)), "finding")+" in the baseline")
+	add(len(res.Suppressed), wording.Plural(int64(len(res.Suppressed)), "finding")+" suppressed")
 	add(len(res.Passed), wording.Plural(int64(len(res.Passed)), "rule")+" passed")
 	add(len(res.Skipped), wording.Plural(int64(len(res.Skipped)), "rule")+" not checked")
 	if len(rest) > 0 {
@@ -136,7 +141,7 @@ func groupBlocks(group []*rule.Finding) []block {
 		blocks = append(blocks, findingItem(group[shown], group[shown-1]))
 	}
 	if rest := group[shown:]; len(rest) > 0 {
-		blocks = append(blocks, heading("Also "+group[0].Rule), furtherTable(rest[:min(len(rest), listedPerRule)]))
+		blocks = append(blocks, heading("More findings of "+group[0].Rule), furtherTable(rest[:min(len(rest), listedPerRule)]))
 		blocks = append(blocks, omitted(len(rest)-listedPerRule)...)
 	}
 	return blocks
@@ -150,7 +155,7 @@ func omitted(n int) []block {
 	if n <= 0 {
 		return nil
 	}
-	return []block{footnotes{"And " + count(int64(n)) + " more; --format json and csv list them all."}}
+	return []block{footnotes{"And " + wording.Plural(int64(n), "more finding") + "; --format json or csv lists them all."}}
 }
 
 // findingItem gives a finding in full, but for the explanations that the one
@@ -232,7 +237,7 @@ func nodesText(nodes []string) string {
 	if len(nodes) <= listedNodes {
 		return strings.Join(nodes, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(nodes[:listedNodes-1], ", "), len(nodes)-listedNodes+1)
+	return fmt.Sprintf("%s and %d more nodes", strings.Join(nodes[:listedNodes-1], ", "), len(nodes)-listedNodes+1)
 }
 
 // furtherTable gives each finding the one thing that tells most beside its place.

@@ -68,5 +68,5 @@ func (m *metrics) findings(counts []RuleCount, skippedRules int) {
 	for _, c := range counts {
 		m.set(float64(c.Count), "rule", c.Rule, "severity", c.Severity.String())
 	}
-	m.gauge("rules_skipped", "Rules that were not judged.").set(float64(skippedRules))
+	m.gauge("rules_skipped", "Rules that were not checked.").set(float64(skippedRules))
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,51 +9,36 @@ import (
 	"redisops/internal/wording"
 )
 
-// listedReasons is the most reasons that are given one by one for rules that do
-// not apply to the target.
-const listedReasons = 2
+// listsSkipped reports whether the user asked to see each rule that was not checked.
+func (r *Report) listsSkipped() bool {
+	return r.Result.ListsSkipped || r.Check != nil && r.Check.Detailed || r.Traffic != nil && r.Traffic.View.All
+}
 
-// briefSkippedBlocks sum up the rules that do not apply to the target. What a
-// server refused makes the result partial, and is always given in full.
-func briefSkippedBlocks(list []rule.Skipped) []block {
-	var refused, inapplicable []rule.Skipped
+// skippedNote is the one line on rules that a flag would let run; empty if there are none.
+// What a server refused needs no line here, since it stands above the result as the reason for "partial".
+func (r *Report) skippedNote() string {
+	if r.Result == nil || len(r.Result.Skipped) == 0 {
+		return ""
+	}
+	if r.Audit != nil && len(r.Audit.Nodes) == 0 {
+		return "Not checked: the server's settings. Add --conf FILE, since a dump has none."
+	}
 	var flags []string
-	for _, skipped := range list {
-		if skipped.Refused {
-			refused = append(refused, skipped)
-			continue
-		}
-		inapplicable = append(inapplicable, skipped)
-		if skipped.Needs != "" && !slices.Contains(flags, skipped.Needs) {
+	var rules int64
+	for _, skipped := range r.Result.Skipped {
+		if skipped.Needs != "" && !skipped.Refused {
 			flags = append(flags, skipped.Needs)
+			rules++
 		}
 	}
-	rules, commonest := countReasons(inapplicable)
-	if len(rules) <= listedReasons {
-		return skippedBlocks(list)
+	if rules == 0 {
+		return ""
 	}
-	summary := item{
-		badge: textCell("NOT CHECKED").toned(toneFaint),
-		title: wording.Plural(int64(len(inapplicable)), "rule") + " need other input; --format json lists them",
-		facts: facts{{"Mainly", textCell(commonest)}},
-	}
-	if len(flags) > 0 {
-		summary.facts = append(summary.facts, fact{"Also", textCell("give " + strings.Join(flags, ", "))})
-	}
-	return append(skippedBlocks(refused), summary)
+	slices.Sort(flags)
+	return fmt.Sprintf("To check %s, add %s.", wording.Plural(rules, "more rule"), strings.Join(slices.Compact(flags), " and "))
 }
 
-func countReasons(list []rule.Skipped) (rules map[string]int, commonest string) {
-	rules = map[string]int{}
-	for _, skipped := range list {
-		if rules[skipped.Reason]++; rules[skipped.Reason] > rules[commonest] {
-			commonest = skipped.Reason
-		}
-	}
-	return rules, commonest
-}
-
-// skippedBlocks give each reason once, with all the rules that it kept from being judged.
+// skippedBlocks give each reason once, with all the rules that were skipped for it.
 func skippedBlocks(list []rule.Skipped) []block {
 	var reasons []rule.Skipped
 	rules := map[rule.Skipped][]string{}

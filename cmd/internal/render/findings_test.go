@@ -13,7 +13,7 @@ import (
 func drawFindings(t *testing.T, format Format, result rule.Result) string {
 	t.Helper()
 	r := New("lint", "test")
-	r.Result = &Result{Result: result}
+	r.Result = &Result{Result: result, ListsSkipped: true}
 	var out strings.Builder
 	if err := format.Write(&out, r, Terminal{}); err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func TestFindingsLayout(t *testing.T) {
 		Skipped:    []rule.Skipped{{Rule: "x", Reason: "CONFIG is denied", Refused: true}, {Rule: "y", Reason: "CONFIG is denied", Refused: true}},
 		Passed:     []string{"z"},
 	})
-	const want = `3 new findings: 1 critical, 2 low (1 in the baseline, 1 suppressed, 1 rule passed, 2 rules not checked)
+	const want = `3 new findings: 1 critical, 2 low (1 finding in the baseline, 1 finding suppressed, 1 rule passed, 2 rules not checked)
 
 CRITICAL  risky: it loses data
   At        redis.conf:7
@@ -59,11 +59,11 @@ LOW  short: too short
   Better   a:user:1
   Fix      Rename.
 
-Also short
+More findings of short
 KEYS  PATTERN     BETTER NAME
    2  cart:{int}  a:cart:1
 
-In the baseline, so not failing
+In the baseline, so these do not fail the run
 SEVERITY  RULE   COUNT  WHERE
 low       short      2  old:{int}
 

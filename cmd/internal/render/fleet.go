@@ -115,7 +115,7 @@ func (f *Fleet) headline(r *Report) (word cell, reason string) {
 	add(tally[VerdictPass], "passes", "pass")
 	reason = wording.Plural(int64(len(f.Deployments)), "deployment") + ": " + strings.Join(parts, ", ") + "."
 	if soon > 0 {
-		reason += fmt.Sprintf(" %s full within %d days.", wording.Counted(soon, "is", "are"), SoonDays)
+		reason += fmt.Sprintf(" %s will be full within %d days.", wording.Plural(soon, "deployment"), SoonDays)
 	}
 	return verdictCell(r.Verdict), reason
 }

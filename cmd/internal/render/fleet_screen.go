@@ -1,7 +1,6 @@
 package render
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -67,18 +66,18 @@ func (f *Fleet) overview() (lines facts) {
 	var shared, versions, owners []string
 	for _, s := range f.Shared {
 		if len(s.Deployments) > 1 {
-			shared = append(shared, fmt.Sprintf("%s on %d", s.Rule, len(s.Deployments)))
+			shared = append(shared, s.Rule+" ("+wording.Plural(int64(len(s.Deployments)), "deployment")+")")
 		}
 	}
 	for _, v := range f.Versions {
-		versions = append(versions, fmt.Sprintf("%s on %d", v.Server, len(v.Deployments)))
+		versions = append(versions, v.Server+" ("+wording.Plural(int64(len(v.Deployments)), "deployment")+")")
 	}
 	for _, o := range f.Owners {
 		owners = append(owners, o.name()+" "+keyspace.FormatSize(o.Bytes))
 	}
 	for i, parts := range [][]string{shared, versions, owners} {
 		if len(parts) > 0 {
-			lines = append(lines, fact{[...]string{"Shared", "Versions", "Owners"}[i], textCell(wording.Some(parts, most))})
+			lines = append(lines, fact{[...]string{"Findings", "Versions", "Owners"}[i], textCell(wording.Some(parts, most))})
 		}
 	}
 	return lines

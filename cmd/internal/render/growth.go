@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"redisops/bigkey"
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/wording"
 )
@@ -54,7 +55,7 @@ func (g *Growth) blocks(*Report) []block {
 		list := g.BecameBig[:g.View.shown(len(g.BecameBig))]
 		title := wording.Plural(*g.BecameBigCount, "key") + " became big"
 		if int64(len(list)) < *g.BecameBigCount {
-			title += fmt.Sprintf(", %d of them shown", len(list))
+			title += " (" + wording.Plural(int64(len(list)), "key") + " shown)"
 		}
 		blocks = append(blocks, heading(title), keyTable(list, false, "", "*"))
 	}
@@ -76,16 +77,34 @@ func describeSide(s *bigkey.GrowthSide) string {
 	return text + ", " + wording.Plural(s.Bigkeys, "bigkey")
 }
 
+// describeMemoryChange says "more" or "less", since a sign is easy to miss beside the ~ of an estimate.
+func describeMemoryChange(c *bigkey.Change) string {
+	switch {
+	case c.BytesDelta == nil:
+		return "The change in memory is not known"
+	case *c.BytesDelta == 0:
+		return "No change in memory"
+	}
+	bytes, direction := *c.BytesDelta, " more"
+	if bytes < 0 {
+		bytes, direction = -bytes, " less"
+	}
+	text := keyspace.FormatSize(bytes) + direction
+	if c.Old.Estimated || c.New.Estimated {
+		text = "About " + text
+	}
+	if c.Old.Bytes != nil && *c.Old.Bytes > 0 {
+		text += " (" + wording.Percent(float64(bytes)/float64(*c.Old.Bytes)) + ")"
+	}
+	return text
+}
+
 func (g *Growth) verdict() []block {
 	total := &g.Total
-	lead := fmt.Sprintf("Memory %s", deltaCell(total).text)
-	if relative := relativeCell(total).text; relative != "" {
-		lead += " (" + relative + ")"
-	}
-	lead += fmt.Sprintf(", from %s to %s; keys %s, from %s to %s", sizeText(total.Old), sizeText(total.New),
-		signed(countCell(total.KeysDelta)).text, count(total.Old.Keys), count(total.New.Keys))
+	lead := fmt.Sprintf("%s: from %s in %s to %s in %s", describeMemoryChange(total),
+		sizeText(total.Old), wording.Plural(total.Old.Keys, "key"), sizeText(total.New), wording.Plural(total.New.Keys, "key"))
 	if elapsed := g.New.Time.Sub(g.Old.Time); elapsed >= time.Second && !g.Old.Time.IsZero() {
-		lead += "; in " + wording.Duration(elapsed)
+		lead += ", " + wording.Duration(elapsed) + " later"
 	}
 	states := map[string]int64{}
 	for _, p := range g.Patterns {
@@ -99,9 +118,9 @@ func (g *Growth) verdict() []block {
 	case g.Limit.Exceeded == nil:
 		blocks = append(blocks, paragraph{"The --max-growth of " + g.Limit.String() + " was not checked.", toneWarning})
 	case *g.Limit.Exceeded:
-		blocks = append(blocks, paragraph{"That is over the --max-growth of " + g.Limit.String() + ".", toneBad})
+		blocks = append(blocks, paragraph{"The growth is over the --max-growth of " + g.Limit.String() + ".", toneBad})
 	default:
-		blocks = append(blocks, paragraph{"That is within the --max-growth of " + g.Limit.String() + ".", toneGood})
+		blocks = append(blocks, paragraph{"The growth is within the --max-growth of " + g.Limit.String() + ".", toneGood})
 	}
 	return blocks
 }

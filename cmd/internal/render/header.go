@@ -145,7 +145,7 @@ func (h *Header) shortfalls() []string {
 		}
 	}
 	if h.Sampled {
-		caveats = append(caveats, "SAMPLED: totals are extrapolated, and a large key outside the sample is not seen.")
+		caveats = append(caveats, "SAMPLED: the totals are estimates, and a large key outside the sample is not seen.")
 	}
 	return caveats
 }
@@ -203,8 +203,9 @@ func describeShard(shard *keyspace.Shard) string {
 	} else if shard.Kind == keyspace.KindDump && !shard.Now.IsZero() {
 		parts = append(parts, "saved "+instant(shard.Now))
 	}
-	if shard.Model.Release.Known() {
-		parts = append(parts, "size model: "+shard.Model.String())
+	const usualQuantum = 8
+	if model := shard.Model; model.Release.Known() && (model.Release.Series() != shard.Server.Series() || model.Quantum != usualQuantum) {
+		parts = append(parts, "sizes as on "+model.String())
 	}
 	return "Read " + shard.Name + ": " + strings.Join(parts, ", ")
 }
@@ -225,8 +226,7 @@ func (h *Header) Cost() string {
 	if total.Commands == 0 {
 		return h.snapshotCost()
 	}
-	seconds := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 	return fmt.Sprintf("Cost to the server: %s, %s of main-thread time over %s (load %s), longest batch %.1f ms",
-		wording.Plural(total.Commands, "command"), seconds(total.ServerSeconds), seconds(total.Seconds), wording.Percent(min(1,
-			busiest)), total.LongestBatchMS)
+		wording.Plural(total.Commands, "command"), secondsText(total.ServerSeconds), secondsText(total.Seconds),
+		wording.Percent(min(1, busiest)), total.LongestBatchMS)
 }

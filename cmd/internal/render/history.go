@@ -41,7 +41,7 @@ func LoadRun(saved io.Reader) (*Run, error) {
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged (%w)", err)
 	case run.Verb != "check" && run.Verb != "memory" || slices.Contains(run.Sources, nil):
-		return nil, errors.New("it is no report of check or memory")
+		return nil, errors.New("it is not a report of check or memory")
 	}
 	return run, nil
 }
@@ -100,11 +100,11 @@ const (
 )
 
 var noForecastSentences = map[NoForecast]string{
-	MemoryUnknown: "This run did not learn used_memory.",
+	MemoryUnknown: "This run could not read used_memory.",
 	LimitUnknown:  "maxmemory is not known. For a dump, give the server's redis.conf as conf.",
 	NoLimit:       "maxmemory is 0, so there is no limit to reach.",
 	FullCache:     "This cache sits at its limit by design, and evicts keys to make room.",
-	TooFewRuns:    "A forecast needs three runs on different days, with two days from the first to the last.",
+	TooFewRuns:    "It needs runs on three different days, at least two days from first to last.",
 	Refilling:     "Memory fell sharply within the last week, and there are too few runs from before that.",
 	NoGrowth:      "Memory shows no steady growth.",
 }
@@ -133,7 +133,7 @@ func (f *Forecast) daysCell() cell {
 }
 
 func (f *Forecast) sentence() paragraph {
-	p := paragraph{"No days until full: " + string(f.Reason) + ". " + noForecastSentences[f.Reason], tonePlain}
+	p := paragraph{"No forecast (" + string(f.Reason) + "). " + noForecastSentences[f.Reason], tonePlain}
 	if days := f.daysCell(); f.Days != nil && *f.Days == 0 {
 		p = paragraph{"Memory is at maxmemory now.", days.tone}
 	} else if f.Days != nil {
@@ -143,7 +143,7 @@ func (f *Forecast) sentence() paragraph {
 		p.text += " It grows by " + keyspace.FormatSize(*f.PerDay) + " a day."
 	}
 	if f.Shard != "" && (f.Days != nil || f.PerDay != nil) {
-		p.text += " That is the shard " + f.Shard + "."
+		p.text += " These figures are for the shard " + f.Shard + "."
 	}
 	return p
 }

@@ -63,8 +63,8 @@ func (n *Inspection) readingText() string {
 	case n.Reading.Sampled && n.Reading.Elements == 0:
 		return "The contents could not be read."
 	case n.Reading.Sampled:
-		return fmt.Sprintf("Read a sample of %s: %s. The figures below are the sample's, and a large element outside it is not "+
-			"seen; --all reads everything.", read, n.Reading.Method)
+		return fmt.Sprintf("Read a sample of %s (%s). The figures below are for the sample only, and may miss a large element. "+
+			"--all reads everything.", read, n.Reading.Method)
 	}
 	return "Read all of it: " + read + "."
 }
@@ -131,7 +131,7 @@ func (n *Inspection) details(now time.Time) facts {
 	if n.Compressed != nil {
 		what := " of its size"
 		if n.Content == nil {
-			what = " of their size, for the longer elements one by one"
+			what = " of their size, if each long element is compressed by itself"
 		}
 		add("gzipped", "about "+wording.Percent(*n.Compressed)+what)
 	}

@@ -73,11 +73,11 @@ func (m *Memory) verdict() []block {
 	first := slices.MaxFunc(m.Patterns, func(a, b bigkey.PatternRow) int { return cmp.Compare(a.Weight(), b.Weight()) })
 	whole := fmt.Sprintf("%s in %s and %s.", sizeText(m.Total), wording.Plural(m.Total.Keys, "key"), wording.Plural(int64(len(m.Patterns)), "pattern"))
 	if m.Total.Bytes == nil {
-		whole = fmt.Sprintf("%s in %s; not every key could be sized.", wording.Plural(m.Total.Keys, "key"),
+		whole = fmt.Sprintf("%s in %s. The size of some keys is not known.", wording.Plural(m.Total.Keys, "key"),
 			wording.Plural(int64(len(m.Patterns)), "pattern"))
 		return []block{paragraph{whole, toneWarning}}
 	}
-	largest := fmt.Sprintf("The largest is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text,
+	largest := fmt.Sprintf("The largest pattern is %s: %s (%s) in %s", first.Pattern, sizeText(first.Amount), optionalShare(first.Share).text,
 		wording.Plural(first.Keys, "key"))
 	switch share := first.NoTTLShare; {
 	case share == nil || *share == 0:
@@ -180,7 +180,7 @@ func (m *Memory) treeTable() table {
 			add(prefix.Children, indent+"  ")
 		}
 		if hidden := len(level) - shown; hidden > 0 {
-			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+count(int64(hidden))+" more").toned(toneFaint)))
+			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+wording.Counted(int64(hidden), "more prefix", "more prefixes")).toned(toneFaint)))
 		}
 	}
 	add(m.Tree, "")
@@ -202,7 +202,7 @@ func (m *Memory) hottestBlocks() []block {
 		cells := keyCells(k)
 		t.rows = append(t.rows, slices.Concat([]cell{countCell(int64(k.Frequency))}, cells[:], []cell{codeCell(keyspace.Spell(k.Name))}))
 	}
-	return []block{heading("Hottest keys (the LFU counter is logarithmic, up to 255)"), t.without("length")}
+	return []block{heading("Hottest keys (by LFU counter: 0 to 255, higher is used more)"), t.without("length")}
 }
 
 // nextSteps leaves the advice to `check` when the section is part of one.
@@ -216,7 +216,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 	}
 	if first := m.Patterns[0]; !first.Other && !r.Redacted && r.Selection.Pattern == "" {
 		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
-		steps = append(steps, command{"To see the largest keys of a row", strings.Join(slices.Concat(words, r.Declarations,
+		steps = append(steps, command{"To see the largest keys of a pattern", strings.Join(slices.Concat(words, r.Declarations,
 			r.Selection.Flags(), []string{r.Target.String()}), " ")})
 	}
 	return steps

@@ -22,7 +22,7 @@ func (m *Memory) serverBlocks(r *Report) []block {
 	case m.Fit != nil && r.Selection.IsZero():
 		return m.fitBlocks(r)
 	case m.Fit != nil:
-		return []block{paragraph{"With all keys, selected or not: " + m.fitPhrase(r) + ".", m.fitTone()}}
+		return []block{paragraph{"For the whole dump, without the filters, " + m.fitPhrase(r) + ".", m.fitTone()}}
 	case m.Reconciliation != nil:
 		return usedMemoryBlocks(m.Reconciliation, m.Total.Estimated, r.Sources)
 	}
@@ -37,9 +37,9 @@ func (m *Memory) fitBlocks(r *Report) []block {
 			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(m.Fit.Estimated), shareCell(share), textCell(part.label)})
 		}
 	}
-	remark := "Clients, replicas and fragmentation come on top."
+	remark := "Clients, replicas and fragmentation need more."
 	if saved := m.Reconciliation; saved != nil {
-		remark += " When saved, used_memory was " + sizeCell(saved.Used).text + "."
+		remark += " When the dump was saved, used_memory was " + sizeCell(saved.Used).text + "."
 	}
 	return []block{heading("Will it fit? " + m.fitAnswer(r) + m.fitPhrase(r)), t, paragraph{remark, toneFaint}}
 }

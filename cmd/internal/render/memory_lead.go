@@ -25,7 +25,7 @@ func (m *Memory) leadBlocks(r *Report) []block {
 	}
 	if len(part.Clients) > 0 && part.Name == bigkey.PartClients && part.Clients[0].Kind != serverinfo.ClientPrimary {
 		first := &part.Clients[0]
-		return append(blocks, command{"To close the largest connection, which loses no key, run in redis-cli on " + first.Shard, first.KillCommand()})
+		return append(blocks, command{"To close the largest connection (no key is lost), run in redis-cli on " + first.Shard, first.KillCommand()})
 	}
 	if r.Check == nil && part.Name != bigkey.PartUnexplained {
 		blocks = append(blocks, command{"To see what to do about it", "redisops audit " + r.Target.String()})
@@ -55,7 +55,7 @@ func residentBlocks(shards []*keyspace.Shard) []block {
 		}
 		used, resident = used+shard.Memory.Used, resident+*shard.Memory.Resident
 	}
-	line := paragraph{fmt.Sprintf("Resident in RAM: %s, for %s used.", keyspace.FormatSize(resident), keyspace.FormatSize(used)), toneFaint}
+	line := paragraph{fmt.Sprintf("RAM in use (RSS): %s, for %s of used_memory.", keyspace.FormatSize(resident), keyspace.FormatSize(used)), toneFaint}
 	const processBytes = 32 << 20 // what code and libraries may take in each
 	if resident > used*3/2+int64(len(shards))*processBytes {
 		line = paragraph{line.text + " The difference is mostly fragmentation, which maxmemory does not count.", toneWarning}

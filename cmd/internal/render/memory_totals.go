@@ -78,7 +78,7 @@ func (m *Memory) summary() facts {
 }
 
 func (b *division) line(total keyspace.Amount) string {
-	const most = 4
+	const most = 3
 	rows := slices.Clone(b.rows)
 	slices.SortStableFunc(rows, func(a, b bigkey.Range) int { return cmp.Compare(b.Weight(), a.Weight()) })
 	var parts []string
@@ -90,7 +90,7 @@ func (b *division) line(total keyspace.Amount) string {
 		}
 	}
 	if len(rows) > most {
-		parts = append(parts, fmt.Sprintf("%d more", len(rows)-most))
+		parts = append(parts, wording.Plural(int64(len(rows)-most), "other"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -185,7 +185,7 @@ func skewBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
 	case b.Skew == nil || *b.Skew <= evenSkew && (!view.All || len(causes) == 0):
 		return nil
 	case len(causes) == 0:
-		return []block{paragraph{text: "No single key, hash tag or slot causes the skew: it is spread over many keys."}}
+		return []block{paragraph{text: "The shards are uneven because of many keys, not one key, hash tag or slot."}}
 	case !view.All:
 		causes = causes[:min(len(causes), usualCauses)]
 	}
@@ -193,7 +193,7 @@ func skewBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
 	for _, cause := range causes {
 		t.rows = append(t.rows, amountCells(cause.Amount, total, textCell(cause.Shard), codeCell(describeCause(cause))))
 	}
-	return []block{heading("What causes the skew"), t}
+	return []block{heading("Why the shards are uneven"), t}
 }
 
 func describeCause(c bigkey.SkewCause) string {
@@ -253,7 +253,7 @@ func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspa
 	}
 	blocks := []block{heading(title), t}
 	if len(unknown) > 0 {
-		blocks = append(blocks, paragraph{"Not known, and so within the unexplained part: " + strings.Join(unknown, ", ") + ".", toneFaint})
+		blocks = append(blocks, paragraph{"Not reported, so counted as unexplained: " + strings.Join(unknown, ", ") + ".", toneFaint})
 	}
 	return append(blocks, residentBlocks(shards)...)
 }

@@ -36,8 +36,7 @@ func (h *Header) title() string {
 
 // signature dates a document, which may be read long after the run.
 func (h *Header) signature() string {
-	return fmt.Sprintf("Run on %s by redisops %s, in %s.", instant(h.Started), h.Version,
-		wording.Duration(time.Duration(h.Seconds*float64(time.Second))))
+	return fmt.Sprintf("Run on %s by redisops %s, in %s.", instant(h.Started), h.Version, secondsText(h.Seconds))
 }
 
 func instant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

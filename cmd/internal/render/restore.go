@@ -24,9 +24,9 @@ func (s *Restoration) blocks(*Report) []block {
 }
 
 func (s *Restoration) blocksUnder(title heading) []block {
-	restored, replaced, undone := "Keys restored", "Of them replaced", "TTLs undone"
+	restored, replaced, undone := "Keys restored", "Keys overwritten", "TTLs undone"
 	if s.DryRun {
-		restored, replaced, undone = "Keys to restore", "Of them to replace", "TTLs to undo"
+		restored, replaced, undone = "Keys to restore", "Keys to overwrite", "TTLs to undo"
 	}
 	list := facts{{"Server", codeCell(s.Server)}, {"File", codeCell(s.File)}}
 	if len(s.Databases) > 0 {
@@ -37,10 +37,10 @@ func (s *Restoration) blocksUnder(title heading) []block {
 	} else {
 		list = append(list, fact{restored, countCell(s.Restored).toned(toneStrong)})
 	}
-	list = list.withCount("Keys with another TTL by now", s.TTLsKept).withCount("Keys that are gone", s.Gone)
+	list = list.withCount("Keys whose TTL has changed", s.TTLsKept).withCount("Keys that are gone", s.Gone)
 	list = list.withCount(replaced, s.Replaced).withCount("Keys merged into", s.Merged).
-		withCount("Already there", s.Existing-s.Differing-s.Uncompared).withCount("There with another value", s.Differing).
-		withCount("There, but not compared", s.Uncompared).withCount("Failed", s.Failed).
+		withCount("Keys already there", s.Existing-s.Differing-s.Uncompared).withCount("Keys with another value", s.Differing).
+		withCount("Keys there, not compared", s.Uncompared).withCount("Keys that failed", s.Failed).
 		withCount("Expired keys", s.Expired).withCount("Expired fields", s.ExpiredFields)
 	list = append(list, roomFacts(s.Nodes)...)
 	if !s.DryRun {
@@ -50,9 +50,9 @@ func (s *Restoration) blocksUnder(title heading) []block {
 	switch {
 	case s.Expired+s.ExpiredFields == 0:
 	case s.KeptExpired:
-		blocks = append(blocks, paragraph{text: "What had expired comes back without a TTL."})
+		blocks = append(blocks, paragraph{text: "Expired keys and fields come back without a TTL."})
 	default:
-		blocks = append(blocks, paragraph{"What had expired was not restored; --keep-expired restores it without a TTL.", toneWarning})
+		blocks = append(blocks, paragraph{"Expired keys and fields are not restored. --keep-expired restores them without a TTL.", toneWarning})
 	}
 	return append(blocks, leftBlocks(s.Left, s.Differing+s.Uncompared+s.Failed)...)
 }

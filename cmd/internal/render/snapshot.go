@@ -3,10 +3,8 @@ package render
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"redisops/internal/keyspace"
-	"redisops/internal/wording"
 )
 
 // snapshotCost says what snapshots took from the server that gave the most. It is empty if there were none.
@@ -23,7 +21,6 @@ func (h *Header) snapshotCost() string {
 	if len(seconds) == 0 {
 		return ""
 	}
-	duration := func(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 	pause, memory, mainThread := "an unknown time", "an unknown amount", "an unknown amount"
 	if len(pauses) == len(seconds) {
 		pause = fmt.Sprintf("%.1f ms", slices.Max(pauses))
@@ -32,10 +29,10 @@ func (h *Header) snapshotCost() string {
 		memory = keyspace.FormatSize(slices.Max(copied))
 	}
 	if len(busy) == len(seconds) {
-		mainThread = "at most " + duration(slices.Max(busy))
+		mainThread = "at most " + secondsText(slices.Max(busy))
 	}
 	cost := fmt.Sprintf("the fork paused it for %s; %s of RAM copied; %s of main-thread CPU time over %s",
-		pause, memory, mainThread, duration(slices.Max(seconds)))
+		pause, memory, mainThread, secondsText(slices.Max(seconds)))
 	if len(seconds) == 1 {
 		return fmt.Sprintf("Cost to the server: %s; %s sent", cost, keyspace.FormatSize(sent))
 	}

@@ -140,7 +140,7 @@ func (p *textPage) table(t table) {
 	}
 	p.WriteString(drawn + "\n")
 	if len(dropped) > 0 {
-		p.line("", 0, textCell("No room for: "+strings.Join(dropped, ", ")+" ("+wider+" shows them).").toned(toneFaint))
+		p.line("", 0, textCell("Columns left out: "+strings.Join(dropped, ", ")+" ("+wider+" shows them).").toned(toneFaint))
 	}
 }
 

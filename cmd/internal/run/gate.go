@@ -106,7 +106,7 @@ func (j *job) applyBaseline() {
 	r.Result.MarkBaselined(rule.Baseline{Result: &saved.Result.Result, KeysThen: keysScanned(saved), KeysNow: keysScanned(r)})
 	note := "Compared with the baseline " + j.Gate.Baseline
 	if limits := baselineLimits(&saved.Header); len(limits) > 0 {
-		note += ", which is " + strings.Join(limits, " and ") + ": findings that it missed count as new"
+		note += ". It is " + strings.Join(limits, " and ") + ", so findings that it missed count as new"
 	}
 	r.Notes = append(r.Notes, note+".")
 }
@@ -129,13 +129,12 @@ func (j *job) addGaps(fails bool) {
 	case brief:
 		r.AddGap(refused[0].Reason)
 	default:
-		skipped := wording.Counted(int64(len(refused)), "rule was", "rules were")
-		r.AddGap(fmt.Sprintf("%s skipped, which --allow-skipped accepts: %s", skipped, refused[0].Reason))
+		r.AddGap(describeRefused(refused))
 	}
 	switch {
 	case !j.gates():
 	case j.readNoKey && r.Complete && !j.Gate.AllowEmpty:
-		r.AddGap("no key was read, so none was checked: correct the source or the filters, or add --allow-empty")
+		r.AddGap("no key was read, so nothing was checked: correct the source or the filters, or add --allow-empty")
 	case j.sampled && !fails && !allowSkipped:
 		way := "leave out --sample"
 		if !brief {
@@ -143,6 +142,26 @@ func (j *job) addGaps(fails bool) {
 		}
 		r.AddGap("only a sample of the keys was read, and a key outside it may fail the run: " + way)
 	}
+}
+
+// describeRefused gives the reason that cost the most rules. A reason reads "cause: next step", or is a cause alone.
+func describeRefused(refused []rule.Skipped) string {
+	rules, commonest := map[string]int64{}, ""
+	for _, skipped := range refused {
+		rules[skipped.Reason]++
+		if rules[skipped.Reason] > rules[commonest] {
+			commonest = skipped.Reason
+		}
+	}
+	text, step, hasStep := strings.Cut(commonest, ": ")
+	if hasStep {
+		text += " (" + step + ")"
+	}
+	text += ", so " + wording.Counted(rules[commonest], "rule was", "rules were") + " skipped"
+	if others := int64(len(refused)) - rules[commonest]; others > 0 {
+		text += " (--all lists " + wording.Plural(others, "more rule") + ")"
+	}
+	return text + "; --allow-skipped accepts that"
 }
 
 // noteIdleSuppressions points out those that have ended, or that accept nothing.
