@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -75,7 +74,13 @@ func routeFlags(options *conn.Options) (flags []string) {
 }
 
 func (v *verb) addMaxLoad() {
-	v.flags.Var((*percentValue)(&v.request.Servers.MaxLoad), "max-load", "use at most this share of each server's main thread")
+	v.flags.Var(percentValue{&v.request.Servers.MaxLoad, 1, 100}, "max-load", "use at most this share of each server's main thread")
+}
+
+// addAllowEvictions is for the verbs that only read.
+func (v *verb) addAllowEvictions() {
+	v.flags.BoolVar(&v.request.Servers.AllowEvictions, "allow-evictions", false,
+		"ask a nearly full server for every detail, though it may then evict keys or refuse writes")
 }
 
 // askPassword reads a line without echo from a terminal, or as it is from a
@@ -123,19 +128,4 @@ func readLineUnbuffered(s *streams) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("its first line is longer than 16 KB")
-}
-
-// percentValue is a flag that takes 1 to 100, with or without a percent sign.
-type percentValue int
-
-func (v *percentValue) Type() string   { return "percent" }
-func (v *percentValue) String() string { return strconv.Itoa(int(*v)) }
-
-func (v *percentValue) Set(text string) error {
-	n, err := strconv.Atoi(strings.TrimSuffix(text, "%"))
-	if err != nil || n < 1 || n > 100 {
-		return errors.New("use a whole number from 1 to 100")
-	}
-	*v = percentValue(n)
-	return nil
 }

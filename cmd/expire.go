@@ -1,10 +1,6 @@
 package cmd
 
 import (
-	"errors"
-	"strconv"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"redisops/lazydelete"
@@ -28,25 +24,10 @@ so that the keys do not all expire at once.
 	expiring := &lazydelete.Expiring{Jitter: lazydelete.DefaultJitter}
 	c.options.Expire = expiring
 	c.flags.Var((*durationValue)(&expiring.TTL), "ttl", "the TTL to give, such as 90m, 24h or 30d")
-	c.flags.Var((*shareValue)(&expiring.Jitter), "jitter", "make each TTL up to this much longer, so that keys expire at different times")
+	c.flags.Var(percentValue{&expiring.Jitter, 0, lazydelete.MostJitter}, "jitter",
+		"make each TTL up to this much longer, so that keys expire at different times")
 	c.flags.BoolVar(&expiring.Shorten, "shorten", false, "also shorten existing TTLs that are longer than --ttl")
 	c.flags.BoolVar(&expiring.AllowEvictions, "allow-evictions", false, "go on even if the TTLs do not fit under maxmemory, so that keys are evicted")
 	c.flags.StringVar(&c.options.Backup, "backup", "", "save the changes to this new `file`, so that redisops restore can undo them")
 	return c.finish("ttl", "jitter", "shorten", "allow-evictions")
-}
-
-// shareValue is a flag that takes a share, written in percent.
-type shareValue float64
-
-func (v *shareValue) Type() string   { return "percent" }
-func (v *shareValue) String() string { return strconv.FormatFloat(100*float64(*v), 'g', 6, 64) + "%" }
-
-func (v *shareValue) Set(text string) error {
-	number, hasSign := strings.CutSuffix(text, "%")
-	percent, err := strconv.ParseFloat(number, 64)
-	if err != nil || !hasSign && percent > 0 && percent < 1 { // 0.1 could be meant as a tenth
-		return errors.New("write it in percent, as in 10%")
-	}
-	*v = shareValue(percent / 100)
-	return nil
 }

@@ -25,6 +25,7 @@ func (v *verb) addScan() {
 	v.flags.DurationVar(&q.TimeLimit, "time-limit", 0, "stop after this long, such as 90s or 10m, with a partial result")
 	v.flags.BoolVar(&q.AllowCopies, "allow-copies", false, "add up sources even if they look like copies of each other")
 	v.addMaxLoad()
+	v.addAllowEvictions()
 	v.flags.BoolVar(&q.Servers.Replica, "replica", false, "read from replicas instead of primaries")
 	v.flags.Var((*countValue)(&q.Servers.Sample), "sample", "read only about N keys of a server, and estimate the totals")
 	v.addSnapshot()

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,24 @@ func (v *countValue) Set(text string) error {
 		return errors.New("use a whole number, 0 or more")
 	}
 	*v = countValue(n)
+	return nil
+}
+
+// percentValue is a flag that takes a whole percentage, with or without the sign.
+type percentValue struct {
+	percent     *int
+	least, most int
+}
+
+func (percentValue) Type() string     { return "percent" }
+func (v percentValue) String() string { return strconv.Itoa(*v.percent) + "%" }
+
+func (v percentValue) Set(text string) error {
+	n, err := strconv.Atoi(strings.TrimSuffix(text, "%"))
+	if err != nil || n < v.least || n > v.most {
+		return fmt.Errorf("use a whole number from %d to %d, in percent, as in 10%%", v.least, v.most)
+	}
+	*v.percent = n
 	return nil
 }
 

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"redisops/internal/activity"
 	"redisops/internal/redistest"
 	"redisops/internal/rule"
+	"redisops/internal/serverinfo"
 	"redisops/internal/wording"
 )
 
@@ -57,11 +59,60 @@ func TestCheckSparesAServerWithoutRoomForHistograms(t *testing.T) {
 		if out, _ := gate.CombinedOutput(); gate.ProcessState.ExitCode() != exitPartial {
 			t.Errorf("exit %d, though rules were not checked:\n%s", gate.ProcessState.ExitCode(), out)
 		}
-		for _, want := range []string{"in 20,000 keys", "Not checked on " + server.Addr + ": ACL LIST", "SLOWLOG GET"} {
+		for _, want := range []string{"in 20,000 keys", server.Addr + " is nearly full, so these commands were not sent: ACL LIST", "SLOWLOG GET"} {
 			if !strings.Contains(output, want) {
 				t.Errorf("no %q in: %s", want, output)
 			}
 		}
+	})
+}
+
+// firstUses runs the program, and lists the commands that the server had never run before.
+func firstUses(server *redistest.Server, args ...string) (output string, commands []string) {
+	usage := func() map[string]activity.Usage {
+		return activity.UsageOf(serverinfo.ParseInfo(fmt.Sprint(server.Do("INFO", "commandstats").Val())))
+	}
+	before := usage()
+	output = wordsOfRun(args...)
+	for command := range usage() {
+		if _, used := before[command]; !used {
+			commands = append(commands, command)
+		}
+	}
+	slices.Sort(commands)
+	return output, commands
+}
+
+func TestAFullServerGetsOnlyTheCommandsThatAJobNeeds(t *testing.T) {
+	t.Parallel()
+	const scanning = "memory|usage pexpiretime scan type"
+	for line, want := range map[string]string{
+		"check": "config|get " + scanning, "bigkeys": scanning, "memory": scanning, "keys": scanning, "lint": scanning, "audit": "config|get",
+		"delete --match key:1 --dry-run": "memory|usage scan type",
+	} {
+		eachTrackingServer(t, "allkeys-lru", 150_000, func(t *testing.T, server *redistest.Server) {
+			output, commands := firstUses(server, append(strings.Fields(line), server.Addr)...)
+			if got := strings.Join(commands, " "); got != want {
+				t.Errorf("%s used %q for the first time, not %q: %.500s", line, got, want, output)
+			}
+		})
+	}
+}
+
+func TestTopEvictsNothingForItsOwnCommands(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "allkeys-lru", 250_000, func(t *testing.T, server *redistest.Server) {
+		server.Do("CONFIG", "SET", "maxmemory-policy", "allkeys-lfu") // so that every route to hot keys is tried
+		keepSending(t, server.Addr, "web", 5*time.Millisecond, times(20, func(int) []any { return []any{"SET", "key:1", "value"} })...)
+		output, commands := firstUses(server, "top", server.Addr, "--for", "300ms")
+		if evicted := server.InfoNumber("evicted_keys"); evicted > 0 || len(commands) > 0 {
+			t.Errorf("%d keys were evicted, and %q used for the first time", evicted, commands)
+		}
+		if !regexp.MustCompile(`SET.*Not measured: hot keys, slow commands, .*clients.*--allow-evictions`).MatchString(output) {
+			t.Errorf("want the load, what was left out and how to get it in: %s", output)
+		}
+		r := watchWhole(t, server.Addr, "--allow-evictions")
+		r.want(t, r.Slow != nil && len(r.Clients) > 0, "the slow log and the clients")
 	})
 }
 

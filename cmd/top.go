@@ -52,11 +52,13 @@ left out, and the report says so.`,
 	v.addThreshold(rule.Never, "; it ends --follow")
 	v.addBaseline()
 	v.addMaxLoad()
+	v.addAllowEvictions()
 	v.addConnection()
 	v.command.PreRunE = func(*cobra.Command, []string) error {
 		if options.Length < shortestWindow || options.Length > longestWindow {
 			return errors.New("--for must be from 200ms to 1h; --follow watches for longer")
 		}
+		v.request.Servers.AllowEvictions = v.request.Servers.AllowEvictions || options.Monitor
 		options.View.Top, options.MayScan = max(1, int(top)), !*follow
 		if *follow && s.outIsTerminal && len(v.output.paths) == 0 {
 			v.output.formats = []render.Format{render.Table, render.JSONLines}

@@ -23,9 +23,12 @@ func TestTopRanksAKeyWithTwoPercentFirst(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
 		server := build.Start(t, "--maxmemory", "1gb")
-		server.Do("SET", "shop:item:0000000", "value", "EX", 600)
+		if build == redistest.Newest(t) || !build.AtLeast(7, 0) { // one build for each route
+			server.Do("DEBUG", "POPULATE", 1_000_000, "shop:item")
+		}
+		server.Do("SET", "shop:item:0", "value", "EX", 600)
 		keepPiping(t, server.Addr, "web", 10*time.Millisecond, func(int) [][]any {
-			return times(50, func(i int) []any { return []any{"GET", fmt.Sprintf("shop:item:%07d", min(i, 1)*rand.N(1_000_000))} })
+			return times(50, func(i int) []any { return []any{"GET", fmt.Sprintf("shop:item:%d", min(i, 1)*rand.N(1_000_000))} })
 		})
 		route := activity.ByMonitor
 		if build.AtLeast(8, 6) {
@@ -33,10 +36,10 @@ func TestTopRanksAKeyWithTwoPercentFirst(t *testing.T) {
 		}
 		for _, policy := range []string{"noeviction", "allkeys-lru"} {
 			server.Do("CONFIG", "SET", "maxmemory-policy", policy)
-			r := watchUntil(t, server.Addr, `"key": "shop:item:0000000"`)
+			r := watchUntil(t, server.Addr, `"key": "shop:item:0"`)
 			r.want(t, len(r.HotKeys) > 0 && r.Nodes[0].Route == route, "hot keys by "+string(route))
 			first := r.HotKeys[0]
-			r.want(t, first.Key == "shop:item:0000000" && *first.Share > 0.005 && *first.Share < 0.05, "the hot key first, with 2%")
+			r.want(t, first.Key == "shop:item:0" && *first.Share > 0.005 && *first.Share < 0.05, "the hot key first, with 2%")
 			r.want(t, first.Type == "string" && *first.Bytes > 0 && *first.TTL > 0 && first.Pattern == "shop:item:{int}", "its details")
 			r.want(t, len(r.Commands) == 1 && r.Commands[0].Command == "get", "none of our own commands")
 			r.want(t, *r.Nodes[0].Connections == 0 && *r.Nodes[0].Errors == 0, "none of our own connections")

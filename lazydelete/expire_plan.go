@@ -17,14 +17,14 @@ import (
 	"redisops/lazydelete/internal/journal"
 )
 
-// DefaultJitter is the share of a TTL over which expiries are spread.
-const DefaultJitter = 0.10
+// DefaultJitter is the part of a TTL, in percent, over which expiries are spread. MostJitter is its limit.
+const DefaultJitter, MostJitter = 10, 1000
 
 // Expiring says which TTL keys are to get.
 type Expiring struct {
 	TTL time.Duration
-	// Jitter lengthens each key's TTL by up to this share of it.
-	Jitter float64
+	// Jitter lengthens each key's TTL by up to so many percent.
+	Jitter int
 	// Shorten also lowers the TTLs that are longer than any that a key could be given.
 	Shorten bool
 	// AllowEvictions goes on where the TTLs do not fit in a server's memory.
@@ -51,7 +51,7 @@ func (e *Expiring) check(filter *keyspace.Filter) error {
 	switch {
 	case e.TTL < time.Second:
 		return errors.New("--ttl must be at least 1s; to remove keys now, use `redisops delete`")
-	case !(e.Jitter >= 0 && e.Jitter <= 10):
+	case e.Jitter < 0 || e.Jitter > MostJitter:
 		return errors.New("--jitter must be from 0 to 1000%")
 	case filter.Expires != nil && *filter.Expires && !e.Shorten:
 		return errors.New("--with-ttl chooses keys that expire leaves alone: drop it, or add --shorten")
@@ -62,7 +62,7 @@ func (e *Expiring) check(filter *keyspace.Filter) error {
 // record gives a job's header the TTLs, and the condition that a key's own is none, or longer.
 func (e *Expiring) record(h *journal.Header) {
 	ttl := e.TTL.Milliseconds()
-	h.Expire = &journal.TTLs{TTL: ttl, Spread: int64(float64(ttl) * e.Jitter), AllowEvictions: e.AllowEvictions}
+	h.Expire = &journal.TTLs{TTL: ttl, Spread: int64(float64(ttl) * float64(e.Jitter) / 100), AllowEvictions: e.AllowEvictions}
 	if e.Shorten {
 		h.Conditions.LongerThan = h.Expire.TTL + h.Expire.Spread
 	} else {
@@ -162,7 +162,7 @@ func spikes(keys, withTTL int64, minutes float64) bool {
 
 func (e *expirySelection) refuseSpike(keys, withTTL int64) error {
 	ttl := e.request.Expire.TTL
-	spread := time.Duration(float64(ttl) * e.request.Expire.Jitter)
+	spread := time.Duration(float64(ttl) * float64(e.request.Expire.Jitter) / 100)
 	minutes := spread.Minutes()
 	if !spikes(keys, withTTL, minutes) {
 		return nil

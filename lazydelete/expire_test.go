@@ -90,7 +90,7 @@ func TestExpireRefusesASpikeAndNamesAJitterThatWorks(t *testing.T) {
 	o, request := newOperator(t, server.Addr), expiring("*", time.Hour)
 	_, err := o.tryPlan(request)
 	wantError(t, err, "20,000 keys would expire within 6m", "--jitter 19%")
-	request.Expire.Jitter = 0.19
+	request.Expire.Jitter = 19
 	planned := o.plan(request).Description.Expire
 	same(t, "seconds and rate", [3]int{3600, 4284, 29}, [3]int{int(planned.LeastSeconds), int(planned.MostSeconds), int(planned.PeakPerSecond)})
 

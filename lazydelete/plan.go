@@ -79,7 +79,7 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 		}
 		servers.NoLengths = "on this server that would reset the idle times by which the keys are chosen"
 	}
-	p := &Plan{deployment: servers.Deployment, options: options, servers: servers}
+	p := &Plan{deployment: deployment, options: options, servers: servers}
 	defer p.closeAfter(&err)
 	found := &selection{plan: p, request: &request}
 	if found.draft, err = newDraft(servers, request.Backup); err != nil {

@@ -78,7 +78,7 @@ func Resume(ctx context.Context, deployment *conn.Deployment, request ResumeRequ
 		return nil, err
 	}
 	s := &resumption{
-		Plan: &Plan{deployment: servers.Deployment, options: options, servers: servers}, request: &request,
+		Plan: &Plan{deployment: deployment, options: options, servers: servers}, request: &request,
 		journalled: map[string]*job{}, unproven: map[string]bool{}, alive: map[string]bool{}, foreign: map[string]bool{},
 		orphans: map[orphanKind]*draft{}, orphanRuns: map[string]bool{},
 	}

@@ -31,7 +31,9 @@ type Conn struct {
 	// set by [Conn.Prepare].
 	NoTouch bool
 
-	client  *redis.Client
+	client *redis.Client
+	// login is what the server accepted, for a [Stream] to use again.
+	login   Credentials
 	socket  *spacedSocket
 	timeout time.Duration
 	db      int
@@ -40,8 +42,8 @@ type Conn struct {
 	roundTrip time.Duration
 	// authenticated is set once go-redis is through with its handshake.
 	authenticated bool
-	// frugal does without CLIENT, and noClock without TIME, as after the server has refused it.
-	frugal, noClock bool
+	// noClock does without TIME, as after the server has refused it.
+	noClock bool
 	// clockOffset is how far the server's clock is ahead of ours.
 	clockOffset time.Duration
 	// readOnlyErr is the server's refusal to serve reads as a cluster replica.
@@ -57,7 +59,7 @@ func newConn(node *Node, socket net.Conn, credentials Credentials, timeout time.
 		// go-redis would skip AUTH and act as the default user. A nopass user accepts anything.
 		credentials.Password = "-"
 	}
-	c := &Conn{Node: node, socket: &spacedSocket{Conn: socket}, timeout: timeout}
+	c := &Conn{Node: node, login: credentials, socket: &spacedSocket{Conn: socket}, timeout: timeout}
 	c.client = redis.NewClient(&redis.Options{
 		Addr: node.Addr,
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
@@ -138,13 +140,13 @@ func (c *Conn) Do(ctx context.Context, args ...any) *redis.Cmd {
 // "redisops", stops its reads from counting as use, and on a cluster replica
 // asks to be served there. The server may refuse any of these.
 func (c *Conn) Prepare(ctx context.Context) error {
-	cmds := []redis.Cmder{c.naming(ctx, "redisops")}
+	cmds := []redis.Cmder{c.Naming(ctx, "redisops")}
 	readOnly := redis.NewStatusCmd(ctx, "READONLY")
 	if c.Server.Mode == ModeCluster && c.Server.Role == RoleReplica {
 		cmds = append(cmds, readOnly)
 	}
 	noTouch := redis.NewStatusCmd(ctx, "CLIENT", "NO-TOUCH", "ON")
-	if !c.Server.Before(7, 2) && !c.frugal {
+	if !c.Server.Before(7, 2) && !c.LacksRoomFor("client|no-touch") {
 		cmds = append(cmds, noTouch)
 	}
 	err := c.Exec(ctx, cmds...)
@@ -152,9 +154,9 @@ func (c *Conn) Prepare(ctx context.Context) error {
 	return err
 }
 
-// naming is the command that gives the connection a name.
-func (c *Conn) naming(ctx context.Context, name string) redis.Cmder {
-	if c.frugal || c.lacksRoomFor("client|setname") {
+// Naming is the command that gives the connection a name.
+func (c *Conn) Naming(ctx context.Context, name string) redis.Cmder {
+	if c.LacksRoomFor("client|setname") {
 		return redis.NewCmd(ctx, "HELLO", 2, "SETNAME", name)
 	}
 	return redis.NewCmd(ctx, "CLIENT", "SETNAME", name)

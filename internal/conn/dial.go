@@ -41,9 +41,8 @@ type Options struct {
 	Timeout time.Duration
 	// Footprint, if set, follows the servers' memory, and lets connections spare one that is nearly full.
 	Footprint *Footprint
-
-	// frugal is set by [Deployment.Frugal].
-	frugal bool
+	// AllowEvictions sends optional commands to such a server too.
+	AllowEvictions bool
 }
 
 // errNeedsPassword is wrapped by the error of a server that demands credentials.
@@ -92,7 +91,6 @@ func (d *Deployment) dial(ctx context.Context, node *Node, credentials Credentia
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	conn := newConn(node, socket, credentials, timeout)
-	conn.frugal, conn.noClock = d.options.frugal, d.options.frugal
 	if err = conn.identify(ctx); err == nil {
 		err = d.options.Footprint.arrive(ctx, d, conn)
 	}

@@ -12,11 +12,11 @@ import (
 	"redisops/internal/serverinfo"
 )
 
-// readersCommands are those that a full check may send, as INFO names them.
-var readersCommands = []string{
+// usualCommands are those that a check or a top may send, as INFO names them. All of them take under 1 MiB.
+var usualCommands = []string{
 	"info", "time", "scan", "type", "pexpiretime", "strlen", "llen", "scard", "zcard", "hlen", "xlen", "memory|usage", "memory|stats",
 	"object|encoding", "object|idletime", "client|setname", "client|no-touch", "client|list", "config|get", "acl|list",
-	"slowlog|get", "command|info",
+	"slowlog|get", "command|info", "latency|histogram", "latency|latest", "monitor", "wait", "quit", "auth",
 }
 
 // Footprint follows what one run does to the memory of servers that have a
@@ -33,7 +33,7 @@ type arrival struct {
 	// info is INFO all.
 	info        serverinfo.Info
 	clockOffset time.Duration
-	// tight says that the histograms of a reader's commands do not fit under maxmemory.
+	// tight says that the histograms of the usual commands do not fit under maxmemory, and that evictions are not allowed.
 	tight bool
 	// spared holds what the run did without, by the name of the command.
 	spared sync.Map
@@ -74,7 +74,7 @@ func (f *Footprint) arrive(ctx context.Context, d *Deployment, c *Conn) (err err
 		f.byAddr[c.Node.Addr] = found
 		f.mutex.Unlock()
 	}
-	if c.arrival = found; c.lacksRoomFor("time") && !c.Distant() {
+	if c.arrival = found; c.LacksRoomFor("time") && !c.Distant() {
 		c.noClock, c.clockOffset = true, found.clockOffset
 	}
 	return nil
@@ -94,24 +94,31 @@ func readArrival(ctx context.Context, d *Deployment, c *Conn) (*arrival, error) 
 		found.clockOffset = time.Until(time.UnixMicro(microseconds)) + c.roundTrip/2
 	}
 	needed := int64(ReserveBytes)
-	for _, command := range readersCommands {
+	for _, command := range usualCommands {
 		if !info.HasHistogram(command) {
 			needed += serverinfo.HistogramBytes
 		}
 	}
 	// INFO has just run, so it has a histogram unless latency-tracking is off. A replica ignores its limit.
-	found.tight = info.HasHistogram("info") && c.Server.Role != RoleReplica && RoomOf(info).Free() < needed
+	found.tight = info.HasHistogram("info") && c.Server.Role != RoleReplica && RoomOf(info).Free() < needed && !d.options.AllowEvictions
 	return found, nil
 }
 
-func (c *Conn) lacksRoomFor(command string) bool {
-	return c.arrival != nil && c.arrival.tight && !c.arrival.info.HasHistogram(command)
+// LacksRoomFor reports whether one of some optional commands, named as INFO does, must not be sent:
+// the server has never run it, and has no room for its histogram.
+func (c *Conn) LacksRoomFor(commands ...string) bool {
+	isNew := func(command string) bool { return !c.arrival.info.HasHistogram(command) }
+	return c.arrival != nil && c.arrival.tight && slices.ContainsFunc(commands, isNew)
 }
 
-// Spares reports whether an optional command, named as INFO does, must not be sent: the server has
-// never run it, and has no room for its histogram. If so, the run's [Impact] lists the command.
+// LacksRoomForLengths is [Conn.LacksRoomFor] for the commands that give the length of a key.
+func (c *Conn) LacksRoomForLengths() bool {
+	return c.LacksRoomFor("strlen", "llen", "scard", "zcard", "hlen", "xlen")
+}
+
+// Spares is [Conn.LacksRoomFor] for a command that users would miss. The run's [Impact] then lists it.
 func (c *Conn) Spares(command string) bool {
-	if !c.lacksRoomFor(command) {
+	if !c.LacksRoomFor(command) {
 		return false
 	}
 	c.arrival.spared.Store(command, true)

@@ -150,7 +150,7 @@ func (l *Link) connect(ctx context.Context, p *Primary) error {
 	if err := conn.Prepare(ctx); err != nil {
 		return err
 	}
-	if err := conn.Exec(ctx, conn.naming(ctx, l.clientName)); err != nil {
+	if err := conn.Exec(ctx, conn.Naming(ctx, l.clientName)); err != nil {
 		return err
 	}
 	return conn.Select(ctx, l.db)

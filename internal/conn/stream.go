@@ -2,7 +2,6 @@ package conn
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -13,9 +12,7 @@ import (
 // A context that ends closes it.
 type Stream struct {
 	*bufio.Reader
-	// Greeting lists the commands that were sent to log in, as INFO names them.
-	Greeting []string
-	// Refusals counts those of them that got an error.
+	// Refusals counts the commands of the greeting that got an error.
 	Refusals int64
 
 	socket net.Conn
@@ -25,25 +22,32 @@ type Stream struct {
 // streamBuffer is the longest line that a stream's reader holds whole.
 const streamBuffer = 64 << 10
 
-// DialStream connects to a node that [Deployment.Dial] has reached before, logs in
+// StreamGreeting lists the commands that [Deployment.DialStream] sends, as INFO names them.
+func (c *Conn) StreamGreeting() []string {
+	if c.login == (Credentials{}) {
+		return []string{"client|setname"}
+	}
+	return []string{"auth", "client|setname"}
+}
+
+// DialStream connects to the node of another connection, logs in as that did
 // and takes a name. A login that fails shows in the replies to what is sent next.
-func (d *Deployment) DialStream(ctx context.Context, node *Node, name string) (*Stream, error) {
-	timeout := cmp.Or(d.options.Timeout, DefaultTimeout)
-	socket, err := d.openSocket(ctx, node, timeout)
+func (d *Deployment) DialStream(ctx context.Context, like *Conn, name string) (*Stream, error) {
+	socket, err := d.openSocket(ctx, like.Node, like.timeout)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stream{Reader: bufio.NewReaderSize(socket, streamBuffer), Greeting: []string{"client|setname"}, socket: socket}
+	s := &Stream{Reader: bufio.NewReaderSize(socket, streamBuffer), socket: socket}
 	s.stop = context.AfterFunc(ctx, func() { _ = socket.Close() })
 	greeting := [][]string{{"CLIENT", "SETNAME", name}}
-	if login := d.options.Credentials; login != (Credentials{}) {
+	if login := like.login; login != (Credentials{}) {
 		auth := []string{"AUTH", login.Password}
 		if login.User != "" {
-			auth = []string{"AUTH", login.User, cmp.Or(login.Password, "-")} // a nopass user accepts anything
+			auth = []string{"AUTH", login.User, login.Password}
 		}
-		greeting, s.Greeting = [][]string{auth, greeting[0]}, append(s.Greeting, "auth")
+		greeting = [][]string{auth, greeting[0]}
 	}
-	err = s.Send(timeout, greeting...)
+	err = s.Send(like.timeout, greeting...)
 	for i := 0; i < len(greeting) && err == nil; i++ {
 		var reply []byte
 		if reply, err = s.ReadSlice('\n'); err == nil && reply[0] == '-' {

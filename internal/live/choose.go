@@ -65,8 +65,8 @@ type chooser struct {
 	filterNeeds keyspace.Needs
 	// sampling says that the server estimates sizes.
 	sampling bool
-	// keepIdle says that asking for a length would change what the server evicts.
-	keepIdle bool
+	// fewLengths says that asking for a length would change what the server evicts, or take memory that it lacks.
+	fewLengths bool
 	// suspectBytes, if set, is a size from which a key may be over the limits
 	// although its size seems to rule that out.
 	suspectBytes int64
@@ -102,29 +102,27 @@ func chooserFor(connection *conn.Conn, sink *keyspace.Sink, state *serverState) 
 	} else if room.Policy != "" {
 		ch.unavailable.add(askFrequency)
 	}
-	if sink.Needs.Overhead {
-		ch.spareDetails(connection)
-	}
-	ch.keepIdle = room.EvictsByUse() && !connection.NoTouch && !state.isReplica()
-	if ch.keepIdle && ch.needs.Every.Has(keyspace.FieldLength) {
+	ch.spareDetails(connection)
+	ch.fewLengths = room.EvictsByUse() && !connection.NoTouch && !state.isReplica() || connection.LacksRoomForLengths()
+	if ch.fewLengths && ch.needs.Every.Has(keyspace.FieldLength) {
 		ch.needs = ch.needs.Union(keyspace.Needs{Large: keyspace.FieldLength, Limits: keyspace.DefaultLimits()})
 	}
 	return ch
 }
 
-// spareDetails drops the questions that only add detail to a breakdown of memory, where the server has no room for their first use.
+// spareDetails drops the questions that only add detail, where the server has no room for their first use.
 func (ch *chooser) spareDetails(connection *conn.Conn) {
-	if !ch.sampling && connection.Spares("object|encoding") { // a sampled size rests on the encoding
-		ch.unavailable.add(askEncoding)
+	optional := (ch.needs.Every | ch.needs.Large) &^ ch.filterNeeds.Every
+	spare := func(q question, field keyspace.Fields, command string) {
+		if optional.Has(field) && !ch.unavailable.has(q) && connection.Spares(command) {
+			ch.unavailable.add(q)
+		}
 	}
-	if ch.filter.Idle > 0 {
-		return
-	}
-	if !ch.unavailable.has(askIdle) && connection.Spares("object|idletime") {
-		ch.unavailable.add(askIdle)
-	}
-	if !ch.unavailable.has(askFrequency) && connection.Spares("object|freq") {
-		ch.unavailable.add(askFrequency)
+	spare(askEncoding, keyspace.FieldEncoding, "object|encoding")
+	spare(askIdle, keyspace.FieldIdle, "object|idletime")
+	spare(askFrequency, keyspace.FieldFrequency, "object|freq")
+	if connection.LacksRoomFor("pexpiretime") && !connection.LacksRoomFor("pttl") {
+		ch.unavailable.add(askExpireTime)
 	}
 }
 
@@ -166,7 +164,7 @@ func (ch *chooser) ask(p *pendingKey, needs *keyspace.Needs) {
 		want |= ch.askSize(p)
 	}
 	missing := want &^ k.Known
-	if ch.keepIdle && missing.Has(keyspace.FieldLength) && k.Known.Has(keyspace.FieldType) && !ch.worthTouching(p, needs) {
+	if ch.fewLengths && missing.Has(keyspace.FieldLength) && k.Known.Has(keyspace.FieldType) && !ch.worthTouching(p, needs) {
 		missing &^= keyspace.FieldLength | keyspace.FieldStream
 		p.lengthLeftOut = true
 	}
@@ -242,7 +240,7 @@ func (ch *chooser) askSize(p *pendingKey) keyspace.Fields {
 		return keyspace.FieldType
 	case p.isInNodes():
 		p.nextSamples = exactNodes
-	case p.elements() > exactElements && !p.asked.has(askLength) && ch.countable(k.Type) && !ch.keepIdle:
+	case p.elements() > exactElements && !p.asked.has(askLength) && ch.countable(k.Type) && !ch.fewLengths:
 		return keyspace.FieldLength
 	case k.Known.Has(keyspace.FieldLength) && p.elements() > exactElements:
 		p.nextSamples = giantSamples

@@ -89,7 +89,10 @@ func (c *scanner) account(v *databaseList, share float64, whole bool) {
 		shard.Notef("%s is unknown, since MEMORY USAGE gave one that no such key can have. A dump gives exact sizes.",
 			sizeOfKeys(c.impossible))
 	}
-	if c.lengthsLeftOut > 0 {
+	if c.lengthsLeftOut > 0 && c.Conn.LacksRoomForLengths() {
+		shard.Notef("The length of %s was not read, since the server is nearly full. --allow-evictions, --replica or a dump gives it.",
+			wording.Plural(c.lengthsLeftOut, "key"))
+	} else if c.lengthsLeftOut > 0 {
 		shard.Notef("The length of %s was not read: before Redis 7.2, or without CLIENT NO-TOUCH, that counts as a use, "+
 			"and would change what this server evicts. --replica or a dump gives all lengths.", wording.Plural(c.lengthsLeftOut, "key"))
 	}

@@ -175,7 +175,7 @@ func Measure(
 ) ([]keyspace.Key, []error, error) {
 	keys, failures := make([]keyspace.Key, len(names)), make([]error, len(names))
 	choice := newChooser(connection.Server, keyspace.Needs{Every: fields})
-	choice.keepIdle = !connection.NoTouch && !fields.Has(keyspace.FieldLength)
+	choice.fewLengths = !connection.NoTouch && !fields.Has(keyspace.FieldLength)
 	m := newMeasurer(choice, func(p *pendingKey) {
 		keys[p.index], failures[p.index] = p.key, p.err
 		keys[p.index].Name = []byte(p.name)

@@ -33,7 +33,7 @@ func readServerState(ctx context.Context, s *conn.Session, needs *keyspace.Needs
 	if needs.Overhead && !s.Conn.Spares("memory|stats") {
 		cmds = append(cmds, stats)
 	}
-	if needs.Large != 0 {
+	if needs.Large != 0 && !s.Conn.Spares("config|get") {
 		cmds = append(cmds, compression)
 	}
 	if _, err := s.Run(ctx, [][]redis.Cmder{cmds}); err != nil {

@@ -3,7 +3,7 @@ package serverinfo
 import "strings"
 
 // NotSent stands for the reply to a command whose first use would take more memory than the server has free.
-const NotSent = "was not sent, since the server has too little free memory: raise maxmemory by 1 MiB"
+const NotSent = "was not sent, since the server has too little free memory: --allow-evictions sends it"
 
 // Grant is the ACL rule that allows the input's command.
 func (i Input) Grant() string { return "+" + strings.ReplaceAll(strings.ToLower(string(i)), " ", "|") }

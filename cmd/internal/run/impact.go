@@ -24,7 +24,7 @@ func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 		}
 		if len(impact.Spared) > 0 {
 			j.report.Warnings = append(j.report.Warnings, fmt.Sprintf(
-				"Not checked on %s: %s. The first use of each takes 24 KiB, which the server cannot spare. Raise maxmemory by 1 MiB.",
+				"%s is nearly full, so these commands were not sent: %s. Each takes 24 KiB of its memory at first use. --allow-evictions sends them.",
 				impact.Addr, strings.Join(impact.Spared, ", ")))
 		}
 	}

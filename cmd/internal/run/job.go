@@ -45,14 +45,12 @@ var writingVerbs = []string{"delete", "expire", "trim", "restore"}
 
 // run has a verb fill its report, and takes that through the gate.
 func (q Request) run(ctx context.Context, verb string, fill func(*job) error) (*render.Report, error) {
-	if !slices.Contains(writingVerbs, verb) {
-		q.Servers.Footprint = new(conn.Footprint)
-	}
+	q.Servers.Footprint = new(conn.Footprint)
 	j, err := q.work(ctx, verb, fill)
 	if err != nil {
 		return nil, err
 	}
-	if q.Servers.Footprint != nil {
+	if !slices.Contains(writingVerbs, verb) {
 		j.warnOfImpacts(ctx, q.Servers.Footprint)
 	}
 	return j.conclude(), nil

@@ -23,7 +23,7 @@ const (
 	// overrun is how much longer a burst can be than was asked, since the server looks at the time between rounds of work.
 	overrun = 5 * time.Millisecond
 	// usualPeriod is the time from one burst to the next. Each takes a new connection.
-	usualPeriod = 200 * time.Millisecond
+	usualPeriod = 250 * time.Millisecond
 	// A line has its time, database and address, and up to four bytes for each byte of the command.
 	linePrefixBytes, escapeFactor = 64, 4
 	// connectionBytes is the server's memory for one more client, and firstUseBytes that for
@@ -35,10 +35,14 @@ const (
 	// A monitor costs the main thread up to so many seconds for each command and for each byte.
 	costPerCommand, costPerByte = 8e-6, 8e-9
 	// allowedCost is the part of the main thread that bursts may take, and the duties bound their part of the time.
-	allowedCost, leastDuty, mostDuty = 0.02, 0.025, 0.8
+	// At the least duty a burst has 3 ms of each period. Even if it overran by as much again,
+	// and the server did nothing else meanwhile, its clients would lose under 3%.
+	allowedCost, leastDuty, mostDuty = 0.01, 0.0125, 0.8
 	// endingTime is how long after its length a burst must have ended.
 	endingTime = 5 * time.Second
 )
+
+var burstCommands = []string{"monitor", "wait", "quit"}
 
 // bursts samples one node's commands.
 type bursts struct {
@@ -59,6 +63,8 @@ func (w *watcher) newBursts() *bursts {
 	switch {
 	case w.node.Replica:
 		b.hindrance.Text = "a replica cannot end MONITOR by itself"
+	case w.conn.LacksRoomFor(append(w.conn.StreamGreeting(), burstCommands...)...):
+		b.hindrance = noRoom
 	case keyless:
 		b.hindrance = reason
 	case asked && quit == nil && !w.conn.Server.Before(7, 0):
@@ -143,7 +149,7 @@ var noConnection = activity.Reason{Text: "the server took no second connection, 
 
 func (b *bursts) run(length time.Duration) {
 	length = length.Truncate(time.Millisecond) // never 0, which would wait for ever
-	stream, err := b.deployment.DialStream(b.ctx, b.conn.Node, ownName)
+	stream, err := b.deployment.DialStream(b.ctx, b.conn, ownName)
 	if err != nil {
 		b.hindrance, b.final = noConnection, true
 		return
@@ -151,14 +157,13 @@ func (b *bursts) run(length time.Duration) {
 	defer stream.Close()
 	b.own.Connections++
 	b.own.Errors += stream.Refusals
-	commands := []string{"monitor", "wait", "quit"}
-	for _, name := range append(stream.Greeting, commands...) {
+	for _, name := range append(b.conn.StreamGreeting(), burstCommands...) {
 		b.own.Calls[name]++
 	}
 	lines := lineReader{known: b.node.Commands, sample: &b.sample}
 	wait := []string{"WAIT", "1000000", strconv.FormatInt(length.Milliseconds(), 10)}
 	if err = stream.Send(length+endingTime, []string{"MONITOR"}, wait, []string{"QUIT"}); err == nil {
-		err = b.read(stream, &lines, commands)
+		err = b.read(stream, &lines, burstCommands)
 	}
 	if b.final {
 		return

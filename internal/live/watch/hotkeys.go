@@ -3,6 +3,7 @@ package watch
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,7 +18,8 @@ const (
 	// trackedPerSecond sets the sample ratio. A tracked command costs 0.4 µs more.
 	trackedPerSecond = 10_000
 	// untrackedCost is in seconds: a session slows every command, so on a busy server it takes only a part of the window.
-	untrackedCost, leastPart = 0.2e-6, 0.1
+	// Over the window it may take sessionCost of the main thread.
+	untrackedCost, sessionCost, leastPart = 0.2e-6, 0.02, 0.1
 	// A session takes this much of the server's memory for each key that it will list,
 	// and the names of ten keys for each of its two metrics (Redis 8.6 and 8.8).
 	sketchBytesPerKey, namesPerKey = 25_000, 20
@@ -41,7 +43,9 @@ type hotkeysSession struct {
 }
 
 func (w *watcher) pass(reason activity.Reason) {
-	w.node.Keys.Passed = append(w.node.Keys.Passed, reason)
+	if keys := &w.node.Keys; !slices.Contains(keys.Passed, reason) {
+		keys.Passed = append(keys.Passed, reason)
+	}
 }
 
 // askHotkeys returns no fields where there is no session.
@@ -59,6 +63,10 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 	if w.Monitor || !w.conn.Server.Product.AtLeast(8, 6) {
 		return nil
 	}
+	if w.conn.LacksRoomFor("hotkeys|get", "hotkeys|start", "hotkeys|stop", "hotkeys|reset") {
+		w.pass(noRoom)
+		return nil
+	}
 	count := w.flow.trackedKeys()
 	if count < leastTracked {
 		w.pass(activity.Reason{Text: fmt.Sprintf("HOTKEYS needs more than the %s that the server has free", keyspace.FormatSize(w.flow.free()))})
@@ -74,7 +82,7 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		w.pass(activity.Reason{Text: "HOTKEYS holds the results of an earlier session, which HOTKEYS RESET clears"})
 		return nil
 	}
-	part := min(max(allowedCost/(w.flow.latestCommands*untrackedCost), leastPart), 1)
+	part := min(max(sessionCost/(w.flow.latestCommands*untrackedCost), leastPart), 1)
 	length := time.Duration(part * float64(w.Length))
 	seconds := int64(length.Seconds()) + spareSeconds
 	ratio := max(1, int64(part*w.flow.latestCommands/trackedPerSecond))

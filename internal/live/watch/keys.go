@@ -38,7 +38,10 @@ func (f *frequencies) Observe(k *keyspace.Key) {
 // readFrequencies is the last route. It says that hot keys are missing if that is closed too.
 func (w *watcher) readFrequencies(ctx context.Context) {
 	keys := &w.node.Keys
-	if keys.Route == "" && w.MayScan && strings.HasSuffix(w.info["maxmemory_policy"], "lfu") && !w.node.Follows && ctx.Err() == nil {
+	wanted := keys.Route == "" && w.MayScan && strings.HasSuffix(w.info["maxmemory_policy"], "lfu") && !w.node.Follows && ctx.Err() == nil
+	if wanted && w.conn.LacksRoomFor("scan", "object|freq") {
+		w.pass(noRoom)
+	} else if wanted {
 		ctx, stop := context.WithTimeout(ctx, w.Length)
 		defer stop()
 		sources := live.Sources(ctx, w.deployment, live.ScanOptions{MaxLoad: w.MaxLoad})
@@ -63,7 +66,17 @@ func (w *watcher) measureKeys() {
 	node := w.node
 	node.Measured = map[activity.KeyID]keyspace.Key{}
 	wanted, pacer := keysToMeasure(node), conn.NewPacer(w.MaxLoad)
-	for _, db := range w.databases(wanted) {
+	fields := keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldExpiry
+	if !w.conn.LacksRoomForLengths() {
+		fields |= keyspace.FieldLength
+	}
+	databases := w.databases(wanted)
+	selects := slices.ContainsFunc(databases, func(db int) bool { return db != 0 })
+	if len(wanted) > 0 && (w.conn.LacksRoomFor("type", "memory|usage", "pexpiretime") || selects && w.conn.LacksRoomFor("select")) {
+		node.Missing[activity.KeySizes] = noRoom
+		return
+	}
+	for _, db := range databases {
 		var ids []activity.KeyID
 		var names []string
 		for _, id := range wanted {
@@ -74,7 +87,6 @@ func (w *watcher) measureKeys() {
 		if len(ids) == 0 || w.broken != nil || w.conn.Select(w.ctx, db) != nil {
 			continue
 		}
-		const fields = keyspace.FieldType | keyspace.FieldBytes | keyspace.FieldLength | keyspace.FieldExpiry
 		keys, failures, err := live.Measure(w.ctx, w.conn, pacer, names, fields)
 		if err != nil {
 			node.Missing[activity.KeySizes] = activity.Reason{Text: "the server did not answer in time", Refused: true}

@@ -103,7 +103,7 @@ func newWatcher(ctx context.Context, d *conn.Deployment, connection *conn.Conn, 
 func (w *watcher) watch(ctx context.Context) {
 	node := w.node
 	w.broken = w.conn.Prepare(w.ctx)
-	w.send(redis.NewStatusCmd(w.ctx, "CLIENT", "SETNAME", ownName))
+	w.send(w.conn.Naming(w.ctx, ownName))
 	if w.readInfo("all"); node.Blocked {
 		for _, part := range activity.Parts {
 			node.Missing[part] = node.Missing[activity.Counters]
@@ -194,10 +194,14 @@ func failed(cmd redis.Cmder) bool { return cmd.Err() != nil && !errors.Is(cmd.Er
 // blocked is the one reason that may pass.
 var blocked = activity.Reason{Text: "a script blocks the server", Refused: true}
 
+// noRoom stands for commands that the server has never run, where it has no memory for their latency histograms.
+var noRoom = activity.Reason{Text: "the server is nearly full, and each command takes 24 KiB of its memory at first use; " +
+	"--allow-evictions accepts that"}
+
 // nameOf gives the name of one of our commands as INFO and ACL rules have it.
 func nameOf(cmd redis.Cmder) string {
-	if cmd.Name() == "info" {
-		return "info"
+	if cmd.Name() == "info" || cmd.Name() == "hello" {
+		return cmd.Name()
 	}
 	subcommand, _ := cmd.Args()[1].(string)
 	return cmd.Name() + "|" + strings.ToLower(subcommand)
@@ -207,6 +211,10 @@ func nameOf(cmd redis.Cmder) string {
 // asks no more, since each lands in the server's ACL log.
 func (w *watcher) ask(part activity.Part, cmd redis.Cmder) bool {
 	if reason, missing := w.node.Missing[part]; missing && reason != blocked {
+		return false
+	}
+	if w.conn.LacksRoomFor(nameOf(cmd)) {
+		w.node.Missing[part] = noRoom
 		return false
 	}
 	delete(w.node.Missing, part)
@@ -266,6 +274,8 @@ func (w *watcher) budget() int64 { return facts.ReplyBudget(conn.RoomOf(w.info))
 // setting is empty if the server does not tell.
 func (w *watcher) setting(name string) string {
 	cmd := redis.NewMapStringStringCmd(w.ctx, "CONFIG", "GET", name)
-	w.send(cmd)
+	if !w.conn.LacksRoomFor(nameOf(cmd)) {
+		w.send(cmd)
+	}
 	return cmd.Val()[name]
 }

@@ -26,8 +26,6 @@ type Survey struct {
 	// Expiring counts the keys with a TTL, in all databases. Rooms are by address.
 	Expiring int64
 	Rooms    map[string]conn.Room
-	// Deployment is the one to work on: see [conn.Deployment.Frugal].
-	Deployment *conn.Deployment
 	// ReadsCountAsUse says that reading a key resets its idle time on one of them.
 	ReadsCountAsUse bool
 	// NoLengths, unless empty, says why keys are not to be asked for their lengths or members.
@@ -43,7 +41,7 @@ type Survey struct {
 func Ask(ctx context.Context, deployment *conn.Deployment) (*Survey, error) {
 	address := deployment.Address
 	address.DB = nil
-	s := &Survey{Name: address.String(), Told: true, Deployment: deployment, Rooms: map[string]conn.Room{}}
+	s := &Survey{Name: address.String(), Told: true, Rooms: map[string]conn.Room{}}
 	var failures []error
 	shards := deployment.Shards()
 	for _, node := range shards {
@@ -76,10 +74,11 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	}
 	room := conn.RoomOf(info)
 	s.Rooms[node.Addr] = room
-	if room.OnlyFewCommandsFit(connection.Server) {
-		s.Deployment, s.NoLengths = deployment.Frugal(), "the server has too little free memory for more commands"
-	} else if err := connection.Prepare(ctx); err != nil {
+	if err := connection.Prepare(ctx); err != nil {
 		return err
+	}
+	if connection.LacksRoomForLengths() {
+		s.NoLengths = "the server has too little free memory for more commands"
 	} else if !connection.NoTouch && room.EvictsByUse() {
 		s.NoLengths = "on this server that counts as a use of the key, and would change what it evicts"
 	}
