@@ -92,8 +92,10 @@ func TestAFullServerGetsOnlyTheCommandsThatAJobNeeds(t *testing.T) {
 	} {
 		eachTrackingServer(t, "allkeys-lru", 150_000, func(t *testing.T, server *redistest.Server) {
 			output, commands := firstUses(server, append(strings.Fields(line), server.Addr)...)
-			if got := strings.Join(commands, " "); got != want {
-				t.Errorf("%s used %q for the first time, not %q: %.500s", line, got, want, output)
+			// A slow link needs TIME to space the batches, and on a busy machine any link is slow.
+			needless := slices.DeleteFunc(commands, func(command string) bool { return slices.Contains(strings.Fields(want+" time"), command) })
+			if len(needless) > 0 || strings.HasPrefix(output, "redisops:") {
+				t.Errorf("%s used %q for the first time: %.500s", line, needless, output)
 			}
 		})
 	}

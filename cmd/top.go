@@ -25,13 +25,13 @@ func newTopCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "top SERVER",
 		Short: "What the server is busy with: commands, keys, clients, shards",
-		Long: `Watch a server, a Sentinel group or all nodes of a cluster for one window, and
-say what takes its time: commands, slow commands, hot keys, clients and stalls.
-It changes no setting, and shows no value.
+		Long: `Say why a server is slow. top watches a server, a Sentinel group or all nodes of
+a cluster for 10 seconds, and shows the commands, keys and clients that take the
+time. It changes no setting, and shows no value.
 
-Hot keys come from HOTKEYS (Redis 8.6), or else from short bursts of MONITOR that
-the server itself ends. Where those could make the server evict keys, they are
-left out, and the report says so.`,
+Hot keys come from HOTKEYS (Redis 8.6 and later), or else from short bursts of
+MONITOR that the server itself ends. On a nearly full server, top leaves out
+whatever could make it evict keys, and says what is missing.`,
 		Example: `  redisops top localhost:6379
   redisops top localhost:6379 --for 1m --redact --output ticket.md
   redisops top localhost:6379 --follow --output night.jsonl`,
@@ -40,9 +40,9 @@ left out, and the report says so.`,
 	var options run.TopOptions
 	v.flags.DurationVar(&options.Length, "for", 10*time.Second, "how long to watch")
 	follow := v.flags.Bool("follow", false, "repeat until stopped: redraw a terminal, or write one JSON line for each window")
-	v.flags.BoolVar(&options.Monitor, "monitor", false, "find hot keys with MONITOR, even where that could make the server evict keys")
-	top := countValue(render.UsualTrafficRows)
-	v.flags.Var(&top, "top", "how many rows each table shows; JSON holds more")
+	v.flags.BoolVar(&options.Monitor, "monitor", false, "find hot keys with MONITOR, even on a full server, which may then evict keys")
+	var top countValue
+	v.flags.Var(&top, "top", "show every table, with up to this many rows (default: what fits one screen)")
 	v.flags.BoolVar(&options.View.All, "all", false, "show every row and column, and each finding in full")
 	v.flags.StringArrayVar(&v.request.Selection.Declared, "declare", nil,
 		"give the keys that fit this `pattern` a row of their own, such as 'cache:{any}:{rest}'; repeatable")
@@ -56,10 +56,10 @@ left out, and the report says so.`,
 	v.addConnection()
 	v.command.PreRunE = func(*cobra.Command, []string) error {
 		if options.Length < shortestWindow || options.Length > longestWindow {
-			return errors.New("--for must be from 200ms to 1h; --follow watches for longer")
+			return errors.New("--for must be from 200ms to 1h; to watch for longer, add --follow")
 		}
 		v.request.Servers.AllowEvictions = v.request.Servers.AllowEvictions || options.Monitor
-		options.View.Top, options.MayScan = max(1, int(top)), !*follow
+		options.View.Top, options.MayScan = int(top), !*follow
 		if *follow && s.outIsTerminal && len(v.output.paths) == 0 {
 			v.output.formats = []render.Format{render.Table, render.JSONLines}
 		} else if *follow {
@@ -137,7 +137,8 @@ func fitScreen(page []byte) []byte {
 	lines := slices.Collect(bytes.Lines(page))
 	_, height, err := term.GetSize(int(os.Stdout.Fd()))
 	if shown := height - 2; err == nil && shown > 0 && len(lines) >= height {
-		return fmt.Appendf(bytes.Join(lines[:shown], nil), "And %d more lines; a taller window shows them.\n", len(lines)-shown)
+		return fmt.Appendf(bytes.Join(lines[:shown], nil), "%s did not fit. A taller terminal shows them.\n",
+			wording.Plural(int64(len(lines)-shown), "more line"))
 	}
 	return page
 }

@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"net"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"redisops/cmd/internal/render"
 	"redisops/internal/activity"
 	"redisops/internal/redistest"
 	"redisops/internal/rule"
@@ -81,7 +83,7 @@ var incidents = map[string]func(t *testing.T, server *redistest.Server){
 		server.Do("CONFIG", "SET", "slowlog-log-slower-than", 10_000_000) // so that the route alone must tell
 		keepSending(t, server.Addr, "billing-api", time.Millisecond, []any{"HGETALL", "shop:prices:1"})
 		r := watchUntil(t, server.Addr, `"big": true`)
-		f := r.finding(t, "bigkey-read-whole", "HGETALL reads all of a hash of 20,000 fields")
+		f := r.finding(t, "bigkey-read-whole", "HGETALL reads all of this hash of 20,000 fields")
 		r.want(t, f.Pattern == "shop:prices:{int}" && r.HotKeys[0].Big, "the key as hot and big")
 		r.want(t, r.Main.Command == "hgetall" && r.Main.Key == "shop:prices:1" && r.Main.Client == "billing-api (127.0.0.1)", "the main load")
 	},
@@ -106,6 +108,15 @@ var incidents = map[string]func(t *testing.T, server *redistest.Server){
 		r := watchUntil(t, server.Addr, "when it expires")
 		f := r.finding(t, "hot-key", "when it expires")
 		r.want(t, f.Severity == rule.High && f.Examples[0] == "shop:home", "the key by name")
+	},
+	"a hot small key beside a bigkey": func(t *testing.T, server *redistest.Server) {
+		server.Do("SET", "shop:home", "page")
+		server.Do("SETRANGE", "shop:feed:3", 2_000_000, "x")
+		keepSending(t, server.Addr, "feed", 50*time.Millisecond, []any{"GET", "shop:feed:3"})
+		keepSending(t, server.Addr, "web", 5*time.Millisecond, times(200, func(int) []any { return []any{"GET", "shop:home"} })...)
+		r := watchUntil(t, server.Addr, "of all calls")
+		r.want(t, r.finding(t, "hot-key", "of all calls").Examples[0] == "shop:home" && !strings.Contains(r.text, "of all network bytes"),
+			"the small key alone as hot")
 	},
 	"a client that does not read": func(t *testing.T, server *redistest.Server) {
 		server.Do("SETRANGE", "report", 10_000, "x")
@@ -235,7 +246,7 @@ func TestTopNamesLargeRepliesOnValkey(t *testing.T) {
 		server.Do("SETRANGE", "shop:feed:3", 2_000_000, "x")
 		keepSending(t, server.Addr, "feed", 50*time.Millisecond, []any{"GET", "shop:feed:3"})
 		r := watchUntil(t, server.Addr, "GET reads all")
-		r.finding(t, "bigkey-read-whole", "GET reads all of a string of 1.9 MiB")
+		r.finding(t, "bigkey-read-whole", "GET reads all of this string of 1.9 MiB")
 		if r.want(t, (r.Large != nil) == build.Valkey, "null where there is no such log"); build.Valkey {
 			r.want(t, r.Large[0].Pattern == "shop:feed:{int}" && r.Large[0].LargestBytes > 2_000_000 && r.Large[0].Clients[0] == "feed (127.0.0.1)", "the reply")
 		}
@@ -276,4 +287,28 @@ func TestCheckPointsToTopOnABusyServer(t *testing.T) {
 	}
 	keepSending(t, server.Addr, "web", 0, times(2000, func(int) []any { return []any{"GET", "key:1"} })...)
 	redistest.Eventually(t, "check points to top", pointsToTop)
+}
+
+func TestTopFitsAnIncidentOnOneScreen(t *testing.T) {
+	t.Parallel()
+	redistest.EachMainBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t, "--slowlog-log-slower-than", "200")
+		server.Do("EVAL", bigHash, 1, "shop:prices:1")
+		server.Do("SET", "shop:home", "page", "EX", 300)
+		server.Do("SETRANGE", "shop:feed:3", 2_000_000, "x")
+		keepSending(t, server.Addr, "billing-api", 20*time.Millisecond, []any{"HGETALL", "shop:prices:1"}, []any{"GET", "shop:feed:3"})
+		keepSending(t, server.Addr, "admin-page", 20*time.Millisecond, []any{"KEYS", "user:42:*"}, []any{"INCR", "hits"})
+		keepSending(t, server.Addr, "web", 5*time.Millisecond, times(100, func(int) []any { return []any{"GET", "shop:home"} })...)
+		drawn := func(flags ...string) string {
+			return string(transcript(t, streams{terminal: render.Terminal{Width: 100}}, append([]string{"top", server.Addr, "--for", "1s"}, flags...)))
+		}
+		screen := strings.TrimSuffix(drawn(), "exit 0\n")
+		t.Log(screen)
+		first, _, _ := strings.Cut(screen, "\n")
+		if strings.Count(screen, "\n") > 30 || !regexp.MustCompile("of the main thread|The load is low").MatchString(first) {
+			t.Error("want 30 lines at most, the sentence first")
+		}
+		wantPhrases(t, screen, `(?s)(HIGH|MEDIUM) +shop:\S+: .* Fix .*Commands.*HGETALL.*Hot keys.*--all\sshows.*older`)
+		wantPhrases(t, drawn("--top", "1"), "Slow commands", "Clients \\(1 of", "Slow or large before")
+	})
 }

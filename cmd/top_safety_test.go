@@ -129,7 +129,7 @@ func TestTopLosesOnlyTheDeniedPart(t *testing.T) {
 
 		for _, c := range []struct{ denied, part, grant string }{
 			{"slowlog", "slow commands", "+slowlog|get"}, {"client", "clients", "+client|list"}, {"info", "rates and commands", "+info"},
-			{"monitor", "hot keys", "+monitor"}, {"wait", "hot keys", "+wait"}, {"command", "keys of commands", "+command|info"},
+			{"monitor", "hot keys", "+monitor"}, {"wait", "hot keys", "+wait"}, {"command", "key names", "+command|info"},
 			{"memory", "sizes of keys", "+memory|usage"},
 		} {
 			server.Do("ACL", "SETUSER", "limited", "reset", "on", ">secret", "~*", "+@all", "-"+c.denied)
@@ -218,4 +218,39 @@ func TestTopReportsTheWindowSoFarWhenInterrupted(t *testing.T) {
 	r := duringWindow(t, server, func() {})
 	r.want(t, r.exit == exitInterrupted && !r.Complete && r.Nodes[0].Ops != nil, "a partial report")
 	r.want(t, server.InfoField("hotkeys-tracking-active") != "1", "no session left running")
+}
+
+func TestTopKeepsTheHotKeysOfASessionThatEndsEarly(t *testing.T) {
+	t.Parallel()
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		if !build.AtLeast(8, 6) {
+			return
+		}
+		server := build.Start(t, "--maxmemory", "100mb")
+		keepSending(t, server.Addr, "web", 5*time.Millisecond, times(20, func(int) []any { return []any{"GET", "hot"} })...)
+		tracked := func() bool { return strings.Contains(fmt.Sprint(server.Do("HOTKEYS", "GET").Val()), "[hot ") }
+		ended := func() bool { return server.Do("HOTKEYS", "GET").Val() == nil }
+
+		r := duringWindow(t, server, func() { redistest.Eventually(t, "the key is tracked", tracked) })
+		r.want(t, r.exit == exitInterrupted && len(r.HotKeys) > 0 && r.HotKeys[0].Key == "hot", "the hot key after Ctrl-C")
+		r.want(t, ended(), "nothing left of the session")
+
+		r = duringWindow(t, server, func() {
+			redistest.Eventually(t, "the key is tracked", tracked)
+			server.Do("CONFIG", "SET", "maxmemory", "10mb")
+			redistest.Eventually(t, "the session has freed its memory", ended)
+		})
+		r.want(t, len(r.HotKeys) > 0 && strings.Contains(r.Nodes[0].RouteNote, "filling up"), "the hot key, and why the session ended")
+	})
+}
+
+func TestTopLogsInForItsBurstsWithAPasswordCommand(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Do("ACL", "SETUSER", "watcher", "on", ">token", "~*", "+@all")
+	keepSending(t, server.Addr, "web", 5*time.Millisecond, times(20, func(int) []any { return []any{"GET", "hot"} })...)
+	watchUntil(t, server.Addr, `"key": "hot"`, "--monitor", "--user", "watcher", "--password-command", "echo token")
+	if refused := fmt.Sprint(server.Do("ACL", "LOG").Val()); refused != "[]" {
+		t.Errorf("the server refused a login: %s", refused)
+	}
 }

@@ -52,3 +52,18 @@ func TestTopEvictsNothingWhenItIsStoppedInABurst(t *testing.T) {
 		full.Check(nil)
 	})
 }
+
+func TestTopRedrawsATerminalInPlace(t *testing.T) {
+	t.Parallel()
+	const clearScreen, height = "\x1b[H\x1b[2J", 8
+	server := redistest.Start(t)
+	keepSending(t, server.Addr, "web", 5*time.Millisecond, times(20, func(int) []any { return []any{"GET", "hot"} })...)
+	a := startAtTerminal(t, t.TempDir(), fmt.Sprintf("stty rows %d; exec redisops top %s --follow --for 200ms", height, server.Addr))
+	redistest.Eventually(t, "the third page", func() bool { return strings.Count(a.screen.String(), clearScreen) >= 3 })
+	for _, page := range strings.Split(a.screen.String(), clearScreen)[1:3] {
+		first, _, _ := strings.Cut(page, "\n")
+		if !strings.HasSuffix(first, ".\r") || strings.Count(page, "\n") >= height || !strings.Contains(page, "A taller terminal") {
+			t.Errorf("want the sentence first, in a page that does not scroll:\n%s", page)
+		}
+	}
+}

@@ -106,5 +106,8 @@ func perSecond(rate float64, nouns string) string {
 }
 
 func duration(seconds float64) string {
+	if seconds < 1e-3 {
+		return "under 1ms"
+	}
 	return wording.Duration(time.Duration(seconds * float64(time.Second)))
 }

@@ -20,26 +20,26 @@ func commandChecks() []check {
 		Rule: rule.Rule{
 			ID: "keys-command-running", Title: "A client is running KEYS", Severity: rule.Medium,
 			Trigger: "KEYS ran in the window. High if it took 10 ms a call, or 5% of the main thread.",
-			Why:     "KEYS walks the whole database in one step, while every other client waits.",
-			Fix:     "Move the caller to SCAN, or keep the names that it looks for in a set. Then deny KEYS to its user.",
+			Why:     "KEYS reads the whole database in one step, while every other client waits.",
+			Fix:     "Change the client to use SCAN, or to keep the names that it looks for in a set. Then deny KEYS to its user.",
 		},
 		needs: []activity.Part{activity.Counters}, judge: keysCommand,
 	}, {
 		Rule: rule.Rule{
-			ID: "long-script", Title: "A script holds up the server", Severity: rule.Medium,
+			ID: "long-script", Title: "A script blocks other clients", Severity: rule.Medium,
 			Trigger: "A script or function ran for 100 ms, or scripts take 1 ms a call and 25% of the main thread. " +
-				"High from 1 s or 50%, and critical if the server answers BUSY.",
+				"High from 1 s a call or 50% of the main thread, and critical if the server answers BUSY.",
 			Why: "No other command runs until a script ends, and after 5 s every client gets the error BUSY.",
 			Fix: "Do less in one call: pass a limit, and call the script again until it is done.",
 		},
 		needs: both, judge: longScripts,
 	}, {
 		Rule: rule.Rule{
-			ID: "costly-command", Title: "A command holds up the server", Severity: rule.Medium,
+			ID: "costly-command", Title: "A command blocks other clients", Severity: rule.Medium,
 			Trigger: "A command ran for 100 ms, or takes 1 ms a call and 25% of the main thread, and no other rule explains it. " +
-				"High from 1 s or 50%.",
+				"High from 1 s a call or 50% of the main thread.",
 			Why: "The server runs one command at a time, so every other client waits that long.",
-			Fix: "Work on fewer elements in one call, and use UNLINK for DEL. `redisops bigkeys` finds the keys that make a command slow.",
+			Fix: "Work on fewer elements in one call, and use UNLINK in place of DEL. `redisops bigkeys` finds the keys that make a command slow.",
 		},
 		needs: both, judge: costlyCommands,
 	}}
@@ -53,7 +53,7 @@ func keysCommand(a *analysis, n *node) []rule.Finding {
 	each := w.whole / float64(w.calls)
 	return one(rule.Finding{
 		Severity: highIf(each >= 0.01 || n.share("keys") >= 0.05),
-		Message: fmt.Sprintf("KEYS ran %s, for %s each, and took %s of the main thread",
+		Message: fmt.Sprintf("KEYS ran %s, %s each, and took %s of the main thread",
 			wording.Plural(w.calls, "time"), duration(each), wording.Percent(n.share("keys"))),
 	})
 }
@@ -101,7 +101,7 @@ func (a *analysis) holdUps(n *node, among func(command string) bool) (findings [
 			f.Message = fmt.Sprintf("%s takes %s of the main thread, at %s a call", name, wording.Percent(share), duration(w.whole/float64(w.calls)))
 			f.Pattern = a.useOf(n, command).patterns.majority()
 		case seconds >= longCall:
-			f.Message = fmt.Sprintf("One %s held up the server for %s", name, duration(seconds))
+			f.Message = fmt.Sprintf("One %s blocked all other clients for %s", name, duration(seconds))
 			f.Pattern = a.patternOfCall(&entry.Call)
 		default:
 			continue

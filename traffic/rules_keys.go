@@ -21,19 +21,19 @@ func keyChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "hot-key", Title: "One key gets much of the traffic", Severity: rule.Medium,
-			Trigger: "A key has 10% of a node's use of keys, and that is 1,000 operations a second or 10% of the main thread; " +
-				"or it has 10,000 operations a second. High if it has a TTL, or if the main thread is 70% busy.",
-			Why: "One thread of one node serves the key, so more shards do not help. If it expires, all its readers miss " +
-				"together and rebuild it from the database (cache breakdown).",
+			Trigger: "A key gets 10,000 calls a second. Or it gets 10% of its node's traffic, and that is 1,000 calls a second " +
+				"or 10% of the main thread. High if it has a TTL, or if the main thread is 70% busy.",
+			Why: "One thread of one node serves the key, so more shards do not help. If it expires, all its readers miss it " +
+				"at once and rebuild it from the database (cache breakdown).",
 			Fix: "Keep a copy in each client for a second or so, or read it from replicas. If it is written, spread it over several keys.",
 		},
 		needs: []activity.Part{activity.Counters, activity.HotKeys, activity.KeySizes}, judge: hotKeys,
 	}, {
 		Rule: rule.Rule{
 			ID: "bigkey-read-whole", Title: "A bigkey is read whole", Severity: rule.Medium,
-			Trigger: "GET, HGETALL, SMEMBERS, LRANGE 0 -1 or the like reads a key that is over the limits, and the key is hot or " +
-				"in the slow or large log, or the command takes 5% of the main thread. High from 25% of it, or if a call was slow.",
-			Why: "Each call holds up every other client while the whole value is copied, and then fills the network and a reply buffer.",
+			Trigger: "GET, HGETALL, SMEMBERS, LRANGE 0 -1 or the like reads all of a bigkey. The key is also hot or in the log of slow or " +
+				"large commands, or the command takes 5% of the main thread. High if it takes 25%, or if a call was slow.",
+			Why: "Each call blocks every other client while the whole value is copied, and then fills the network and a reply buffer.",
 			Fix: "Read only the elements that are needed (HMGET, SISMEMBER, a range), or page with HSCAN, SSCAN or ZSCAN. " +
 				"`redisops inspect` says how to split the key.",
 		},
@@ -44,11 +44,15 @@ func keyChecks() []check {
 func hotKeys(a *analysis, n *node) (findings []rule.Finding) {
 	const hotShare = 0.1
 	for _, key := range n.Keys.Hot[:min(len(n.Keys.Hot), mostHotKeys)] {
-		rate, load := key.Share*n.ops, key.Seconds/n.seconds
 		k := n.Measured[key.KeyID]
+		atLeast := ""
+		if share := n.callShare(key); share > key.Share {
+			key.Share, key.Measure, atLeast = share, activity.OfCalls, "at least "
+		}
+		rate, load := key.Share*n.ops, key.Seconds/n.seconds
 		if reader := n.likelyReader(key); reader != "" && a.limits.Over(&k) {
 			// Its share of bytes and time comes from its size, which has a rule of its own.
-			if rate = min(rate, float64(n.work[reader].calls)/n.seconds); !k.Expires {
+			if rate = min(rate, float64(min(n.work[reader].calls, key.Bytes/max(1, k.Length)))/n.seconds); !k.Expires {
 				load = 0
 			}
 		}
@@ -57,13 +61,13 @@ func hotKeys(a *analysis, n *node) (findings []rule.Finding) {
 		}
 		f := rule.Finding{
 			Pattern: a.patternOf[key.KeyID], Examples: []string{spell(key.KeyID)}, Severity: highIf(k.Expires || n.load >= nearlyFullLoad),
-			Message: fmt.Sprintf("One key has %s of the %s", wording.Percent(key.Share), measureNouns[key.Measure]),
+			Message: fmt.Sprintf("This key gets %s%s of all %s", atLeast, wording.Percent(key.Share), measureNouns[key.Measure]),
 		}
 		if key.Measure == activity.OfCalls {
-			f.Message += ", about " + perSecond(rate, "calls")
+			f.Message += ", " + cmp.Or(atLeast, "about ") + perSecond(rate, "calls")
 		}
 		if k.Expires {
-			f.Message += "; when it expires in " + wording.Seconds(max(1, (k.ExpiresAt-n.End.UnixMilli())/1000)) + ", all its readers miss at once"
+			f.Message += "; when it expires in " + wording.Seconds(max(1, (k.ExpiresAt-n.End.UnixMilli())/1000)) + ", all its readers miss it at once"
 			f.Fix = "Refresh it before it expires, or let one client rebuild it under a lock while the others use the old value. " +
 				"A copy in each client, kept for a second or so, takes the load off."
 		}
@@ -75,9 +79,24 @@ func hotKeys(a *analysis, n *node) (findings []rule.Finding) {
 	return findings
 }
 
-var measureNouns = map[activity.Measure]string{
-	activity.OfCalls: "calls", activity.OfBytes: "bytes in and out", activity.OfTime: "time in commands",
+// callShare estimates a string's part of all calls from its bytes, since HOTKEYS counts no
+// calls, and beside a bigkey a small key has few bytes however hot it is. It is 0 if unknown.
+func (n *node) callShare(key activity.HotKey) float64 {
+	const framingBytes = 64 // more than a GET or a SET with a TTL has, so that the estimate is low
+	k := n.Measured[key.KeyID]
+	if k.Type != keyspace.TypeString || !k.Known.Has(keyspace.FieldLength) || n.ops == 0 {
+		return 0
+	}
+	calls := float64(key.Bytes) / float64(k.Length+int64(len(key.Name))+framingBytes)
+	return min(1, calls/n.seconds/n.ops)
 }
+
+var measureNouns = map[activity.Measure]string{
+	activity.OfCalls: "calls", activity.OfBytes: "network bytes", activity.OfTime: "command time",
+}
+
+// notableShare is the part of the main thread from which a command is worth naming.
+const notableShare = 0.05
 
 // wholeRead is the evidence that a command reads all of a key.
 type wholeRead struct {
@@ -100,11 +119,11 @@ func wholeReads(a *analysis, n *node) (findings []rule.Finding) {
 		f := rule.Finding{
 			Subject: read.command, Pattern: a.patternOf[id], Examples: []string{spell(id)}, Bytes: k.Bytes,
 			Severity: highIf(read.slow || n.share(read.command) >= 0.25),
-			Message:  fmt.Sprintf("%s reads all of a %s of %s", strings.ToUpper(read.command), k.TypeName(), sizeOf(&k)),
+			Message:  fmt.Sprintf("%s reads all of this %s of %s", strings.ToUpper(read.command), k.TypeName(), sizeOf(&k)),
 			Fix:      pattern.OwnerOf([]byte(id.Name), k.Type).AdviceWhenBig(),
 		}
-		if n.has(activity.Counters) {
-			f.Message += "; that command takes " + wording.Percent(n.share(read.command)) + " of the main thread"
+		if n.share(read.command) >= notableShare {
+			f.Message += "; " + strings.ToUpper(read.command) + " takes " + wording.Percent(n.share(read.command)) + " of the main thread"
 		}
 		if k.Type == keyspace.TypeString && f.Fix == "" {
 			f.Fix = "Keep a copy in the client, compress the value, or store its parts in a hash and read only those that are needed."
@@ -127,7 +146,6 @@ func sizeOf(k *keyspace.Key) string {
 }
 
 func (n *node) wholeReads() map[activity.KeyID]wholeRead {
-	const notableShare = 0.05
 	reads, hot := map[activity.KeyID]wholeRead{}, map[activity.KeyID]bool{}
 	for _, key := range n.Keys.Hot {
 		hot[key.KeyID] = key.Share >= 10*leastShare

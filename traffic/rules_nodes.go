@@ -17,7 +17,8 @@ func nodeChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "hot-shard", Title: "One shard does most of the work", Severity: rule.Medium,
-			Trigger: "A shard has 3 times the mean of the others in operations (1,000 a second or more) or in load (30% or more). " +
+			Trigger: "A shard runs 3 times as many operations as the others on average (1,000 a second or more), " +
+				"or is 3 times as busy (30% or more). " +
 				"High if its main thread is 70% busy.",
 			Why: "A cluster is only as fast as its busiest shard, however idle the others are.",
 			Fix: "If one key or hash tag is hot, split it or cache it: moving its slot only moves the load. Otherwise move busy slots to other shards.",
@@ -25,7 +26,7 @@ func nodeChecks() []check {
 		needs: counters, judge: hotShard,
 	}, {
 		Rule: rule.Rule{
-			ID: "main-thread-saturated", Title: "The main thread has no time to spare", Severity: rule.High,
+			ID: "main-thread-saturated", Title: "The main thread is fully busy", Severity: rule.High,
 			Trigger: "The main thread was 90% busy.",
 			Why:     "Requests queue, so a little more traffic makes every reply much slower.",
 			Fix: "Start with the command that takes the most time. If all commands together take little, the time goes to the network: " +
@@ -35,7 +36,7 @@ func nodeChecks() []check {
 	}, {
 		Rule: rule.Rule{
 			ID: "connection-storm", Title: "Clients open connections at a high rate", Severity: rule.Medium,
-			Trigger: "100 connections a second or more were opened. High from 1,000, or if any was rejected.",
+			Trigger: "100 connections a second or more were opened. High from 1,000 a second, or if any was rejected.",
 			Why:     "A new connection costs the main thread as much as many commands, far more with TLS, and at maxclients all others are refused.",
 			Fix:     "Keep connections in a pool, and let clients wait longer after each failed try.",
 		},
@@ -46,14 +47,14 @@ func nodeChecks() []check {
 			Trigger: "The clients of one name and host, other than replicas, have 16 MiB queued, or 1 MiB and a tenth of maxmemory. " +
 				"High from a quarter of maxmemory.",
 			Why: "What a client has not read counts towards maxmemory, so the server evicts keys or refuses writes for it.",
-			Fix: "Make the client read its replies, with shorter pipelines. maxmemory-clients (7.0) or client-output-buffer-limit bounds them.",
+			Fix: "Make the client read its replies, and send shorter pipelines. maxmemory-clients (7.0) or client-output-buffer-limit sets a limit.",
 		},
 		needs: []activity.Part{activity.ClientList}, judge: clientBacklog,
 	}, {
 		Rule: rule.Rule{
 			ID: "memory-filling", Title: "The server is running out of memory", Severity: rule.High,
-			Trigger: "Writes were refused with OOM (critical). Or the policy cannot evict the new data, which grew by 1 MiB " +
-				"and at that rate reaches maxmemory within an hour.",
+			Trigger: "Writes were refused with OOM (critical). Or memory grew by 1 MiB of data that cannot be evicted, " +
+				"and at that rate it reaches maxmemory within an hour.",
 			Why: "At maxmemory the server refuses every write that needs memory.",
 			Fix: "`redisops check` says what fills the memory, and how to free it.",
 		},
@@ -71,7 +72,7 @@ func nodeChecks() []check {
 			ID: "expiry-burst", Title: "Many keys expire at once", Severity: rule.Medium,
 			Trigger: "1,000 keys a second or more expired, and over twice as many as were written.",
 			Why:     "Expiry takes up to a quarter of the main thread, and the keys' readers all miss together (cache avalanche).",
-			Fix:     "Add a random part to each TTL, such as 10%.",
+			Fix:     "Add a random part to each TTL, such as up to 10% more.",
 		},
 		needs: counters, judge: expiryBurst,
 	}, {
@@ -102,7 +103,7 @@ func hotShard(a *analysis, n *node) []rule.Finding {
 	ops, load, _ := a.otherShards(n)
 	return one(rule.Finding{
 		Severity: highIf(n.load >= nearlyFullLoad),
-		Message: fmt.Sprintf("The shard %s has %s and is %s busy; the mean of the others is %s and %s", n.Name,
+		Message: fmt.Sprintf("The shard %s runs %s and is %s busy; on average the others run %s and are %s busy", n.Name,
 			perSecond(n.ops, "operations"), wording.Percent(n.load), perSecond(ops, "operations"), wording.Percent(load)),
 	})
 }
@@ -117,7 +118,7 @@ func saturated(_ *analysis, n *node) []rule.Finding {
 	if n.load < 0.9 || spins {
 		return nil
 	}
-	return one(rule.Finding{Message: fmt.Sprintf("The main thread is %s busy, with %s of its time inside commands",
+	return one(rule.Finding{Message: fmt.Sprintf("The main thread is %s busy; commands take %s of its time",
 		wording.Percent(n.load), wording.Percent(min(1, inCommands)))})
 }
 
@@ -128,7 +129,7 @@ func connectionStorm(_ *analysis, n *node) []rule.Finding {
 	}
 	f := rule.Finding{Severity: highIf(rate >= 1000 || rejected > 0), Message: "Clients open " + perSecond(rate, "connections")}
 	if kept := int64(n.rise("connected_clients")); float64(kept) >= max(10, rate*n.seconds/2) {
-		f.Message += " and do not close them: " + wording.Counted(kept, "more is", "more are") + " open"
+		f.Message += " and do not close them: " + wording.Counted(kept, "more connection is", "more connections are") + " open now"
 	}
 	if rejected > 0 {
 		f.Message += "; " + wording.Counted(rejected, "connection was", "connections were") + " rejected"
@@ -153,7 +154,7 @@ func clientBacklog(_ *analysis, n *node) []rule.Finding {
 	bytes, holder := queued[first[0]], rule.Holder{Client: &largest[first[0]].Client}
 	return one(rule.Finding{
 		Severity: highIf(limit > 0 && bytes >= limit/4), Bytes: int64(bytes), Holders: []rule.Holder{holder},
-		Message: fmt.Sprintf("Clients of one name and host have %s queued; the largest is %s", keyspace.FormatSize(int64(bytes)), holder),
+		Message: fmt.Sprintf("%s of replies and requests are queued for clients of one name and host; the largest is %s", keyspace.FormatSize(int64(bytes)), holder),
 		Commands: []string{
 			rule.Say("To free that memory now, close the connection on " + n.Name + ". The client loses those replies."),
 			holder.Client.KillCommand(),
@@ -236,7 +237,7 @@ func longStalls(_ *analysis, n *node) (findings []rule.Finding) {
 		case stall.Age > 0:
 			continue
 		case seconds >= longCall:
-			f.Severity, f.Message = highIf(seconds >= 1), fmt.Sprintf("The server stalled for %s in %s", duration(seconds), stall.Event)
+			f.Severity, f.Message = highIf(seconds >= 1), fmt.Sprintf("The server stalled for %s during the event %s", duration(seconds), stall.Event)
 		case stall.Event == delayedFsync && stall.Count > 0:
 			f.Message = "The disk was too slow for the AOF " + wording.Plural(stall.Count, "time") + ": fsync took over 2 s"
 		default:

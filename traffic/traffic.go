@@ -116,7 +116,7 @@ func (a *analysis) unmeasured() []Unmeasured {
 			if reason, missing := n.Missing[part]; missing && (part != activity.HotKeys || !n.standsBy()) {
 				add(part, reason, n)
 			} else if part == activity.ClientList && n.UnlistedClients > 0 {
-				add(part, activity.Reason{Text: "the server has no room to list them all, so " +
+				add(part, activity.Reason{Text: "the server has too little free memory to list them all, so " +
 					wording.Counted(n.UnlistedClients, "client is", "clients are") + " left out"}, n)
 			}
 		}

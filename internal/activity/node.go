@@ -65,10 +65,10 @@ type Part string
 // The parts, as a report names them.
 const (
 	Counters    Part = "rates and commands"
-	Percentiles Part = "p99"
+	Percentiles Part = "p99 times"
 	SlowLog     Part = "slow commands"
 	LargeLog    Part = "large commands"
-	KeyNames    Part = "keys of commands"
+	KeyNames    Part = "key names"
 	HotKeys     Part = "hot keys"
 	KeySizes    Part = "sizes of keys"
 	ClientList  Part = "clients"

@@ -41,6 +41,9 @@ type (
 		facts facts
 	}
 
+	// itemList is for a terminal, where its items go without blank lines between them.
+	itemList []item
+
 	// command is something to run next.
 	command struct{ purpose, line string }
 
@@ -57,6 +60,7 @@ func (paragraph) isBlock() {}
 func (table) isBlock()     {}
 func (facts) isBlock()     {}
 func (item) isBlock()      {}
+func (itemList) isBlock()  {}
 func (command) isBlock()   {}
 func (footnotes) isBlock() {}
 

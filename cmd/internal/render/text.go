@@ -79,6 +79,10 @@ func (p *textPage) draw(b block) {
 		badge := wording.Printable(b.badge.text)
 		p.line(p.paint(badge, b.badge.tone)+"  ", len(badge)+2, textCell(b.title).toned(toneStrong))
 		p.facts("  ", b.facts)
+	case itemList:
+		for _, entry := range b {
+			p.draw(entry)
+		}
 	case command:
 		p.line("", 0, textCell(b.purpose+":"))
 		p.line("  ", 2, codeCell(b.line))

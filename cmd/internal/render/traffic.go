@@ -11,7 +11,6 @@ import (
 
 	"redisops/internal/activity"
 	"redisops/internal/pattern"
-	"redisops/internal/rule"
 	"redisops/internal/wording"
 	"redisops/traffic"
 )
@@ -21,9 +20,6 @@ type Traffic struct {
 	traffic.Result
 	View View `json:"-"`
 }
-
-// UsualTrafficRows is how many rows of a table the first screen shows.
-const UsualTrafficRows = 5
 
 // MarshalJSON adds the sentence, which is made after any redaction.
 func (t *Traffic) MarshalJSON() ([]byte, error) {
@@ -52,7 +48,11 @@ func (t *Traffic) summary() string {
 	case t.Commands == nil:
 		return "The load was not measured."
 	case main == nil:
-		return "No client sent a command in " + secondsCell(t.Seconds).text + "."
+		return "No client sent a command in the last " + secondsCell(t.Seconds).text + "."
+	case main.Share < busyShare && load < busyLoad && len(t.Slow) > 0:
+		slow := t.Slow[0]
+		return fmt.Sprintf("The load is low, but %s is slow: one call blocked other clients for %s.",
+			commandText(slow.Command), secondsCell(slow.LongestSeconds).text)
 	case main.Share < busyShare && load < busyLoad:
 		return fmt.Sprintf("The load is low: %s operations a second take %s of %s.", rateCell(&ops).text, wording.Percent(load), thread)
 	case len(t.Nodes) > 1:
@@ -79,65 +79,46 @@ func (t *Traffic) blocks(*Report) []block {
 	if t.View.All {
 		rows = math.MaxInt32
 	}
-	return slices.Concat([]block{paragraph{t.summary(), toneStrong}}, t.tables(rows), t.closing(true))
+	tables, _ := t.tables(evenRows(rows))
+	warnings, notes := t.closing(true)
+	return slices.Concat([]block{paragraph{t.summary(), toneStrong}}, tables, warnings, []block{notes})
 }
 
-// screen has each finding in brief, above the tables.
-func (t *Traffic) screen(r *Report) []block {
-	blocks := append(r.caveatBlocks(), paragraph{t.summary(), toneStrong})
-	groups, most := r.Result.ranked(), cmp.Or(t.View.Top, UsualTrafficRows)
-	for _, group := range head(groups, most) {
-		blocks = append(blocks, briefFinding(group, len(t.Nodes) > 1))
-	}
-	if hidden := len(groups) - most; hidden > 0 {
-		blocks = append(blocks, footnotes{"And " + wording.Plural(int64(hidden), "more finding") + "; --all shows them."})
-	} else if len(groups) == 0 {
-		blocks = append(blocks, summarise(&r.Result.Result, r.Complete && len(r.Result.Skipped) == 0))
-	}
-	return slices.Concat(blocks, t.tables(most), t.closing(false), r.provenanceBlocks())
-}
-
-func briefFinding(group []*rule.Finding, withNodes bool) item {
-	f := *group[0]
-	if f.Why, f.Evidence = "", nil; !withNodes {
-		f.Nodes = nil
-	}
-	if len(f.Examples) > 0 {
-		f.Examples, f.Pattern = f.Examples[:1], ""
-	}
-	if len(group) > 1 {
-		f.Message += " (" + wording.Plural(int64(len(group)-1), "more finding") + " of this rule)"
-	}
-	return findingItem(&f, nil)
-}
-
-// closing says how hot keys were found, and what was not measured.
-func (t *Traffic) closing(inFull bool) (blocks []block) {
-	notes := footnotes{}
-	for _, u := range t.NotMeasured {
-		text := "Not measured: " + string(u.Part)
-		if len(u.Nodes) < len(t.Nodes) {
-			text += " on " + nodesText(u.Nodes)
+// closing says what was not measured, once for each reason, and how hot keys were found.
+func (t *Traffic) closing(inFull bool) (warnings []block, notes footnotes) {
+	for rest := slices.Clone(t.NotMeasured); len(rest) > 0; {
+		first := rest[0]
+		var parts []string
+		matters := false
+		rest = slices.DeleteFunc(rest, func(u traffic.Unmeasured) bool {
+			alike := u.Reason == first.Reason && slices.Equal(u.Nodes, first.Nodes)
+			if alike {
+				parts = append(parts, string(u.Part))
+				matters = matters || u.Refused || u.Part != activity.Latency && u.Part != activity.Percentiles
+			}
+			return alike
+		})
+		text := "Not measured"
+		if len(first.Nodes) < len(t.Nodes) {
+			text += " on " + nodesText(first.Nodes)
 		}
-		if text += " (" + u.Reason + ")."; u.Refused || u.Part != activity.Latency && u.Part != activity.Percentiles {
-			blocks = append(blocks, paragraph{text, toneWarning})
-		} else {
+		text += ": " + strings.Join(parts, ", ") + ". Reason: " + first.Reason + "."
+		if matters {
+			warnings = append(warnings, paragraph{text, toneWarning})
+		} else if inFull {
 			notes = append(notes, text)
 		}
 	}
+	notes = append(notes, "Watched for "+secondsCell(t.Seconds).text+".")
 	for _, n := range t.Nodes {
-		if note := routeText(n); note != "" && !slices.ContainsFunc(notes, func(other string) bool { return sameRoute(note, other) }) {
+		if note := routeText(n, inFull); note != "" && !slices.ContainsFunc(notes, func(other string) bool { return sameRoute(note, other) }) {
 			notes = append(notes, note)
 		}
 	}
 	if t.LostEntries > 0 {
-		notes = append(notes, wording.Counted(t.LostEntries, "entry", "entries")+" of the slow or large logs came too fast to be read.")
+		notes = append(notes, wording.Counted(t.LostEntries, "log entry", "log entries")+" came too fast to be read.")
 	}
-	last := "Watched for " + secondsCell(t.Seconds).text + "."
-	if !inFull {
-		last += " For every row and finding, add --all."
-	}
-	return append(blocks, append(notes, last))
+	return warnings, notes
 }
 
 // sameRoute reports whether two notes differ at most in their figures.
@@ -146,18 +127,27 @@ func sameRoute(a, b string) bool {
 	return slices.Equal(strings.FieldsFunc(a, isFigure), strings.FieldsFunc(b, isFigure))
 }
 
-func routeText(n traffic.Node) string {
+func routeText(n traffic.Node, inFull bool) string {
 	covered := wording.Percent(n.RouteCovered)
-	text := map[activity.Route]string{
-		activity.ByHotkeys: "Hot keys are from HOTKEYS, on " + covered + " of the commands; it counts bytes and time, not calls",
-		activity.ByMonitor: "Hot keys are from " + wording.Plural(int64(n.RouteCalls), "call") +
-			" in bursts of MONITOR, over " + covered + " of the window",
-		activity.ByLFU: "Hot keys are from the LFU counters of " + covered + " of the keys, which tell of the last minutes and give no share",
-	}[n.Route]
-	if text != "" && n.RouteNote != "" {
-		text += " (" + n.RouteNote + ")"
+	var source, detail string
+	switch n.Route {
+	case activity.ByHotkeys:
+		source, detail = "HOTKEYS", ", which saw "+covered+" of the commands. It counts bytes and time, not calls"
+	case activity.ByMonitor:
+		source = wording.Plural(int64(n.RouteCalls), "call") + " seen by MONITOR"
+		detail = ", which ran in short bursts for " + covered + " of the time"
+	case activity.ByLFU:
+		source, detail = "the LFU counters of "+covered+" of the keys", ". These count the last minutes, and give no share"
+	default:
+		return ""
 	}
-	return strings.TrimPrefix(text+".", ".")
+	if inFull {
+		source += detail
+	}
+	if n.RouteNote != "" {
+		source += " (" + n.RouteNote + ")"
+	}
+	return "Hot keys come from " + source + "."
 }
 
 func secondsCell(seconds float64) cell {

@@ -13,10 +13,13 @@ import (
 	"redisops/traffic"
 )
 
-// tables lays out each list that has rows, with at most so many.
-func (t *Traffic) tables(most int) (blocks []block) {
-	add := func(title string, list table, all int) {
+// tables lays out each list that has rows, and names those of which none is shown.
+func (t *Traffic) tables(rows trafficRows) (blocks []block, leftOut []string) {
+	add := func(title, name string, list table, all int) {
 		if len(list.rows) == 0 {
+			if all > 0 && name != "" {
+				leftOut = append(leftOut, name)
+			}
 			return
 		}
 		if all > len(list.rows) {
@@ -27,29 +30,27 @@ func (t *Traffic) tables(most int) (blocks []block) {
 		}
 		blocks = append(blocks, heading(title), list)
 	}
-	few := (most + 1) / 2
-	clients := t.notableClients(few)
-	add("Nodes, with rates a second", t.nodeTable(most), len(t.Nodes))
-	add("Commands", commandTable(head(t.Commands, most)), len(t.Commands))
-	add("Slow commands", logTable(head(t.Slow, most), false), len(t.Slow))
-	add("Large requests and replies", logTable(head(t.Large, few), false), len(t.Large))
-	add("Hot keys", t.hotKeyTable(most), len(t.HotKeys))
-	add("Hot patterns", hotPatternTable(head(t.HotPatterns, few)), len(t.HotPatterns))
-	add("Clients", clientTable(clients), len(t.Clients))
-	add("Stalls outside commands", t.stallTable(few), len(t.Stalls))
-	add("Logged before the window", logTable(head(t.Earlier, few), true), len(t.Earlier))
+	add("Nodes, with rates a second", "", t.nodeTable(rows.nodes), len(t.Nodes))
+	add("Commands", "commands", commandTable(head(t.Commands, rows.commands)), len(t.Commands))
+	add("Slow commands", "slow commands", logTable(head(t.Slow, rows.slow), false), len(t.Slow))
+	add("Large requests and replies", "large commands", logTable(head(t.Large, rows.large), false), len(t.Large))
+	add("Hot keys", "hot keys", t.hotKeyTable(rows.hotKeys), len(t.HotKeys))
+	add("Hot patterns", "hot patterns", hotPatternTable(head(t.HotPatterns, rows.patterns)), len(t.HotPatterns))
+	add("Clients", "clients", clientTable(t.notableClients(rows.clients)), len(t.Clients))
+	add("Stalls outside commands", "stalls", t.stallTable(rows.stalls), len(t.Stalls))
+	add("Slow or large before this window", "older slow commands", logTable(head(t.Earlier, rows.earlier), true), len(t.Earlier))
 
 	var none []string
 	if t.Slow != nil && len(t.Slow) == 0 {
-		none = append(none, "No command was slow.")
+		none = append(none, "The slow log has no new entry.")
 	}
 	if t.HotKeys != nil && len(t.HotKeys) == 0 {
-		none = append(none, "No key stands out.")
+		none = append(none, "No key is used much more than the others.")
 	}
 	if none != nil {
 		blocks = append(blocks, paragraph{strings.Join(none, " "), tonePlain})
 	}
-	return blocks
+	return blocks, leftOut
 }
 
 func head[Row any](rows []Row, most int) []Row { return rows[:min(len(rows), most)] }
@@ -97,10 +98,10 @@ func percentCell(share float64) cell {
 
 func (t *Traffic) nodeTable(most int) table {
 	list := table{
-		columns: []string{"ops", "load", "in", "out", "evicted", "expired", "new conns", "errors", "node"},
+		columns: []string{"ops", "load", "in", "out", "evicted", "expired", "connects", "errors", "node"},
 		spare:   []string{"in", "expired", "evicted"},
 	}
-	for _, n := range head(t.Nodes, max(most, 6)) {
+	for _, n := range head(t.Nodes, most) {
 		name := codeCell(n.Name)
 		if n.Hot {
 			name = codeCell(n.Name + " (hot)").toned(toneBad)
@@ -213,7 +214,7 @@ func hotPatternTable(patterns []traffic.HotPattern) table {
 func (t *Traffic) notableClients(most int) []traffic.Client {
 	const muchQueued, manyNew = 1 << 20, 10
 	clients := slices.Clone(head(t.Clients, most))
-	if rest := t.Clients[len(clients):]; len(rest) > 0 {
+	if rest := t.Clients[len(clients):]; len(rest) > 0 && most > 0 {
 		fullest := slices.MaxFunc(rest, func(a, b traffic.Client) int { return cmp.Compare(a.Queued, b.Queued) })
 		newest := slices.MaxFunc(rest, func(a, b traffic.Client) int { return cmp.Compare(a.New, b.New) })
 		if fullest.Queued >= muchQueued {
@@ -227,7 +228,7 @@ func (t *Traffic) notableClients(most int) []traffic.Client {
 }
 
 func clientTable(clients []traffic.Client) table {
-	list := table{columns: []string{"ops/s", "out/s", "conns", "new", "memory", "queued", "command", "client"}, spare: []string{"out/s", "memory"}}
+	list := table{columns: []string{"ops/s", "out/s", "connections", "new", "memory", "queued", "command", "client"}, spare: []string{"out/s", "memory"}}
 	for _, c := range clients {
 		var out cell
 		if c.BytesOut != nil {
@@ -246,7 +247,7 @@ func clientTable(clients []traffic.Client) table {
 }
 
 func (t *Traffic) stallTable(most int) table {
-	list := table{columns: []string{"event", "times", "total", "latest took", "when", "node"}}
+	list := table{columns: []string{"event", "times", "total", "latest lasted", "when", "node"}}
 	for _, s := range head(t.Stalls, most) {
 		row := []cell{textCell(s.Event), {}, {}, knownCell(s.LatestSeconds, secondsCell), textCell("in the window"), {}}
 		if s.Count > 0 {

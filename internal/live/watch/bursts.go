@@ -62,13 +62,13 @@ func (w *watcher) newBursts() *bursts {
 	reason, keyless := w.node.Missing[activity.KeyNames]
 	switch {
 	case w.node.Replica:
-		b.hindrance.Text = "a replica cannot end MONITOR by itself"
+		b.hindrance.Text = "MONITOR is not safe on a replica, which cannot end it by itself"
 	case w.conn.LacksRoomFor(append(w.conn.StreamGreeting(), burstCommands...)...):
 		b.hindrance = noRoom
 	case keyless:
 		b.hindrance = reason
 	case asked && quit == nil && !w.conn.Server.Before(7, 0):
-		b.hindrance.Text = "without QUIT the server cannot end MONITOR by itself"
+		b.hindrance.Text = "MONITOR is not safe without QUIT, which this server lacks"
 	default:
 		b.final, b.hindrance.Text = false, "the window was too short for MONITOR"
 	}
@@ -117,7 +117,7 @@ func (b *bursts) tooLittleRoom() string {
 	} else if b.flow.room.Evicts() {
 		harm = "evict keys"
 	}
-	return fmt.Sprintf("MONITOR could make the server %s, with %s free and %s a second of input; --monitor accepts that",
+	return fmt.Sprintf("MONITOR could make the server %s, since it has %s free and receives %s a second; --monitor accepts that",
 		harm, keyspace.FormatSize(b.flow.free()), input)
 }
 
@@ -145,7 +145,7 @@ func (b *bursts) safeLength(anyRoom bool) time.Duration {
 	return time.Duration(max(seconds, 0)*float64(time.Second)) - overrun
 }
 
-var noConnection = activity.Reason{Text: "the server took no second connection, which MONITOR needs", Refused: true}
+var noConnection = activity.Reason{Text: "MONITOR needs a second connection, and the server refused it", Refused: true}
 
 func (b *bursts) run(length time.Duration) {
 	length = length.Truncate(time.Millisecond) // never 0, which would wait for ever

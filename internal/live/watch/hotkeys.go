@@ -79,7 +79,7 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		w.pass(activity.Reason{Text: "someone else's HOTKEYS session is running"})
 		return nil
 	case len(other) > 0: // START would discard them
-		w.pass(activity.Reason{Text: "HOTKEYS holds the results of an earlier session, which HOTKEYS RESET clears"})
+		w.pass(activity.Reason{Text: "HOTKEYS holds the results of an earlier session; HOTKEYS RESET clears them"})
 		return nil
 	}
 	part := min(max(sessionCost/(w.flow.latestCommands*untrackedCost), leastPart), 1)
@@ -114,7 +114,7 @@ func (w *watcher) guardHotkeys(ours *hotkeysSession) time.Duration {
 		return min(left, logInterval)
 	}
 	if w.readFlow(); w.flow.known && w.flow.free() < ours.freeAtStart/4 {
-		w.pass(activity.Reason{Text: "it was ended early, since the server was filling up"})
+		w.pass(activity.Reason{Text: "HOTKEYS was stopped early, since the server was filling up"})
 		w.finishHotkeys(ours)
 	}
 	return min(left, usualPeriod)

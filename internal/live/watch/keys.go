@@ -99,7 +99,7 @@ func (w *watcher) measureKeys() {
 				node.Measured[id] = keys[i]
 			}
 			if conn.KeyDenied(failures[i]) || failures[i] == nil && !keys[i].Known.Has(keyspace.FieldType|keyspace.FieldBytes|keyspace.FieldExpiry) {
-				node.Missing[activity.KeySizes] = activity.Reason{Text: "the server refuses them: grant %R~* +type +memory|usage +pttl", Refused: true}
+				node.Missing[activity.KeySizes] = activity.Reason{Text: "the server refuses to tell them: grant %R~* +type +memory|usage +pttl", Refused: true}
 			}
 		}
 	}

@@ -140,7 +140,7 @@ func (w *watcher) logEntry(raw any) activity.LogEntry {
 // readEvents reads the latency monitor: name, time and milliseconds of the latest stall of each kind.
 func (w *watcher) readEvents() {
 	if w.setting("latency-monitor-threshold") == "0" {
-		w.node.Missing[activity.Latency] = activity.Reason{Text: "latency-monitor-threshold is 0; 100 records stalls from 100 ms"}
+		w.node.Missing[activity.Latency] = activity.Reason{Text: "latency-monitor-threshold is 0: set it to 100 to record stalls of 100 ms or more"}
 	}
 	cmd := redis.NewSliceCmd(w.ctx, "LATENCY", "LATEST")
 	if !w.ask(activity.Latency, cmd) {

@@ -195,7 +195,7 @@ func failed(cmd redis.Cmder) bool { return cmd.Err() != nil && !errors.Is(cmd.Er
 var blocked = activity.Reason{Text: "a script blocks the server", Refused: true}
 
 // noRoom stands for commands that the server has never run, where it has no memory for their latency histograms.
-var noRoom = activity.Reason{Text: "the server is nearly full, and each command takes 24 KiB of its memory at first use; " +
+var noRoom = activity.Reason{Text: "the server is nearly full, and the first use of each command takes 24 KiB of its memory; " +
 	"--allow-evictions accepts that"}
 
 // nameOf gives the name of one of our commands as INFO and ACL rules have it.
