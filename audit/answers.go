@@ -80,27 +80,27 @@ func whenFull(v *view) string {
 	var text string
 	switch {
 	case v.limit() == 0:
-		return "Nothing stops it. With no limit, the server evicts nothing and grows until the machine swaps or the kernel kills it."
+		return "There is no memory limit. The server evicts nothing and grows until the machine swaps or the kernel kills it."
 	case v.limitTooSmall():
-		return fmt.Sprintf("It is full from the start: the limit of %s leaves no room for data, so writes fail or their keys are "+
+		return fmt.Sprintf("The server is full from the start: the limit of %s leaves no room for data, so writes fail or their keys are "+
 			"evicted at once.", size)
 	case !v.evicting():
 		text = fmt.Sprintf("At %s, writes are refused with OOM errors. Reads and deletes still work, and no key is dropped.", size)
 	case v.evictsAnyKey():
 		text = fmt.Sprintf("At %s, the server deletes keys to make room, %s. "+
-			"Any key can go, with or without a TTL, and no client is told.", size, first)
+			"Any key can be deleted, with or without a TTL, and no client is told.", size, first)
 	case v.surely(v.littleToEvict):
-		text = fmt.Sprintf("At %s, the server deletes the little that has a TTL, and then refuses writes with OOM errors.", size)
+		text = fmt.Sprintf("At %s, the server deletes the few keys that have a TTL, and then refuses writes with OOM errors.", size)
 	default:
-		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s, locks and sessions among them. "+
+		text = fmt.Sprintf("At %s, the server deletes keys that have a TTL, %s. That includes locks and sessions. "+
 			"When none are left, writes are refused.", size, first)
 	}
 	if v.surely(func() bool { return v.limitShare() > mostOfRAM }) {
-		return fmt.Sprintf("The kernel will probably kill it first, since its limit is %s of RAM. If not: %s",
+		return fmt.Sprintf("The kernel will probably kill the server first, because maxmemory is %s of RAM. If not: %s",
 			wording.Percent(v.limitShare()), text)
 	}
 	if v.surely(func() bool { return v.isReplica() && v.setting("replica-ignore-maxmemory") != "no" }) {
-		return "As a replica it ignores its limit and holds whatever its primary does. Once it is promoted: " + text
+		return "A replica ignores its limit, and holds all of its primary's data. After it is promoted: " + text
 	}
 	return text
 }
@@ -123,7 +123,7 @@ func memoryNow(v *view) string {
 func onRestart(v *view) string {
 	text := lostOnRestart(v)
 	if v.Conf == nil && v.node.Origin != serverinfo.OriginConf && v.aof() {
-		return text + " That assumes the AOF is on in its startup settings too, which --conf checks."
+		return text + " This is true only if its redis.conf turns the AOF on too: check that with --conf."
 	}
 	if v.Conf == nil || v.node != v.confOwner() {
 		return text
@@ -180,7 +180,7 @@ func lostOnRestart(v *view) string {
 		return "This replica has no link to its primary, so it may have only its own files to start from. " + text
 	}
 	if v.surely(v.isReplica) {
-		return "Nothing while its primary is up, since a replica copies the data again. On its own: " + text
+		return "Nothing while its primary is up, because a replica copies the data again. Without its primary: " + text
 	}
 	return text
 }
@@ -192,14 +192,14 @@ func lostWithAOF(v *view) string {
 	}
 	switch {
 	case v.node.Info["aof_last_write_status"] == "err":
-		return "The writes that the AOF has failed to store. Repair the disk before any restart."
+		return "The writes that the AOF could not store. Repair the disk before any restart."
 	case v.node.Info["aof_base_size"] == "0" && (v.node.Info["aof_rewrite_in_progress"] == "1" ||
 		v.node.Info["aof_rewrite_scheduled"] == "1" || v.node.Info["aof_last_bgrewrite_status"] == "err"):
 		return "Possibly everything: the AOF's first rewrite has not finished. Do not restart until it has."
 	case loader.surely(func() bool { return loader.replayLoss().ordinary }):
 		return "Writes made in transactions and scripts, even on a clean restart: the default user may not run them. See aof-replay-denied."
 	case !loader.knows(func() { loader.replayLoss() }):
-		return lostFromDisk(v) + " That assumes the default user has every right, which could not be checked."
+		return lostFromDisk(v) + " This is true only if the default user has every right, which could not be checked."
 	}
 	return lostFromDisk(v)
 }

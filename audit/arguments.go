@@ -99,7 +99,7 @@ func shellWords(arguments []string, quote string) string {
 	return strings.Join(words, " ")
 }
 
-var afterReplacing = say("It takes effect when the container is replaced. Read first what a restart would lose.")
+var afterReplacing = say("It takes effect when the container is replaced. Check first what a restart would lose.")
 
 // changeContainerUser gives the steps that make a change to a user last in a container.
 func (v *view) changeContainerUser(name, rules, whole string) []string {

@@ -166,8 +166,8 @@ func (d *deployment) afterRestart(checks []check, running []*view) []*view {
 		}
 		v := d.apply(c, d.Conf)
 		v.skipped = nil
-		v.findings = slices.DeleteFunc(v.findings, func(later rule.Finding) bool {
-			return slices.ContainsFunc(now[c.ID].findings, func(f rule.Finding) bool {
+		v.findings = slices.DeleteFunc(v.findings, func(later reported) bool {
+			return slices.ContainsFunc(now[c.ID].findings, func(f reported) bool {
 				return f.Subject == later.Subject && f.Severity >= later.Severity
 			})
 		})

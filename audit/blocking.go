@@ -17,48 +17,44 @@ func blockingChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "lazyfree-off", Title: "Large values are freed on the main thread",
-			Trigger: "Any of lazyfree-lazy-expire, -server-del, -user-del, -eviction (if the server evicts) and replica-lazy-flush " +
-				"(on a replica) is no.",
-			Why: "Freeing a collection of a million elements stops every client for some hundred milliseconds.",
-			Fix: "Turn lazy freeing on. It changes when memory is returned, not what clients see.",
+			Trigger: "A lazyfree-lazy-* setting, or replica-lazy-flush on a replica, is no.",
+			Why:     "Freeing a million elements stops all clients for some hundred milliseconds.",
+			Fix:     "Turn lazy freeing on. Clients see the same data.",
 		},
 		grade: always(low), hiddenBy: []string{"bigkey-blocking-free"}, judge: lazyfreeOff,
 	}, {
 		Rule: rule.Rule{
-			ID: "bigkey-blocking-free", Title: "A bigkey will block the server when it goes",
+			ID: "bigkey-blocking-free", Title: "A bigkey will block the server when it is removed",
 			ExplainsBigkeys: true,
-			Trigger: "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off for that " +
-				"case. High from 500,000. Lists and streams, which are freed faster, are one grade lower.",
-			Why: "Every client waits while the key is freed, and the slow log shows nothing, because no command caused it.",
-			Fix: "Turn lazy freeing on. `redisops inspect` says how to make a key smaller.",
+			Trigger: "A collection of 10,000 elements or more can expire or be evicted, and lazy freeing is off (high for hashes and " +
+				"sets from 500,000).",
+			Why: "All clients wait while the key is freed, and the slow log shows nothing.",
+			Fix: "Turn lazy freeing on. `redisops inspect` shows how to make a key smaller.",
 		},
 		grade: always(medium), judge: blockingFree,
 	}, {
 		Rule: rule.Rule{
-			ID: "keys-command-in-use", Title: "Something runs KEYS",
-			Trigger: "KEYS has been called 10 times or more, and at least once a day on average; " +
-				"or between two samples (--resample). High if a call takes over 10 ms on average.",
-			Why: "KEYS walks the whole database in one step, and gets slower as the data grows.",
-			Fix: "Find the caller and move it to SCAN; then deny KEYS to its user.",
+			ID: "keys-command-in-use", Title: "Clients run KEYS",
+			Trigger: "KEYS was called 10 times or more, about daily, or during --resample (high if a call averages over 10 ms).",
+			Why:     "All clients wait while KEYS reads the whole database.",
+			Fix:     "Make the caller use SCAN. Then deny KEYS to its user.",
 		},
 		grade: always(medium), judge: keysInUse,
 	}, {
 		Rule: rule.Rule{
 			ID: "slow-commands", Title: "Commands have blocked the server",
-			Trigger: "The slow log has a command of 100 ms or more from the last 24 hours. High from 1 s.",
-			Why:     "The server runs one command at a time, so every client waited that long.",
-			Fix: "Read collections in pages, and use UNLINK for DEL, SCAN for KEYS and BGSAVE for SAVE. " +
-				"`redisops bigkeys` finds the keys behind slow commands.",
+			Trigger: "The slow log has a command of 100 ms or more from the last 24 hours (high from 1 s).",
+			Why:     "All clients waited that long.",
+			Fix: "Read collections in pages, and use UNLINK, SCAN and BGSAVE instead of DEL, KEYS and SAVE. " +
+				"`redisops bigkeys` finds the large keys.",
 		},
 		grade: always(medium), judge: slowCommands,
 	}, {
 		Rule: rule.Rule{
 			ID: "fork-or-fsync-stalls", Title: "Saving pauses the server",
-			Trigger: "The last fork took over 100 ms, on a server that still saves or has replicas. " +
-				"Or aof_delayed_fsync is 10 or more, and at least 1 a day; or it rises between two samples (--resample).",
-			Why: "No command runs during a fork, nor while a write to the AOF waits for a slow disk.",
-			Fix: "Forks get shorter with smaller shards and with transparent huge pages off. " +
-				"Delayed flushes need a faster disk, or one that is not shared.",
+			Trigger: "The last fork took over 100 ms, or aof_delayed_fsync keeps rising.",
+			Why:     "No command runs during a fork, or while the AOF waits for the disk.",
+			Fix:     "For shorter forks, use smaller shards and turn transparent huge pages off. For the AOF, use a faster disk.",
 		},
 		grade: always(medium), judge: stalls,
 	}}
@@ -94,7 +90,7 @@ func (v *view) eagerFrees() (names []string, fix []change) {
 func lazyfreeOff(v *view) {
 	if names, fix := v.eagerFrees(); names != nil {
 		v.report(finding{
-			message: "Large values are freed on the main thread, which stalls all clients.", cite: names, commands: v.set(fix...),
+			message: "Large values are freed on the main thread, so all clients wait.", cite: names, commands: v.set(fix...),
 		})
 	}
 }
@@ -122,9 +118,9 @@ func blockingFree(v *view) {
 		}
 		names, fix := v.eagerFrees()
 		f := finding{
-			subject: kind.subject, message: fmt.Sprintf("Large %s will stall all clients when they %s.", kind.subject, event),
+			subject: kind.subject, message: fmt.Sprintf("Large %s will block all clients when they %s.", kind.subject, event),
 			grade: always(kind.usual), cite: names, keys: keys, commands: v.set(fix...),
-			evidence: []string{"the longest has " + wording.Plural(keys.heaviest(), "element")},
+			figure: "up to " + wording.Plural(keys.heaviest(), "element"),
 		}
 		if keys.heaviest() >= 500_000 {
 			f.grade = always(kind.worst)
@@ -139,7 +135,8 @@ func keysInUse(v *view) {
 		return
 	}
 	f := finding{
-		message: "Clients run KEYS, which walks the whole database in one step.", cite: []string{"cmdstat_keys", "uptime_in_seconds"},
+		message: "Clients run KEYS, which blocks the server while it reads the whole database.",
+		figure:  wording.Plural(max(v.calls("keys"), later), "call") + " so far", cite: []string{"cmdstat_keys", "uptime_in_seconds"},
 		commands: run("See who calls it. The slow log has the address of each slow call:", "SLOWLOG GET 128"),
 	}
 	if microseconds, _ := v.node.Info.Items("cmdstat_keys").Float("usec_per_call"); microseconds > 10_000 {
@@ -164,12 +161,12 @@ func slowCommands(v *view) {
 		longest := slices.Max(durations[name])
 		shown := spell(strings.ToUpper(name))
 		if name == "" {
-			shown = "A command whose name could not be confirmed"
+			shown = "An unknown command"
 		}
 		f := finding{
-			subject: spell(name), message: shown + " has blocked the server for 100 ms or more.",
-			evidence: []string{fmt.Sprintf("%s in the last 24 h, the longest %v", wording.Plural(int64(len(durations[name])), "slow call"),
-				longest.Round(time.Millisecond))},
+			subject: spell(name), message: shown + " has blocked the server.",
+			figure:   fmt.Sprintf("up to %s; limit %s", wording.Duration(longest.Round(time.Millisecond)), wording.Duration(slow)),
+			evidence: []string{wording.Plural(int64(len(durations[name])), "slow call") + " in the last 24 hours"},
 			commands: run("See the keys and the callers:", "SLOWLOG GET 128"),
 		}
 		if longest >= time.Second {
@@ -187,14 +184,17 @@ func stalls(v *view) {
 	look := run("See the pauses that the server recorded, if latency-monitor-threshold is set:", "LATENCY DOCTOR")
 	if v.counter("latest_fork_usec") > 100_000 && !v.surely(func() bool { return !v.forks() }) {
 		v.report(finding{
-			subject: "fork", message: "The last fork paused the server for over 100 ms.",
-			cite: []string{"latest_fork_usec", "used_memory"}, commands: look,
+			subject: "fork", message: "The last fork paused the server.",
+			figure: wording.Duration(time.Duration(v.counter("latest_fork_usec"))*time.Microsecond) + "; limit 100ms",
+			cite:   []string{"latest_fork_usec", "used_memory"}, commands: look,
 		})
 	}
 	if v.fieldRecurs("aof_delayed_fsync") {
+		delayed, _ := v.node.Info.Int("aof_delayed_fsync")
 		v.report(finding{
-			subject: "fsync", message: "The disk has lagged seconds behind the AOF.",
-			cite: []string{"aof_delayed_fsync", "uptime_in_seconds"}, commands: look,
+			subject: "fsync", message: "The AOF has waited seconds for a slow disk.",
+			figure: wording.Plural(delayed, "time") + " so far",
+			cite:   []string{"aof_delayed_fsync", "uptime_in_seconds"}, commands: look,
 		})
 	}
 }

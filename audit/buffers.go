@@ -13,33 +13,32 @@ import (
 const replicaBuffers = "replica-buffers-large"
 
 func bufferChecks() []check {
-	const much = " a fifth of used_memory, and 4 MiB or more."
+	const much = " 20% of used_memory and at least 4 MiB."
 	return []check{{
 		Rule: rule.Rule{
 			ID: "client-buffers-large", Title: "Clients hold much of the memory", HoldsMemory: true,
-			Trigger: "The buffers of clients other than replicas take" + much + " High if a monitor holds the most, or memory is 80% full.",
-			Why: "Replies wait in the server until the client reads them. They count against maxmemory, so keys are evicted or " +
-				"writes refused to make room for them. Deleting keys does not help.",
-			Fix: "Close the connection of the client that does not read; no key is lost by that. Stop its program too, or it may connect again.",
+			Trigger: "Client buffers take" + much,
+			Why:     "Unread replies count against maxmemory, so keys are evicted or writes refused. Deleting keys does not help.",
+			Fix: "Close the connection of the client that does not read: no key is lost. " +
+				"Stop its program too, or it may connect again.",
 		},
 		grade: always(medium), judge: largeClientBuffers,
 	}, {
 		Rule: rule.Rule{
 			ID: replicaBuffers, Title: "Writes are piling up for a replica", HoldsMemory: true,
-			Trigger: "The writes that replicas have not read take" + much,
-			Why: "The primary keeps each write until every replica has read it. Most of that does not count against maxmemory, " +
-				"so the process can outgrow its RAM.",
-			Fix: "Find out why the replica does not read: it may be loading, blocked, or behind a slow link. " +
-				"Closing its connection frees the memory, but the replica then copies all the data again.",
+			Trigger: "Writes that replicas have not read take" + much,
+			Why:     "Most of this does not count against maxmemory, so the machine can run out of RAM.",
+			Fix: "Check whether the replica is loading, blocked, or on a slow link. " +
+				"Closing its connection frees the memory, but it must then copy all data again.",
 		},
 		grade: always(medium), judge: largeReplicaBuffers,
 	}, {
 		Rule: rule.Rule{
 			ID: "script-cache-large", Title: "Scripts hold much of the memory", HoldsMemory: true,
-			Trigger: "Cached scripts and loaded functions take" + much,
-			Why: "The server keeps each different script that it is sent, and maxmemory-policy evicts none. " +
-				"An application that writes values into a script's text sends a new one with every call.",
-			Fix: "Pass values to scripts in KEYS and ARGV, so that the text stays the same. Then empty the cache.",
+			Trigger: "Scripts and functions take" + much,
+			Why: "The server keeps each different script. " +
+				"An application that writes values into the script's text sends a new one with every call.",
+			Fix: "Pass values in KEYS and ARGV. Then empty the script cache.",
 		},
 		grade: always(medium), judge: largeScripts,
 	}}
@@ -95,7 +94,7 @@ func largeClientBuffers(v *view) {
 	default:
 		var kills []string
 		f.holders, kills = holdersOf(largest)
-		why := "has sent more than the server has run yet"
+		why := "sends commands faster than the server runs them"
 		if largest[0].Unread >= largest[0].Bytes/2 {
 			why = "does not read its replies fast enough"
 		}
@@ -127,7 +126,7 @@ func largeReplicaBuffers(v *view) {
 	if behind := replicas.Outstanding(); len(behind) > 0 {
 		var kills []string
 		f.holders, kills = holdersOf(behind)
-		f.message += fmt.Sprintf(" Furthest behind is %s.", f.holders[0])
+		f.message += fmt.Sprintf(" The slowest is %s.", f.holders[0])
 		f.commands = slices.Concat(f.commands, run("Only if it is stuck, and not loading its first copy, close its connection:", kills[0]))
 	}
 	v.report(f)

@@ -14,39 +14,34 @@ func cacheChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "expiry-spike", Title: "Many keys expire together (cache avalanche)",
-			Trigger: "1,000 keys or more, and 10% or more of those with a TTL, expire within one minute of the coming year. " +
-				"Not if keys already expire at about that rate.",
-			Why: "Their misses reach the database all at once, while removing them takes up to a quarter of the server's main thread.",
-			Fix: "Add a random 10 to 20% to each TTL when it is set, and spread warm-up jobs over time.",
+			Trigger: "At least 1,000 keys, and 10% of those with a TTL, expire within one minute.",
+			Why:     "Their readers all go to the database at once.",
+			Fix:     "Add a random 10 to 20% to each TTL, and spread warm-up jobs over time.",
 		},
 		grade: grade{high, medium}, scope: wholeDeployment, judge: expirySpike,
 	}, {
 		Rule: rule.Rule{
 			ID: "hit-ratio-low", Title: "Most reads miss (cache penetration)",
-			Trigger: "Under half of at least 1,000 lookups found their key. " +
-				"The lookups that scans of the keys have made, this tool's among them, are left out.",
-			Why: "Each miss goes on to the database. Requests for things that do not exist are never cached, so they miss every time.",
-			Fix: "Cache \"not found\" for a short time, and reject impossible ids or filter them with a Bloom filter. " +
-				"If keys are evicted or expire early, add memory or lengthen TTLs.",
+			Trigger: "Under half of at least 1,000 reads found their key, not counting scans.",
+			Why:     "Each miss goes to the database.",
+			Fix: "Cache \"not found\" for a short time, and reject impossible ids. " +
+				"If keys are evicted or expire early, add memory or use longer TTLs.",
 		},
 		grade: grade{medium, low}, judge: hitRatio,
 	}, {
 		Rule: rule.Rule{
 			ID: "hot-key-expiring", Title: "Hot keys are about to expire (cache breakdown)",
-			Trigger: "Under an LFU policy, a key with an access counter of 24 or more (about 1,700 recent reads) expires within " +
-				"10 minutes.",
-			Why: "The moment it goes, all its readers miss together and each of them rebuilds it from the database.",
-			Fix: "Refresh hot keys before they expire, or let one client rebuild under a lock while the others use the old value.",
+			Trigger: "Under an LFU policy, a key with about 1,700 recent reads expires within 10 minutes.",
+			Why:     "When it expires, all its readers rebuild it from the database at once.",
+			Fix:     "Refresh hot keys before they expire, or let only one client rebuild them, under a lock.",
 		},
 		grade: grade{medium, low}, scope: wholeDeployment, judge: hotKeys,
 	}, {
 		Rule: rule.Rule{
 			ID: "expired-keys-lingering", Title: "Expired keys still take memory",
-			Trigger: "Of 1,000 or more keys with a TTL, over 10% are past it: " +
-				"by the server's estimate (expired_stale_perc), or by count in a dump.",
-			Why: "The server removes expired keys within a time budget. " +
-				"When it falls behind, dead keys fill memory that live ones need.",
-			Fix: "Give expiry more of the CPU, and spread TTLs out. Any full scan also removes the expired keys that it meets.",
+			Trigger: "Of 1,000 or more keys with a TTL, over 10% have expired but are still there.",
+			Why:     "They take memory that other keys need.",
+			Fix:     "Raise active-expire-effort, and spread the TTLs over time. A full scan also removes expired keys.",
 		},
 		grade: always(low), judge: expiredKeys,
 	}}
@@ -54,7 +49,7 @@ func cacheChecks() []check {
 
 const fewKeys = 1000
 
-const needsTime = "a dump does not tell when it was saved"
+const needsTime = "the dump does not say when it was saved"
 
 func expirySpike(v *view) {
 	data := v.data(keyspace.FieldExpiry)
@@ -64,8 +59,8 @@ func expirySpike(v *view) {
 	if p.keys.count >= keyspace.SpikeKeys/10 && float64(p.keys.count)*data.scale >= keyspace.SpikeKeys && share >= keyspace.SpikeShare &&
 		!data.expiries.steady(p) {
 		v.report(finding{
-			message: "Many keys expire within the same minute.", keys: &p.keys,
-			evidence: []string{fmt.Sprintf("%s of the keys with a TTL, starting about %s after they were read", wording.Percent(share),
+			message: "Many keys expire within the same minute.", figure: v.counted(&p.keys), keys: &p.keys,
+			evidence: []string{fmt.Sprintf("they are %s of the keys with a TTL, and expire about %s after they were read", wording.Percent(share),
 				wording.Duration(time.Duration(p.first)*slotLength))},
 		})
 	}
@@ -106,10 +101,10 @@ func hitRatio(v *view) {
 	}
 	ratio := "hit ratio " + wording.Percent(hits/(hits+misses))
 	if ofScans > 0 {
-		ratio += ", without about " + wording.Plural(ofScans, "hit") + " from scans"
+		ratio += ", not counting about " + wording.Plural(ofScans, "hit") + " from scans"
 	}
 	v.report(finding{
-		message: "Most reads do not find their key.", evidence: []string{ratio},
+		message: "Most reads do not find their key.", figure: ratio,
 		cite: []string{"keyspace_hits", "keyspace_misses", "evicted_keys", "uptime_in_seconds"},
 	})
 }
@@ -118,7 +113,8 @@ func hotKeys(v *view) {
 	data := v.data(keyspace.FieldExpiry)
 	if data.hot.count > 0 {
 		v.report(finding{
-			message: fmt.Sprintf("Heavily read keys expire within %s.", wording.Duration(expiresSoon)), keys: &data.hot,
+			message: fmt.Sprintf("Keys that are read very often expire within %.0f minutes.", expiresSoon.Minutes()),
+			figure:  v.counted(&data.hot), keys: &data.hot,
 			evidence: []string{fmt.Sprintf("the highest access counter is %d of 255", data.hot.heaviest())},
 		})
 	}

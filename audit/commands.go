@@ -13,23 +13,19 @@ func commandChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "dangerous-commands-open", Title: "KEYS or FLUSHALL may be run",
-			Trigger: "The default user is enabled and may run KEYS, FLUSHALL or FLUSHDB. Other users that may are listed as info. " +
-				"The ACL rules are read; the commands are never tried.",
-			Why: "One mistaken call blocks or empties the server, and FLUSHALL overwrites the snapshot as well. " +
-				"Key patterns restrain none of the three.",
-			Fix: "Deny them to the users that applications log in as, and keep a separate user for administration. " +
+			Trigger: "The default user may run KEYS, FLUSHALL or FLUSHDB (info for other users).",
+			Why:     "One wrong call blocks or empties the server, and FLUSHALL overwrites the snapshot too.",
+			Fix: "Deny them to the users of applications. " +
 				"Do not deny all of @dangerous to the default user: replicas and Sentinels need some of it.",
 		},
 		grade: grade{low, medium}, judge: dangerousCommands,
 	}, {
 		Rule: rule.Rule{
 			ID: "rename-command-hazard", Title: "A renamed command can break loading or replication",
-			Trigger: "rename-command is applied to a write command on a server with an AOF or replication, or to CONFIG, or its new " +
-				"name is a pair of typographic quotes.",
-			Why: "An AOF that holds the old name stops the server from starting, a replica without the command silently keeps " +
-				"different data, and Sentinel cannot fail over without CONFIG.",
-			Fix: "Deny the command with an ACL rule instead. If it was ever called by its new name, rewrite the AOF before " +
-				"restarting without the line.",
+			Trigger: "rename-command changes CONFIG or a replicated write command, or has typographic quotes.",
+			Why:     "The AOF may not load, a replica may miss writes, and Sentinel cannot fail over without CONFIG.",
+			Fix: "Deny the command with an ACL rule instead. " +
+				"If anyone used the new name, rewrite the AOF before you restart without the line.",
 		},
 		grade: grade{low, medium}, scope: eachFile, judge: renameHazard,
 	}}
@@ -72,7 +68,7 @@ func dangerousCommands(v *view) {
 	if others != nil {
 		v.report(finding{
 			subject: "named users", grade: always(info),
-			message:  "Named users may run KEYS, FLUSHALL or FLUSHDB, which is right only for administrators.",
+			message:  "Named users may run KEYS, FLUSHALL or FLUSHDB, but only administrators should.",
 			evidence: others,
 			commands: slices.Concat(
 				say("Take the next steps for each user of an application that does not need these commands."),
@@ -127,11 +123,11 @@ func renameHazard(v *view) {
 				say("Remove the rename-command line on all nodes. It takes effect at the next restart."))
 			switch {
 			case rename.CurlyQuotes:
-				f.message = name + " is renamed to a pair of typographic quotes, so it can still be called."
+				f.message = name + " is renamed to a pair of typographic quotes, so anyone can still call it."
 			case rename.Command == "config":
-				f.message = "CONFIG is renamed or removed, which Sentinel and monitoring tools depend on."
+				f.message = "CONFIG is renamed or removed, but Sentinel and monitoring tools need it."
 			case isReplicated(rename.Command) && (v.aof() || v.confReplicates()):
-				f.message = name + " is renamed or removed, yet the AOF or another node may use its usual name."
+				f.message = name + " is renamed or removed, but the AOF or another node may use its usual name."
 			default:
 				return
 			}

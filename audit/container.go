@@ -60,7 +60,8 @@ func (v *view) nameContainer() {
 	if c == nil {
 		return
 	}
-	for _, f := range rule.PointersTo(v.findings) {
+	for i := range v.findings {
+		f := &v.findings[i]
 		if f.Location == nil || f.Location.Line == 0 {
 			f.Location = &rule.Location{File: c.Place.File, Line: c.Place.Line}
 		}
@@ -82,15 +83,15 @@ func (v *view) fleetingStorage() (where, when string) {
 	switch {
 	case c == nil:
 	case c.Storage == serverinfo.StorageMemory && c.Kubernetes:
-		return "in an emptyDir in memory", "when the pod is replaced, as by every rollout"
+		return "in an emptyDir in memory", "when the pod is replaced, which every rollout does"
 	case c.Storage == serverinfo.StorageMemory:
 		return "in a tmpfs", "whenever the container stops"
 	case c.Storage == serverinfo.StorageScratch && c.Kubernetes:
-		return "in a volume that lasts only as long as the pod", "when the pod is replaced, as by every rollout"
+		return "in a volume that lasts only as long as the pod", "when the pod is replaced, which every rollout does"
 	case c.Storage == serverinfo.StorageNone && c.Kubernetes:
 		return "on no volume", "whenever the container restarts"
 	case c.Storage == serverinfo.StorageScratch, c.Storage == serverinfo.StorageNone:
-		return "on no named volume", "when the container is removed, as by `docker compose down`"
+		return "on no named volume", "when the container is removed, for example by `docker compose down`"
 	}
 	return "", ""
 }
@@ -107,7 +108,7 @@ func onContainerRestart(v *view) string {
 	}
 	text := "Everything " + when + ": the data files are " + where + "."
 	if v.surely(v.isReplica) {
-		return "Nothing while its primary is up, since a replica copies the data again. On its own: " + text
+		return "Nothing while its primary is up, because a replica copies the data again. Without its primary: " + text
 	}
 	if v != file && v.surely(func() bool { return v.restartsEmpty(file) }) {
 		return text + " Even with a volume it would start empty: see " + aofByRestart + "."

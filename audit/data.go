@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"time"
 
 	"redisops/internal/keyspace"
@@ -177,13 +178,20 @@ type ownedKeys struct {
 	owner   pattern.Owner
 }
 
-// size describes the longest, as in "70,000 jobs (9 MiB; limit 10,000 jobs)".
-func (o *ownedKeys) size(one, many string, limit int64) string {
-	memory := ""
-	if o.longest.Known.Has(keyspace.FieldBytes) {
-		memory = keyspace.FormatSize(o.longest.Bytes) + "; "
+// plainName matches the names that stay readable, and stay text, at the start of a sentence in any format.
+var plainName = regexp.MustCompile(`^[\w{][\w{}:./#-]{0,79}$`)
+
+// sentence gives the size of the longest, as in "events:orders has 700,000 entries (98 MiB).". Key is
+// the name that the text begins with. It is empty where a kind of key, such as "A stream", stands for the name.
+func (o *ownedKeys) sentence(kind, one, many string) (key, text string) {
+	if plainName.Match(o.longest.Name) {
+		key = string(o.longest.Name)
 	}
-	return fmt.Sprintf("%s (%slimit %s)", wording.Counted(o.longest.Length, one, many), memory, wording.Counted(limit, one, many))
+	text = cmp.Or(key, kind) + " has " + wording.Counted(o.longest.Length, one, many)
+	if o.longest.Known.Has(keyspace.FieldBytes) {
+		text += " (" + keyspace.FormatSize(o.longest.Bytes) + ")"
+	}
+	return key, text + "."
 }
 
 // inItsDatabase gives commands on the longest.
@@ -213,7 +221,15 @@ func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
 	}
 }
 
-const needsData = "needs the keys: add --scan, or give a dump beside the target"
+const needsData = "needs the keys: add --scan, or give a dump too"
+
+// counted says how many keys a tally has, and whether those are only of a sample.
+func (v *view) counted(keys *tally) string {
+	if v.Data.sampled() {
+		return wording.Plural(keys.count, "key") + " in the sample"
+	}
+	return wording.Plural(keys.count, "key")
+}
 
 func (v *view) hasData() bool { return v.Data != nil && v.Data.failure == "" }
 
@@ -232,8 +248,8 @@ func (v *view) data(fields keyspace.Fields) *Data {
 	for _, t := range v.Data.byNode {
 		if t.missing&fields != 0 && v.skipped == nil {
 			// What the other keys show still counts, so this is no lack.
-			v.skipped = append(v.skipped, withheld("the type, length or expiry of some keys could not be read: "+
-				"the notes name the grants that are missing"))
+			v.skipped = append(v.skipped, withheld("the type, length or TTL of some keys could not be read: "+
+				"the notes name the missing permissions"))
 		}
 	}
 	return v.Data
@@ -274,9 +290,9 @@ func (v *view) needsNone(left unread, what, grant string) {
 	case left.unanswered > 0 && !v.Data.lookedAgain:
 		v.needs(fmt.Sprintf("only `redisops audit --scan` asks a server for %s", what))
 	case left.unanswered > 0:
-		v.withheld(fmt.Sprintf("the server did not tell %s: grant %s", what, grant))
+		v.withheld(fmt.Sprintf("the server did not give %s: grant %s", what, grant))
 	case left.beyondBound > 0:
-		v.needs(fmt.Sprintf("a live scan bounds how often it asks for %s, and left out %s: audit a dump", what,
+		v.needs(fmt.Sprintf("there are too many keys to ask a live server for %s, so it was not asked about %s: audit a dump", what,
 			wording.Plural(left.beyondBound, "key")))
 	}
 }

@@ -16,31 +16,26 @@ func exposureChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "no-auth", Title: "No password is needed, or an obvious one",
-			Trigger: "An enabled user has nopass, or one of seven passwords that attackers try first, such as the sample file's. " +
-				"Low if only this machine can connect (bind, or protected mode) or the user may only PING; " +
-				"medium if the settings that decide it cannot be read, or if Compose publishes none of its ports. " +
-				"A file that leaves protected mode to the build or the version is high if it binds an outside address, and medium " +
-				"if it has no bind line.",
-			Why: "Whoever reaches the port has all of that user's rights.",
-			Fix: "Give clients, replicas (masterauth) and Sentinels (auth-pass) the password first, then require it. " +
-				"Bind only the addresses that need to be served: with a password, protected mode no longer keeps other machines out.",
+			Trigger: "An enabled user has no password, or a well-known one (less severe if other machines may be unable to connect).",
+			Why:     "Whoever reaches the port has all of that user's rights.",
+			Fix: "Give the password to clients, replicas (masterauth) and Sentinels (auth-pass) first, then require it. " +
+				"Bind only the addresses that you need: with a password, protected mode no longer keeps other machines out.",
 		},
 		grade: always(critical), judge: noAuth,
 	}, {
 		Rule: rule.Rule{
 			ID: overridden, Title: "The password is not enforced",
-			Trigger: "requirepass is set, yet the default user has nopass. Critical if other machines can connect.",
-			Why: "A `user default` line, or an ACL file without one, wins over requirepass. " +
-				"The server is open while its settings show a password.",
-			Fix: "Put the password on the default user, in the line or file that defines it.",
+			Trigger: "requirepass is set, but the default user has nopass (critical if other machines can connect).",
+			Why:     "A `user default` line or an ACL file overrides requirepass, so the server asks for no password.",
+			Fix:     "Put the password on the default user, in the line or file that defines it.",
 		},
 		grade: always(high), judge: passwordOverridden,
 	}, {
 		Rule: rule.Rule{
 			ID: "admin-commands-enabled", Title: "Clients may debug the server or load code",
-			Trigger: "enable-debug-command, enable-module-command or enable-protected-configs is yes. Low if it is local.",
-			Why:     "A client can then crash the server, run native code in it, or make it write files anywhere.",
-			Fix:     "Set it to no. It takes effect at the next restart; read first what that restart would lose.",
+			Trigger: "enable-debug-command, enable-module-command or enable-protected-configs is yes (low for local).",
+			Why:     "A client can crash the server, run code in it, or write files anywhere.",
+			Fix:     "Set it to no. This needs a restart, so check first what a restart would lose.",
 		},
 		grade: always(high), judge: adminCommands,
 	}}
@@ -119,7 +114,7 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	}
 	weakness := "needs no password"
 	if user.Guessable() {
-		weakness, f.evidence = "has a password that attackers try first", nil
+		weakness, f.evidence = "has a well-known password", nil
 		if user.Implicit {
 			f.place = v.node.Settings["requirepass"].Place
 		}
@@ -129,9 +124,9 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	access := "and other machines can connect"
 	switch {
 	case user.MayOnly("ping", "hello", "auth", "quit"):
-		f.grade, access = always(low), "but may do no more than PING"
+		f.grade, access = always(low), "but may only PING"
 	case !known:
-		f.grade, access = always(medium), "and whether other machines can connect is unknown"
+		f.grade, access = always(medium), "and it is not known whether other machines can connect"
 	case who == thisMachine:
 		f.grade, access = always(low), "but only this machine can connect"
 	case who == otherMachines && v.node.Container != nil && v.node.Container.Unpublished:
@@ -170,7 +165,7 @@ func passwordOverridden(v *view) {
 
 func adminCommands(v *view) {
 	if v.node.Product.Known() && !v.node.Product.AtLeast(7, 0) {
-		v.needs("these guards exist only from Redis 7")
+		v.needs("these settings exist only from Redis 7")
 		return
 	}
 	for _, guard := range [][2]string{

@@ -12,11 +12,15 @@ import (
 	"redisops/internal/wording"
 )
 
-// finding is what a rule says about a node. The message holds no counters, so
-// that the same problem on several nodes merges; they go in the evidence. Findings
-// on what holds a node's memory do say how much, and stay apart.
+// finding is what a rule says about a node. Findings with the same message merge, so
+// what differs from node to node belongs in the figure. Only findings on what holds a
+// node's memory have their sizes in the message, and so stay apart.
 type finding struct {
 	subject, message string
+	// figure is what was measured, beside its limit if it has one.
+	figure string
+	// key is [rule.Finding.Key].
+	key string
 	// grade replaces the rule's usual one.
 	grade grade
 	// first is the severity on [rule.FirstScale], if that was less.
@@ -36,6 +40,12 @@ type finding struct {
 	remedies []rule.Remedy
 }
 
+// reported is a finding before the nodes are merged.
+type reported struct {
+	rule.Finding
+	figure string
+}
+
 func (v *view) report(f finding) {
 	severity := cmp.Or(f.grade, v.check.grade).of(v.Workload)
 	if v.lack != nil || severity == silent {
@@ -44,7 +54,7 @@ func (v *view) report(f finding) {
 	found := rule.Finding{
 		Rule: v.check.ID, Severity: severity, FirstSeverity: f.first, Subject: f.subject, Message: f.message, Why: v.check.Why,
 		Fix: cmp.Or(f.fix, v.check.Fix), Commands: v.forProvider(f.commands), Count: 1, Examples: []string{},
-		Bytes: f.bytes, Holders: f.holders, Remedies: f.remedies,
+		Bytes: f.bytes, Holders: f.holders, Remedies: f.remedies, Key: f.key,
 	}
 	for _, name := range f.cite {
 		if line := v.cite(name); line != "" {
@@ -56,11 +66,9 @@ func (v *view) report(f finding) {
 	if f.keys != nil {
 		found.Count, found.Examples = f.keys.count, f.keys.examples()
 		found.ExampleNotes = f.notes
-		line := wording.Plural(found.Count, "key")
-		if v.Data.sampled() {
-			line += " in the sample"
+		if count := v.counted(f.keys); count != f.figure {
+			found.Evidence = append(found.Evidence, count)
 		}
-		found.Evidence = append(found.Evidence, line)
 	}
 	switch {
 	case v.check.scope == wholeDeployment || v.node.Name == "":
@@ -72,7 +80,7 @@ func (v *view) report(f finding) {
 	if f.place.File != "" {
 		found.Location = &rule.Location{File: f.place.File, Line: f.place.Line}
 	}
-	v.findings = append(v.findings, found)
+	v.findings = append(v.findings, reported{found, f.figure})
 }
 
 // cite writes a setting or an INFO field with its value; empty if unknown.

@@ -13,11 +13,10 @@ func fitChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "dump-exceeds-maxmemory", Title: "The dump does not fit under maxmemory", Detail: rule.InMemory,
-			Trigger: "A server that loads the dump would use more than maxmemory. Medium if it would use over 97% of it. " +
-				"A cache that evicts may be up to 3% over.",
-			Why: "A server loads the whole dump whatever its limit. Then it refuses writes, or evicts keys until it is within the limit.",
-			Fix: "Before you load the dump, raise maxmemory well above its size, on a machine that has the RAM. " +
-				"Otherwise make it smaller: `redisops memory` lists what would save most.",
+			Trigger: "The loaded dump would use more than maxmemory (medium from 97%).",
+			Why:     "The server loads all of it, then refuses writes or evicts keys.",
+			Fix: "Before you load it, raise maxmemory on a machine that has the RAM. " +
+				"Or make it smaller: `redisops memory` shows what would save most.",
 		},
 		grade: always(high), hiddenBy: []string{tooSmall}, judge: dumpExceedsLimit,
 	}}
@@ -29,10 +28,10 @@ func dumpExceedsLimit(v *view) {
 	}
 	switch {
 	case !v.hasData() || v.Data.largestDump == nil:
-		v.needs("needs a whole dump beside the target")
+		v.needs("needs a whole dump too")
 		return
 	case v.node.Origin == serverinfo.OriginLive && v.Data.dumps > 1:
-		v.needs("needs one dump, or a redis.conf that holds for all shards")
+		v.needs("needs one dump, or one redis.conf for all shards")
 		return
 	}
 	dump := v.Data.largestDump

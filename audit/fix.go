@@ -92,8 +92,8 @@ func (v *view) setAtProvider(changes ...change) []string {
 	if provider := v.node.Info.Provider(); provider != "" {
 		return write("Set this in the parameters of "+provider+", if it offers the setting:", v.lines(changes)...)
 	}
-	return write("CONFIG is not available. Set this in the provider's parameters; or, if CONFIG was renamed, "+
-		"by its new name and in redis.conf:", v.lines(changes)...)
+	return write("CONFIG is not available. Set this in the provider's parameters. If you renamed CONFIG, "+
+		"use its new name, and write this in redis.conf too:", v.lines(changes)...)
 }
 
 // keep gives the step that makes changes outlast a restart. The lines go last,
@@ -115,7 +115,7 @@ func (v *view) setAtRestart(changes ...change) []string {
 	if v.node.Container != nil {
 		return slices.Concat(v.keep(changes...), afterReplacing)
 	}
-	return slices.Concat(v.keep(changes...), say("It takes effect at the next restart. Read first what a restart would lose."))
+	return slices.Concat(v.keep(changes...), say("It takes effect at the next restart. Check first what a restart would lose."))
 }
 
 // settingsFile names where the node's settings are written. Among several nodes

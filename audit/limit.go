@@ -23,58 +23,52 @@ func limitChecks() []check {
 		Rule: rule.Rule{
 			ID: "maxmemory-unset", Title: "No memory limit",
 			Trigger: "maxmemory is 0.",
-			Why:     "Without a limit the eviction policy never acts. The process grows until the machine swaps or the kernel kills it.",
-			Fix: "Choose the policy first, then a limit well above present use: " +
-				"about half of RAM for a server that forks, three quarters otherwise. In a container, RAM means the container's limit.",
+			Why:     "The server evicts nothing, and grows until the kernel kills it.",
+			Fix: "Choose the eviction policy first. " +
+				"Then set a limit well above present use: half of the machine's or container's RAM, or 75% if the server never " +
+				"forks.",
 		},
 		grade: grade{high, medium}, judge: maxmemoryUnset,
 	}, {
 		Rule: rule.Rule{
-			ID: tooSmall, Title: "Memory limit too small to hold anything",
-			Trigger: "maxmemory is above 0 but under 2 MiB, or under what the empty server uses.",
-			Why: "A number without a unit is bytes. The server itself needs about 1 MiB, so it evicts whatever it may and then " +
-				"refuses every write.",
-			Fix: "Write the limit with its unit, such as 512mb.",
+			ID: tooSmall, Title: "The memory limit is too small for any data",
+			Trigger: "maxmemory is under 2 MiB, or under what the empty server uses.",
+			Why:     "A number without a unit means bytes. The server evicts all that it may, then refuses writes.",
+			Fix:     "Write the limit with its unit, such as 512mb.",
 		},
 		grade: always(critical), judge: maxmemoryTooSmall,
 	}, {
 		Rule: rule.Rule{
-			ID: "maxmemory-no-headroom", Title: "Memory limit leaves too little RAM",
-			Trigger: "maxmemory is over 90% of RAM, or over 75% on a server that forks (snapshots, AOF or replicas). " +
-				"One grade lower from 50% if the last fork copied more than the RAM that is left.",
-			Why: "While a forked child saves, each page that is written gets copied, up to the whole data set. " +
-				"Buffers and fragmentation come on top, and the kernel kills the server when RAM runs out.",
-			Fix: "Add RAM, or lower the limit. Never lower it below present use on a store: that evicts keys or stops writes at once.",
+			ID: "maxmemory-no-headroom", Title: "The memory limit leaves too little RAM",
+			Trigger: "maxmemory is over 90% of RAM, or over 75% on a server that forks (for snapshots, AOF or replicas).",
+			Why:     "A fork can double the memory in use, and the kernel kills the server when RAM runs out.",
+			Fix:     "Add RAM, or lower the limit. A limit under present use evicts keys or stops writes at once.",
 		},
 		grade: grade{medium, high}, hiddenBy: []string{tooSmall}, judge: noHeadroom,
 	}, {
 		Rule: rule.Rule{
 			ID: NearLimitRule, Title: "Memory is nearly full",
-			Detail: rule.InMemory,
-			Trigger: "80% of maxmemory is in use (critical from 95%) on a store, under noeviction, or with nothing to evict. " +
-				"A full cache that evicts is healthy.",
-			Why: "The next writes will be refused, or will push out keys that exist nowhere else.",
-			Fix: "Raise the limit if the machine has the RAM. Otherwise find what takes the room with `redisops memory`, and " +
-				"delete, trim or shard.",
+			Detail:  rule.InMemory,
+			Trigger: "80% of maxmemory is in use (critical from 95%), except on a cache that can evict.",
+			Why:     "Soon the server will refuse writes, or evict keys that exist nowhere else.",
+			Fix: "Raise the limit if the machine has the RAM. " +
+				"Otherwise see what uses the memory with `redisops memory`, then delete, trim or shard.",
 		},
 		grade: always(high), hiddenBy: []string{tooSmall}, judge: nearLimit,
 	}, {
 		Rule: rule.Rule{
 			ID: "writes-rejected-oom", Title: "Writes were refused for lack of memory",
-			Trigger: "errorstat_OOM counts any error. Medium if memory is now under 80% full and the count is not rising.",
-			Why:     "Clients got OOM errors, and what they tried to write was not stored.",
-			Fix: "Make room or raise the limit, and check what the application did with the failed writes. " +
-				"CONFIG RESETSTAT clears the count afterwards.",
+			Trigger: "errorstat_OOM is above 0 (medium if there is room again).",
+			Why:     "Clients got OOM errors, and their writes were not stored.",
+			Fix:     "Free memory or raise the limit. Check what the application did with the failed writes.",
 		},
 		grade: grade{high, critical}, hiddenBy: []string{tooSmall}, judge: writesRejected,
 	}, {
 		Rule: rule.Rule{
 			ID: "client-buffers-unbounded", Title: "One slow client can evict keys",
-			Trigger: "The server evicts, and neither maxmemory-clients nor a hard output limit bounds ordinary clients. " +
-				"Two grades higher if their buffers now take over 10% of maxmemory.",
-			Why: "Replies that a client has not read count as used memory, and keys are evicted to make room for them.",
-			Fix: "Bound client buffers, above what your largest honest reader needs. " +
-				"Update the server to its latest patch release before relying on client eviction.",
+			Trigger: "The server evicts, and client buffers have no limit (high if they take 10% of maxmemory).",
+			Why:     "The server evicts keys to make room for replies that a client has not read.",
+			Fix:     "Update the server to its latest patch release. Then limit client buffers, well above your largest reply.",
 		},
 		grade: grade{info, low}, hiddenBy: []string{tooSmall}, judge: clientBuffers,
 	}}
@@ -173,9 +167,9 @@ func noHeadroom(v *view) {
 	rdbCopied, _ := v.node.Info.Int("rdb_last_cow_size")
 	aofCopied, _ := v.node.Info.Int("aof_last_cow_size")
 	f := finding{
-		message:  fmt.Sprintf("maxmemory is %s of RAM, which leaves too little for forks and buffers.", wording.Percent(share)),
-		cite:     []string{"maxmemory"},
-		evidence: []string{"RAM " + keyspace.FormatSize(v.ram())},
+		message: fmt.Sprintf("maxmemory is %s of RAM, which leaves too little for forks and buffers.", wording.Percent(share)),
+		figure:  "maxmemory " + keyspace.FormatSize(v.limit()) + ", RAM " + keyspace.FormatSize(v.ram()),
+		cite:    []string{"maxmemory"},
 	}
 	switch {
 	case share > mostOfRAM, share > 0.75 && v.forks():
@@ -186,6 +180,10 @@ func noHeadroom(v *view) {
 	}
 	f.commands = v.setLimit(v.safeLimit)
 	v.report(f)
+}
+
+func (v *view) usedOfLimit() string {
+	return keyspace.FormatSize(v.used()) + " used, maxmemory " + keyspace.FormatSize(v.limit())
 }
 
 func nearLimit(v *view) {
@@ -202,7 +200,7 @@ func nearLimit(v *view) {
 	}
 	f := finding{
 		message: message, cite: []string{"maxmemory", "maxmemory-policy", "used_memory"},
-		evidence: []string{wording.Percent(v.fill()) + " full"}, commands: v.moreRoom(),
+		figure: v.usedOfLimit(), commands: v.moreRoom(),
 	}
 	if v.fill() >= almostFull {
 		f.grade = always(critical)
@@ -215,24 +213,24 @@ func writesRejected(v *view) {
 	count, _ := v.node.Info.Items("errorstat_OOM").Int("count")
 	if count == 0 {
 		if v.node.Info["errorstat_ERRORSTATS_DISABLED"] != "" {
-			v.withheld("the server has stopped counting errors, after too many kinds of them: CONFIG RESETSTAT starts it again")
+			v.withheld("the server has stopped counting errors: CONFIG RESETSTAT makes it count again")
 		}
 		return
 	}
 	f := finding{
-		message: "The server has refused writes because memory was full.",
-		cite:    []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"},
+		message: "The server has refused writes because memory was full.", figure: wording.Plural(count, "OOM error"),
+		cite: []string{"errorstat_OOM", "uptime_in_seconds", "maxmemory", "used_memory"},
 	}
 	later, _ := v.node.Later.Items("errorstat_OOM").Int("count")
 	if later > count {
-		f.evidence = []string{wording.Plural(later-count, "more error") + " by the second sample"}
+		f.evidence = []string{wording.Plural(later-count, "more error") + " during --resample"}
 	}
 	if v.fill() < nearlyFull && later <= count {
-		f.grade, f.message = always(medium), "The server refused writes earlier because memory was full; it has room now."
+		f.grade, f.message = always(medium), "The server has room now, but it refused writes earlier because memory was full."
 	} else {
 		f.commands = v.moreRoom()
 	}
-	f.commands = append(f.commands, v.resetCounters("Once the refused writes are dealt with")...)
+	f.commands = append(f.commands, v.resetCounters("When you have dealt with the refused writes")...)
 	v.report(f)
 }
 
@@ -250,7 +248,7 @@ func clientBuffers(v *view) {
 	choose := say("Choose a size several times the most that any client reads at once, in one reply or one pipeline: " +
 		"a client that goes over it is disconnected. `redisops bigkeys` shows the largest keys.")
 	f := finding{
-		message:  "Client buffers have no bound, so one client that does not read its replies can evict keys.",
+		message:  "Client buffers have no limit, so one client that does not read its replies can evict keys.",
 		cite:     []string{"maxmemory-clients", "client-output-buffer-limit", "mem_clients_normal"},
 		commands: slices.Concat(choose, v.set(bound)),
 	}

@@ -29,7 +29,7 @@ func merge(checks []check, views []*view) rule.Result {
 	result := rule.Result{Findings: []rule.Finding{}, Skipped: []rule.Skipped{}}
 	for _, c := range checks {
 		views := byRule[c.ID]
-		var findings []rule.Finding
+		var findings []reported
 		for _, v := range views {
 			if !slices.ContainsFunc(c.hiddenBy, func(id string) bool { return fired[verdict{id, v.node}] }) {
 				findings = append(findings, v.findings...)
@@ -46,9 +46,9 @@ func merge(checks []check, views []*view) rule.Result {
 	return result
 }
 
-// mergeFindings joins those that differ only in their node, evidence and keys.
-func mergeFindings(findings []rule.Finding) []rule.Finding {
-	var groups [][]rule.Finding
+// mergeFindings joins those that differ only in their node, figure, evidence and keys.
+func mergeFindings(findings []reported) []rule.Finding {
+	var groups [][]reported
 	places := map[string]int{}
 	for _, f := range findings {
 		identity := fmt.Sprint(f.Subject, "\n", f.Severity, f.Message, f.Location)
@@ -61,7 +61,8 @@ func mergeFindings(findings []rule.Finding) []rule.Finding {
 	}
 	merged := make([]rule.Finding, len(groups))
 	for i, group := range groups {
-		f := group[0]
+		placeFigures(group)
+		f := group[0].Finding
 		for _, other := range group[1:] {
 			f.Nodes = append(f.Nodes, other.Nodes...)
 			// A replica has its primary's keys, which must not count twice.
@@ -77,10 +78,24 @@ func mergeFindings(findings []rule.Finding) []rule.Finding {
 	return merged
 }
 
+// placeFigures ends the message with the figure that all nodes share. Figures that differ go into each node's evidence.
+func placeFigures(group []reported) {
+	differ := slices.ContainsFunc(group, func(f reported) bool { return f.figure != group[0].figure })
+	for i := range group {
+		switch f := &group[i]; {
+		case f.figure == "":
+		case differ:
+			f.Evidence = append(f.Evidence, f.figure)
+		default:
+			f.Message = strings.TrimSuffix(f.Message, ".") + " (" + f.figure + ")."
+		}
+	}
+}
+
 // mergeEvidence gives the lines that all nodes share once, and the rest by node.
-func mergeEvidence(group []rule.Finding) []string {
+func mergeEvidence(group []reported) []string {
 	shared := slices.DeleteFunc(slices.Clone(group[0].Evidence), func(line string) bool {
-		return slices.ContainsFunc(group, func(f rule.Finding) bool { return !slices.Contains(f.Evidence, line) })
+		return slices.ContainsFunc(group, func(f reported) bool { return !slices.Contains(f.Evidence, line) })
 	})
 	var own []string
 	for _, f := range group {
@@ -94,7 +109,7 @@ func mergeEvidence(group []rule.Finding) []string {
 
 // mergeCommands keeps each node's own steps where they differ: a size that is
 // safe on one node may evict keys on another.
-func mergeCommands(group []rule.Finding) []string {
+func mergeCommands(group []reported) []string {
 	var variants byText
 	for _, f := range group {
 		variants.add(strings.Join(f.Commands, "\n"), someOf(f.Nodes))

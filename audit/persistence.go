@@ -11,54 +11,48 @@ import (
 	"redisops/internal/wording"
 )
 
-const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite before anything restarts. " +
-	"Never turn it on by a restart: the server would ignore its snapshot and come up empty."
+const aofFix = "Turn the AOF on in the running server, and wait for its first rewrite. " +
+	"Never turn it on by a restart: the server would start empty."
 
 func persistenceChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "no-persistence", Title: "Nothing is saved",
-			Trigger: "Snapshots and the AOF are both off. Medium on a replica whose primary is seen to save. " +
-				"A file without a save line has the default snapshots.",
-			Why: "Any restart, even a clean one, loses every key. " +
-				"If an old dump file is still there, the server loads it and outdated data comes back.",
-			Fix: aofFix,
+			Trigger: "Snapshots and the AOF are both off.",
+			Why:     "Every restart loses all keys. If an old dump file is still there, its old keys come back.",
+			Fix:     aofFix,
 		},
 		grade: grade{info, critical}, hiddenBy: []string{"master-without-persistence"}, judge: noPersistence,
 	}, {
 		Rule: rule.Rule{
 			ID: "rdb-only-loss-window", Title: "A crash loses all writes since the last snapshot",
-			Trigger: "Snapshots are on and the AOF is off. Also when the AOF is off and the snapshot schedule cannot be read; " +
-				"medium then if the service looks managed.",
-			Why: "Only a clean shutdown saves first. A crash, kill -9 or power cut goes back to the last snapshot, which by " +
-				"default can be an hour old.",
-			Fix: aofFix,
+			Trigger: "The AOF is off, and snapshots are on or their schedule is unknown.",
+			Why:     "After a crash, the server goes back to the last snapshot, which can be an hour old.",
+			Fix:     aofFix,
 		},
 		grade: grade{silent, high}, judge: rdbOnly,
 	}, {
 		Rule: rule.Rule{
 			ID: "aof-fsync-weak", Title: "The AOF is not flushed to disk",
 			Trigger: "The AOF is on, with appendfsync no or no-appendfsync-on-rewrite yes.",
-			Why: "A power cut loses what the kernel had not written yet, typically 30 seconds. " +
-				"no-appendfsync-on-rewrite yes suspends flushing during every rewrite and snapshot, even under appendfsync always.",
-			Fix: "Flush every second, at all times.",
+			Why:     "A power cut can lose about 30 seconds of writes.",
+			Fix:     "Set appendfsync to everysec, and no-appendfsync-on-rewrite to no.",
 		},
 		grade: grade{silent, medium}, judge: weakFsync,
 	}, {
 		Rule: rule.Rule{
 			ID: "aof-rewrite-disabled", Title: "The AOF is never compacted",
 			Trigger: "The AOF is on and auto-aof-rewrite-percentage is 0.",
-			Why:     "The file grows with every write until the disk is full, and each start takes longer.",
-			Fix:     "Restore automatic rewrites, unless a schedule runs BGREWRITEAOF.",
+			Why:     "The file grows until the disk is full, and each start takes longer.",
+			Fix:     "Turn automatic rewrites on, unless a scheduled job runs BGREWRITEAOF.",
 		},
 		grade: always(medium), judge: rewriteDisabled,
 	}, {
 		Rule: rule.Rule{
 			ID: "data-dir-volatile", Title: "Data files are in a temporary directory",
-			Trigger: "Snapshots or the AOF are on, and dir is under /tmp, /dev/shm or /run. In a Compose file or a Kubernetes " +
-				"manifest: dir is on no volume, or on an anonymous volume, an emptyDir or a tmpfs.",
-			Why: "These directories are commonly emptied at boot, live in RAM, or go with their container.",
-			Fix: "Move the files to a durable volume. A server that starts in a new directory without them comes up empty.",
+			Trigger: "The server saves to /tmp, /dev/shm or /run, or in a container without a lasting volume.",
+			Why:     "The files can be lost at a reboot, or when the container is replaced.",
+			Fix:     "Copy the files to a lasting volume first. A server that starts without them is empty.",
 		},
 		grade: grade{silent, high}, judge: volatileDir,
 	}}
@@ -106,11 +100,10 @@ func noPersistence(v *view) {
 		message: "Nothing is saved to disk, so any restart loses every key.", cite: []string{"save", "appendonly"}, commands: v.enableAOF(),
 	}
 	if primary := v.primary(); primary != nil && primary.surely(primary.persists) {
-		f.grade, f.message = grade{info, medium}, "This replica saves nothing. Its primary does, but after a failover the only live "+
-			"copy is in memory."
+		f.grade, f.message = grade{info, medium}, "This replica saves nothing to disk. After a failover, a restart would lose every key."
 	}
 	if !v.store() {
-		f.fix, f.commands = "Nothing, if the database behind this cache can bear a start with no cached keys.", nil
+		f.fix, f.commands = "No change is needed if your database can take the load while the cache is empty.", nil
 	}
 	v.report(f)
 }
@@ -119,9 +112,9 @@ func noPersistence(v *view) {
 func (v *view) lossWindow() string {
 	var windows []string
 	for _, point := range v.savePoints() {
-		windows = append(windows, fmt.Sprintf("%s given %s", wording.Seconds(point.seconds), wording.Plural(point.changes, "change")))
+		windows = append(windows, fmt.Sprintf("after %s with %s", wording.Seconds(point.seconds), wording.Plural(point.changes, "change")))
 	}
-	return strings.Join(windows, ", ")
+	return strings.Join(windows, ", or ")
 }
 
 func rdbOnly(v *view) {
@@ -140,7 +133,7 @@ func rdbOnly(v *view) {
 			f.fix = "Use the provider's backups and failover: it may not offer an AOF."
 		}
 	case v.rdb():
-		f.message = fmt.Sprintf("A crash loses every write since the last snapshot (taken every %s).", v.lossWindow())
+		f.message = fmt.Sprintf("A crash loses every write since the last snapshot. Snapshots are taken %s.", v.lossWindow())
 	default:
 		return
 	}
@@ -197,9 +190,9 @@ func volatileDir(v *view) {
 	v.report(finding{
 		message: "The data files are in a directory that may not survive a reboot.", cite: []string{"dir"},
 		commands: slices.Concat(
-			say("If a replica has a durable dir, fail over to it instead of these steps. Otherwise stop all writers."),
+			say("If a replica has a lasting dir, fail over to it instead of these steps. Otherwise stop all writers."),
 			v.runNow("BGSAVE"), awaitSnapshot,
-			say("Copy all of dir to a durable volume while the server still runs: stopping it may erase dir."),
+			say("Copy all of dir to a lasting volume while the server still runs: stopping it may erase dir."),
 			moveDir),
 	})
 }

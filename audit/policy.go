@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
@@ -14,49 +16,41 @@ func policyChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "noeviction-on-cache", Title: "A cache that cannot evict",
-			Trigger: "maxmemory is set and the policy is noeviction, unless the server is seen to hold queues.",
-			Why:     "Once memory is full every write fails with OOM, even if all keys have a TTL.",
-			Fix:     "Let the cache evict with allkeys-lru or allkeys-lfu, after moving any locks, queues and sessions elsewhere.",
+			Trigger: "maxmemory is set, the policy is noeviction, and no queues were seen.",
+			Why:     "When memory is full, every write fails, even if all keys have a TTL.",
+			Fix:     "Move locks, queues and sessions to another server. Then use allkeys-lru or allkeys-lfu.",
 		},
 		grade: grade{high, silent}, hiddenBy: hidden, judge: noevictionOnCache,
 	}, {
 		Rule: rule.Rule{
 			ID: "volatile-policy-without-ttl", Title: "A volatile policy with little to evict",
-			Trigger: "The policy is volatile-*, there are 100 keys or more, and under 10% of them have a TTL (of the bytes, when " +
-				"the data was read). Critical for a cache that is 90% full.",
-			Why: "A volatile policy evicts only keys with a TTL. When those are gone it refuses writes, just as noeviction does.",
-			Fix: "Give cached keys a TTL. If every key can be rebuilt, use allkeys-lru; " +
-				"on a store use noeviction, which fails the same way but drops nothing first.",
+			Trigger: "The policy is volatile-*, and under 10% of the data has a TTL.",
+			Why:     "The policy evicts only keys with a TTL. When those are gone, writes fail.",
+			Fix:     "Give cached keys a TTL. Use allkeys-lru if every key can be rebuilt, and noeviction on a store.",
 		},
 		grade: grade{high, medium}, hiddenBy: hidden, judge: volatileWithoutTTL,
 	}, {
 		Rule: rule.Rule{
 			ID: "allkeys-policy-on-store", Title: "Any key may be evicted from a store",
-			Trigger: "maxmemory is set and the policy is allkeys-*. Medium for a cache that keeps an AOF, which suggests that its " +
-				"data matters.",
-			Why: "When memory is full the server deletes keys of its own choice, whole lists and streams among them, and no " +
-				"client gets an error.",
-			Fix: "Use noeviction, so that a full server refuses writes instead of dropping data, and move cached keys to a " +
-				"server of their own.",
+			Trigger: "maxmemory is set, and the policy is allkeys-*.",
+			Why:     "When memory is full, the server deletes any key, even a whole queue, and no client gets an error.",
+			Fix:     "Use noeviction, so that a full server refuses writes instead. Move cached keys to another server.",
 		},
 		grade: grade{silent, critical}, hiddenBy: hidden, judge: allkeysOnStore,
 	}, {
 		Rule: rule.Rule{
 			ID: "locks-or-queues-evictable", Title: "Locks or queues can be evicted",
-			Trigger: "The policy can evict keys named like locks, or lists, streams and the keys of a queue framework. " +
-				"Without the data: volatile-* on a store, or allkeys-* on a server that has run blocking queue reads.",
-			Why: "An evicted lock is granted to a second owner, and an evicted queue takes its jobs with it. " +
-				"Locks have a TTL, so volatile policies evict them too.",
-			Fix: "Keep locks and queues on a server with noeviction.",
+			Trigger: "The policy can evict keys that look like locks or queues.",
+			Why:     "An evicted lock can be taken by a second owner, and an evicted queue loses its jobs.",
+			Fix:     "Keep locks and queues on a server with noeviction.",
 		},
 		grade: grade{medium, high}, hiddenBy: hidden, judge: locksOrQueues,
 	}, {
 		Rule: rule.Rule{
 			ID: "evictions-observed", Title: "Keys have been evicted",
-			Trigger: "evicted_keys is above 0. Medium for a store with a volatile policy, which may evict cached keys on purpose, " +
-				"and for one that no longer evicts.",
-			Why: "Evicted keys are gone. On a store they were the only copy.",
-			Fix: "Stop eviction and add memory, then find out what was lost. CONFIG RESETSTAT clears the count afterwards.",
+			Trigger: "evicted_keys is above 0 (medium under a volatile policy, or if eviction is off now).",
+			Why:     "On a store, an evicted key was the only copy.",
+			Fix:     "Add memory and stop eviction. Then find out what was lost.",
 		},
 		grade: grade{info, critical}, hiddenBy: hidden, judge: evictionsObserved,
 	}}
@@ -83,12 +77,11 @@ func (v *view) holdsQueues() bool {
 func (v *view) evictable() (float64, string) {
 	if totals := v.sizedTotals(); totals != nil {
 		share := float64(totals.expiringBytes) / float64(totals.bytes)
-		return share, fmt.Sprintf("%s of the %s measured have a TTL (%s)", keyspace.FormatSize(totals.expiringBytes),
-			keyspace.FormatSize(totals.bytes), wording.Percent(share))
+		return share, fmt.Sprintf("keys with a TTL take %s of %s", keyspace.FormatSize(totals.expiringBytes), keyspace.FormatSize(totals.bytes))
 	}
 	all, expiring := v.keys()
 	share := float64(expiring) / float64(max(1, all))
-	return share, fmt.Sprintf("%d of %s have a TTL (%s)", expiring, wording.Plural(all, "key"), wording.Percent(share))
+	return share, fmt.Sprintf("%s of %s have a TTL", humanize.Comma(expiring), wording.Plural(all, "key"))
 }
 
 // littleToEvict reports whether a volatile policy will soon run out of candidates.
@@ -143,8 +136,8 @@ func volatileWithoutTTL(v *view) {
 	}
 	_, share := v.evictable()
 	f := finding{
-		message: fmt.Sprintf("%s finds almost nothing to evict, so writes fail once memory is full.", spell(v.policy())),
-		cite:    []string{"maxmemory-policy", "maxmemory"}, evidence: []string{share}, commands: v.stopEviction(),
+		message: fmt.Sprintf("The policy %s finds almost nothing to evict, so writes fail once memory is full.", spell(v.policy())),
+		cite:    []string{"maxmemory-policy", "maxmemory"}, figure: share, commands: v.stopEviction(),
 	}
 	if !v.store() && !v.holdsQueues() {
 		f.commands = v.letEvict()
@@ -160,12 +153,12 @@ func allkeysOnStore(v *view) {
 		return
 	}
 	f := finding{
-		message: fmt.Sprintf("%s deletes any key, without an error, once memory is full.", spell(v.policy())),
+		message: fmt.Sprintf("The policy %s deletes any key, without an error, once memory is full.", spell(v.policy())),
 		cite:    []string{"maxmemory-policy", "maxmemory"}, commands: v.stopEviction(),
 	}
 	if !v.store() && v.aof() {
 		f.grade, f.cite = always(medium), append(f.cite, "appendonly")
-		f.message = "This cache keeps an AOF, as if its data mattered, yet any key may be evicted."
+		f.message = "Any key may be evicted, although this cache keeps an AOF, so its data may matter."
 	}
 	v.report(f)
 }
@@ -186,7 +179,7 @@ func locksOrQueues(v *view) {
 	}{{"locks", &totals.locks}, {"queues", &totals.queues}} {
 		if keys := kind.keys.under(v); keys.count > 0 {
 			v.report(finding{
-				subject: kind.subject, message: fmt.Sprintf("%s can evict keys that look like %s.", spell(v.policy()), kind.subject),
+				subject: kind.subject, message: fmt.Sprintf("The policy %s can evict keys that look like %s.", spell(v.policy()), kind.subject),
 				cite: cite, keys: keys, commands: v.stopEviction(),
 			})
 		}
@@ -197,7 +190,7 @@ func guessLocksOrQueues(v *view, cite []string) {
 	switch {
 	case v.evictsTTLKeys() && v.store():
 		v.report(finding{
-			subject: "locks", message: fmt.Sprintf("%s evicts any key with a TTL, which includes every lock and session.", spell(v.policy())),
+			subject: "locks", message: fmt.Sprintf("The policy %s can evict any key with a TTL, also locks and sessions.", spell(v.policy())),
 			cite: cite, commands: v.stopEviction(),
 		})
 	case v.evictsAnyKey() && v.holdsQueues():
@@ -214,15 +207,18 @@ func evictionsObserved(v *view) {
 	if v.counter("evicted_keys") == 0 {
 		return
 	}
-	f := finding{message: "Keys have been evicted.", cite: []string{"evicted_keys", "uptime_in_seconds", "maxmemory-policy"}}
+	f := finding{
+		message: "Keys have been evicted.", figure: wording.Plural(v.counter("evicted_keys"), "key") + " so far",
+		cite: []string{"evicted_keys", "uptime_in_seconds", "maxmemory-policy"},
+	}
 	switch {
 	case !v.store():
-		f.fix = "Nothing, while the hit ratio is good enough. More memory means fewer evictions."
+		f.fix = "No change is needed while the hit ratio is good. More memory means fewer evictions."
 	case v.evicting():
-		f.commands = slices.Concat(v.stopEviction(), v.resetCounters("Once the loss is dealt with"))
+		f.commands = slices.Concat(v.stopEviction(), v.resetCounters("When you have dealt with the lost keys"))
 	default:
-		f.grade, f.message = grade{info, medium}, "Keys were evicted earlier; eviction is off now."
-		f.commands = v.resetCounters("Once the loss is dealt with")
+		f.grade, f.message = grade{info, medium}, "Keys were evicted earlier, but eviction is off now."
+		f.commands = v.resetCounters("When you have dealt with the lost keys")
 	}
 	if v.evictsTTLKeys() {
 		f.grade = grade{info, medium}

@@ -16,10 +16,9 @@ func queueChecks() []check {
 		Rule: rule.Rule{
 			ID: "queue-backlog", Title: "Jobs are piling up",
 			Detail: rule.InsideKey, ExplainsBigkeys: true, HoldsMemory: true,
-			Trigger: "A list of a known queue framework holds 10,000 waiting jobs or more. High from 100,000.",
-			Why:     "Jobs arrive faster than they are done. They wait ever longer, and the queue grows until memory is full.",
-			Fix: "Check that workers are running and listen to this queue, then add workers or slow the producers. " +
-				"Trimming the list would discard jobs.",
+			Trigger: "A framework's queue has 10,000 waiting jobs or more (high from 100,000).",
+			Why:     "Jobs arrive faster than workers finish them, so the queue grows until memory is full.",
+			Fix:     "Check that workers listen to this queue, then add more. Do not trim the list: that deletes jobs.",
 		},
 		grade: always(medium), scope: wholeDeployment, judge: queueBacklog,
 	}, {
@@ -27,28 +26,26 @@ func queueChecks() []check {
 			ID: "stream-untrimmed", Title: "A stream keeps growing",
 			Detail: rule.InsideKey, ExplainsBigkeys: true, HoldsMemory: true,
 			Trigger: "A stream holds 100,000 entries or more.",
-			Why:     "Reading and acknowledging an entry does not remove it, so a stream that nobody trims grows until memory is full.",
-			Fix: "Trim it with `redisops trim`, which keeps what any group has not read or acknowledged. " +
-				"Then let the producers cap it: XADD with MAXLEN ~ or MINID ~.",
+			Why:     "Reading an entry does not remove it, so an untrimmed stream grows until memory is full.",
+			Fix: "Use `redisops trim`, which keeps what any group has not read or acknowledged. " +
+				"Then make the producers use XADD with MAXLEN ~ or MINID ~.",
 		},
 		grade: always(medium), scope: wholeDeployment, judge: untrimmedStreams,
 	}, {
 		Rule: rule.Rule{
 			ID: "stream-pending-old", Title: "Stream entries were never acknowledged",
-			Trigger: "A consumer group has a pending entry that was added an hour ago or more, going by its ID. " +
-				"Not checked where IDs are not times.",
-			Why: "A consumer took the entry and probably died. No other gets it unless it is claimed, so its work is never done.",
-			Fix: "Have a working consumer take such entries over with XAUTOCLAIM and process them. " +
-				"Acknowledging them unprocessed drops the work.",
+			Trigger: "A consumer group has a pending entry whose ID is over an hour old.",
+			Why:     "Its consumer has probably stopped, and no other consumer gets the entry by itself.",
+			Fix: "Let a working consumer take the entries with XAUTOCLAIM and process them. " +
+				"Acknowledging them unprocessed loses the work.",
 		},
 		grade: grade{low, medium}, scope: wholeDeployment, judge: oldPending,
 	}, {
 		Rule: rule.Rule{
 			ID: "pubsub-buffer-near-limit", Title: "A subscriber is falling behind",
-			Trigger: "A Pub/Sub client's unread messages reach 80% of the lower of its class's limits, or 32 MiB if there are none.",
-			Why:     "At the limit the client is disconnected, and all that it has not read is lost: Pub/Sub keeps no copy.",
-			Fix: "Make the subscriber read faster, or hand its work to other threads. " +
-				"Messages that must not be lost belong in a stream.",
+			Trigger: "A subscriber's unread messages reach 80% of its buffer limit, or 32 MiB without one.",
+			Why:     "At the limit it is disconnected, and those messages are lost.",
+			Fix:     "Make the subscriber read faster. Use a stream for messages that must not be lost.",
 		},
 		grade: grade{medium, high}, judge: slowSubscribers,
 	}}
@@ -58,9 +55,10 @@ func queueBacklog(v *view) {
 	queues := v.data(keyspace.FieldType | keyspace.FieldLength).longQueues
 	for _, framework := range slices.Sorted(maps.Keys(queues)) {
 		keys := queues[framework]
+		key, size := keys.sentence("A queue", "waiting "+framework+" job", "waiting "+framework+" jobs")
 		f := finding{
 			subject: framework, keys: &keys.tally, notes: keys.lengths("job", "jobs"), bytes: keys.bytes,
-			message:  fmt.Sprintf("A %s queue has a backlog of %s.", framework, keys.size("job", "jobs", longCollection)),
+			key: key, message: size,
 			fix:      "Check that workers are running and listen to this queue. " + keys.owner.Advice(),
 			commands: run("See whether it grows. Run this twice, a minute apart:", keys.inItsDatabase("LLEN "+keys.first())...),
 		}
@@ -75,10 +73,11 @@ func untrimmedStreams(v *view) {
 	streams := v.data(keyspace.FieldType | keyspace.FieldLength).longStreams
 	for _, framework := range slices.Sorted(maps.Keys(streams)) {
 		keys := streams[framework]
+		key, size := keys.sentence("A stream", "entry", "entries")
 		heldBack, holders := rule.HeldBack(keys.longest.Stream.Slowest)
 		f := finding{
 			keys: &keys.tally, notes: keys.lengths("entry", "entries"), bytes: keys.bytes, holders: holders,
-			message:  "A stream is not trimmed, and has " + keys.size("entry", "entries", longStream) + "." + heldBack,
+			key: key, message: size + heldBack,
 			commands: run("See how far each group has read:", keys.inItsDatabase("XINFO GROUPS "+keys.first())...),
 			remedies: rule.Trims(keys.longest.Name, keyspace.TypeStream, keys.longest.DB, longStream/10),
 		}
@@ -96,8 +95,8 @@ func oldPending(v *view) {
 	data := v.data(keyspace.FieldType)
 	if keys := &data.stalePending; keys.count > 0 {
 		v.report(finding{
-			message: "Streams have old entries that were delivered and never acknowledged.", keys: keys,
-			evidence: []string{"the oldest was added " + wording.Seconds(keys.heaviest()) + " earlier"},
+			message: wording.Counted(keys.count, "stream has", "streams have") + " entries that were delivered but never acknowledged.",
+			figure:  "up to " + wording.Seconds(keys.heaviest()) + " old; limit " + wording.Duration(stalePending), keys: keys,
 			commands: run("See which groups have pending entries:", "XINFO GROUPS "+keys.first()),
 		})
 	}
@@ -106,7 +105,7 @@ func oldPending(v *view) {
 	}
 	v.needsNone(data.pendingUnread, "the pending entries of streams", "+xinfo|groups +xpending")
 	if data.agelessPending > 0 {
-		v.needs(fmt.Sprintf("the IDs of %s are not times, so they do not tell the age of pending entries",
+		v.needs(fmt.Sprintf("the IDs of %s are not times, so the age of pending entries is unknown",
 			wording.Plural(data.agelessPending, "stream")))
 	}
 }
@@ -131,8 +130,8 @@ func slowSubscribers(v *view) {
 	}
 	if behind > 0 {
 		v.report(finding{
-			message: "Subscribers are not keeping up with their messages.", cite: []string{"client-output-buffer-limit"},
-			evidence: []string{fmt.Sprintf("%s behind, by up to %s", wording.Plural(behind, "subscriber"), keyspace.FormatSize(most))},
+			message: "Subscribers read their messages too slowly.", cite: []string{"client-output-buffer-limit"},
+			figure:   fmt.Sprintf("%s with up to %s unread", wording.Plural(behind, "subscriber"), keyspace.FormatSize(most)),
 			commands: run("See who is behind. omem is what each has not read, in bytes:", "CLIENT LIST TYPE pubsub"),
 		})
 	}

@@ -12,14 +12,11 @@ func replayChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "aof-replay-denied", Title: "A restart would drop transactions and scripts",
-			Trigger: "The AOF is on, and the default user, even if it is off, lacks a key pattern or a write command that " +
-				"another user has. " +
-				"Medium if it lacks only commands of @dangerous, such as FLUSHDB. " +
-				"On Redis 7.0 to 8.4, on Valkey, and in a file whose version is not given.",
-			Why: "These versions load the AOF as the default user. Each write of a transaction or a script that this user may not run is " +
-				"dropped, and the server starts without it.",
-			Fix: "Before any restart, give the default user every right, and keep it off so that nobody can log in with it. " +
-				"Redis 8.6 and later do not have the problem.",
+			Trigger: "The AOF is on, and the default user, even if it is off, lacks a key pattern or write command that another user " +
+				"has.",
+			Why: "Redis 7.0 to 8.4 and Valkey load the AOF as the default user. " +
+				"They drop each write of a transaction or script that this user may not run.",
+			Fix: "Before any restart, give the default user every right, and keep it off so that nobody can log in with it.",
 		},
 		grade: grade{medium, critical}, judge: replayDenied,
 	}}
@@ -98,7 +95,7 @@ func replayDenied(v *view) {
 		f.evidence = []string{"another user may run " + strings.Join(loss.dangerous, ", ") + ", and user default may not"}
 	}
 	if v.node.ProductAssumed {
-		f.evidence = append(f.evidence, "true of Redis 7.0 to 8.4 and of Valkey; --server-version names another version")
+		f.evidence = append(f.evidence, "this is so on Redis 7.0 to 8.4 and on Valkey: for another version, give --server-version")
 	}
 	v.report(f)
 }

@@ -15,30 +15,26 @@ func replicationBufferChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "repl-backlog-small", Title: "A short outage costs a full synchronisation",
-			Trigger: "A primary has replicas, and its backlog holds under 60 s of writes. " +
-				"The rate is that between two samples (--resample), or else the average since the start.",
-			Why: "A replica that was away for longer than the backlog reaches must copy the whole data set again, which costs " +
-				"the primary a fork.",
-			Fix: "Size the backlog at twice the writes of the longest outage that you expect.",
+			Trigger: "A primary's replication backlog holds under 60 seconds of writes.",
+			Why:     "A replica that is away for longer must copy all data again.",
+			Fix:     "Make the backlog twice as large as the writes of the longest outage that you expect.",
 		},
 		grade: grade{low, medium}, judge: backlogSmall,
 	}, {
 		Rule: rule.Rule{
-			ID: "repl-backlog-crowds-maxmemory", Title: "The backlog takes the room meant for data",
+			ID: "repl-backlog-crowds-maxmemory", Title: "The backlog takes memory from the keys",
 			HoldsMemory: true,
-			Trigger:     "Replication is in use and repl-backlog-size is over 25% of maxmemory. Critical from 100%.",
-			Why:         "The backlog counts as used memory. As it fills, it pushes out keys, and at last makes writes fail.",
+			Trigger:     "repl-backlog-size is over 25% of maxmemory (critical from 100%).",
+			Why:         "The backlog counts against maxmemory, so keys are evicted or writes refused as it fills.",
 			Fix:         "Shrink the backlog, or raise maxmemory.",
 		},
 		grade: always(medium), hiddenBy: []string{tooSmall}, judge: backlogCrowds,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-buffer-limit-low", Title: "Replicas can be dropped while they synchronise",
-			Trigger: "There are replicas, and their hard output limit is under 64 MiB (before Redis 7, also under the backlog " +
-				"size); or, between two samples (--resample), sync_full rises by more than there are replicas.",
-			Why: "Writes made during a full synchronisation wait in this buffer. " +
-				"If it overflows, the replica is disconnected and starts over, possibly for ever.",
-			Fix: "Raise the limits of the replica class above the writes of one full synchronisation.",
+			Trigger: "The replicas' hard output limit is under 64 MiB, or full synchronisations repeat during --resample.",
+			Why:     "If the writes during a full synchronisation go over the limit, the replica starts again, possibly for ever.",
+			Fix:     "Raise the replica class of client-output-buffer-limit above the writes of one full synchronisation.",
 		},
 		grade: grade{medium, high}, judge: replicaBufferLow,
 	}}
@@ -63,9 +59,9 @@ func backlogSmall(v *view) {
 		return // sync_partial_err alone proves nothing: a restart or a REPLICAOF raises it too
 	}
 	f := finding{
-		message:  "The replication backlog holds less than a minute of writes.",
-		cite:     []string{backlogSize, "sync_partial_err", "uptime_in_seconds"},
-		evidence: []string{keyspace.FormatSize(minute) + " of writes a minute"},
+		message: "The replication backlog holds less than a minute of writes.",
+		cite:    []string{backlogSize, "sync_partial_err", "uptime_in_seconds"},
+		figure:  keyspace.FormatSize(minute) + " of writes a minute, backlog " + keyspace.FormatSize(size),
 	}
 	wanted := roundUp(2 * minute)
 	f.commands = v.set(change{backlogSize, confSize(wanted)})
@@ -74,7 +70,7 @@ func backlogSmall(v *view) {
 			f.commands)
 	}
 	if v.limit() > 0 && (wanted > v.limit()/4 || v.used()+wanted-size > v.limit()) {
-		f.commands = say("A backlog of %s would push out data. Raise maxmemory first, then audit again.", confSize(wanted))
+		f.commands = say("A backlog of %s would leave too little memory for the keys. Raise maxmemory first, then audit again.", confSize(wanted))
 	}
 	v.report(f)
 }
@@ -116,7 +112,7 @@ func replicaBufferLow(v *view) {
 	}
 	raised := max(256*mb, roundUp(2*wanted))
 	v.report(finding{
-		message:  fmt.Sprintf("A replica is dropped as soon as %s of writes wait for it.", keyspace.FormatSize(hard)),
+		message:  fmt.Sprintf("A replica is disconnected as soon as %s of writes wait for it.", keyspace.FormatSize(hard)),
 		cite:     []string{"client-output-buffer-limit", backlogSize},
 		commands: v.set(change{"client-output-buffer-limit", fmt.Sprintf("replica %s %s 60", confSize(raised), confSize(raised/4))}),
 	})

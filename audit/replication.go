@@ -7,6 +7,7 @@ import (
 
 	"redisops/internal/rule"
 	"redisops/internal/serverinfo"
+	"redisops/internal/wording"
 )
 
 func replicationChecks() []check {
@@ -14,63 +15,56 @@ func replicationChecks() []check {
 		Rule: rule.Rule{
 			ID: "master-without-persistence", Title: "A restart would empty the replicas too",
 			Trigger: "A primary has replicas, and neither snapshots nor an AOF.",
-			Why: "If it restarts before a failover, it comes back empty, or with an old dump file, and its replicas copy that, " +
-				"erasing their own files as well.",
-			Fix: aofFix + " Until then, keep supervisors from restarting it.",
+			Why:     "If it restarts before a failover, it comes back empty. Its replicas then copy that, and erase their own files.",
+			Fix:     aofFix + " Until then, turn automatic restarts off.",
 		},
 		grade: grade{medium, critical}, judge: masterWithoutPersistence,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-out-of-sync", Title: "A replica is not following its primary",
-			Trigger: "A replica's link is down, or its primary lists it as not online. " +
-				"One grade lower for a replica that reports a full synchronisation under way, and for a lag of over 10 s.",
-			Why: "The replica serves old data or MASTERDOWN errors, and a failover to it loses every write that it missed.",
-			Fix: "The replica's log names the cause: the network, a wrong masterauth, or an output buffer limit. " +
-				"Do not promote it meanwhile.",
+			Trigger: "A replica's link is down or not online (high during a full synchronisation, or with a lag over 10 s).",
+			Why:     "The replica serves old data, and a failover to it loses writes.",
+			Fix:     "Do not promote the replica. Its log names the cause: the network, a wrong masterauth, or an output buffer limit.",
 		},
 		grade: grade{high, critical}, judge: outOfSync,
 	}, {
 		Rule: rule.Rule{
 			ID: "repl-timeout-too-low", Title: "An idle replication link times out",
-			Trigger: "repl-timeout is not above repl-ping-replica-period (the primary's, where it is known).",
-			Why:     "When there are no writes, the replica gives up before the next ping arrives, and reconnects over and over.",
-			Fix:     "Keep the timeout several times the ping period, on both sides. The defaults are 60 and 10.",
+			Trigger: "repl-timeout is not above repl-ping-replica-period.",
+			Why:     "When there are no writes, the replica disconnects before the next ping, again and again.",
+			Fix:     "Make the timeout several times the ping period, on all nodes. The defaults are 60 and 10 seconds.",
 		},
 		grade: grade{medium, high}, judge: timeoutTooLow,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-writable", Title: "A replica accepts writes",
 			Trigger: "A replica has replica-read-only no.",
-			Why:     "A write sent to it by mistake succeeds, reaches no other node, and disappears at the next full synchronisation.",
+			Why:     "A write to it reaches no other node, and is lost at the next full synchronisation.",
 			Fix:     "Make the replica read-only.",
 		},
 		grade: grade{low, high}, judge: writableReplica,
 	}, {
 		Rule: rule.Rule{
 			ID: "replica-memory-mismatch", Title: "A replica cannot hold its primary's data",
-			Trigger: "A replica has replica-ignore-maxmemory no; or, unless replica-priority is 0, uses more than its maxmemory or " +
-				"has a lower one than its primary.",
-			Why: "A replica ignores its limit until it is promoted, and then evicts in bulk or refuses writes. " +
-				"One that obeys the limit drops keys that its primary still has.",
-			Fix: "Give every node the same limit and policy, and leave eviction to the primary.",
+			Trigger: "A replica's maxmemory is under its primary's or under its own use, or replica-ignore-maxmemory is no.",
+			Why:     "The replica evicts keys or refuses writes, now or as soon as it is promoted.",
+			Fix:     "Give every node the same limit and policy, and leave eviction to the primary.",
 		},
 		grade: grade{medium, high}, judge: memoryMismatch,
 	}, {
 		Rule: rule.Rule{
 			ID: "min-replicas-unmet", Title: "Writes are refused for lack of replicas",
 			Trigger: "A primary has fewer good replicas than min-replicas-to-write.",
-			Why:     "Every write gets NOREPLICAS.",
-			Fix: "Bring the replicas back. Lowering min-replicas-to-write restores writes sooner, but they then exist on fewer " +
-				"nodes than you asked for.",
+			Why:     "Every write fails with NOREPLICAS.",
+			Fix:     "Bring the replicas back. Lowering min-replicas-to-write allows writes sooner, but with fewer copies.",
 		},
 		grade: always(critical), judge: minReplicasUnmet,
 	}, {
 		Rule: rule.Rule{
 			ID: "min-replicas-unset", Title: "An isolated primary keeps accepting writes",
 			Trigger: "A primary has replicas, and min-replicas-to-write or min-replicas-max-lag is 0.",
-			Why:     "Cut off from its replicas, it goes on taking writes, which are discarded when one of them is promoted.",
-			Fix: "With two replicas or more, require one. With a single replica that would stop writes whenever it is down, so " +
-				"add another first.",
+			Why:     "If it loses its replicas, it still accepts writes. A failover then discards those writes.",
+			Fix:     "With two or more replicas, require one. With only one, add a second first, or writes stop whenever it is down.",
 		},
 		grade: grade{silent, low}, judge: minReplicasUnset,
 	}}
@@ -156,7 +150,7 @@ func memoryMismatch(v *view) {
 	v.part(func() {
 		if !v.on("replica-ignore-maxmemory") {
 			v.report(finding{
-				subject: "replica-ignore-maxmemory", message: "This replica applies maxmemory by itself, so it can differ from its primary.",
+				subject: "replica-ignore-maxmemory", message: "This replica evicts keys by itself, so it can lack keys that its primary has.",
 				cite: []string{"replica-ignore-maxmemory", "maxmemory"}, commands: v.set(change{"replica-ignore-maxmemory", "yes"}),
 			})
 		}
@@ -175,7 +169,7 @@ func memoryMismatch(v *view) {
 	case known && primary.limit() == v.limit():
 		return // a full cache keeps its replicas at the limit too
 	case v.fill() > 1:
-		f.message, f.commands = "This replica holds more than its own memory limit allows.", v.moreRoom()
+		f.message, f.figure, f.commands = "This replica is over its memory limit.", v.usedOfLimit(), v.moreRoom()
 	default:
 		if !known {
 			v.needs("needs the primary's maxmemory: audit the primary too")
@@ -190,6 +184,7 @@ func minReplicasUnmet(v *view) {
 	if v.field("role") == "master" && guarded && good < v.number("min-replicas-to-write") {
 		v.report(finding{
 			message: "There are too few good replicas, and the server is refusing writes with NOREPLICAS.",
+			figure:  fmt.Sprintf("%s, min-replicas-to-write %d", wording.Plural(good, "good replica"), v.number("min-replicas-to-write")),
 			cite:    []string{"min-replicas-to-write", "min-replicas-max-lag", "min_slaves_good_slaves"},
 			commands: slices.Concat(
 				say("Go on only if the replicas cannot be restored soon. Set the old value again when they are back."),

@@ -20,32 +20,27 @@ const (
 func restartChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
-			ID: aofByRestart, Title: "The next restart would come up empty",
-			Trigger: "The file given with --conf says appendonly yes, while the running server has keys and no AOF.",
-			Why: "With appendonly yes the server loads only the AOF. " +
-				"Finding none, it starts empty, and its next snapshot overwrites the good one.",
-			Fix: aofFix,
+			ID: aofByRestart, Title: "The next restart would lose all keys",
+			Trigger: "The --conf file says appendonly yes, but the running server has no AOF.",
+			Why:     "After a restart the server loads only the AOF, so it starts empty. Its next snapshot overwrites the good one.",
+			Fix:     aofFix,
 		},
 		grade: grade{medium, critical}, judge: enableByRestart,
 	}, {
 		Rule: rule.Rule{
 			ID: "config-drift", Title: "The file and the running server differ",
-			Trigger: "The file given with --conf and the server differ in appendonly, save, maxmemory, maxmemory-policy, dir, " +
-				"dbfilename or replicaof. Low for the other settings that the audit reads.",
-			Why: "A restart silently undoes the live value. If that changes where the data is loaded from, the server comes " +
-				"back with old data or none.",
-			Fix: "Write the running value into the file. If the file is the one that is right, change the running server first. " +
-				"Options on the command line override a redis.conf, and are seen only in a Compose file or a manifest.",
+			Trigger: "The --conf file and the server differ in memory, persistence or replicaof settings (low for others).",
+			Why:     "A restart undoes the running value, and the server may come back with old data or none.",
+			Fix: "Write the running value into the file, unless the server's command line sets it. " +
+				"If the file is right, change the running server first.",
 		},
 		grade: grade{medium, high}, judge: drift,
 	}, {
 		Rule: rule.Rule{
-			ID: confInvalid, Title: "The file does not do what it says",
-			Trigger: "A line would stop the server from starting, as a setting that no known version has does. " +
-				"A save line that the server drops is high for a store and low for a cache. " +
-				"A setting that is ignored, or that only a module or another version could have, is low.",
-			Why: "The mistake shows only at the next restart, when the server stays down or saves less than was written.",
-			Fix: "Correct the line. If the file is meant for another version, say which with --server-version.",
+			ID: confInvalid, Title: "The file has a wrong line",
+			Trigger: "The server would refuse a line (critical), drop a save line (high), or ignore a line (low).",
+			Why:     "The mistake shows only at the next restart, when the server may stay down.",
+			Fix:     "Correct the line. If the file is for another version, give --server-version.",
 		},
 		grade: always(critical), scope: eachFile, judge: invalidLines,
 	}}
@@ -73,7 +68,7 @@ func (v *view) restartsEmpty(file *view) bool {
 func enableByRestart(v *view) {
 	if file := v.file(); file != nil && v.restartsEmpty(file) {
 		v.report(finding{
-			message:  "The file turns the AOF on but the running server has none, so a restart would come up empty.",
+			message:  "The file turns the AOF on but the running server has none, so after a restart the server would be empty.",
 			evidence: []string{"file: appendonly yes", "running: appendonly no", wording.Plural(v.keyCount(), "key")},
 			place:    v.Conf.Settings["appendonly"].Place,
 			commands: slices.Concat(say("Do not restart yet."), v.startAOF()),

@@ -82,9 +82,9 @@ func Rules() []rule.Rule {
 			c.Severity = c.grade.cache
 			c.Trigger += " Only for a cache."
 		case c.grade.cache == silent:
-			c.Trigger += " Usually only for a store."
+			c.Trigger += " Only for a store."
 		case c.grade.cache != c.grade.store:
-			c.Trigger += fmt.Sprintf(" For a cache the usual severity is %s.", c.grade.cache)
+			c.Trigger += fmt.Sprintf(" The severity is %s for a cache.", c.grade.cache)
 		}
 		rules = append(rules, c.Rule)
 	}

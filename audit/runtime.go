@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
@@ -13,38 +15,35 @@ func runtimeChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "encoding-threshold-extreme", Title: "A compact-encoding limit is extreme",
-			Trigger: "A hash, set or zset -max-listpack-entries is 0 or over 2,048, or a -max-listpack-value is over 1,024.",
-			Why: "A listpack is searched from its start, so a long one makes every access slow. " +
-				"Without listpacks, small collections take several times the memory.",
-			Fix: "Go back to the default unless you measured a gain. " +
-				"Keys over a lowered limit convert when next written and then need more memory, so check for room first.",
+			Trigger: "A -max-listpack-entries setting is 0 or over 2,048, or a -max-listpack-value is over 1,024.",
+			Why:     "Long listpacks are slow. Without listpacks, small collections take several times the memory.",
+			Fix: "Use the default, unless you measured a gain. " +
+				"Check for free memory first: keys over a lowered limit grow when they are next written.",
 		},
 		grade: always(low), judge: extremeEncodings,
 	}, {
 		Rule: rule.Rule{
 			ID: fragmented, Title: "Memory is badly fragmented",
 			HoldsMemory: true,
-			Trigger:     "allocator_frag_ratio is over 1.5 and allocator_frag_bytes is over 100 MiB.",
-			Why:         "The process takes far more RAM than maxmemory counts, so it can be killed while it seems to have room.",
-			Fix:         "Turn active defragmentation on. If the build refuses it, fail over to a replica and restart this node.",
+			Trigger:     "allocator_frag_ratio is over 1.5, and allocator_frag_bytes is over 100 MiB.",
+			Why:         "The process takes far more RAM than maxmemory counts, so the kernel may kill it.",
+			Fix:         "Turn activedefrag on. If the server refuses, fail over to a replica and restart this node.",
 		},
 		grade: always(medium), judge: fragmentation,
 	}, {
 		Rule: rule.Rule{
 			ID: "maxclients-near-limit", Title: "Connections are running out",
-			Trigger: "80% of maxclients are connected. Medium if there is room now, but rejected_connections is 10 or more and at " +
-				"least 1 a day, " +
-				"or rises between two samples (--resample); not under protected mode, whose refusals it counts too.",
-			Why: "At the limit every new connection is refused, yours included.",
-			Fix: "Pool connections and look for leaks. To raise maxclients, raise the process's limit of open files first.",
+			Trigger: "80% of maxclients are connected (medium if there is room now, but connections were often refused).",
+			Why:     "At the limit, the server refuses every new connection, also yours.",
+			Fix:     "Pool connections and look for leaks. Before you raise maxclients, raise the process's limit of open files.",
 		},
 		grade: always(high), judge: clientsNearLimit,
 	}, {
 		Rule: rule.Rule{
 			ID: "io-threads-oversized", Title: "More I/O threads than spare cores",
-			Trigger: "io-threads is above 1, and at least the number of cores given with --cores.",
-			Why:     "The threads compete with the main thread and with forked children, which makes the server slower.",
-			Fix:     "Leave a core free. The setting takes effect at the next restart.",
+			Trigger: "io-threads is above 1, and at least --cores.",
+			Why:     "The threads compete with the main thread, so the server is slower.",
+			Fix:     "Leave one core free. The change needs a restart.",
 		},
 		grade: always(low), judge: ioThreads,
 	}}
@@ -88,7 +87,7 @@ func fragmentation(v *view) {
 	}
 	wasted := v.counter("allocator_frag_bytes")
 	f := finding{
-		message: fmt.Sprintf("Fragmentation wastes %s: the process has %s resident, and uses %s.", keyspace.FormatSize(wasted),
+		message: fmt.Sprintf("Fragmentation wastes %s: the process takes %s of RAM, but needs only %s.", keyspace.FormatSize(wasted),
 			keyspace.FormatSize(v.counter("used_memory_rss")), keyspace.FormatSize(v.counter("used_memory"))),
 		bytes: wasted,
 		cite:  []string{"allocator_frag_ratio", "allocator_frag_bytes", "activedefrag"},
@@ -108,10 +107,12 @@ func clientsNearLimit(v *view) {
 	switch {
 	case v.counter("connected_clients")*5 >= v.number("maxclients")*4:
 		f.message = "The server is close to its limit of connections."
+		f.figure = wording.Plural(v.counter("connected_clients"), "client") + ", maxclients " + humanize.Comma(v.number("maxclients"))
 		f.commands = append(f.commands, v.setIfAccepted(change{"maxclients", fmt.Sprint(2 * v.number("maxclients"))})...)
 	case v.counter("rejected_connections") > 0 && v.fieldRecurs("rejected_connections") && (v.node.Remote || !mayBeProtected()):
-		f.grade, f.message = always(medium), "The server has turned connections away; it has room for more now."
-		f.commands = append(f.commands, v.resetCounters("Once the cause is found")...)
+		f.grade, f.message = always(medium), "The server has room for more clients now, but it refused some earlier."
+		f.figure = wording.Plural(v.counter("rejected_connections"), "refused connection")
+		f.commands = append(f.commands, v.resetCounters("When you have found the cause")...)
 	default:
 		return
 	}
@@ -126,7 +127,7 @@ func ioThreads(v *view) {
 		v.needsFlag("needs the number of cores", "--cores")
 	case threads >= int64(v.Cores):
 		v.report(finding{
-			message:  fmt.Sprintf("%d I/O threads leave none of %s free.", threads, wording.Plural(int64(v.Cores), "core")),
+			message:  fmt.Sprintf("io-threads is %d, but the machine has only %s.", threads, wording.Plural(int64(v.Cores), "core")),
 			cite:     []string{"io-threads"},
 			commands: v.setAtRestart(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
 
 	"redisops/internal/rule"
@@ -17,46 +16,41 @@ func savingChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: bgsaveFailing, Title: "Snapshots are failing",
-			Trigger: "rdb_last_bgsave_status is err. Critical for any workload while that blocks writes. " +
-				"Medium for a store that has an AOF and no save rules.",
-			Why: "The data on disk gets older. With snapshots on and stop-writes-on-bgsave-error yes, writes and even PING " +
-				"get MISCONF.",
-			Fix: "Do not restart. The server's log names the cause: disk space, permissions on dir, or no memory to fork. " +
-				"Remove it, then save.",
+			Trigger: "rdb_last_bgsave_status is err.",
+			Why:     "The data on disk gets older, and by default the server refuses writes with MISCONF.",
+			Fix:     "Do not restart. Remove the cause that the server's log names (disk space, permissions or memory), then save.",
 		},
 		grade: grade{low, critical}, judge: snapshotsFailing,
 	}, {
 		Rule: rule.Rule{
 			ID: "bgsave-error-blocks-writes", Title: "A disk problem would stop this cache",
 			Trigger: "Snapshots are on, with stop-writes-on-bgsave-error yes.",
-			Why:     "One failed snapshot makes the server refuse writes, although a cache can work without its disk.",
-			Fix:     "Keep serving when a snapshot fails, or turn snapshots off if the server has no replicas.",
+			Why:     "One failed snapshot stops all writes, although a cache needs no disk.",
+			Fix:     "Set stop-writes-on-bgsave-error to no, or turn snapshots off if the server has no replicas.",
 		},
 		grade: grade{low, silent}, hiddenBy: []string{bgsaveFailing}, judge: errorBlocksWrites,
 	}, {
 		Rule: rule.Rule{
 			ID: "bgsave-errors-ignored", Title: "Failed snapshots would go unnoticed",
-			Trigger: "Snapshots are the only persistence, with stop-writes-on-bgsave-error no.",
-			Why:     "The server goes on accepting writes that it cannot save, and nobody learns of it before the next restart.",
+			Trigger: "The AOF is off, and stop-writes-on-bgsave-error is no.",
+			Why:     "If snapshots fail, the server accepts writes that it cannot save, and nobody notices.",
 			Fix:     "Stop writes when a snapshot fails, or alert on rdb_last_bgsave_status.",
 		},
 		grade: grade{silent, medium}, hiddenBy: []string{bgsaveFailing}, judge: errorsIgnored,
 	}, {
 		Rule: rule.Rule{
-			ID: "snapshot-overdue", Title: "The last snapshot is older than promised",
-			Trigger: "A save rule has its changes, the last snapshot is more than twice its period plus 5 minutes old, and no save " +
-				"or rewrite is running.",
-			Why: "A crash now would lose more than the save rules suggest.",
-			Fix: "Take a snapshot, and read the server's log for what held it up.",
+			ID: "snapshot-overdue", Title: "A snapshot is overdue",
+			Trigger: "The last snapshot is older than twice a save rule's period plus 5 minutes, and the rule's changes are reached.",
+			Why:     "A crash now would lose more than you planned for.",
+			Fix:     "Take a snapshot, and look for the cause in the server's log.",
 		},
 		grade: grade{silent, high}, hiddenBy: []string{bgsaveFailing}, judge: snapshotOverdue,
 	}, {
 		Rule: rule.Rule{
 			ID: "aof-failing", Title: "The AOF cannot be written",
-			Trigger: "The AOF is on and its last write failed. If only the last rewrite failed: high for a store, medium for a cache.",
-			Why: "After a write error the server refuses all writes, and under appendfsync always it exits. " +
-				"Without rewrites the file grows until that happens.",
-			Fix: "Do not restart, and do not delete the AOF. Free disk space or repair the volume; the server retries by itself.",
+			Trigger: "The last write to the AOF failed (high if only a rewrite failed).",
+			Why:     "After a write error the server refuses all writes, or exits under appendfsync always.",
+			Fix:     "Do not restart, and do not delete the AOF. Free disk space or repair the volume: the server then tries again.",
 		},
 		grade: always(critical), judge: aofFailing,
 	}}
@@ -111,7 +105,7 @@ func errorBlocksWrites(v *view) {
 func errorsIgnored(v *view) {
 	if !v.aof() && v.rdb() && !v.on(stopOnError) {
 		v.report(finding{
-			message: "Snapshots are the only persistence, and writes go on when they fail.",
+			message: "There is no AOF, and the server would still accept writes if snapshots failed.",
 			cite:    []string{stopOnError, "save", "appendonly"}, commands: v.set(change{stopOnError, "yes"}),
 		})
 	}
@@ -127,8 +121,8 @@ func snapshotOverdue(v *view) {
 			float64(age) > 2*float64(p.seconds)+300
 	}) {
 		v.report(finding{
-			message: "A snapshot is long overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
-			evidence: []string{fmt.Sprintf("last saved, or started, %s ago", wording.Seconds(age))},
+			message: "A snapshot is overdue.", cite: []string{"save", "rdb_changes_since_last_save"},
+			figure:   wording.Plural(changes, "change") + " not saved for " + wording.Seconds(age),
 			commands: slices.Concat(v.runNow("BGSAVE"), awaitSnapshot),
 		})
 	}

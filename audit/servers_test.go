@@ -158,7 +158,7 @@ func TestOurOwnScansDoNotRaiseTheHitRatio(t *testing.T) {
 			for i = 1, 1000 do redis.call('GET', 'none:' .. i) end`, 0)
 		for scans := range 3 {
 			f := worst(judge(scanned(t, server.Addr)), "hit-ratio-low")
-			if f == nil || !strings.HasPrefix(f.Evidence[len(f.Evidence)-1], "hit ratio 9.") {
+			if f == nil || !strings.Contains(f.Message, "(hit ratio 9.") {
 				t.Errorf("after %d scans: %+v", scans, f)
 			}
 		}

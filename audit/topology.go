@@ -14,39 +14,34 @@ func topologyChecks() []check {
 	return []check{{
 		Rule: rule.Rule{
 			ID: "cluster-coverage", Title: "One lost shard stops the whole cluster",
-			Trigger: "cluster-require-full-coverage is yes. Critical for any workload when the cluster's state is fail or slots " +
-				"are unserved.",
-			Why: "While any slot has no primary, every node answers CLUSTERDOWN, also for the keys that it holds.",
-			Fix: "Restore a failed shard, or promote its replica. " +
-				"A cache can serve its remaining slots with cluster-require-full-coverage no.",
+			Trigger: "cluster-require-full-coverage is yes (critical on any cluster that has slots without a primary).",
+			Why:     "While one slot has no primary, every node answers CLUSTERDOWN.",
+			Fix:     "Restore the failed shard, or promote its replica. On a cache, set cluster-require-full-coverage to no.",
 		},
 		grade: grade{low, silent}, judge: clusterCoverage,
 	}, {
 		Rule: rule.Rule{
 			ID: "shard-without-replica", Title: "A shard has no replica",
-			Trigger: "A primary that serves cluster slots, or is watched by Sentinel, has no connected replica.",
-			Why:     "Nothing can take over when it fails, so its keys are unavailable until it returns, and lost if its disk is.",
-			Fix:     "Add a replica on another machine. It must be an empty server: a new replica discards what it held.",
+			Trigger: "A primary in a cluster or under Sentinel has no connected replica.",
+			Why:     "If it fails, its keys are unavailable, and they are lost if its disk is lost.",
+			Fix:     "Add a replica on another machine. Use an empty server: a new replica deletes its own data.",
 		},
 		grade: grade{low, high}, judge: shardWithoutReplica,
 	}, {
 		Rule: rule.Rule{
 			ID: "sentinel-quorum", Title: "Sentinel cannot fail over",
-			Trigger: "Fewer Sentinels answer than the quorum, or than a majority of all known. " +
-				"Medium if the loss of one more would have that effect.",
-			Why: "A failover needs the quorum to agree that the primary is down, and a majority to elect a leader. " +
-				"Without both, a dead primary stays the primary.",
-			Fix: "Run three Sentinels or more on separate machines, with a quorum of a bare majority. " +
-				"SENTINEL RESET, on one at a time, forgets those that are gone for good.",
+			Trigger: "Fewer Sentinels answer than the quorum, or than a majority (medium if just enough answer).",
+			Why:     "If the primary fails, no replica takes over.",
+			Fix: "Run three or more Sentinels on separate machines, with a majority as the quorum. " +
+				"To forget removed Sentinels, run SENTINEL RESET on one at a time.",
 		},
 		grade: grade{high, critical}, scope: eachSentinel, judge: sentinelQuorum,
 	}, {
 		Rule: rule.Rule{
 			ID: "settings-differ", Title: "Nodes have different settings",
-			Trigger: "Nodes differ in their version or in a setting that the audit reads. " +
-				"Medium for maxmemory and its policy, and for appendonly and save among primaries.",
-			Why: "The deployment then behaves differently from key to key, and changes its behaviour at a failover.",
-			Fix: "Decide which value is right, and set it on the other nodes while they run. " +
+			Trigger: "Nodes differ in their version or in a setting (medium for memory and persistence).",
+			Why:     "The shards behave differently, or a failover changes the behaviour.",
+			Fix: "Set the right value on the other nodes while they run. " +
 				"Raise limits rather than lower them, and never turn the AOF on by a restart.",
 		},
 		grade: always(low), scope: wholeDeployment, judge: settingsDiffer,
@@ -111,8 +106,8 @@ func sentinelQuorum(v *view) {
 		needed := max(watch.Quorum, watch.Known/2+1)
 		f := finding{
 			subject: spell(watch.Primary), message: fmt.Sprintf("Too few Sentinels answer to fail over %s.", spell(watch.Primary)),
-			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum),
-				fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed)},
+			figure:   fmt.Sprintf("%d of %s usable, %d needed", watch.Usable, wording.Plural(watch.Known, "Sentinel"), needed),
+			evidence: []string{fmt.Sprintf("quorum %d", watch.Quorum)},
 			commands: run("Start the missing Sentinels, then check:", "SENTINEL CKQUORUM "+word(watch.Primary)),
 		}
 		if majority := watch.Known/2 + 1; watch.Quorum > majority && watch.Usable >= majority {

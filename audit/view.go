@@ -21,7 +21,7 @@ type view struct {
 	lack *rule.Skipped
 	// readData says that the rule looked at the keys.
 	readData bool
-	findings []rule.Finding
+	findings []reported
 	skipped  []rule.Skipped
 }
 
@@ -142,7 +142,7 @@ func (v *view) setting(name string) string {
 	case v.node.Settings == nil:
 		v.needs("needs settings: give a live server, a redis.conf or saved CONFIG GET output")
 	case v.node.Origin == serverinfo.OriginSaved && !v.node.Settings.Whole():
-		v.withheld("the saved settings are only a part of the server's: save `CONFIG GET '*'`")
+		v.withheld("the file has only some of the server's settings: save `CONFIG GET '*'`")
 	default:
 		v.needs("the file does not show the setting " + name)
 	}

@@ -11,8 +11,9 @@ var growthRule = rule.Rule{
 	ID: "growth", Group: "growth", Severity: rule.High, Topic: rule.AboutDesign,
 	Title:   "The keys grew by more than allowed",
 	Trigger: "In `diff`, the memory of all keys grew by more than `--max-growth`.",
-	Why:     "Growth that nobody planned fills the server, which then evicts keys or refuses writes.",
-	Fix:     "Begin with the pattern that grew most: give its keys a TTL, or trim them. If the growth is meant, raise `--max-growth`.",
+	Why:     "Unplanned growth fills the server, which then evicts keys or refuses writes.",
+	Fix: "Give a TTL to the keys of the pattern that grew most, or trim them. " +
+		"If the growth is expected, raise `--max-growth`.",
 }
 
 // Rules returns the rule on growth.
@@ -29,13 +30,13 @@ func (g *Growth) Judge(limit GrowthLimit) rule.Result {
 	grown := g.Total.BytesDelta
 	switch {
 	case g.partial:
-		return unchecked("a side is partial")
+		return unchecked("the old or the new keys were not all read")
 	case g.otherSelection:
-		return unchecked("the sides were read with other filters")
+		return unchecked("the old and the new keys were read with different filters")
 	case grown == nil:
-		return unchecked("not every key could be sized")
+		return unchecked("the size of some keys is unknown")
 	case limit.allows(*grown-g.doubtful, g.Total.Old) && !limit.allows(*grown, g.Total.Old):
-		return unchecked("a dump and a server size the same keys differently: compare two dumps, or two readings of the server")
+		return unchecked("a dump and a server give different sizes for the same keys: compare two dumps, or two readings of the server")
 	}
 	g.Limit.Exceeded = new(!limit.allows(*grown, g.Total.Old))
 	if !*g.Limit.Exceeded {
@@ -43,7 +44,7 @@ func (g *Growth) Judge(limit GrowthLimit) rule.Result {
 	}
 	return rule.Result{Findings: []rule.Finding{{
 		Rule: growthRule.ID, Severity: growthRule.Severity, Why: growthRule.Why, Fix: growthRule.Fix,
-		Message: fmt.Sprintf("the keys grew by %s (limit %s)", keyspace.FormatSize(*grown), &limit),
+		Message: fmt.Sprintf("The keys grew by %s (limit %s)", keyspace.FormatSize(*grown), &limit),
 		Count:   g.Total.New.Keys, Examples: []string{},
 	}}}
 }

@@ -63,14 +63,14 @@ func keyIncidents() []incident {
 		section: "Nothing is wrong but the size",
 		name:    "keys that all expire", policy: "allkeys-lru",
 		load: `for i = 1, 6000 do redis.call('SET', 'web:page:' .. i, pad, 'EX', 10000 + i) end`,
-		rule: "memory-near-limit", says: []string{"web:page:{int}", "stay until their TTLs end"}, never: noHandWork,
+		rule: "memory-near-limit", says: []string{"web:page:{int}", "have a TTL, and stay until it ends"}, never: noHandWork,
 	}, {
 		section: "A framework's indexes",
 		name:    "a framework's indexes", policy: "noeviction",
 		load: `local index = 'spring:session:index:org.springframework.session.FindByIndexNameSessionRepository.PRINCIPAL_NAME_INDEX_NAME:'
 			for i = 1, 1500 do for n = 1, 40 do redis.call('SADD', index .. 'user' .. i, pad:sub(1, 80) .. n) end end
 			for i = 1, 100 do redis.call('SET', 'spring:session:sessions:expires:' .. i, '', 'EX', 1800) end`,
-		rule: "index-outlives-entries", says: []string{"1,500 indexes of Spring Session", "notify-keyspace-events"}, never: noHandWork,
+		rule: "index-outlives-entries", says: []string{"Spring Session has 1,500 indexes", "notify-keyspace-events"}, never: noHandWork,
 	}, {
 		section: "Finished jobs",
 		name:    "finished jobs", policy: "noeviction", load: `local prefix, finished = 'bull:mail:', 5800` + bullQueue,
@@ -86,7 +86,7 @@ func keyIncidents() []incident {
 		section: "A backlog",
 		name:    "a backlog in one list", policy: "noeviction",
 		load: `for i = 1, 12000 do redis.call('LPUSH', 'queue:mail', pad:sub(1, 500)) end`,
-		rule: "queue-backlog", says: []string{"queue:mail", "Sidekiq", "12,000 jobs", "workers"}, never: noHandWork,
+		rule: "queue-backlog", says: []string{"queue:mail has 12,000 waiting Sidekiq jobs", "workers"}, never: noHandWork,
 	}, {
 		name: "an untrimmed stream", policy: "noeviction", db: 2,
 		load: `for i = 1, 100000 do redis.call('XADD', 'shop:events', '*', 'order', pad:sub(1, 50)) end`,
@@ -97,7 +97,7 @@ func keyIncidents() []incident {
 		load: `for i = 1, 6000 do redis.call('XADD', 'shop:events', i .. '-0', 'order', pad) end
 			redis.call('XGROUP', 'CREATE', 'shop:events', 'audit', '$') redis.call('XGROUP', 'CREATE', 'shop:events', 'billing', '0')
 			redis.call('XREADGROUP', 'GROUP', 'billing', 'gone', 'COUNT', 10, 'STREAMS', 'shop:events', '>')`,
-		rule: "bigkey", says: []string{"shop:events", "held back by the group billing", "not acknowledged 10 entries", "redisops trim"},
+		rule: "bigkey", says: []string{"shop:events", "still needed by the group billing", "not acknowledged 10 entries", "redisops trim"},
 	}}
 }
 
@@ -156,7 +156,7 @@ func bufferIncidents() []incident {
 			until(server, overwrite)
 			redistest.Eventually(t, "INFO counts the buffer", func() bool { return server.InfoNumber("mem_clients_slaves") > 8<<20 })
 		},
-		rule: "replica-buffers-large", says: []string{"Furthest behind is the replica at", "Only if it is stuck", "CLIENT KILL ID "}, mends: true,
+		rule: "replica-buffers-large", says: []string{"The slowest is the replica at", "Only if it is stuck", "CLIENT KILL ID "}, mends: true,
 		memoryLeads: []string{"is replication buffers, not keys", "replica"},
 	}, {
 		section: "Scripts",
@@ -371,5 +371,5 @@ func TestADumpNamesTheGroupThatHoldsAStreamBack(t *testing.T) {
 	server := redistest.Start(t)
 	held := keyIncidents()[slices.IndexFunc(keyIncidents(), func(in incident) bool { return in.section == "A stream" })]
 	server.Do("EVAL", "redis.replicate_commands() local pad = ARGV[1]\n"+held.load, 0, strings.Repeat("x", 1000))
-	wantParts(t, runCheck(t, server.Save()).json, "held back by the group billing", "not acknowledged 10 entries", "redisops trim SERVER shop:events")
+	wantParts(t, runCheck(t, server.Save()).json, "still needed by the group billing", "not acknowledged 10 entries", "redisops trim SERVER shop:events")
 }

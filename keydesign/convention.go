@@ -15,41 +15,38 @@ func conventionChecks() []check {
 	return []check{{
 		id: fewSegments, Rule: rule.Rule{
 			ID: SegmentsRule, Group: groupNaming, Severity: rule.High,
-			Title: "Too few segments",
-			Trigger: "A name has one segment (`leaderboard`), or two of which one holds an id (`user:1`). Longer forms such as " +
-				"`user:userid:1:email` are valid. `naming.min_segments` in the policy changes how many a name needs.",
-			Why: "The name does not say which business owns the key, so two applications can overwrite each other's data, and no " +
-				"ACL or clean-up can select one of them.",
-			Fix: "Name keys `business:data:id`, as in `login:user:10`. If the team's convention is `user:10`, set " +
-				"`naming.min_segments = 2` in the policy.",
+			Title:   "Too few segments",
+			Trigger: "A name has one segment (`leaderboard`), or one word and an id (`user:1`).",
+			Why:     "The name does not say which business owns the key, so two applications can overwrite each other's data.",
+			Fix: "Name keys `business:data:id`, as in `login:user:10`. " +
+				"To allow `user:10`, set `naming.min_segments = 2` in the policy.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			wanted := "three segments of " + strings.Join([]string{"business", "data", "id"}, j.config.Separator)
+			source := strings.Join([]string{"business", "data", "id"}, j.config.Separator)
 			if j.config.MinSegments != conventionSegments {
-				wanted = fmt.Sprintf("%d segments that the policy asks for", j.config.MinSegments)
+				source = "naming.min_segments"
 			}
-			j.addRenamed(row, h, h.namesHave("fewer than the "+wanted))
+			j.addRenamed(row, h, h.namesHave(fmt.Sprintf("fewer than %d segments (%s)", j.config.MinSegments, source)))
 		},
 	}, {
 		id: emptySegment, Rule: rule.Rule{
 			ID: "name-empty-segment", Group: groupNaming, Severity: rule.High,
 			Title:   "Empty segment",
-			Trigger: "A name begins or ends with the separator, or has two in a row. An IPv6 address is not split.",
-			Why:     "Usually a variable was empty when the name was built, so everyone it was empty for shares one key.",
-			Fix:     "Refuse to build a name from an empty value, or drop the extra separator.",
+			Trigger: "A name begins or ends with the separator, or has two in a row.",
+			Why:     "Usually a variable was empty, so all callers with an empty value share one key.",
+			Fix:     "Do not build a name from an empty value, or remove the extra separator.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) { j.addRenamed(row, h, h.namesHave("an empty segment")) },
 	}, {
 		id: idFirst, Rule: rule.Rule{
 			ID: "name-id-first", Group: groupNaming, Severity: rule.High,
-			Title: "Id in first place",
-			Trigger: "The first segment is a number, UUID, hash, date, address or token. Medium if it is a word that takes very many " +
-				"different values.",
-			Why: "The keys have no common prefix, so no ACL, `SCAN MATCH` or prefix report can tell whose they are.",
-			Fix: "Begin with the business and put the id last.",
+			Title:   "A name begins with an id",
+			Trigger: "The first segment is a number, UUID, hash, date, address or token (medium for a word with very many values).",
+			Why:     "The keys have no common prefix, so no ACL or `SCAN MATCH` can select them.",
+			Fix:     "Begin with the business and put the id last.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			f := j.addRenamed(row, h, h.namesHave(describeID(h)+" where the business belongs"))
+			f := j.addRenamed(row, h, h.namesHave(describeID(h)+" as the first segment"))
 			if h.subject == varyingWord {
 				f.Severity = rule.Medium // very many businesses would look the same
 			}
@@ -57,33 +54,30 @@ func conventionChecks() []check {
 	}, {
 		id: idSecond, Rule: rule.Rule{
 			ID: "name-id-second", Group: groupNaming, Severity: rule.Low,
-			Title: "Id in second place",
-			Trigger: "The second of three or more segments is an id (`user:1:email`). An id in a hash tag (`u:{42}:fr:m:9`) is valid, " +
-				"as is any where `naming.min_segments` is under 3.",
-			Why: "The name does not say what kind of id it holds, and the data cannot be selected by prefix.",
-			Fix: "Name the data before the id, as in `user:email:1` or `user:userid:1:email`.",
+			Title:   "An id is the second segment",
+			Trigger: "The second of three or more segments is an id (`user:1:email`), outside a hash tag.",
+			Why:     "The name does not say what the id is, and no prefix selects the data.",
+			Fix:     "Name the data before the id, as in `user:email:1` or `user:userid:1:email`.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			j.addRenamed(row, h, h.namesHave(describeID(h)+" in second place"))
+			j.addRenamed(row, h, h.namesHave(describeID(h)+" as the second segment"))
 		},
 	}, {
 		id: singleton, Rule: rule.Rule{
 			ID: "name-singleton", Group: groupNaming, Severity: rule.Low,
 			Title:   "Two-word name",
 			Trigger: "A name is two fixed words (`config:flags`).",
-			Why: "Harmless while there is one such key, but the name has no place for a second one, and its first word may not be " +
-				"unique to one business.",
-			Fix: "Put the business first, as in `shop:config:flags`.",
+			Why:     "The name has no place for an id, and another business may use the same words.",
+			Fix:     "Put the business first, as in `shop:config:flags`.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) { j.addRenamed(row, h, h.namesAre("only two words")) },
 	}, {
 		id: otherSeparator, Rule: rule.Rule{
 			ID: "name-separator", Group: groupNaming, Severity: rule.High,
-			Title: "Another separator",
-			Trigger: "A name has too few segments, and its parts are joined by `.`, `/`, `|`, `#`, `_` or `-` instead. Punctuation " +
-				"inside the segments of a valid name is fine.",
-			Why: "Tools and ACL patterns that split names at the separator see one opaque word.",
-			Fix: "Join segments with the separator. If the team has chosen another one, set `naming.separator` in the policy.",
+			Title:   "Wrong separator",
+			Trigger: "A name has too few segments, because `.`, `/`, `|`, `#`, `_` or `-` joins its parts.",
+			Why:     "Tools that split names at the separator see only one word.",
+			Fix:     "Join segments with the separator, or set `naming.separator` in the policy.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			j.addRenamed(row, h, h.namesAre(fmt.Sprintf("joined by %q instead of %q", h.subject, j.config.Separator)))
@@ -93,7 +87,7 @@ func conventionChecks() []check {
 
 func describeID(h *hit) string {
 	if h.subject == varyingWord {
-		return "a word that varies like an id"
+		return "a word with very many values"
 	}
 	return "an id"
 }

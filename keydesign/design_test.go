@@ -79,6 +79,19 @@ func TestDesignRules(t *testing.T) {
 	}
 }
 
+func TestABigkeyIsShownByTheLimitThatItIsFurthestOver(t *testing.T) {
+	t.Parallel()
+	for want, keys := range map[string][]keyspace.Key{
+		"Too big: 39,200 members (limit 5,000)":               like(lasting(keyspace.TypeSet, 39_200, 2<<20), 1, "a:b:c"),
+		"Too big: 7.0 MiB (limit 1.0 MiB)":                    like(lasting(keyspace.TypeHash, 6000, 7<<20), 1, "a:b:c"),
+		"3 keys are too big: up to 6,000 items (limit 5,000)": like(lasting(keyspace.TypeList, 6000, 1<<16), 3, "a:b:<n>"),
+	} {
+		if got := only(t, onDump().lint(keys), "bigkey").Message; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestBigkeysGetTheirBuckets(t *testing.T) {
 	t.Parallel()
 	f := only(t, onDump().lint(
@@ -88,7 +101,7 @@ func TestBigkeysGetTheirBuckets(t *testing.T) {
 	), "bigkey")
 	for i, want := range []string{"a:b:2 7", "a:b:1 3", "a:b:3 2"} {
 		name, buckets, _ := strings.Cut(want, " ")
-		if f.Examples[i] != name || !strings.HasSuffix(f.ExampleNotes[i], ": "+buckets+" buckets") {
+		if f.Examples[i] != name || !strings.HasSuffix(f.ExampleNotes[i], "split it into "+buckets+" keys or more") {
 			t.Errorf("example %d is %s (%s), want %s", i, f.Examples[i], f.ExampleNotes[i], want)
 		}
 	}

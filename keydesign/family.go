@@ -40,8 +40,6 @@ type hit struct {
 	subject string
 	// traits are those of all the names.
 	traits traits
-	// excess is in bytes over the limit.
-	excess int64
 	// doubtful counts the keys that alone would not justify a finding.
 	doubtful int64
 	// fragments counts the other rows whose keys were joined to these.
@@ -119,7 +117,6 @@ func (f *family) absorb(other *family) {
 func (h *hit) absorbHit(other *hit) {
 	h.absorb(&other.sample)
 	h.traits |= other.traits
-	h.excess += other.excess
 	h.doubtful += other.doubtful
 }
 

@@ -16,11 +16,10 @@ func hashTagChecks() []check {
 	return []check{{
 		id: heavyHashTag, Rule: rule.Rule{
 			ID: "hash-tag-skew", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys,
-			Title: "One hash tag holds a large share of the data",
-			Trigger: "At least 100 keys share a hash tag and hold a fifth of all bytes, and 64 KiB or more. Low if the source is not a " +
-				"cluster, and then silent for a framework's keys.",
-			Why: "All keys with one tag live in one slot, which no resharding can split: one node fills up while the others idle.",
-			Fix: "Tag by the entity that commands need together (`{42}` for user 42), not by a constant.",
+			Title:   "One hash tag has much of the data",
+			Trigger: "100 or more keys share a hash tag, and take 20% of all keys' memory (low outside a cluster).",
+			Why:     "They must stay in one slot, so one node fills up before the others.",
+			Fix:     "Use an id as the tag (`{42}` for user 42), not a fixed word.",
 		},
 		lacks: lacksAnyOf(keyspace.FieldBytes),
 		find:  (*judge).findHeavyTags,
@@ -72,8 +71,7 @@ func (v *tagVotes) add(k *keyspace.Key) {
 }
 
 func (j *judge) findHeavyTags() {
-	if j.config.Filtered {
-		j.skipped[heavyHashTag] = "a share of all data cannot be told from selected keys"
+	if !j.comparesSizes(heavyHashTag) {
 		return
 	}
 	sharded := len(j.summary.Shards) > 1 || j.summary.Shards[0].Cluster
@@ -89,15 +87,15 @@ func (j *judge) findHeavyTags() {
 			continue
 		}
 		b.members.count = b.keys
-		f := j.add(heavyHashTag, row, &b.members, fmt.Sprintf("one hash tag pins %s, %.0f%% of the data, to slot %d",
-			wording.Counted(b.keys, "key", "keys"), 100*share, keyspace.Slot(name)))
-		f.Evidence = []string{fmt.Sprintf("%s of %s", keyspace.FormatSize(b.bytes), keyspace.FormatSize(j.bytes))}
+		f := j.add(heavyHashTag, row, &b.members, fmt.Sprintf("%s share one hash tag, so slot %d has %.0f%% of the data (limit %.0f%%)",
+			wording.Plural(b.keys, "key"), keyspace.Slot(name), 100*share, 100*heavyTagShare))
+		f.Evidence = []string{fmt.Sprintf("these keys take %s, and all keys %s", keyspace.FormatSize(b.bytes), keyspace.FormatSize(j.bytes))}
 		if !sharded {
-			f.Severity, f.Evidence = rule.Low, append(f.Evidence, "the source is not known to be a cluster; this matters once it is one")
+			f.Severity, f.Evidence = rule.Low, append(f.Evidence, "this matters only in a cluster")
 		}
 		if row.Owner.Framework != "" {
-			f.Fix = row.Owner.Framework + " needs the keys of one queue or object in one slot: spread the work over several of " +
-				"those, each with its own tag."
+			f.Fix = row.Owner.Framework + " needs the keys of one queue or object in one slot. " +
+				"Use several queues or objects, each with its own tag."
 		}
 	}
 }

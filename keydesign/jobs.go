@@ -12,21 +12,20 @@ import (
 
 func jobChecks() []check {
 	lacks := lacksAnyOf(keyspace.FieldType | keyspace.FieldBytes)
-	const divided = " Where a job's name does not tell whether it has run, the lengths of the queue's indexes divide the memory."
 	return []check{{
 		id: finishedJobs, Rule: rule.Rule{
 			ID: "finished-jobs-kept", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys, HoldsMemory: true,
 			Title:   "Finished jobs hold much of the memory",
-			Trigger: "The completed and failed jobs of a known queue framework, with their results, take" + holdMuch + divided,
-			Why:     "They will not run again, but the framework keeps them, some of them for ever unless it is told otherwise.",
-			Fix:     "Remove them with the framework's own clean-up, never by hand, and lower its setting for how long it keeps them.",
+			Trigger: "A queue framework's completed and failed jobs take" + holdMuch,
+			Why:     "They will not run again, but the framework may keep them for ever.",
+			Fix:     "Remove them with the framework's own clean-up, never by hand. Then make it keep them for a shorter time.",
 		},
 		lacks: lacks, find: (*judge).findFinishedJobs,
 	}, {
 		id: waitingJobs, Rule: rule.Rule{
 			ID: "waiting-jobs-large", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys, HoldsMemory: true,
 			Title: "Waiting jobs hold much of the memory", Retells: "queue-backlog",
-			Trigger: "The waiting, delayed and running jobs of a known queue framework take" + holdMuch + divided,
+			Trigger: "A queue framework's waiting, delayed and running jobs take" + holdMuch,
 			Why:     "They stay until a worker has run them. Deleting or trimming them loses the work.",
 			Fix:     "Check that workers are running and listen to this queue.",
 		},
@@ -157,7 +156,7 @@ func (j *judge) findFinishedJobs() {
 		f := j.addHeld(finishedJobs, held, fmt.Sprintf("%s keeps %s (%s) that will not run again",
 			held.owner.Framework, wording.Plural(held.count, "finished job"), keyspace.FormatSize(held.bytes)))
 		f.Fix = strings.TrimSpace(held.owner.CleanUp() + " " + held.owner.Retention())
-		j.offerTTL(f, held.heaviest, "Once the results that have no TTL are read, give them one")
+		j.offerTTL(f, held.heaviest, "If the application has read these results, give them a TTL")
 	}
 }
 
@@ -168,7 +167,7 @@ func (j *judge) findWaitingJobs() {
 	waiting, advisers := j.jobsIn(pattern.WaitingJobs)
 	for _, held := range waiting {
 		if j.isMuch(held.bytes) {
-			f := j.addHeld(waitingJobs, held, fmt.Sprintf("%s has a backlog of %s (%s), which stay until a worker runs them",
+			f := j.addHeld(waitingJobs, held, fmt.Sprintf("%s has %s (%s) that no worker has finished",
 				held.owner.Framework, wording.Plural(held.count, "waiting job"), keyspace.FormatSize(held.bytes)))
 			f.Fix += " " + advisers[held.owner.Framework].Advice()
 		}

@@ -16,7 +16,7 @@ import (
 const (
 	largeShare = 0.2
 	largeBytes = 1 << 20
-	holdMuch   = " a fifth of the memory of all keys, and 1 MiB or more."
+	holdMuch   = " 20% of all keys' memory and at least 1 MiB."
 )
 
 func lastingChecks() []check {
@@ -24,21 +24,20 @@ func lastingChecks() []check {
 	return []check{{
 		id: staleIndexes, Rule: rule.Rule{
 			ID: "index-outlives-entries", Group: groupDesign, Severity: rule.Medium, Detail: rule.AmongAllKeys, HoldsMemory: true,
-			Title:   "A framework's indexes outlive their entries",
-			Trigger: "Indexes without a TTL, such as Spring Session's principals or the cache tags of Laravel and Symfony, take" + holdMuch,
-			Why:     "The entries expire by themselves, but their names stay in the index unless the framework removes them.",
-			Fix:     "Use the framework's own clean-up, and the setting that keeps its indexes in step.",
+			Title:   "A framework's indexes keep expired entries",
+			Trigger: "Indexes without a TTL, such as Laravel's cache tags, take" + holdMuch,
+			Why:     "The entries expire, but their names stay in the index.",
+			Fix:     "Run the framework's own clean-up, and turn on its setting that does this regularly.",
 		},
 		lacks: lacks, find: (*judge).findStaleIndexes,
 	}, {
 		id: lastingPattern, Rule: rule.Rule{
 			ID: "pattern-without-ttl", Group: groupDesign, Severity: rule.Low, Detail: rule.AmongAllKeys, HoldsMemory: true,
-			Title: "Much of the memory never expires",
-			Trigger: "Ten or more keys of one pattern have no TTL, and take" + holdMuch +
-				" Keys that another rule explains are left out, as is a pattern declared with `require_ttl = false`.",
-			Why: "They stay until someone deletes them, so memory grows for as long as the application writes new ones.",
-			Fix: "If the keys are needed only for a while, give them a TTL, and set one where they are written. If they are the only " +
-				"copy of data that must stay, add memory or shards, and declare the pattern with `require_ttl = false`.",
+			Title:   "Much of the memory never expires",
+			Trigger: "10 or more keys of one pattern have no TTL, and take" + holdMuch,
+			Why:     "Memory grows for as long as the application writes new keys.",
+			Fix: "If the keys are needed only for a while, write them with a TTL. " +
+				"If they must stay, add memory or shards, and declare the pattern with `require_ttl = false`.",
 		},
 		lacks: lacks, find: (*judge).findLastingPatterns,
 	}}
@@ -74,7 +73,7 @@ func (l *lastingKeys) absorb(other *lastingKeys) {
 // comparesSizes reports whether shares of all keys mean anything, and skips the rule if not.
 func (j *judge) comparesSizes(id checkID) bool {
 	if j.config.Filtered {
-		j.skipped[id] = "it compares with all keys, and only some were selected"
+		j.skipped[id] = "needs all keys, and only some were selected"
 	}
 	return !j.config.Filtered
 }
@@ -103,8 +102,8 @@ func (j *judge) findStaleIndexes() {
 	}
 	for _, held := range indexes {
 		if j.isMuch(held.bytes) {
-			j.addHeld(staleIndexes, held, fmt.Sprintf("%s of %s never expire, and keep the names of entries that have expired (%s)",
-				wording.Counted(held.count, "index", "indexes"), held.owner.Framework, keyspace.FormatSize(held.bytes))).Fix = held.owner.Advice()
+			j.addHeld(staleIndexes, held, fmt.Sprintf("%s has %s (%s) with no TTL, where the names of expired entries pile up",
+				held.owner.Framework, wording.Counted(held.count, "index", "indexes"), keyspace.FormatSize(held.bytes))).Fix = held.owner.Advice()
 		}
 	}
 }
@@ -145,7 +144,8 @@ func (j *judge) offerTTL(f *rule.Finding, row *pattern.Row, when string, flags .
 	}
 	days := min(1+(family.longestTTL-1)/day.Milliseconds(), mostDays)
 	for _, db := range family.lasting.databases {
-		remedy := rule.Expire(when+". The memory comes back only when it ends. Change --ttl to how long they are needed:", row.Text, db, days)
+		remedy := rule.Expire(when+". Memory is freed only when the TTL ends. Set --ttl to the time that the keys are needed:",
+			row.Text, db, days)
 		remedy.Flags = append(remedy.Flags, flags...)
 		f.Remedies = append(f.Remedies, remedy)
 	}

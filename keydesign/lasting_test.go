@@ -75,7 +75,7 @@ func TestAPatternThatIsMeantToLastIsLeftOut(t *testing.T) {
 func TestAStringIsNotAdvisedToHaveBuckets(t *testing.T) {
 	t.Parallel()
 	f := only(t, onDump().lint(like(lasting(keyspace.TypeString, 70_000, 70_100), 1, "web:page:home")), "bigkey")
-	if all := f.Message + f.Fix + f.ExampleNotes[0]; strings.Contains(all, "bucket") || f.Message != "Too big: a string of 68 KiB (limit 10 KiB)" {
+	if all := f.Message + f.Fix + f.ExampleNotes[0]; strings.Contains(all, "keys or more") || f.Message != "Too big: 68 KiB (limit 10 KiB)" {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -15,12 +15,10 @@ func namingChecks() []check {
 	return []check{{
 		id: forbiddenBytes, Rule: rule.Rule{
 			ID: "name-forbidden-bytes", Group: groupNaming, Severity: rule.High,
-			Title: "Spaces, quotes, control or binary bytes",
-			Trigger: "A name holds a space, a quote, a control or invisible character, or bytes that are not UTF-8. Letters of any " +
-				"script are fine.",
-			Why: "Shell pipelines and scripts split or mangle such names, so a clean-up misses them or hits other keys. Often it " +
-				"is unchecked user input.",
-			Fix: "Trim and escape the value, or hash it, before it goes into a name; write binary ids in hex.",
+			Title:   "Spaces, quotes, control or binary bytes",
+			Trigger: "A name has a space, a quote, an invisible character, or bytes that are not UTF-8.",
+			Why:     "Scripts split or change such names, so a clean-up misses them or hits other keys.",
+			Fix:     "Escape or hash a value before it goes into a name. Write binary ids in hex.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			j.addRenamed(row, h, h.namesHave(describeForbidden(h.traits)))
@@ -28,13 +26,11 @@ func namingChecks() []check {
 	}, {
 		id: javaSerialised, Rule: rule.Rule{
 			ID: "name-java-serialised", Group: groupNaming, Severity: rule.High,
-			Title: "Java-serialised name",
-			Trigger: "A name begins with `\\xac\\xed\\x00\\x05`, the header of Java serialisation. The other rules judge the name " +
-				"inside.",
-			Why: "RedisTemplate serialises keys as Java objects by default. Other clients, `redis-cli` and prefix patterns cannot " +
-				"find the key under the name that the code uses.",
-			Fix: "Use StringRedisTemplate, or call `setKeySerializer(new StringRedisSerializer())` and `setHashKeySerializer` " +
-				"likewise. Existing keys keep their old names: rename them, or let them expire.",
+			Title:   "Java-serialised name",
+			Trigger: "A name begins with `\\xac\\xed\\x00\\x05`.",
+			Why:     "RedisTemplate writes names as Java objects by default, so other clients cannot find the keys.",
+			Fix: "Use StringRedisTemplate, or give `setKeySerializer` and `setHashKeySerializer` a `StringRedisSerializer`. " +
+				"Existing keys keep their old names: rename them, or let them expire.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			f := j.addName(row, h, h.namesAre("Java-serialised"))
@@ -45,24 +41,24 @@ func namingChecks() []check {
 	}, {
 		id: tooLong, Rule: rule.Rule{
 			ID: "name-too-long", Group: groupNaming, Severity: rule.Medium,
-			Title:   "Over-long name",
-			Trigger: "A name is longer than `limits.name_bytes`, by default 128 bytes.",
-			Why:     "The name is kept in memory and sent with every command, to replicas and to the AOF too.",
-			Fix:     "Shorten the fixed words, and replace a URL, query or other long value by its hash.",
+			Title:   "A name is too long",
+			Trigger: "A name is longer than `limits.name_bytes` (default 128 bytes).",
+			Why:     "The name takes memory, and is sent with every command.",
+			Fix:     "Shorten the fixed words, and replace a long value, such as a URL, with its hash.",
 		},
 		note: func(e *example) string { return wording.Plural(int64(e.nameBytes), "byte") },
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			message := h.namesAre(fmt.Sprintf("longer than %d bytes, which wastes %s", j.config.NameBytes, keyspace.FormatSize(h.excess)))
+			message := h.namesAre(fmt.Sprintf("too long: up to %s (limit %d)",
+				wording.Plural(int64(h.worst().nameBytes), "byte"), j.config.NameBytes))
 			j.addName(row, h, message).Suggestion = j.shortened(h.worst())
 		},
 	}, {
 		id: brokenHashTag, Rule: rule.Rule{
 			ID: "name-hash-tag", Group: groupNaming, Severity: rule.Medium,
 			Title:   "Empty or unclosed hash tag",
-			Trigger: "The first `{` of a name is followed at once by `}`, or by no `}` at all.",
-			Why: "A cluster then hashes the whole name. Keys that were meant to share a slot do not, and commands on several of " +
-				"them fail with CROSSSLOT.",
-			Fix: "Put the shared id between `{` and `}`, or remove the braces.",
+			Trigger: "The first `{` of a name is followed at once by `}`, or is never closed.",
+			Why:     "A cluster then puts related keys in different slots, and commands on several of them fail with CROSSSLOT.",
+			Fix:     "Put the shared id between `{` and `}`, or remove the braces.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			j.addName(row, h, h.namesHave("an empty or unclosed hash tag"))
@@ -70,12 +66,10 @@ func namingChecks() []check {
 	}, {
 		id: unknownBusiness, Rule: rule.Rule{
 			ID: "policy-business", Group: groupPolicy, Severity: rule.High,
-			Title: "Business not allowed by the policy",
-			Trigger: "The policy lists `naming.businesses`, and a name begins with another word. Framework keys and declared patterns " +
-				"are left out.",
-			Why: "Nobody is known to own these keys: it is a typing error, or an application that was not meant to use this " +
-				"server.",
-			Fix: "Correct the prefix, or add it to `naming.businesses`.",
+			Title:   "Business not allowed by the policy",
+			Trigger: "A name begins with a word that is not in the policy's `naming.businesses`.",
+			Why:     "It is a typing error, or an application that should not use this server.",
+			Fix:     "Correct the prefix, or add it to `naming.businesses`.",
 		},
 		demanded: func(config *Config) bool { return len(config.Businesses) > 0 },
 		report: func(j *judge, row *pattern.Row, h *hit) {
@@ -126,7 +120,7 @@ func (l *Linter) judgeName(f *family, k *keyspace.Key, name *pattern.Name) {
 		f.note(forbiddenBytes, "", k).traits |= form.traits
 	}
 	if over := len(name.Text) - l.config.NameBytes; over > 0 {
-		f.noteWeighted(tooLong, "", k, float64(over)).excess += int64(over)
+		f.noteWeighted(tooLong, "", k, float64(over))
 	}
 	if form.brokenTag {
 		f.note(brokenHashTag, "", k)

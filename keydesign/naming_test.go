@@ -143,10 +143,10 @@ func TestSuggestions(t *testing.T) {
 	}
 }
 
-func TestLongNamesShowTheBytesTheyWaste(t *testing.T) {
+func TestLongNamesShowTheirLengthAndTheLimit(t *testing.T) {
 	t.Parallel()
 	f := only(t, onNames().lint(like(keyspace.Key{}, 8, "web:page:<n>:"+strings.Repeat("x", 1024+128-len("web:page:1:")))), "name-too-long")
-	if !strings.HasSuffix(f.Message, "wastes 8.0 KiB") || len(f.Examples[0]) > exampleBytes+3 || f.ExampleNotes[0] != "1,152 bytes" || len(f.Suggestion) != len("web:page:")+32 {
+	if !strings.HasSuffix(f.Message, "up to 1,152 bytes (limit 128)") || len(f.Examples[0]) > exampleBytes+3 || f.ExampleNotes[0] != "1,152 bytes" || len(f.Suggestion) != len("web:page:")+32 {
 		t.Errorf("got %+v", f)
 	}
 }

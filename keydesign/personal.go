@@ -12,11 +12,10 @@ func personalChecks() []check {
 	return []check{{
 		id: personalData, Rule: rule.Rule{
 			ID: "name-personal-data", Group: groupNaming, Severity: rule.Medium,
-			Title: "Personal data in a name",
-			Trigger: "A name holds an e-mail address, a URL with a password, an international phone number, a Chinese resident id, or " +
-				"a phone, card or social security number after a word that says so. Such data is masked in all findings.",
-			Why: "Names end up in SLOWLOG, MONITOR, traces, metrics and tickets, where no retention or erasure rule reaches them.",
-			Fix: "Use an internal id, or a keyed hash (HMAC) of the value.",
+			Title:   "Personal data in a name",
+			Trigger: "A name has an e-mail address, a URL with a password, or a phone, card, social security or Chinese resident number.",
+			Why:     "Names get into logs, traces and tickets, where nobody erases them.",
+			Fix:     "Use an internal id, or a keyed hash (HMAC) of the value.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			if !restsOnChecksum(h.subject) || h.count*2 >= row.Keys {

@@ -14,11 +14,10 @@ func prefixChecks() []check {
 	return []check{{
 		id: caseClash, Rule: rule.Rule{
 			ID: "name-case-clash", Group: groupNaming, Severity: rule.Medium, Detail: rule.AmongAllKeys,
-			Title: "Prefixes that differ only in case",
-			Trigger: "The first one or two segments are spelled in several ways (`User:` and `user:`). The rarer spellings are " +
-				"reported.",
-			Why: "Names are case-sensitive: what one part of the code writes, the other does not find or invalidate.",
-			Fix: "Build the prefix in one place, in one spelling, and rename the other keys.",
+			Title:   "Prefixes that differ only in case",
+			Trigger: "The first segments are spelled in several ways (`User:` and `user:`).",
+			Why:     "Code that uses one spelling does not find the keys that have the other.",
+			Fix:     "Build the prefix in one place, and rename the other keys.",
 		},
 		find: (*judge).findCaseClashes,
 	}}
@@ -143,7 +142,7 @@ func (j *judge) reportClash(row *pattern.Row, own, usual string) {
 	if members.count == 0 {
 		return
 	}
-	f := j.add(caseClash, row, &members, members.namesHave("a prefix that most keys spell in another case"))
+	f := j.add(caseClash, row, &members, members.namesHave("a prefix that differs from the usual one only in upper or lower case"))
 	if rest, found := strings.CutPrefix(string(members.worst().inner()), own); found && !members.worst().isCut() {
 		f.Suggestion = keyspace.Spell(MaskPersonal([]byte(usual + rest)))
 	}

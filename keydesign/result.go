@@ -41,9 +41,9 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	for _, c := range j.applied {
 		switch {
 		case j.keys == 0 && !j.config.OnlySizes:
-			j.skipped[c.id] = "there were no keys to judge"
+			j.skipped[c.id] = "there were no keys to check"
 		case c.lacks != nil && j.reads(keyspace.KindNames):
-			j.skipped[c.id] = "a list of names has no types, sizes or TTLs: lint a dump or a server for these"
+			j.skipped[c.id] = "a list of names has no types, sizes or TTLs: give a dump or a server"
 		case c.find != nil:
 			c.find(j)
 		}
@@ -71,7 +71,7 @@ func (j *judge) reportHits(row *pattern.Row) {
 		}
 		c.report(j, row, h)
 		if h.fragments > 0 && len(j.findings) > before {
-			j.findings[before].Message += " (with " + wording.Plural(h.fragments, "similar pattern") + ")"
+			j.findings[before].Message += " (including " + wording.Plural(h.fragments, "similar pattern") + ")"
 		}
 	}
 }
@@ -81,7 +81,7 @@ func (j *judge) reads(kind keyspace.Kind) bool {
 }
 
 func (j *judge) unmeasured(c *check) rule.Skipped {
-	keys := wording.Counted(j.unjudged[c.id], "key", "keys")
+	keys := wording.Plural(j.unjudged[c.id], "key")
 	if !j.reads(keyspace.KindServer) {
 		return rule.Skipped{Rule: c.ID, Reason: "the dump does not give the size of " + keys}
 	}
@@ -102,16 +102,15 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 	if len(owned) > 0 {
 		frameworks := slices.SortedFunc(maps.Keys(owned), func(a, b string) int { return cmp.Or(cmp.Compare(owned[b], owned[a]), cmp.Compare(a, b)) })
 		for i, framework := range frameworks {
-			frameworks[i] = fmt.Sprintf("%s (%s)", framework, wording.Counted(owned[framework], "key", "keys"))
+			frameworks[i] = fmt.Sprintf("%s (%s)", framework, wording.Plural(owned[framework], "key"))
 		}
 		notes = append(notes, "Naming rules skipped for: "+strings.Join(frameworks, ", ")+".")
 	}
 	if l.tombstones > 0 {
-		notes = append(notes, "Not linted: "+wording.Counted(l.tombstones, "key",
-			"keys")+" that `redisops delete` or `restore` has not finished with.")
+		notes = append(notes, "Not checked: "+wording.Plural(l.tombstones, "key")+" of an unfinished `redisops delete` or `restore`.")
 	}
 	if summary.Sampled() {
-		notes = append(notes, "Findings count the keys of the sample only.")
+		notes = append(notes, "Findings count only the keys in the sample.")
 	}
 	return notes
 }
@@ -171,8 +170,8 @@ func (s *sample) namesHave(what string) string {
 func (s *sample) namesAre(what string) string {
 	return wording.Counted(s.count, "name is ", "names are ") + what
 }
-func (s *sample) keysAre(what string) string {
-	return wording.Counted(s.count, "key is ", "keys are ") + what
+func (s *sample) keysHave(what string) string {
+	return wording.Counted(s.count, "key has ", "keys have ") + what
 }
 
 func (e *example) isCut() bool { return e.nameBytes > len(e.name) }

@@ -19,12 +19,11 @@ func sizeChecks() []check {
 		id: bigKey, Rule: rule.Rule{
 			ID: BigkeyRule, Group: groupDesign, Severity: rule.High, Detail: rule.InsideKey, HoldsMemory: true,
 			Title: "Bigkey",
-			Trigger: "A string is over 10 KiB, or a collection over 5,000 elements or 1 MiB; flags, the policy's limits and a declared " +
-				"pattern's maximum change that.",
-			Why: "Reading, deleting, expiring or migrating the key blocks every other client, and one shard carries all of its " +
-				"load.",
-			Fix: "Split it into buckets (`name:0` to `name:N-1`, by a hash of the field or member), with room to grow; trim a list " +
-				"or stream; compress a string. Remove it with `redisops delete`, not DEL.",
+			Trigger: "A string is over 10 KiB, or a collection is over 5,000 elements or 1 MiB (flags and the policy change these " +
+				"limits).",
+			Why: "All other clients wait while the server reads, deletes or moves the key.",
+			Fix: "Split a hash or set into several keys, trim a list or stream, and compress a string. " +
+				"To remove it, use `redisops delete`, not DEL.",
 		},
 		onSize: true,
 		lacks: func(l *Linter, k *keyspace.Key, contract *Contract) bool {
@@ -37,8 +36,8 @@ func sizeChecks() []check {
 		id: oversized, Rule: rule.Rule{
 			ID: "policy-size", Group: groupPolicy, Severity: rule.High,
 			Title:   "Over the declared size",
-			Trigger: "A key of a declared pattern takes more memory than its `max_bytes`, or is longer than its `max_length`.",
-			Why:     "The key has outgrown what its owner planned for, and is probably still growing.",
+			Trigger: "A key of a declared pattern is over its `max_bytes` or `max_length`.",
+			Why:     "The key is larger than its owner planned, and may still be growing.",
 			Fix:     "Trim or split the key, or raise the declared maximum.",
 		},
 		onSize:   true,
@@ -49,15 +48,8 @@ func sizeChecks() []check {
 		},
 		note: (*example).size,
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			var maxima []string
 			contract := j.contract(row.Declared)
-			if contract.MaxBytes > 0 {
-				maxima = append(maxima, keyspace.FormatSize(contract.MaxBytes))
-			}
-			if contract.MaxLength > 0 {
-				maxima = append(maxima, "length "+humanize.Comma(contract.MaxLength))
-			}
-			f := j.add(h.check, row, &h.sample, h.keysAre("over the declared maximum of "+strings.Join(maxima, " or ")))
+			f := j.add(h.check, row, &h.sample, h.tooBig(cmp.Or(contract.MaxBytes, math.MaxInt64), cmp.Or(contract.MaxLength, math.MaxInt64)))
 			f.Bytes, f.Fix = h.bytes, cmp.Or(j.ownerOf(h.worst()).AdviceWhenBig(), f.Fix)
 		},
 	}}
@@ -110,9 +102,9 @@ const farOver = 100
 
 func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	worst, limits := h.worst(), j.limitsUnder(j.contract(row.Declared))
-	message := "Too big: " + worst.overLimit(&limits)
-	if h.count > 1 {
-		message = h.keysAre("too big; the largest is " + worst.overLimit(&limits))
+	message := h.tooBig(limits.CollectionBytes, limits.Elements)
+	if worst.kind == keyspace.TypeString {
+		message = h.tooBig(limits.StringBytes, limits.StringBytes)
 	}
 	heldBack, holders := rule.HeldBack(worst.slowest)
 	if holders != nil {
@@ -130,7 +122,7 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	f.Fix = worst.howToShrink() + " To remove it, use `redisops delete`, not DEL."
 	for i, e := range h.examples.Sorted() {
 		if e.kind == keyspace.TypeHash || e.kind == keyspace.TypeSet || e.kind == keyspace.TypeZSet {
-			f.ExampleNotes[i] += ": " + e.buckets()
+			f.ExampleNotes[i] += "; split it into " + e.buckets()
 		}
 	}
 	isQueue := worst.kind != keyspace.TypeStream && owner.Role == pattern.RoleQueue
@@ -139,44 +131,55 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 	}
 }
 
-// overLimit describes a bigkey by the limit that it is furthest over.
-func (e *example) overLimit(limits *keyspace.Limits) string {
-	if e.kind == keyspace.TypeString {
-		return fmt.Sprintf("a string of %s (limit %s)", keyspace.FormatSize(cmp.Or(max(e.length, 0), e.bytes)), keyspace.FormatSize(limits.StringBytes))
+// tooBig gives the worst key's figure beside the limit that it is furthest over.
+func (s *sample) tooBig(maxBytes, maxLength int64) string {
+	e := s.worst()
+	byLength := e.length > maxLength
+	if byLength && e.kind != keyspace.TypeString {
+		byLength = float64(e.length)/float64(max(1, maxLength)) >= float64(e.bytes)/float64(max(1, maxBytes))
 	}
-	limit := keyspace.FormatSize(limits.CollectionBytes)
-	if float64(e.length)/float64(max(1, limits.Elements)) >= e.weight {
-		limit = keyspace.Elements(limits.Elements, e.kind)
-	}
+	figure, limit := keyspace.FormatSize(e.bytes), keyspace.FormatSize(maxBytes)
 	switch {
-	case e.length < 0 || e.kind.ElementsNoun() == "":
-		return fmt.Sprintf("a value of %s (limit %s)", keyspace.FormatSize(e.bytes), keyspace.FormatSize(limits.CollectionBytes))
-	case e.bytes < 0:
-		return fmt.Sprintf("a %s of %s (limit %s)", e.kind, keyspace.Elements(e.length, e.kind), limit)
+	case byLength && e.kind == keyspace.TypeString:
+		figure, limit = keyspace.FormatSize(e.length), keyspace.FormatSize(maxLength)
+	case byLength:
+		figure, limit = e.elements(), humanize.Comma(maxLength)
 	}
-	return fmt.Sprintf("a %s of %s and %s (limit %s)", e.kind, keyspace.Elements(e.length, e.kind), keyspace.FormatSize(e.bytes), limit)
+	if s.count == 1 {
+		return fmt.Sprintf("Too big: %s (limit %s)", figure, limit)
+	}
+	return fmt.Sprintf("%s are too big: up to %s (limit %s)", wording.Plural(s.count, "key"), figure, limit)
+}
+
+func (e *example) elements() string {
+	if e.kind.ElementsNoun() == "" {
+		return wording.Plural(e.length, "element")
+	}
+	return keyspace.Elements(e.length, e.kind)
 }
 
 func (e *example) howToShrink() string {
-	const buckets = "it into buckets (`name:0` to `name:N-1`, by a hash of the field or member), with room to grow."
+	const buckets = "it into several keys (`name:0`, `name:1` and so on), chosen by a hash of the field or member."
 	switch e.kind {
 	case keyspace.TypeString:
-		return "Compress it, store its parts under keys of their own, or keep it in object storage and only its address here."
+		return "Compress it, split it into several keys, or move it to object storage."
 	case keyspace.TypeList:
-		return "If it is a queue, its consumers are behind or gone. If it is a log, trim it, and cap it with LTRIM after each push."
+		return "If it is a queue, its consumers are too slow or have stopped. If it is a log, trim it, and run LTRIM after each push."
 	case keyspace.TypeStream:
-		fix := "Trim it, and let the producers cap it: XADD with MAXLEN ~ or MINID ~."
+		fix := "Trim it, and make the producers use XADD with MAXLEN ~ or MINID ~."
 		if e.slowest != nil {
 			return rule.FreeTheGroup + " " + fix
 		}
 		return fix
 	case keyspace.TypeZSet:
-		return "Trim what is too old or ranks too low, or split " + buckets
+		return "Remove the oldest or lowest members, or split " + buckets
 	}
 	return "Split " + buckets
 }
 
-func (e *example) buckets() string { return wording.Plural(int64(math.Ceil(e.weight)), "bucket") }
+func (e *example) buckets() string {
+	return wording.Plural(int64(math.Ceil(e.weight)), "key") + " or more"
+}
 
 func (e *example) size() string {
 	parts := []string{e.kind.String()}
@@ -184,7 +187,7 @@ func (e *example) size() string {
 	case e.length >= 0 && e.kind == keyspace.TypeString:
 		return "string of " + keyspace.FormatSize(e.length)
 	case e.length >= 0:
-		parts[0] += " of " + wording.Counted(e.length, "element", "elements")
+		parts[0] += " of " + e.elements()
 	}
 	if e.bytes >= 0 {
 		parts = append(parts, keyspace.FormatSize(e.bytes))
@@ -197,6 +200,6 @@ func UnlistedBigkeys(count int64) rule.Result {
 	r := catalogue()[bigKey]
 	return rule.Result{Findings: []rule.Finding{{
 		Rule: r.ID, Severity: r.Severity, Why: r.Why, Fix: r.Fix, Count: count, Examples: []string{},
-		Message: wording.Counted(count, "more key is", "more keys are") + " over the limits",
+		Message: wording.Counted(count, "more key is", "more keys are") + " too big",
 	}}}
 }

@@ -12,13 +12,10 @@ func traceChecks() []check {
 	return []check{{
 		id: bugTrace, Rule: rule.Rule{
 			ID: "name-bug-trace", Group: groupNaming, Severity: rule.Medium,
-			Title: "Trace of a bug",
-			Trigger: "A segment is or ends in `null`, `undefined`, `None`, `nil` or `NaN`; or a name holds an object's default text " +
-				"(`[object Object]`) or an unexpanded placeholder (`%s`, `${id}`, `{user_id}`). High if the name also has " +
-				"forbidden bytes.",
-			Why: "A value was missing when the name was built, so all callers with that fault share one key and can read each " +
-				"other's data.",
-			Fix: "Find the code that builds the name and make it fail on a missing value; then delete these keys.",
+			Title:   "A name shows a bug",
+			Trigger: "A name has `null`, `undefined`, `None`, `nil`, `NaN`, `[object Object]`, or an unfilled placeholder such as `%s`.",
+			Why:     "A value was missing, so different callers share one key and can read each other's data.",
+			Fix:     "Make the code that builds the name fail on a missing value. Then delete these keys.",
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
 			f := j.addName(row, h, h.namesHave(describeTrace(h.subject)))
@@ -40,11 +37,11 @@ const (
 func describeTrace(kind string) string {
 	switch kind {
 	case formatVerb, variable, templateField:
-		return "an unexpanded " + kind
+		return "a placeholder that was not filled in (a " + kind + ")"
 	case defaultText:
-		return "an object's default text in the place of a value"
+		return "an object's default text instead of a value"
 	}
-	return `"` + kind + `" in the place of a value`
+	return `"` + kind + `" instead of a value`
 }
 
 // trace returns the kind of the first trace of a bug in the name, or "".

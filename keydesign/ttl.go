@@ -15,23 +15,21 @@ func ttlChecks() []check {
 		id: cacheWithoutTTL, Rule: rule.Rule{
 			ID: "cache-without-ttl", Group: groupDesign, Severity: rule.Medium, HoldsMemory: true,
 			Title: "Cache or session keys that never expire",
-			Trigger: "Keys have no TTL, and their pattern has a word such as `cache` or `session`, or is a framework's cache. Indexes, " +
-				"counters and settings beside a cache are left out, as is a pattern declared with `require_ttl = false`. High if " +
-				"other keys of the pattern have a TTL, or if these take 5% of the memory of all keys and 64 KiB or more.",
-			Why: "They pile up and go stale, `volatile-*` policies cannot evict them, and a session stays valid for ever.",
-			Fix: "Set the TTL in the command that writes the key (`SET ... EX`), with some jitter. A plain `SET` removes a TTL: " +
-				"use `KEEPTTL` when updating.",
+			Trigger: "Keys named like a cache or a session have no TTL (high if they take 5% of all keys' memory, or others of their " +
+				"pattern have one).",
+			Why: "They pile up, `volatile-*` policies cannot evict them, and a session stays valid for ever.",
+			Fix: "Set the TTL in the command that writes the key (`SET ... EX`). " +
+				"A plain `SET` removes a TTL, so update with `KEEPTTL`.",
 		},
 		lacks:  lacksAnyOf(keyspace.FieldType | keyspace.FieldExpiry),
 		report: (*judge).reportLastingKeys,
 	}, {
 		id: lockWithoutTTL, Rule: rule.Rule{
 			ID: "lock-without-ttl", Group: groupDesign, Severity: rule.High, HoldsMemory: true,
-			Title: "Lock without a TTL",
-			Trigger: "A short string or one-field hash has no TTL, and its pattern has a word such as `lock` or `mutex`. A pattern " +
-				"declared with `require_ttl = false` is left out.",
-			Why: "If the holder crashes, the lock is never released and the work it guards stops until someone deletes the key.",
-			Fix: "Take the lock and its TTL in one command: `SET name token NX PX 30000`, never SETNX and then EXPIRE.",
+			Title:   "Lock without a TTL",
+			Trigger: "A small key named like a lock has no TTL.",
+			Why:     "If its holder crashes, the lock is never released, and the work stops.",
+			Fix:     "Take the lock and its TTL in one command: `SET name token NX PX 30000`, never SETNX and then EXPIRE.",
 		},
 		lacks: func(l *Linter, k *keyspace.Key, contract *Contract) bool {
 			namedLock := contract.RequireTTL == nil && l.families.Current().form.owner.Role == pattern.RoleLock
@@ -44,15 +42,15 @@ func ttlChecks() []check {
 			ID: "policy-ttl", Group: groupPolicy, Severity: rule.High, HoldsMemory: true,
 			Title:   "Required TTL missing",
 			Trigger: "A key of a pattern declared with `require_ttl = true` has no TTL.",
-			Why:     "The keys were planned to expire. These stay until someone deletes them.",
-			Fix:     "Set the TTL in the command that writes the key, and use `KEEPTTL` when updating it.",
+			Why:     "These keys should expire, but they stay until someone deletes them.",
+			Fix:     "Set the TTL in the command that writes the key, and update with `KEEPTTL`.",
 		},
 		demanded: byContract(func(c Contract) bool { return c.requiresTTL() }),
 		lacks: func(_ *Linter, k *keyspace.Key, contract *Contract) bool {
 			return contract.requiresTTL() && !k.Known.Has(keyspace.FieldExpiry)
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			f := j.addHolding(h.check, row, &h.sample, h.haveNoTTL("key")+", which the policy requires")
+			f := j.addHolding(h.check, row, &h.sample, h.haveNoTTL("key")+", but the policy requires one")
 			j.offerTTL(f, row, "Give a TTL to the keys that have none")
 			f.Fix = cmp.Or(j.ownerOf(h.worst()).Advice(), f.Fix)
 		},
@@ -108,7 +106,7 @@ func (j *judge) reportLastingKeys(row *pattern.Row, h *hit) {
 	}
 	message := h.haveNoTTL(cmp.Or(h.subject, "lock") + " key")
 	if family.expiring > 0 {
-		message += ", while " + wording.Counted(family.expiring, "other of the pattern has", "others of the pattern have") + " one"
+		message += ", but " + wording.Counted(family.expiring, "other key of this pattern has", "other keys of this pattern have") + " one"
 	}
 	f := j.addHolding(h.check, row, &h.sample, message)
 	j.explained[row] = h.bytes >= family.lasting.bytes/2

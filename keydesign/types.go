@@ -2,11 +2,8 @@ package keydesign
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
@@ -20,9 +17,8 @@ func typeChecks() []check {
 			ID: "pattern-mixed-types", Group: groupDesign, Severity: rule.Medium,
 			Title:   "One pattern, several types",
 			Trigger: "Keys of one pattern in one database have different types.",
-			Why: "Code that expects one type gets WRONGTYPE on the other keys. It is the sign of an unfinished migration, or of " +
-				"two features sharing a name.",
-			Fix: "Migrate or delete the keys of the rarer type, or give them a name of their own.",
+			Why:     "Code that expects one type gets WRONGTYPE errors on the other keys.",
+			Fix:     "Convert, rename or delete the keys of the rarer type.",
 		},
 		lacks: lacksAnyOf(keyspace.FieldType),
 		find: func(j *judge) {
@@ -34,16 +30,16 @@ func typeChecks() []check {
 		id: wrongType, Rule: rule.Rule{
 			ID: "policy-type", Group: groupPolicy, Severity: rule.High,
 			Title:   "Not the declared type",
-			Trigger: "A key of a declared pattern has another type than the pattern's `type`.",
-			Why:     "Code that relies on the declaration gets WRONGTYPE on these keys.",
-			Fix:     "Migrate or delete the keys, or correct the declaration.",
+			Trigger: "A key does not have the `type` that its pattern declares.",
+			Why:     "Code that expects that type gets WRONGTYPE errors.",
+			Fix:     "Convert or delete the keys, or correct the policy.",
 		},
 		demanded: byContract(func(c Contract) bool { return c.Type != keyspace.TypeUnknown }),
 		lacks: func(_ *Linter, k *keyspace.Key, contract *Contract) bool {
 			return contract.Type != keyspace.TypeUnknown && !k.Known.Has(keyspace.FieldType)
 		},
 		report: func(j *judge, row *pattern.Row, h *hit) {
-			f := j.add(h.check, row, &h.sample, h.keysAre("not of the declared type, "+j.contract(row.Declared).Type.String()))
+			f := j.add(h.check, row, &h.sample, h.keysHave("another type than the policy declares ("+j.contract(row.Declared).Type.String()+")"))
 			f.Evidence = []string{describeTypes(j.families.Of(row))}
 		},
 	}}
@@ -68,7 +64,7 @@ func (j *judge) judgeTypes(row *pattern.Row) {
 	if odd.count == 0 || row.Pattern.HasPart(pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
 		return
 	}
-	message := fmt.Sprintf("%s not of the pattern's usual type, %s", wording.Counted(odd.count, "key is", "keys are"), usual.name())
+	message := odd.keysHave("another type than most keys of this pattern (" + usual.name() + ")")
 	j.add(mixedTypes, row, &odd, message).Evidence = []string{describeTypes(f)}
 }
 
@@ -84,7 +80,7 @@ func describeTypes(f *family) string {
 	sortTypes(f)
 	var counts []string
 	for _, t := range f.types {
-		counts = append(counts, t.name()+": "+humanize.Comma(t.count))
+		counts = append(counts, t.name()+": "+wording.Plural(t.count, "key"))
 	}
 	return strings.Join(counts, ", ")
 }

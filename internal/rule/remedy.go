@@ -52,7 +52,7 @@ func Trims(name []byte, t keyspace.Type, db int, keep int64) []Remedy {
 	kept := keyspace.Elements(keep, t)
 	switch t {
 	case keyspace.TypeStream:
-		return []Remedy{trim("If older entries may go, keep the newest " + kept + ", and all that a group still needs:")}
+		return []Remedy{trim("If old entries may be deleted, keep the newest " + kept + " and all that a group still needs:")}
 	case keyspace.TypeZSet:
 		return []Remedy{trim("If only the highest or latest scores matter, keep "+kept+":", "--end left")}
 	case keyspace.TypeList:
@@ -87,7 +87,7 @@ func (h Holder) String() string {
 func describeGroup(g *keyspace.StreamGroup) string {
 	text := "the group " + g.Name + ", which has read up to the ID " + g.LastDelivered
 	if g.Unread != nil {
-		text = "the group " + g.Name + ", which has yet to read " + keyspace.Elements(*g.Unread, keyspace.TypeStream)
+		text = "the group " + g.Name + ", which has not read " + keyspace.Elements(*g.Unread, keyspace.TypeStream)
 	}
 	if g.Pending > 0 {
 		text += " and has not acknowledged " + keyspace.Elements(g.Pending, keyspace.TypeStream)
@@ -96,7 +96,7 @@ func describeGroup(g *keyspace.StreamGroup) string {
 }
 
 // FreeTheGroup is the fix for a group that holds a stream back.
-const FreeTheGroup = "First get that group's consumers running, or remove the group with XGROUP DESTROY if nobody uses it."
+const FreeTheGroup = "First start that group's consumers. If nobody uses the group, remove it with XGROUP DESTROY."
 
 // HeldBack returns a sentence on the slowest group of a stream, with a space before
 // it, and the group as a holder. Both are empty for nil.
@@ -105,9 +105,9 @@ func HeldBack(g *keyspace.StreamGroup) (sentence string, holders []Holder) {
 	case g == nil:
 		return "", nil
 	case g.Unread == nil && g.Pending == 0: // it may have read everything
-		return " Furthest behind is " + holder.String() + ".", []Holder{holder}
+		return " The slowest reader is " + holder.String() + ".", []Holder{holder}
 	default:
-		return " It is held back by " + holder.String() + ".", []Holder{holder}
+		return " Some entries are still needed by " + holder.String() + ".", []Holder{holder}
 	}
 }
 

@@ -60,8 +60,8 @@ const (
 
 // Finding is one problem, however many keys or nodes have it.
 //
-// Key names, and any part of one, appear only in Pattern, Examples, Suggestion
-// and, when Pattern or Examples is set, Commands. The names of clients and groups
+// Key names, and any part of one, appear only in Pattern, Examples, Suggestion, Key, the
+// start of Message as Key says and, when Pattern or Examples is set, Commands. The names of clients and groups
 // appear only in Holders, and in Message as a holder's String. Redaction relies on that.
 type Finding struct {
 	Rule     string   `json:"rule"`
@@ -74,6 +74,8 @@ type Finding struct {
 	Subject string `json:"subject,omitempty"`
 	// Pattern is the family of keys concerned, as `memory` lists it.
 	Pattern string `json:"pattern,omitempty"`
+	// Key is the spelled name that Message begins with, if it begins with one.
+	Key string `json:"key,omitempty"`
 	// Owner is who the policy says is responsible for Pattern.
 	Owner   string `json:"owner,omitempty"`
 	Message string `json:"message"`

@@ -55,7 +55,13 @@ func (s *Step) badge() cell {
 	return severityBadge(s.Severity)
 }
 
-func (s *Step) subject() string { return cmp.Or(s.Pattern, s.Key) }
+// subject is what the step is about, unless its message begins with that.
+func (s *Step) subject() string {
+	if s.Key != "" && strings.HasPrefix(s.Message, s.Key+" ") {
+		return ""
+	}
+	return cmp.Or(s.Pattern, s.Key)
+}
 
 // text is the message with what it is about.
 func (s *Step) text() string {
@@ -192,9 +198,7 @@ func (c *Check) redact(names *pattern.Redactor) {
 	for i := range c.FirstSteps {
 		step := &c.FirstSteps[i]
 		step.Pattern = names.Pattern(step.Pattern)
-		if step.Key != "" {
-			step.Key = redactSpelled(names, step.Key)
-		}
+		step.Key, step.Message = redactKey(names, step.Key, step.Message)
 		step.Message, step.Holders = redactHolders(names, step.Message, step.Holders)
 		if step.Node == "" { // a command for redis-cli names no key
 			step.When, step.Command = "", cmp.Or(step.NamelessCommand, "redisops rules "+step.Rule)

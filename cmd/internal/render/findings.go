@@ -296,6 +296,7 @@ func redactFinding(names *pattern.Redactor, f *rule.Finding) {
 	if f.Pattern != "" || len(f.Examples) > 0 {
 		f.Commands = nil
 	}
+	f.Key, f.Message = redactKey(names, f.Key, f.Message)
 	f.Message, f.Holders = redactHolders(names, f.Message, f.Holders)
 	f.Pattern, f.Suggestion = names.Pattern(f.Pattern), ""
 	examples := make([]string, len(f.Examples))

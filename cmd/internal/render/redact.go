@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"strings"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
@@ -46,4 +47,16 @@ func redactSpelled(names *pattern.Redactor, spelled string) string {
 		return pattern.Other
 	}
 	return names.Name(name)
+}
+
+// redactKey redacts a spelled name, which may be empty, and a message that may begin with it.
+func redactKey(names *pattern.Redactor, key, message string) (string, string) {
+	if key == "" {
+		return "", message
+	}
+	redacted := redactSpelled(names, key)
+	if rest, found := strings.CutPrefix(message, key+" "); found {
+		message = redacted + " " + rest
+	}
+	return redacted, message
 }

@@ -169,11 +169,11 @@ func (c *causeSearch) largestPart() render.Step {
 	}
 	switch {
 	case part == nil:
-		step.Message = "What holds the memory is not known, since not all keys were read and sized."
-		step.Fix = "Read all keys of the server, in every database, or those of a recent dump."
+		step.Message = "It is not known what holds the memory, because not all keys were read and measured."
+		step.Fix = "Check all keys in all databases, or a recent dump."
 	case part.Name != bigkey.PartKeys:
-		step.Bytes, step.Message = part.Bytes, fmt.Sprintf("The largest part is %s (%s), not keys.", part.Label(), keyspace.FormatSize(part.Bytes))
-		step.Fix = "Deleting keys will not free that. Raise maxmemory if the machine has the RAM."
+		step.Bytes, step.Message = part.Bytes, fmt.Sprintf("The largest part of the memory is not keys, but %s (%s).", part.Label(), keyspace.FormatSize(part.Bytes))
+		step.Fix = "Deleting keys will not free it. Raise maxmemory if the machine has the RAM."
 		if part.Name == bigkey.PartUnexplained && c.node.suspect != nil {
 			c.nameSuspect(&step)
 		}
@@ -182,7 +182,7 @@ func (c *causeSearch) largestPart() render.Step {
 			return cmp.Compare(c.node.bytes[a.Pattern], c.node.bytes[b.Pattern])
 		})
 		step.Pattern, step.Bytes = row.Pattern, int64(float64(c.node.bytes[row.Pattern])*c.keyScale)
-		step.Message = fmt.Sprintf("The largest pattern, with %s (%s). %s",
+		step.Message = fmt.Sprintf("This is the largest pattern, with %s (%s). %s",
 			wording.Plural(row.Keys, "key"), keyspace.FormatSize(row.Weight()), whyKeysStay(&row))
 		step.Fix = "Write fewer or smaller keys, keep them for a shorter time, or add memory."
 		if !row.Other {
@@ -195,7 +195,8 @@ func (c *causeSearch) largestPart() render.Step {
 func (c *causeSearch) nameSuspect(step *render.Step) {
 	holder := rule.Holder{Client: c.node.suspect}
 	step.Holders = []rule.Holder{holder}
-	step.Message += " Valkey counts only a little of the large messages that wait for a subscriber, and one is behind: " + holder.String() + "."
+	step.Message += " It may be large messages that a subscriber has not read, which Valkey does not count fully. The slowest is " +
+		holder.String() + "."
 	step.Fix, step.When = "Make the subscriber read faster.", "If it is stuck, close its connection. It loses the messages that it has not read:"
 	step.Command, step.Node = c.node.suspect.KillCommand(), c.pressure.Node
 }
@@ -209,10 +210,10 @@ func whyKeysStay(row *bigkey.PatternRow) string {
 	case row.Keys == 1:
 		return "It stays until its TTL ends."
 	case *share == 0:
-		return "The pattern's keys stay until their TTLs end."
+		return "All keys of this pattern have a TTL, and stay until it ends."
 	case *share == 1:
-		return "No key of the pattern has a TTL."
+		return "No key of this pattern has a TTL."
 	default:
-		return wording.Percent(*share) + " of the pattern's keys have no TTL."
+		return wording.Percent(*share) + " of this pattern's keys have no TTL."
 	}
 }

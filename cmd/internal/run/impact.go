@@ -34,21 +34,21 @@ func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 func impactText(impact conn.Impact) string {
 	free := max(0, impact.Room.Free())
 	evicted := fmt.Sprintf("%s evicted %s during this run.", impact.Addr, wording.Plural(impact.Evicted, "key"))
-	added := fmt.Sprintf("added about %s of latency histograms, with %s free under maxmemory.",
+	added := fmt.Sprintf("made the server keep about %s of command statistics, and %s is free under maxmemory.",
 		keyspace.FormatSize(impact.Added), keyspace.FormatSize(free))
-	const remedy = " The server keeps them, so a second run adds none. Raise maxmemory by 1 MiB, or read a replica or a dump."
+	const remedy = " A second run adds nothing more. Raise maxmemory by 1 MiB, or read a replica or a dump."
 	overfilled := impact.Added > 0 && impact.Added+conn.ReserveBytes > free
 	switch {
 	case impact.Unknown:
-		return impact.Addr + " is nearly full and did not answer at the end, so it is not known whether it evicted keys during this run."
+		return impact.Addr + " is nearly full and did not answer at the end. It may have evicted keys during this run."
 	case overfilled && impact.Evicted > 0:
-		return evicted + " The run itself " + added + remedy
+		return evicted + " This run " + added + remedy
 	case overfilled && impact.Room.Evicts():
 		return impact.Addr + " may now evict keys: this run " + added + remedy
 	case overfilled:
 		return impact.Addr + " may now refuse writes: this run " + added + remedy
 	case impact.Evicted > 0:
-		return evicted + " It is at its maxmemory, where a reader's connection takes room too. Raise maxmemory, or read a replica or a dump."
+		return evicted + " It is full, and this run's connection takes memory too. Raise maxmemory, or read a replica or a dump."
 	}
 	return ""
 }

@@ -131,7 +131,7 @@ func (k *ranking) stepOf(f *rule.Finding, isCause bool) render.Step {
 	step := render.Step{
 		Rule: f.Rule, Severity: f.Severity, Pattern: f.Pattern, Owner: f.Owner, Message: f.Message, Bytes: f.Bytes, Holders: f.Holders,
 	}
-	if about.Detail == rule.InsideKey && f.Pattern == "" && len(f.Examples) > 0 {
+	if (about.Detail == rule.InsideKey || about.ExplainsBigkeys) && f.Pattern == "" && len(f.Examples) > 0 {
 		step.Key = f.Examples[0]
 	}
 	if memory := k.report.Memory; len(f.Examples) > 0 && f.Bytes > 0 && memory != nil {
