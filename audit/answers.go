@@ -52,7 +52,8 @@ func (d *deployment) answer(question, now func(*view) string) []Answer {
 			text = "Unknown: " + v.lack.Reason + "."
 		}
 		texts.add(text, node.Name)
-		if state := ""; v.knows(func() { state = now(v) }) && state != "" {
+		var state string
+		if v.knows(func() { state = now(v) }) && state != "" {
 			if len(asked) > 1 {
 				state = node.Name + ": " + state
 			}
@@ -153,6 +154,9 @@ func (v *view) cannotStart() bool {
 	return slices.ContainsFunc(v.node.Problems, func(p serverinfo.Problem) bool { return p.Kind == serverinfo.ProblemFatal })
 }
 
+// lostOnReplica goes before what the node would lose as a primary.
+const lostOnReplica = "Nothing while its primary is up, because a replica copies the data again. Without its primary: "
+
 func lostOnRestart(v *view) string {
 	var text string
 	switch {
@@ -180,7 +184,7 @@ func lostOnRestart(v *view) string {
 		return "This replica has no link to its primary, so it may have only its own files to start from. " + text
 	}
 	if v.surely(v.isReplica) {
-		return "Nothing while its primary is up, because a replica copies the data again. Without its primary: " + text
+		return lostOnReplica + text
 	}
 	return text
 }

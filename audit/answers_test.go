@@ -149,3 +149,17 @@ func TestMissingFactsRaiseNoFinding(t *testing.T) {
 		}
 	})
 }
+
+func TestAFigureIsInTheMessageUnlessNodesDifferInIt(t *testing.T) {
+	t.Parallel()
+	base := healthy(t)
+	first, second := edited(t, base, "evicted_keys:1200"), edited(t, base, "evicted_keys:7")
+	first.Name, second.Name = "a:1", "b:1"
+	if f := worst(judge(of(first)), "evictions-observed"); !strings.HasSuffix(f.Message, " (1,200 keys so far).") {
+		t.Errorf("one node: %+v", f)
+	}
+	f := worst(judge(of(first, second)), "evictions-observed")
+	if evidence := strings.Join(f.Evidence, "\n"); f.Count != 2 || strings.Contains(f.Message, "so far") || !strings.Contains(evidence, "7 keys so far") {
+		t.Errorf("two nodes: %+v", f)
+	}
+}

@@ -109,10 +109,9 @@ func (v *view) changeContainerUser(name, rules, whole string) []string {
 	case !v.node.Product.AtLeast(6, 0) && !strings.Contains(rules, newPassword):
 		return say("Move to Redis 6 or later first: this version has no users.")
 	case user != nil && user.Place.File != "" && !user.InArguments:
-		steps = write("Add this to the end of the user's line, "+spell(user.Place.File)+":"+strconv.Itoa(user.Place.Line)+":", rules)
+		steps = extendLine(user, rules)
 	case user != nil && user.Place.File != "":
-		steps = write("Add these rules after the user's last one, at "+spell(user.Place.File)+":"+strconv.Itoa(user.Place.Line)+
-			". Each is an argument of its own, in quotes:", rules)
+		steps = write("Add these rules after the user's last one, at "+placeOf(user)+". Each is an argument of its own, in quotes:", rules)
 	case name != defaultUser:
 		steps = write("Add these rules after the last one of that user:", rules)
 	case strings.Contains(rules, newPassword) && v.node.Settings["aclfile"].Value == "":

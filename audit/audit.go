@@ -54,7 +54,8 @@ func Judge(input Input) (*Answers, rule.Result) {
 	result := d.judge()
 	section := d.answers()
 	section.Workload = cmp.Or(input.Workload, Store)
-	if section.WorkloadAssumed = input.Workload == ""; section.WorkloadAssumed {
+	section.WorkloadAssumed = input.Workload == ""
+	if section.WorkloadAssumed {
 		input.Workload = Cache
 		forCache := newDeployment(input).judge()
 		section.ForCache = regrades(result, forCache)
@@ -80,7 +81,7 @@ func newDeployment(input Input) *deployment {
 	return d
 }
 
-// of starts a view of one node.
+// of returns a new view of one node.
 func (d *deployment) of(node *serverinfo.Node) *view {
 	return &view{deployment: d.around(node), node: node}
 }

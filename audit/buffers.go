@@ -61,7 +61,7 @@ func holdersOf(clients serverinfo.Clients) (holders []rule.Holder, kills []strin
 }
 
 func largeClientBuffers(v *view) {
-	v.counter("mem_clients_normal")
+	v.counter("mem_clients_normal") // skips the rule if INFO does not have it
 	clients, held := v.node.Clients.WithoutReplicas(), v.node.Info.ClientBytes()
 	// INFO's figure lags, so it counts only where some clients are not in the list.
 	listedAll := clients != nil && int64(len(v.node.Clients)) >= v.counter("connected_clients")*9/10
@@ -73,7 +73,8 @@ func largeClientBuffers(v *view) {
 	if totals := v.sizedTotals(); totals != nil && v.node.Product.Valkey {
 		rest -= totals.bytes
 	}
-	if held = min(held, rest); !v.isMuch(held) {
+	held = min(held, rest)
+	if !v.isMuch(held) {
 		return
 	}
 	f := finding{

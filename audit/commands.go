@@ -140,7 +140,8 @@ func renameHazard(v *view) {
 func (v *view) confReplicates() bool {
 	if v.node == v.Conf {
 		owner := v.of(v.confOwner())
-		if replicates := false; owner.knows(func() { replicates = owner.replicates() }) {
+		var replicates bool
+		if owner.knows(func() { replicates = owner.replicates() }) {
 			return replicates
 		}
 	}

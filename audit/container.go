@@ -108,7 +108,7 @@ func onContainerRestart(v *view) string {
 	}
 	text := "Everything " + when + ": the data files are " + where + "."
 	if v.surely(v.isReplica) {
-		return "Nothing while its primary is up, because a replica copies the data again. Without its primary: " + text
+		return lostOnReplica + text
 	}
 	if v != file && v.surely(func() bool { return v.restartsEmpty(file) }) {
 		return text + " Even with a volume it would start empty: see " + aofByRestart + "."

@@ -3,24 +3,20 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"time"
 
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 	"redisops/internal/serverinfo"
-	"redisops/internal/topn"
 	"redisops/internal/wording"
 )
-
-const mostExamples = 3
 
 // Data is what an [Observer] learned from the keys.
 type Data struct {
 	// failure is why no key could be read.
 	failure string
 	partial bool
-	// scale leads from a sample to the whole.
+	// scale is what a count in a sample is multiplied by to stand for all keys.
 	scale float64
 	// largestDump is nil unless all sources are whole dumps, which dumps counts.
 	largestDump *keyspace.Shard
@@ -34,7 +30,7 @@ type Data struct {
 	expiring int64
 	expired  tally
 	expiries calendar
-	// timeless says that a source did not tell its time.
+	// timeless says that a dump does not record when it was saved.
 	timeless bool
 	// counted says that the source has access counters.
 	counted bool
@@ -85,68 +81,6 @@ func (e *evictables) under(v *view) *tally {
 	return &e.expiring
 }
 
-// tally counts keys, and keeps the names of the few that weigh most.
-type tally struct {
-	count int64
-	top   *topn.List[example]
-}
-
-type example struct {
-	name string
-	// Of keys that weigh the same, the one with the lower number was met first.
-	weight, number int64
-}
-
-func compareExamples(a, b *example) int {
-	return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.number, a.number))
-}
-
-// add weighs a collection by its length, if that is known.
-func (t *tally) add(k *keyspace.Key) {
-	var weight int64
-	if k.Type != keyspace.TypeString && k.Known.Has(keyspace.FieldLength) {
-		weight = k.Length
-	}
-	t.addWeighing(k, weight)
-}
-
-func (t *tally) addWeighing(k *keyspace.Key, weight int64) {
-	t.count++
-	if last := t.list().Last(); last == nil || weight > last.weight {
-		t.top.Add(example{name: string(k.Name), weight: weight, number: t.count})
-	}
-}
-
-func (t *tally) list() *topn.List[example] {
-	if t.top == nil {
-		t.top = topn.New(mostExamples, compareExamples)
-	}
-	return t.top
-}
-
-// describe gives a text for each example, the heaviest first.
-func (t *tally) describe(text func(example) string) []string {
-	texts := []string{}
-	for _, e := range t.list().Sorted() {
-		texts = append(texts, text(e))
-	}
-	return texts
-}
-
-func (t *tally) examples() []string {
-	return t.describe(func(e example) string { return spell(e.name) })
-}
-
-func (t *tally) lengths(one, many string) []string {
-	return t.describe(func(e example) string { return wording.Counted(e.weight, one, many) })
-}
-
-// heaviest is for a tally that is not empty.
-func (t *tally) heaviest() int64 { return t.top.Sorted()[0].weight }
-
-// first is the heaviest key as an argument for redis-cli.
-func (t *tally) first() string { return word(t.top.Sorted()[0].name) }
-
 func (d *Data) observeFrequency(k *keyspace.Key) {
 	if k.Frequency >= hotCounter {
 		d.hot.addWeighing(k, int64(k.Frequency))
@@ -168,38 +102,6 @@ func (d *Data) observePending(k *keyspace.Key) {
 	case k.Shard.Now.Sub(added) >= stalePending:
 		d.stalePending.addWeighing(k, int64(k.Shard.Now.Sub(added).Seconds()))
 	}
-}
-
-// ownedKeys are keys of one framework. Owner is that of the longest.
-type ownedKeys struct {
-	tally
-	bytes   int64
-	longest keyspace.Key
-	owner   pattern.Owner
-}
-
-// plainName matches the names that stay readable, and stay text, at the start of a sentence in any format.
-var plainName = regexp.MustCompile(`^[\w{][\w{}:./#-]{0,79}$`)
-
-// sentence gives the size of the longest, as in "events:orders has 700,000 entries (98 MiB).". Key is
-// the name that the text begins with. It is empty where a kind of key, such as "A stream", stands for the name.
-func (o *ownedKeys) sentence(kind, one, many string) (key, text string) {
-	if plainName.Match(o.longest.Name) {
-		key = string(o.longest.Name)
-	}
-	text = cmp.Or(key, kind) + " has " + wording.Counted(o.longest.Length, one, many)
-	if o.longest.Known.Has(keyspace.FieldBytes) {
-		text += " (" + keyspace.FormatSize(o.longest.Bytes) + ")"
-	}
-	return key, text + "."
-}
-
-// inItsDatabase gives commands on the longest.
-func (o *ownedKeys) inItsDatabase(command string) []string {
-	if o.longest.DB == 0 {
-		return []string{command}
-	}
-	return []string{fmt.Sprint("SELECT ", o.longest.DB), command}
 }
 
 func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
@@ -247,7 +149,7 @@ func (v *view) data(fields keyspace.Fields) *Data {
 	v.readData = true
 	for _, t := range v.Data.byNode {
 		if t.missing&fields != 0 && v.skipped == nil {
-			// What the other keys show still counts, so this is no lack.
+			// The rule is listed as skipped, but keeps its findings on the keys that were read.
 			v.skipped = append(v.skipped, withheld("the type, length or TTL of some keys could not be read: "+
 				"the notes name the missing permissions"))
 		}
@@ -266,7 +168,8 @@ func (v *view) totals() *totals {
 
 // ownTotals is totals for a rule that cannot do without them.
 func (v *view) ownTotals(fields keyspace.Fields) *totals {
-	if v.data(fields); !v.hasData() {
+	v.data(fields)
+	if !v.hasData() {
 		return new(totals)
 	}
 	return cmp.Or(v.totals(), new(totals))

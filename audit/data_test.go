@@ -117,6 +117,28 @@ func TestExamplesAreTheLongestKeysAndStayText(t *testing.T) {
 	}
 }
 
+func TestALongStreamIsNamedUnlessItsNameIsOdd(t *testing.T) {
+	t.Parallel()
+	for name, subject := range map[string]string{"events:orders": "events:orders", "=`a` b": "A stream", strings.Repeat("a", 81): "A stream"} {
+		k := key(name, keyspace.TypeStream, 700_000, 0)
+		k.Bytes = 98 << 20
+		f := worst(judge(withKeys(t, readConf(t, "7.4", "port 1"), k)), "stream-untrimmed")
+		if f.Message != subject+" has 700,000 entries (98 MiB)." || (f.Key == name) != (subject == name) {
+			t.Errorf("%q: key %q, message %q", name, f.Key, f.Message)
+		}
+	}
+}
+
+func TestACommandOnAKeySelectsItsDatabase(t *testing.T) {
+	t.Parallel()
+	k := key("events", keyspace.TypeStream, 5, 0)
+	k.DB, k.Stream = 3, keyspace.StreamState{Pending: 1, OldestPending: 1_600_000_000_000}
+	f := worst(judge(withKeys(t, readConf(t, "7.4", "port 1"), k)), "stream-pending-old")
+	if got := f.Steps()[0].Commands; !slices.Equal(got, []string{"SELECT 3", "XINFO GROUPS events"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAFrameworksKeysGetItsOwnAdvice(t *testing.T) {
 	t.Parallel()
 	for id, k := range map[string]keyspace.Key{

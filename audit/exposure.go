@@ -103,6 +103,7 @@ func noAuth(v *view) {
 			v.report(v.openUser(&user))
 		}
 	}
+	// Only now is the rule marked as skipped for what is unknown, so that the findings above stay.
 	v.users()
 	v.leftOpen("requirepass")
 }

@@ -146,7 +146,8 @@ func mergeSkipped(views []*view) (skipped rule.Skipped, found bool) {
 	}
 	texts := make([]string, len(reasons))
 	for i, reason := range reasons {
-		if texts[i] = reason.text; len(reason.nodes) < nodes {
+		texts[i] = reason.text
+		if len(reason.nodes) < nodes {
 			texts[i] += " (on " + someOf(reason.nodes) + ")"
 		}
 	}

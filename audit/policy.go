@@ -199,7 +199,7 @@ func guessLocksOrQueues(v *view, cite []string) {
 			cite: slices.Concat(cite, v.queueReads()), commands: v.stopEviction(),
 		})
 	default:
-		v.data(0)
+		v.data(0) // only the keys could tell, so the rule is skipped
 	}
 }
 

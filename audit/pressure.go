@@ -81,7 +81,8 @@ func (v *view) pressure() *Pressure {
 	evicted, _ := v.node.Info.Int("evicted_keys")
 	switch {
 	case !v.surely(nearsLimit):
-		if p.State = NearRAM; !v.surely(nearsRAM) {
+		p.State = NearRAM
+		if !v.surely(nearsRAM) {
 			return nil
 		}
 	case !p.counted || v.isReplica():

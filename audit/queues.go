@@ -60,7 +60,7 @@ func queueBacklog(v *view) {
 			subject: framework, keys: &keys.tally, notes: keys.lengths("job", "jobs"), bytes: keys.bytes,
 			key: key, message: size,
 			fix:      "Check that workers are running and listen to this queue. " + keys.owner.Advice(),
-			commands: run("See whether it grows. Run this twice, a minute apart:", keys.inItsDatabase("LLEN "+keys.first())...),
+			commands: run("See whether it grows. Run this twice, a minute apart:", keys.onHeaviest("LLEN")...),
 		}
 		if keys.heaviest() >= 10*longCollection {
 			f.grade = always(high)
@@ -78,7 +78,7 @@ func untrimmedStreams(v *view) {
 		f := finding{
 			keys: &keys.tally, notes: keys.lengths("entry", "entries"), bytes: keys.bytes, holders: holders,
 			key: key, message: size + heldBack,
-			commands: run("See how far each group has read:", keys.inItsDatabase("XINFO GROUPS "+keys.first())...),
+			commands: run("See how far each group has read:", keys.onHeaviest("XINFO GROUPS")...),
 			remedies: rule.Trims(keys.longest.Name, keyspace.TypeStream, keys.longest.DB, longStream/10),
 		}
 		if holders != nil {
@@ -97,7 +97,7 @@ func oldPending(v *view) {
 		v.report(finding{
 			message: wording.Counted(keys.count, "stream has", "streams have") + " entries that were delivered but never acknowledged.",
 			figure:  "up to " + wording.Seconds(keys.heaviest()) + " old; limit " + wording.Duration(stalePending), keys: keys,
-			commands: run("See which groups have pending entries:", "XINFO GROUPS "+keys.first()),
+			commands: run("See which groups have pending entries:", keys.onHeaviest("XINFO GROUPS")...),
 		})
 	}
 	if data.timeless {

@@ -170,6 +170,7 @@ func (v *view) wholeFile() serverinfo.Place {
 
 func invalidLines(v *view) {
 	for _, problem := range v.node.Problems {
+		// Baselines know the finding by this subject, so the wording of a problem's message must not change.
 		f := finding{subject: strings.TrimSuffix(problem.Message, "."), message: problem.Message, fix: problem.Fix, place: problem.Place}
 		switch problem.Kind {
 		case serverinfo.ProblemFatal:

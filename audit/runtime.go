@@ -127,7 +127,7 @@ func ioThreads(v *view) {
 		v.needsFlag("needs the number of cores", "--cores")
 	case threads >= int64(v.Cores):
 		v.report(finding{
-			message:  fmt.Sprintf("io-threads is %d, but the machine has only %s.", threads, wording.Plural(int64(v.Cores), "core")),
+			message:  fmt.Sprintf("io-threads is %d, but the server has only %s.", threads, wording.Plural(int64(v.Cores), "core")),
 			cite:     []string{"io-threads"},
 			commands: v.setAtRestart(change{"io-threads", fmt.Sprint(max(1, v.Cores-1))}),
 		})

@@ -40,9 +40,17 @@ func (v *view) defaultIsOpen() bool {
 	return slices.ContainsFunc(v.users(), func(u serverinfo.User) bool { return u.Name == defaultUser && u.Enabled && u.NoPass })
 }
 
-// changeUser gives the steps that add ACL rules to a user and make them last. The
-// name is as in a command. Whole is the rules of a new line for the default user,
-// which alone can do without one.
+func placeOf(user *serverinfo.User) string {
+	return fmt.Sprintf("%s:%d", spell(user.Place.File), user.Place.Line)
+}
+
+func extendLine(user *serverinfo.User, rules string) []string {
+	return write("Add this to the end of the user's line, "+placeOf(user)+":", rules)
+}
+
+// changeUser gives the steps that add ACL rules to a user and make them last. The name
+// is quoted as for redis-cli. Only the default user can exist without a line in a file:
+// whole is the full list of rules for that line, in case it must be written.
 func (v *view) changeUser(name, rules, whole string) []string {
 	if v.node.Container != nil {
 		return slices.Concat(v.changeContainerUser(name, rules, whole), afterReplacing)
@@ -56,8 +64,7 @@ func (v *view) changeUser(name, rules, whole string) []string {
 		return slices.Concat(v.runNow(set), file.changeContainerUser(name, rules, whole))
 	}
 	if user := v.user(name); user != nil && user.Place.File != "" {
-		text := fmt.Sprintf("Add this to the end of the user's line, %s:%d:", spell(user.Place.File), user.Place.Line)
-		return slices.Concat(v.runNow(set), write(text, rules))
+		return slices.Concat(v.runNow(set), extendLine(user, rules))
 	}
 	file := v.settingsFile() + " or a file that it includes"
 	if aclFile != "" {

@@ -1,11 +1,7 @@
 package keydesign
 
 import (
-	"cmp"
-	"slices"
-
 	"redisops/internal/keyspace"
-	"redisops/internal/topn"
 )
 
 // family is what the linter has noted about the keys of one pattern.
@@ -118,76 +114,4 @@ func (h *hit) absorbHit(other *hit) {
 	h.absorb(&other.sample)
 	h.traits |= other.traits
 	h.doubtful += other.doubtful
-}
-
-const (
-	examplesKept = 3
-	// exampleBytes is the most that is kept of a name.
-	exampleBytes = 256
-)
-
-// sample counts keys, and keeps the worst few, or among equals the first by
-// name. So the examples do not depend on the order of the keys.
-type sample struct {
-	count int64
-	// bytes leaves out the keys whose size is unknown.
-	bytes int64
-	// examples is nil until there is one.
-	examples *topn.List[example]
-}
-
-type example struct {
-	name string
-	// nameBytes is the length of the whole name.
-	nameBytes int
-	weight    float64
-	// Sizes are -1 where unknown.
-	length, bytes int64
-	kind          keyspace.Type
-	db            int
-	// slowest is the group that holds a stream back, if one is known to.
-	slowest *keyspace.StreamGroup
-}
-
-func (s *sample) add(k *keyspace.Key, weight float64) {
-	s.count++
-	if k.Known.Has(keyspace.FieldBytes) {
-		s.bytes += k.Bytes
-	}
-	name := k.Name[:min(len(k.Name), exampleBytes)]
-	if last := s.examples.Last(); last != nil && (weight < last.weight || weight == last.weight && string(name) >= last.name) {
-		return
-	}
-	e := example{name: string(name), nameBytes: len(k.Name), weight: weight, length: -1, bytes: -1, kind: k.Type, db: k.DB}
-	if k.Known.Has(keyspace.FieldStream) {
-		e.slowest = k.Stream.Slowest
-	}
-	if k.Known.Has(keyspace.FieldLength) {
-		e.length = k.Length
-	}
-	if k.Known.Has(keyspace.FieldBytes) {
-		e.bytes = k.Bytes
-	}
-	s.insert(e)
-}
-
-func (s *sample) insert(e example) {
-	if s.examples == nil {
-		s.examples = topn.New(examplesKept, func(a, b *example) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.name, a.name)) })
-	}
-	// The same name may come from several databases.
-	if !slices.ContainsFunc(s.examples.Items(), func(kept example) bool { return kept.name == e.name }) {
-		s.examples.Add(e)
-	}
-}
-
-// worst is the first example. There must be one.
-func (s *sample) worst() *example { return &s.examples.Sorted()[0] }
-
-func (s *sample) absorb(other *sample) {
-	s.count += other.count
-	s.bytes += other.bytes
-	for _, e := range other.examples.Items() {
-		s.insert(e)
-	}
 }

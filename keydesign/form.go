@@ -65,11 +65,3 @@ func (l *Linter) read(f *nameForm, name *pattern.Name) {
 		f.shape = append(f.shape, name.Shape()...)
 	}
 }
-
-// trusted drops the claim of Spring's cacheName::key where "::" is the separator.
-func (l *Linter) trusted(owner pattern.Owner) pattern.Owner {
-	if l.config.Separator == "::" && owner.Framework == pattern.SpringCache {
-		return pattern.Owner{}
-	}
-	return owner
-}

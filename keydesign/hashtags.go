@@ -101,16 +101,9 @@ func (j *judge) findHeavyTags() {
 }
 
 // rowOf returns the row that a name was counted in.
-func (j *judge) rowOf(text []byte) *pattern.Row {
-	var name pattern.Name
-	name.Read(text)
-	best := &pattern.Row{Text: pattern.Other, Declared: -1}
-	for i := range j.rows {
-		row := &j.rows[i]
-		earlier := best.Pattern == nil || row.Declared >= 0 && (best.Declared < 0 || row.Declared < best.Declared)
-		if earlier && row.Pattern != nil && row.Pattern.Matches(&name) {
-			best = row
-		}
+func (j *judge) rowOf(name []byte) *pattern.Row {
+	if i := j.miner.RowFinder()(name); i >= 0 {
+		return &j.rows[i]
 	}
-	return best
+	return &pattern.Row{Text: pattern.Other, Declared: -1}
 }

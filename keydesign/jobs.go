@@ -130,7 +130,8 @@ func (j *judge) jobsIn(state pattern.Jobs) (held byFramework, advisers map[strin
 				advisers[framework], longest[framework] = row.owner, row.listed
 			}
 		case jobs == pattern.JobResults && state == pattern.FinishedJobs:
-			if sum := held.add(row.owner, row.Row, row.keys.bytes); indexes.nearest(row)[state] == 0 {
+			sum := held.add(row.owner, row.Row, row.keys.bytes)
+			if indexes.nearest(row)[state] == 0 { // else an index has counted these jobs
 				sum.count += row.keys.count
 			}
 		case jobs == pattern.AnyJobs:
@@ -172,35 +173,4 @@ func (j *judge) findWaitingJobs() {
 			f.Fix += " " + advisers[held.owner.Framework].Advice()
 		}
 	}
-}
-
-// findBullQueues learns the BullMQ queues whose names do not begin with bull:, by
-// the keys that every queue has.
-func (j *judge) findBullQueues() {
-	texts := map[string]bool{}
-	for i := range j.rows {
-		texts[j.rows[i].Text] = true
-	}
-	for i := range j.rows {
-		row := &j.rows[i]
-		queue, found := strings.CutSuffix(row.Text, ":meta")
-		if !found || row.Owner.Framework != "" || !texts[queue+":id"] || !texts[queue+":events"] {
-			continue
-		}
-		if p, err := pattern.Parse(queue); err == nil {
-			j.bullQueues = append(j.bullQueues, pattern.Selector(p, nil))
-		}
-	}
-}
-
-// asBullKey gives a name in one of those queues the usual prefix. Any other stays as it is.
-func (l *Linter) asBullKey(name string) string {
-	for _, isQueue := range l.bullQueues {
-		for _, prefix := range prefixesOf(name) {
-			if isQueue([]byte(prefix)) {
-				return "bull:queue" + name[len(prefix):]
-			}
-		}
-	}
-	return name
 }

@@ -162,12 +162,3 @@ func mayBeWord(id []byte) bool {
 	letters := leading(id, isLetter)
 	return len(letters) >= 2 && len(id) <= 12 && len(leading(id[len(letters):], isDigit)) == len(id)-len(letters)
 }
-
-const mostAdopted = 1000
-
-// adopt remembers the key that a framework's companion key belongs to.
-func (l *Linter) adopt(name *pattern.Name) {
-	if main, owner := name.MainKey(); len(main) > 0 && len(main) <= exampleBytes && len(l.adopted) < mostAdopted {
-		l.adopted[string(main)] = owner
-	}
-}

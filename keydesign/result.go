@@ -31,7 +31,7 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 	j := &judge{Linter: l, summary: summary, rows: l.miner.Rows(), findings: []rule.Finding{}, explained: map[*pattern.Row]bool{}}
 	j.findBullQueues()
 	for i := range j.rows {
-		j.noteFoldedWords(&j.rows[i])
+		j.noteWordIDs(&j.rows[i])
 	}
 	j.joinFragments()
 	for i := range j.rows {
@@ -115,16 +115,6 @@ func (l *Linter) Notes(summary *keyspace.Summary) []string {
 	return notes
 }
 
-func (l *Linter) frameworkOf(row *pattern.Row) string { return l.trusted(row.Owner).Framework }
-
-// ownerOf goes by one key, whose type and companions tell more than its row does.
-func (l *Linter) ownerOf(e *example) pattern.Owner {
-	if owner, isAdopted := l.adopted[e.name]; isAdopted {
-		return owner.OfType(e.kind)
-	}
-	return l.trusted(pattern.OwnerOf([]byte(l.asBullKey(e.name)), e.kind))
-}
-
 // add appends a finding with the rule's own explanation. The result is valid
 // until the next call.
 func (j *judge) add(id checkID, row *pattern.Row, keys *sample, message string) *rule.Finding {
@@ -162,31 +152,6 @@ func (j *judge) addRenamed(row *pattern.Row, h *hit, message string) *rule.Findi
 	f := j.addName(row, h, message)
 	f.Suggestion = j.suggest(h)
 	return f
-}
-
-func (s *sample) namesHave(what string) string {
-	return wording.Counted(s.count, "name has ", "names have ") + what
-}
-func (s *sample) namesAre(what string) string {
-	return wording.Counted(s.count, "name is ", "names are ") + what
-}
-func (s *sample) keysHave(what string) string {
-	return wording.Counted(s.count, "key has ", "keys have ") + what
-}
-
-func (e *example) isCut() bool { return e.nameBytes > len(e.name) }
-
-// masked returns the name without personal data, also where the cut fell in some.
-func (e *example) masked() []byte {
-	name := []byte(e.name)
-	for e.isCut() && len(name) > exampleBytes/2 && (inMailbox(name[len(name)-1]) || name[len(name)-1] == '@') {
-		name = name[:len(name)-1]
-	}
-	// The length byte of a Java string could pass for part of an address or number.
-	if inner, wrapped := pattern.Unwrap(name); wrapped {
-		return slices.Concat(name[:len(name)-len(inner)], MaskPersonal(inner))
-	}
-	return MaskPersonal(name)
 }
 
 // maskPattern is for the personal data that the miner took for fixed text.

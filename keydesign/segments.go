@@ -157,7 +157,8 @@ func (s *splitter) isID(segment span) bool {
 	at := segment.start
 	for _, id := range s.ids {
 		if id.Start <= at && at < id.End || id.Start == at+1 && at > segment.start {
-			if at = id.End; at >= segment.end {
+			at = id.End
+			if at >= segment.end {
 				return true
 			}
 		}
@@ -178,7 +179,8 @@ func (s *splitter) joiner(end int, choices string) (joiner byte, count int) {
 			at, ids = ids[0].End-1, ids[1:]
 		} else if c := s.text[at]; s.traitsOf[c]&hasJoiner != 0 {
 			if i := strings.IndexByte(choices, c); i >= 0 {
-				if counts[i]++; counts[i] > count {
+				counts[i]++
+				if counts[i] > count {
 					joiner, count = c, counts[i]
 				}
 			}
@@ -192,7 +194,8 @@ func (s *splitter) joiner(end int, choices string) (joiner byte, count int) {
 func unicodeTraits(text []byte) (found traits) {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
-		switch text = text[size:]; {
+		text = text[size:]
+		switch {
 		case r == utf8.RuneError && size == 1, r == 0:
 			return hasBinary
 		case r < utf8.RuneSelf:

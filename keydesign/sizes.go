@@ -97,7 +97,7 @@ func timesOver(k *keyspace.Key, field keyspace.Fields, measure, limit int64) flo
 	return float64(measure) / float64(limit)
 }
 
-// farOver is the multiple of a limit below which the first scale had a bigkey as medium.
+// farOver is the multiple of a limit from which 0.1.0 graded a bigkey as high. Its baselines have the others as medium.
 const farOver = 100
 
 func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
@@ -116,7 +116,8 @@ func (j *judge) reportBigKeys(row *pattern.Row, h *hit) {
 		f.FirstSeverity = rule.Medium
 	}
 	owner := j.ownerOf(worst)
-	if f.Fix = owner.AdviceWhenBig(); f.Fix != "" {
+	f.Fix = owner.AdviceWhenBig()
+	if f.Fix != "" {
 		return
 	}
 	f.Fix = worst.howToShrink() + " To remove it, use `redisops delete`, not DEL."

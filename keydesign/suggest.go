@@ -1,7 +1,6 @@
 package keydesign
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -11,17 +10,6 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
-
-// inner returns the masked name, out of its Java wrapping if it has one.
-func (e *example) inner() []byte {
-	name := []byte(e.name)
-	if at := bytes.Index(name, []byte(javaHeader)); at >= 0 {
-		if inner, wrapped := pattern.Unwrap(name[at:]); wrapped {
-			name = slices.Concat(name[:at], inner)
-		}
-	}
-	return MaskPersonal(name)
-}
 
 // suggest returns a better name for a hit's first example, or "" if there is no
 // evident one. It works on the masked name, so that no reordering can unmask it.
@@ -36,7 +24,8 @@ func (j *judge) suggest(h *hit) string {
 		return "" // a value is missing, not a word
 	}
 	better := strings.Join(j.arranged(segments), j.config.Separator)
-	if j.read([]byte(better)); j.parts.traits&forbidden != 0 || j.parts.trace() != "" || !j.parts.conforms() {
+	j.read([]byte(better))
+	if j.parts.traits&forbidden != 0 || j.parts.trace() != "" || !j.parts.conforms() {
 		return ""
 	}
 	return keyspace.Spell([]byte(better))
@@ -76,7 +65,8 @@ func (j *judge) segmentsOf(name []byte, h *hit) (segments []string) {
 		if segment := cleaned(name[min(start, end):end]); segment != "" {
 			segments = append(segments, segment)
 		}
-		if start = end + 1; slices.Contains(parts.cuts, end) {
+		start = end + 1
+		if slices.Contains(parts.cuts, end) {
 			start = end + len(j.config.Separator)
 		}
 	}
@@ -137,7 +127,8 @@ func (j *judge) someBusiness() string {
 func (j *judge) shortened(e *example) string {
 	const hashBytes = 16
 	name := e.inner()
-	if j.read(name); !j.parts.conforms() {
+	j.read(name)
+	if !j.parts.conforms() {
 		return ""
 	}
 	rest := j.parts.segment(min(2, j.parts.segments()-1)).start

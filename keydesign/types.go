@@ -59,8 +59,8 @@ func (j *judge) judgeTypes(row *pattern.Row) {
 			odd.absorb(&t.sample)
 		}
 	}
-	// A folded word may stand for different kinds of data, not just for ids:
-	// then no type is the rule.
+	// A {word} may stand for different kinds of data, and not only for ids. So there
+	// a type is the usual one only if 90% of the keys have it.
 	if odd.count == 0 || row.Pattern.HasPart(pattern.Word, pattern.Any, pattern.Rest) && usual.count*10 < row.Keys*9 {
 		return
 	}

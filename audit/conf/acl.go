@@ -158,11 +158,12 @@ func (p *parser) finishUsers(substitute string) {
 		p.reportAt(named.Place, serverinfo.ProblemFatal, "aclfile is not allowed together with user lines.", "Move the user lines into the ACL file.")
 		return
 	case named.Value != "":
-		if requirepass = (serverinfo.Setting{}); !p.readACLFile(named.Value, substitute) {
+		requirepass = serverinfo.Setting{}
+		if !p.readACLFile(named.Value, substitute) {
 			return
 		}
 	case substitute != "":
-		p.note("%s was not read, since no aclfile line names an ACL file.", substitute)
+		p.note("%s was not read, because no aclfile line names an ACL file.", substitute)
 	}
 	if _, defined := p.acl.index["default"]; !defined {
 		if slices.ContainsFunc([]string{"requirepass", "user", "aclfile"}, func(name string) bool { return slices.Contains(p.spoiled, name) }) {
@@ -177,7 +178,7 @@ func (p *parser) readACLFile(named, substitute string) bool {
 	if p.mounts != nil && substitute == "" {
 		lines, _, err := p.readMounted(named)
 		if err != nil {
-			p.note("The ACL file %v, so the users are unknown; --aclfile names a copy.", err)
+			p.note("The ACL file %v, so the users are unknown. Give a copy with --aclfile.", err)
 			return false
 		}
 		p.applyACLLines(lines)
@@ -191,7 +192,7 @@ func (p *parser) readACLFile(named, substitute string) bool {
 	p.node.Files = append(p.node.Files, path)
 	c, err := read(path)
 	if err != nil {
-		p.note("The ACL file %s was not read (%v), so the users are unknown; --aclfile names a copy.", path, err)
+		p.note("The ACL file %s was not read (%v), so the users are unknown. Give a copy with --aclfile.", path, err)
 		return false
 	}
 	p.applyACLLines(p.appendLines(nil, path, c))

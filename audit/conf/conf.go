@@ -3,7 +3,8 @@
 // containers of Compose files and Kubernetes manifests. Start at [ReadAll], which
 // tells them apart.
 //
-// No secret is kept, and no message quotes a value from a file.
+// No secret is kept, and no message quotes a value from a file. The message of a
+// problem is also its identity in baselines, so it cannot be reworded.
 package conf
 
 import (
@@ -149,7 +150,7 @@ func readContent(r io.Reader, limit int) (content, error) {
 		return content{}, errors.New("it holds NUL bytes, so it is binary or UTF-16 without a byte order mark: give a text file in UTF-8")
 	}
 	if trimmed := strings.TrimSpace(text); strings.Contains(trimmed, "\r") && !strings.Contains(trimmed, "\n") {
-		return content{}, errors.New("its lines end in CR alone, so a server reads it as one line: save it with LF or CRLF line ends")
+		return content{}, errors.New("its lines end in CR alone: save it with LF or CRLF line ends")
 	}
 	marked := bytes.HasPrefix(raw, []byte("\xef\xbb\xbf")) || bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
 	return content{text: text, marked: marked}, nil

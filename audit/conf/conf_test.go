@@ -35,7 +35,7 @@ func TestProblems(t *testing.T) {
 		{"", "maxmemory_policy allkeys-lru\n", fatal, "redis.conf:1", "Write maxmemory-policy"},
 		{"", "\ufeffhz 5\n", fatal, "redis.conf:1", "byte order mark"},
 		{"", "include a\n-- a\n\nappendonly on\n", fatal, "a:2", "one of: yes, no"},
-		{"", "include redis.conf\n", fatal, "redis.conf:1", "circle"},
+		{"", "include redis.conf\n", fatal, "redis.conf:1", "the loop"},
 		{"", "aclfile u\n-- u\nuser a on\nuser b hunter2\n", fatal, "u:2", "number 1"},
 		{"", "hz 5\nactive-replica yes\n", fatal, "redis.conf:2", "has the setting active-replica"},
 		{"", "hz 5\nTurbo 4mb\n", fatal, "redis.conf:2", "has the setting turbo"},

@@ -159,7 +159,7 @@ func (m *manifests) readEntry(e *entry, name string) *serverinfo.Node {
 	if m.partial[e.configMap.Name] {
 		p.forgetAll("a script may add to this ConfigMap's file; audit the running server instead")
 	} else {
-		p.note("No container in the given files is started with %s, so it was read alone. Arguments would override it.", p.node.Name)
+		p.note("No container in the given files is started with %s, so it was read alone. A container's arguments would override it.", p.node.Name)
 	}
 	lines, _, _ := p.embeddedLines(e.file.Path, e.Text, "") // a manifest is smaller than the limit
 	p.applyLines(lines)

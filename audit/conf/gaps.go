@@ -45,7 +45,7 @@ func at(place serverinfo.Place) string {
 func (p *parser) forgetAll(reason string) {
 	p.gaps = gaps{all: reason, reasons: map[string]string{}}
 	p.hasModules, p.mounts.dir = true, ""
-	p.note("Its settings are unknown, but for those in later arguments or lines: %s.", reason)
+	p.note("Its settings are unknown, except those in later arguments or lines: %s.", reason)
 }
 
 // skipsVariable deals with a line that has a variable in it, and reports whether

@@ -95,7 +95,7 @@ func (p *parser) include(args []string) *objection {
 	t := &p.files
 	target := t.resolve(args[0])
 	if slices.Contains(t.open, target) || len(t.open) > maxIncludeDepth {
-		return &objection{"leads back to a file that is being included, or over 32 files deep", "Remove the circle."}
+		return &objection{"leads back to a file that is being included, or over 32 files deep", "Remove the include that makes the loop."}
 	}
 	p.noteAssumedDir(args[0])
 	paths, objected := p.expand(args[0], target)
@@ -104,7 +104,8 @@ func (p *parser) include(args []string) *objection {
 	}
 	var lines []line
 	for _, path := range paths {
-		if t.included++; t.included > maxIncludes {
+		t.included++
+		if t.included > maxIncludes {
 			return &objection{reason: "goes over the limit of 10,000 included files"}
 		}
 		p.node.Files = append(p.node.Files, path)
@@ -153,7 +154,7 @@ func (p *parser) expand(written, target string) ([]string, *objection) {
 		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' // as in a shell
 	})
 	if len(paths) == 0 {
-		p.note("The include at %s:%d matches no file here; any that it matches on the server were not read.", p.place.File, p.place.Line)
+		p.note("The include at %s:%d matches no file here. Files that it matches on the server were not read.", p.place.File, p.place.Line)
 	}
 	return paths, nil
 }

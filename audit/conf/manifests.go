@@ -1,7 +1,6 @@
 package conf
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -43,58 +42,6 @@ type entry struct {
 
 func (e *entry) String() string {
 	return "the ConfigMap's " + e.Key + " at " + at(serverinfo.Place{File: e.file.Path, Line: e.Line})
-}
-
-var yamlStart = regexp.MustCompile(`^(---|%YAML|\{\{|\{%|- |["']?[\w.$/-]+["']? *:(\s|$))`)
-
-// tellingKey finds a Compose file or a manifest even behind other text, such as a tool's warnings.
-var tellingKey = regexp.MustCompile(`(?m)^(apiVersion|services):`)
-
-// isManifest tells YAML and JSON from a redis.conf and from saved output.
-func isManifest(text string) bool {
-	if json.Valid([]byte(text)) {
-		return !isSavedJSON(text) && strings.IndexAny(strings.TrimSpace(text), "{[") == 0
-	}
-	if tellingKey.MatchString(text) {
-		return true
-	}
-	begins, onlySettings := false, true
-	for line := range strings.Lines(text) {
-		trimmed := strings.TrimSpace(line)
-		name, value, _ := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
-		switch {
-		case trimmed == "" || trimmed[0] == '#':
-		case isDirective(strings.ToLower(name)) && !strings.HasPrefix(value, ":"), shapes().telling.MatchString(line):
-			return false // YAML has no such line at its left edge
-		case !begins && (!yamlStart.MatchString(trimmed) || name == "Warning:" || name == "Error:"):
-			return false
-		default:
-			begins = true
-			onlySettings = onlySettings && isSetting(strings.ToLower(strings.TrimSuffix(name, ":")))
-		}
-	}
-	return begins && !onlySettings // else it is a redis.conf with colons in it
-}
-
-// isSavedJSON reports whether JSON is a flat object or array of strings that mostly names settings.
-func isSavedJSON(text string) bool {
-	var object map[string]string
-	var array []string
-	if json.Unmarshal([]byte(text), &object) != nil && json.Unmarshal([]byte(text), &array) != nil {
-		return false
-	}
-	if len(array) == 0 {
-		for name := range object {
-			array = append(array, name, "")
-		}
-	}
-	settings := 0
-	for pair := range slices.Chunk(array, 2) {
-		if isSetting(strings.ToLower(pair[0])) {
-			settings++
-		}
-	}
-	return len(array) == 0 || settings*4 > len(array)
 }
 
 func (m *manifests) add(path, wanted, text string) error {
@@ -149,7 +96,8 @@ func (m *manifests) nodes() ([]*serverinfo.Node, error) {
 	unique := func(file *manifest.File, name string) string {
 		name = unfitInName.ReplaceAllString(name, "_")
 		key := file.Path + "#" + name
-		if taken[key]++; taken[key] > 1 {
+		taken[key]++
+		if taken[key] > 1 {
 			return fmt.Sprintf("%s.%d", name, taken[key])
 		}
 		return name
@@ -212,30 +160,6 @@ func (m *manifests) serversOf(file *manifest.File) (servers []server, inWorkload
 		}
 	}
 	return servers, inWorkload
-}
-
-// isConfEntry tells a redis.conf from the other files of a ConfigMap, which share
-// words such as user, bind and timeout with it.
-func isConfEntry(e *entry) bool {
-	var lines, settings int
-	for line := range strings.Lines(e.Content) {
-		words := strings.Fields(strings.ToLower(line))
-		switch {
-		case len(words) == 0 || words[0][0] == '#':
-			continue
-		case words[0] == "sentinel":
-			return false
-		case len(words) > 1 && words[1] != "=" && !strings.HasSuffix(words[len(words)-1], ";") && words[0] != "user" && isDirective(words[0]):
-			settings++
-		case words[0] == "user" || words[0] == manifest.Hole:
-			continue // an ACL file has only these
-		}
-		lines++
-	}
-	if name := strings.ToLower(e.Key); strings.HasSuffix(name, ".conf") && serverName.MatchString(strings.TrimSuffix(name, ".conf")) {
-		return settings > 0
-	}
-	return settings*4 > lines*3
 }
 
 func (m *manifests) nothingFound() error {

@@ -71,6 +71,7 @@ var manifestCases = []struct{ text, want string }{
 		"appendonly=yes@4, maxmemory=268435456@4, open=false, unpublished=false"},
 	{service(official, "command: >", "  --maxmemory-policy allkeys-lru", "  --maxmemory 1k", "  --save ''"), "maxmemory=1000@6, save=@7"},
 	{service(official, "command:", "- --appendonly", "- yes", "- --timeout", "- 010"), "appendonly=yes@5, problems=[7]"},
+	{pod("", "name: r", official, "args: [--hz, '5']", "args: [--timeout, '6']"), "hz=10@0, timeout=6@10"},
 	{service(official, "entrypoint: [redis-server, --hz, 5]", "command: --hz 6"), "hz=6@5"},
 	{"x: &base {image: 'valkey/valkey:8-alpine', command: --hz 5}\n" + service("<<: *base", "environment: ['VALKEY_EXTRA_FLAGS=--timeout 3']"),
 		"version=Valkey 8.0, hz=5@1, timeout=3@5"},

@@ -52,7 +52,7 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 	mount, within := m.container.MountAt(target)
 	switch {
 	case mount == nil:
-		return nil, "", errors.New("is in no mount, so only the image can have it")
+		return nil, "", errors.New("is not mounted, so it can only be inside the image")
 	case mount.Kind == manifest.Inline:
 		return p.embeddedLines(m.file.Path, mount.Content, "the config at "+at(serverinfo.Place{File: m.file.Path, Line: mount.Content.Line}))
 	case mount.Kind == manifest.HostPath:
@@ -72,7 +72,8 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 }
 
 func (p *parser) embeddedLines(file string, text manifest.Text, shown string) ([]line, string, error) {
-	if p.files.bytesLeft -= len(text.Content); p.files.bytesLeft < 0 {
+	p.files.bytesLeft -= len(text.Content)
+	if p.files.bytesLeft < 0 {
 		return nil, "", errors.New("goes over the limit of 16 MiB in all")
 	}
 	var lines []line
@@ -112,8 +113,9 @@ func (p *parser) readHostFile(mount *manifest.Mount, within string) ([]line, str
 func (p *parser) includeMounted(name string, included bool) {
 	t := &p.files
 	target := p.mounts.resolve(name)
-	if t.included++; slices.Contains(t.open, target) || len(t.open) > maxIncludeDepth || t.included > maxIncludes {
-		p.report(serverinfo.ProblemFatal, "include leads back to a file that is being included, or to too many files.", "Remove the circle.")
+	t.included++
+	if slices.Contains(t.open, target) || len(t.open) > maxIncludeDepth || t.included > maxIncludes {
+		p.report(serverinfo.ProblemFatal, "include leads back to a file that is being included, or to too many files.", "Remove the include that makes the loop.")
 		return
 	}
 	lines, shown, err := p.readMounted(name)

@@ -2,7 +2,6 @@ package conf
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -77,66 +76,19 @@ func (p *parser) setDefaults() {
 	}
 }
 
-// firstWords yields the first word of each line that is not a comment, in lower case.
-func firstWords(text string) func(yield func(string) bool) {
-	return func(yield func(string) bool) {
-		for line := range strings.Lines(text) {
-			line = strings.TrimLeft(line, blanks+`"'`)
-			if end := strings.IndexAny(line, blanks+`"'=:`); end >= 0 {
-				line = line[:end]
-			}
-			if line != "" && line[0] != '#' && !yield(strings.ToLower(line)) {
-				return
-			}
-		}
-	}
-}
-
-// checkIsConf refuses other text, which would be judged as a file of defaults.
-func checkIsConf(text string) error {
-	if slices.Contains(slices.Collect(firstWords(text)), "sentinel") {
-		return errors.New("this is a Sentinel's configuration: audit the running group with sentinel://host:port/master-name, " +
-			"or a data node's redis.conf")
-	}
-	lines := 0
-	for word := range firstWords(text) {
-		if lines++; isDirective(word) || lines <= maxProblems && newestRelease(false).nearestName(word) != "" {
-			return nil
-		}
-	}
-	if lines == 0 {
-		return nil
-	}
-	return errors.New("no line names a Redis setting, so this is neither a redis.conf nor saved output of CONFIG GET or INFO")
-}
-
 func (p *parser) chooseRelease(path string, valkey bool) {
 	if product := p.node.Product; product.Known() {
 		p.release = releaseFor(product)
-		if p.exact = p.release.String() == product.Series(); !p.exact {
-			p.note("%s was read with the settings and defaults of %s, the nearest known release to %s.", path, p.release, product.Series())
+		p.exact = p.release.String() == product.Series()
+		if !p.exact {
+			p.note("%s was read with the settings and defaults of %s, the closest known release to %s.", path, p.release, product.Series())
 		}
 	} else {
 		p.release = newestRelease(valkey)
 		p.node.Product, p.node.ProductAssumed = p.release.product, true
-		p.note("%s was read as %s reads it; give --server-version for the defaults and rules of another.", path, p.release)
+		p.note("%s was read as %s reads it. For another version, give --server-version.", path, p.release)
 	}
 	p.since7 = p.release.product.AtLeast(7, 0)
-}
-
-func isForValkey(path, text string) bool {
-	valkey := strings.Contains(strings.ToLower(filepath.Base(path)), "valkey")
-	for word := range firstWords(text) {
-		valkey = valkey || isOnlyInValkey(word)
-	}
-	return valkey
-}
-
-func isOnlyInValkey(name string) bool {
-	return isSetting(name) && !slices.ContainsFunc(releases(), func(r *release) bool {
-		_, has := r.settings[name]
-		return has && !r.product.Valkey
-	})
 }
 
 func (p *parser) applyLines(lines []line) {
@@ -240,7 +192,8 @@ func (p *parser) refuse(name, text string, o objection) {
 }
 
 func (p *parser) spoil(name string) {
-	if name = serverinfo.Canonical(name); !slices.Contains(p.spoiled, name) {
+	name = serverinfo.Canonical(name)
+	if !slices.Contains(p.spoiled, name) {
 		p.spoiled = append(p.spoiled, name)
 	}
 }

@@ -33,35 +33,6 @@ var shapes = sync.OnceValue(func() (s struct{ item, entry, json, row, field, tel
 // fullDump is fewer settings than CONFIG GET * lists on any version.
 const fullDump = 120
 
-// isSavedOutput tells saved output from a redis.conf, by which has more lines.
-func isSavedOutput(text string) bool {
-	s := shapes()
-	var saved, conf, comments int
-	names := map[string]bool{}
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		name, _, hasValue := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
-		switch name = strings.ToLower(name); {
-		case line == "":
-		case line[0] == '#':
-			comments++
-		case hasValue && isDirective(name):
-			conf++
-			names[name] = true
-		case isSetting(name):
-			saved++
-			names[name] = true
-		case s.item.MatchString(line), s.entry.MatchString(line), s.json.MatchString(line), s.row.MatchString(line), s.refusal.MatchString(line):
-			saved++
-		case s.telling.MatchString(line):
-			return true
-		}
-	}
-	// Redirected RESP3 looks like a redis.conf, but nobody writes out every alias.
-	listsAliases := len(names) >= fullDump && names["slave-read-only"] && names["replica-read-only"]
-	return saved > conf || listsAliases && comments == 0
-}
-
 // savedOutput collects what a file of redis-cli's output holds.
 type savedOutput struct {
 	lines    []string
@@ -148,10 +119,10 @@ func (o *savedOutput) node(product serverinfo.Product) (*serverinfo.Node, error)
 	case !product.Known() && len(o.names) >= fullDump:
 		r := o.closestRelease()
 		node.Product = r.product
-		node.Notes = append(node.Notes, fmt.Sprintf("The saved settings are most like those of %s; --server-version or saved INFO names another.", r))
+		node.Notes = append(node.Notes, fmt.Sprintf("The saved settings look like those of %s. For another version, give --server-version or saved INFO.", r))
 	case node.Settings != nil || node.Info != nil || len(node.Refused) > 0:
 	case len(o.refusals) > 0:
-		return nil, fmt.Errorf("the file holds only an error from redis-cli (%s): mend that and save the output again", o.refusals[len(o.refusals)-1])
+		return nil, fmt.Errorf("the file holds only an error from redis-cli (%s): correct that and save the output again", o.refusals[len(o.refusals)-1])
 	default:
 		return nil, errors.New("no setting or INFO field was found in it: save the output of `redis-cli CONFIG GET '*'` or `redis-cli INFO everything`")
 	}

@@ -23,7 +23,8 @@ func (p *parser) addDoubt(d doubt) {
 	if p.inArguments {
 		d.fix = inArgumentTerms(d.fix)
 	}
-	if d.place = p.place; len(p.doubts) < maxProblems {
+	d.place = p.place
+	if len(p.doubts) < maxProblems {
 		p.doubts = append(p.doubts, d)
 	}
 }

@@ -12,7 +12,8 @@ const blanks = " \t\r\n\v\f"
 // after a closing quote; Valkey lets the word go on, as a shell does.
 func splitWords(line string, valkey bool) (words []string, ok bool) {
 	for {
-		if line = strings.TrimLeft(line, blanks); line == "" {
+		line = strings.TrimLeft(line, blanks)
+		if line == "" {
 			return words, true
 		}
 		var word []byte

@@ -185,7 +185,8 @@ func (d declarations) volume(item *yaml.Node) Mount {
 	if item.Kind == yaml.ScalarNode {
 		// A drive of another machine is not at hand, and its colon separates nothing.
 		parts := strings.Split(windowsDrive.ReplaceAllString(interpolated(item), Hole+"$1"), ":")
-		if m.Target = parts[0]; len(parts) > 1 {
+		m.Target = parts[0]
+		if len(parts) > 1 {
 			m.Source, m.Target = parts[0], parts[1]
 		}
 	}

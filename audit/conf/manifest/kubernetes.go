@@ -123,7 +123,8 @@ func (c *Container) expand(text string) string {
 			return "$"
 		}
 		value, known := c.Env[reference[2:len(reference)-1]]
-		if room -= len(value.Text); known && room >= 0 {
+		room -= len(value.Text)
+		if known && room >= 0 {
 			return value.Text
 		}
 		return Hole

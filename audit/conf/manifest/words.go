@@ -140,14 +140,16 @@ func (s *splitter) substitute(opener byte, quoted bool) {
 	case strings.HasPrefix(s.rest, "{"):
 		name, s.rest = cutBrackets(s.rest, '{', '}')
 	default:
-		if name = variableName.FindString(s.rest); name == "" {
+		name = variableName.FindString(s.rest)
+		if name == "" {
 			s.add('$')
 			return
 		}
 		s.rest = s.rest[len(name):]
 	}
 	value, known := s.env[name]
-	if s.room -= len(value.Text); !known || s.room < 0 {
+	s.room -= len(value.Text)
+	if !known || s.room < 0 {
 		value.Text = Hole
 	}
 	for _, c := range []byte(value.Text) {
@@ -167,7 +169,8 @@ func cutBrackets(text string, opening, closing byte) (inside, rest string) {
 		case opening:
 			depth++
 		case closing:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return text[1:i], text[i+1:]
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -26,7 +27,8 @@ func checkLimits(node *yaml.Node, depth int, budget *int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("line %d is nested over %d levels deep, or is in an alias that contains itself: flatten it", node.Line, maxDepth)
 	}
-	if *budget -= valueBytes + len(node.Value); *budget < 0 {
+	*budget -= valueBytes + len(node.Value)
+	if *budget < 0 {
 		return fmt.Errorf("it is over %d MiB with its aliases written out: give only the documents that concern Redis", maxExpandedBytes>>20)
 	}
 	if node.Alias != nil {
@@ -80,7 +82,7 @@ func isNull(node *yaml.Node) bool { return node == nil || node.Tag == "!!null" |
 func is(node *yaml.Node, kind yaml.Kind) bool { return node != nil && node.Kind == kind }
 
 // pairs yields a mapping's own keys and values, and then those that << merges in.
-// The first of a name counts.
+// Of a key that is written twice the last value counts, as it does for kubectl and Helm.
 func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) { yieldPairs(mapping, map[string]bool{}, yield) }
 }
@@ -89,13 +91,17 @@ func yieldPairs(mapping *yaml.Node, seen map[string]bool, yield func(key, value 
 	if !is(mapping, yaml.MappingNode) {
 		return true
 	}
+	last := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		last[resolve(pair[0]).Value] = pair[0]
+	}
 	var merged []*yaml.Node
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
 		key, value := resolve(mapping.Content[i]), resolve(mapping.Content[i+1])
 		switch {
 		case key.Tag == "!!merge":
 			merged = append(merged, items(value)...)
-		case !seen[key.Value]:
+		case !seen[key.Value] && last[key.Value] == mapping.Content[i]:
 			seen[key.Value] = true
 			if !yield(key, value) {
 				return false

@@ -79,7 +79,9 @@ func readText(r io.Reader, what string) ([]byte, error) {
 // checkVersion reads the version alone, since a later one may have other settings.
 func checkVersion(text []byte, latest int64) error {
 	var header struct{ Version int64 }
-	if err := toml.Unmarshal(text, &header); err != nil {
+	if err := toml.Unmarshal(text, &header); err != nil && bytes.ContainsRune(text, '\u00a0') {
+		return fmt.Errorf("%w; the file has non-breaking spaces, as pasted from a web page: retype them", explainTOML(err))
+	} else if err != nil {
 		return explainTOML(err)
 	}
 	if header.Version > latest || header.Version < 0 {

@@ -40,6 +40,7 @@ func TestAnEntryGetsTheDefaultsThatItDoesNotReplace(t *testing.T) {
 }
 
 var fleetMistakes = map[string]string{
+	"version =\u00a01":                "non-breaking spaces",
 	"":                                "it has no deployment",
 	"version = 2":                     "upgrade redisops",
 	"\nuser = 'x'":                    "line 2: user stands outside a table",

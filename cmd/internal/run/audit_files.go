@@ -31,6 +31,7 @@ func (a *auditJob) addFiles(paths []string, options conf.Options) error {
 	return nil
 }
 
+// absorb adds a file to the node of the same server, and reports whether there is one.
 func (a *auditJob) absorb(node *serverinfo.Node) bool {
 	for _, other := range slices.Backward(a.input.Nodes) {
 		if other.Absorb(node) {

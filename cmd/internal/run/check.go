@@ -77,9 +77,9 @@ func (j *job) checkKeys(a *auditJob, top int) (rule.Result, error) {
 	a.shareMemoryReading(summary)
 	lint := linter.Result(summary)
 	r.Bigkeys = &render.Bigkeys{Largest: *largest.Result(summary.Scale())}
-	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero())}
-	r.Memory.Largest = r.Memory.LargestPart(summary.Shards)
-	if j.fullNode = full; full != nil {
+	j.addMemory(memory, summary, render.View{})
+	j.fullNode = full
+	if full != nil {
 		full.finish(summary, miner)
 	}
 	r.Notes = append(r.Notes, linter.Notes(summary)...)

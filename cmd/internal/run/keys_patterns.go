@@ -125,7 +125,8 @@ func (j *job) writeWithPatterns(choice *keyChoice) error {
 	mined, rowOf := miner.Rows(), miner.RowFinder()
 	texts := make([]string, len(mined))
 	for i := range mined {
-		if texts[i] = mined[i].Text; j.Redact {
+		texts[i] = mined[i].Text
+		if j.Redact {
 			texts[i] = j.redactor.Pattern(texts[i])
 		}
 	}

@@ -35,12 +35,17 @@ func (j *job) readMemory(view render.View, earlier *render.Report, more ...keysp
 	if err != nil {
 		return err
 	}
+	j.addMemory(memory, summary, view)
+	j.report.Notes = append(j.report.Notes, j.report.Memory.PatternNotes()...)
+	j.noteIdlePatterns(miner)
+	return nil
+}
+
+// addMemory puts what a walk found into the report's memory section.
+func (j *job) addMemory(memory *bigkey.Memory, summary *keyspace.Summary, view render.View) {
 	r := j.report
 	r.Memory = &render.Memory{Breakdown: *memory.Result(summary, !r.Selection.IsZero()), View: view}
 	r.Memory.Largest = r.Memory.LargestPart(summary.Shards)
-	r.Notes = append(r.Notes, r.Memory.PatternNotes()...)
-	j.noteIdlePatterns(miner)
-	return nil
 }
 
 func (j *job) newMemory(miner *pattern.Miner, earlier *render.Report) *bigkey.Memory {

@@ -52,9 +52,6 @@ func Show(q Request, view render.View) (*render.Report, error) {
 	if r.Check != nil {
 		r.Check.Detailed = view.All
 	}
-	if r.Traffic != nil {
-		r.Traffic.View = view
-	}
 	if r.Fleet != nil {
 		r.Fleet.Detailed = view.All
 	}
@@ -110,7 +107,8 @@ func savedSources(r *render.Report) (names []string) {
 		return []string{r.Restoration.Server}
 	}
 	for _, shard := range r.Sources {
-		if names = append(names, shard.Name); shard.Cluster && r.ReadsServer() {
+		names = append(names, shard.Name)
+		if shard.Cluster && r.ReadsServer() {
 			return names // one node leads to the others
 		}
 	}

@@ -3,14 +3,11 @@ package run
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"redisops/bigkey"
 	"redisops/cmd/internal/policy"
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
-	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/keydesign"
 )
@@ -91,8 +88,9 @@ func (k *ranking) firstSteps() []render.Step {
 			if topic == rule.AboutServer {
 				aboutServer++
 			}
-			steps, told = append(steps, k.stepOf(f, false)), append(told, f)
-			steps[len(steps)-1].Alike = len(group) - 1
+			step := k.stepOf(f, false)
+			step.Alike = len(group) - 1
+			steps, told = append(steps, step), append(told, f)
 		}
 	}
 	return k.withNames(steps, names)
@@ -119,7 +117,8 @@ func (k *ranking) withNames(steps []render.Step, names []*rule.Finding) []render
 		return steps
 	}
 	step := k.stepOf(names[0], false)
-	if step.OtherNames = len(names) - 1; step.OtherNames > 0 {
+	step.OtherNames = len(names) - 1
+	if step.OtherNames > 0 {
 		step.Command = k.report.PatternCommand("lint", "")
 	}
 	return append(steps[:min(len(steps), mostSteps-1)], step)
@@ -158,68 +157,5 @@ func (k *ranking) stepOf(f *rule.Finding, isCause bool) render.Step {
 	return step
 }
 
-// sampleScale leads from the keys of a sample to all.
+// sampleScale is what a figure of a sample is multiplied by to stand for all keys.
 func (k *ranking) sampleScale() float64 { return (&keyspace.Summary{Shards: k.report.Sources}).Scale() }
-
-// serverCommand says more about a finding on the server, and is empty for any other.
-func (j *job) serverCommand(f *rule.Finding, about rule.Rule) string {
-	r := j.report
-	switch {
-	case about.Topic != rule.AboutServer:
-		return ""
-	case about.Detail == rule.InMemory && r.Memory != nil:
-		return "redisops memory " + r.Target.String()
-	}
-	words := []string{"redisops audit", r.Target.String()}
-	if len(f.Examples) > 0 && r.ReadsServer() {
-		words = append(words, "--scan")
-	}
-	return strings.Join(slices.Concat(words, j.Typed.Audit, j.Typed.Policy), " ")
-}
-
-// keysCommand says more about a finding on the names or the design of keys.
-func (j *job) keysCommand(f *rule.Finding, about rule.Rule) string {
-	verb := "lint"
-	if about.Detail == rule.InsideKey {
-		verb = "bigkeys"
-	}
-	if about.Detail == rule.AmongAllKeys || f.Pattern == pattern.Other {
-		return j.report.PatternCommand(verb, "")
-	}
-	return j.report.PatternCommand(verb, f.Pattern)
-}
-
-// bigkeyOf is the first example of a finding; nil unless the report lists it as a bigkey.
-func (j *job) bigkeyOf(f *rule.Finding) *keyspace.Row {
-	r := j.report
-	if len(f.Examples) == 0 || r.Memory == nil {
-		return nil
-	}
-	rows := slices.Concat(r.Bigkeys.Keys, r.Memory.Big.Keys)
-	if i := slices.IndexFunc(rows, func(row keyspace.Row) bool { return row.Big && keyspace.Spell(row.Name) == f.Examples[0] }); i >= 0 {
-		return &rows[i]
-	}
-	return nil
-}
-
-// inspectCommand is empty unless the finding is about a key whose place the report knows.
-func (j *job) inspectCommand(f *rule.Finding, about rule.Rule) string {
-	r, key := j.report, j.bigkeyOf(f)
-	if about.Detail != rule.InsideKey || key == nil {
-		return ""
-	}
-	spelled, words := f.Examples[0], []string{"redisops inspect", r.Target.String()}
-	// inspect takes one source: the one that holds the key.
-	if server, isLive := j.serverOf[key.Shard.Index]; isLive {
-		words[1] = j.targetOf([]string{server}).String()
-	} else if max(len(r.Sources), len(j.Sources)) > 1 && key.Shard.Kind == keyspace.KindDump {
-		words[1] = keyspace.ShellWord(key.Shard.Name)
-	}
-	if key.DB != 0 {
-		words = append(words, "--db", strconv.Itoa(key.DB))
-	}
-	if strings.HasPrefix(spelled, "-") {
-		words = append(words, "--")
-	}
-	return strings.Join(append(words, keyspace.ShellWord(spelled)), " ")
-}
