@@ -123,8 +123,6 @@ func (d *Data) observeLongSequence(k *keyspace.Key, owner pattern.Owner) {
 	}
 }
 
-const needsData = "needs the keys: add --scan, or give a dump too"
-
 // counted says how many keys a tally has, and whether those are only of a sample.
 func (v *view) counted(keys *tally) string {
 	if v.Data.sampled() {
@@ -139,8 +137,11 @@ func (v *view) hasData() bool { return v.Data != nil && v.Data.failure == "" }
 // not read, or if some are without the fields that a rule needs.
 func (v *view) data(fields keyspace.Fields) *Data {
 	switch {
+	case v.Data == nil && v.node.Origin == serverinfo.OriginLive:
+		v.needsFlag("needs the keys", "--scan")
+		return new(Data)
 	case v.Data == nil:
-		v.needs(needsData)
+		v.needs("needs the keys: give a dump too")
 		return new(Data)
 	case v.Data.failure != "":
 		v.withheld("the keys could not be read: " + v.Data.failure)

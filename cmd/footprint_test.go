@@ -124,9 +124,9 @@ func TestReadersSayWhatTheyDidToAFullServer(t *testing.T) {
 		eachTrackingServer(t, "allkeys-lru", 120_000, func(t *testing.T, server *redistest.Server) {
 			output := wordsOfRun(verb, server.Addr, "--match", "key:1")
 			evicted := server.InfoNumber("evicted_keys")
-			want := fmt.Sprintf("%s evicted %s during this run. The run itself added about", server.Addr, wording.Plural(evicted, "key"))
+			want := fmt.Sprintf("%s evicted %s during this run. This run made the server keep about", server.Addr, wording.Plural(evicted, "key"))
 			if evicted == 0 {
-				want = "may now evict keys: this run added about"
+				want = "may now evict keys: this run made the server keep about"
 			}
 			if !strings.Contains(output, want) {
 				t.Errorf("%s: no %q in: %s", verb, want, output)
@@ -134,7 +134,7 @@ func TestReadersSayWhatTheyDidToAFullServer(t *testing.T) {
 		})
 	}
 	eachTrackingServer(t, "noeviction", 120_000, func(t *testing.T, server *redistest.Server) {
-		if output := wordsOfRun("check", server.Addr); !strings.Contains(output, "may now refuse writes: this run added about") {
+		if output := wordsOfRun("check", server.Addr); !strings.Contains(output, "may now refuse writes: this run made the server keep about") {
 			t.Errorf("no warning in: %s", output)
 		}
 	})

@@ -345,7 +345,7 @@ func TestACauseOutsideTheSelectedKeysIsNotGuessed(t *testing.T) {
 	runCheck(t, server.Addr) // so that no rule is left out for the memory of a command's first use
 	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory"))
 	headline, _, _ := strings.Cut(runCheck(t, server.Addr, "--match", "web:*").screen, "\n")
-	wantParts(t, headline, "What holds the memory is not known")
+	wantParts(t, headline, "It is not known what holds the memory")
 }
 
 func TestRepliesThatShareTheirMemoryWithAKeyAreNotTheCause(t *testing.T) {
