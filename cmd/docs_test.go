@@ -93,7 +93,8 @@ func serverOfPage(t *testing.T, page string) *redistest.Server {
 		return server
 	}
 	server := redistest.Start(t)
-	server.Do("EVAL", `for i = 1, 100000 do redis.call('XADD', 'shop:events', i .. '-0', 'order', ARGV[1]) end`, 0, strings.Repeat("x", 300))
+	const fill = `for i = 1, 100000 do redis.call('XADD', 'shop:events:orders', i .. '-0', 'order', ARGV[1]) end`
+	server.Do("EVAL", fill, 0, strings.Repeat("x", 300))
 	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory")+2<<20)
 	return server
 }
