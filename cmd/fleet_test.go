@@ -207,7 +207,7 @@ func TestOnlyAcceptChangesABaselineAndQuietTellsOnlyNews(t *testing.T) {
 	wantParts(t, f.run(exitFindings, "--quiet"), "FAIL", "blog:page:all")
 	wantParts(t, f.run(exitFailed, "--output", filepath.Join(f.path, "reports/shop/baseline.json")), "would replace an input")
 	server.Kill()
-	wantParts(t, f.run(exitPartial, "--accept"), "keep theirs")
+	wantParts(t, f.run(exitPartial, "--accept"), "keep their old baselines")
 	if f.read("reports/shop/baseline.json") != baseline {
 		t.Error("the baseline has changed")
 	}
@@ -333,9 +333,9 @@ func TestAMistakeInTheFleetFileHasItsLineAndNothingIsContacted(t *testing.T) {
 	server := redistest.Start(t)
 	connections := server.InfoNumber("total_connections_received")
 	for setting, want := range map[string]string{
-		`password = hunter2`:                         "a password must not stand in the fleet file",
-		`source = "redis://ops:hunter2@127.0.0.1:1"`: "source: a password must not stand",
-		`source = "127.0.0.1:1,password=hunter2"`:    "source: a password must not stand",
+		`password = hunter2`:                         "a password must not be in the fleet file",
+		`source = "redis://ops:hunter2@127.0.0.1:1"`: "source: a password must not be in the fleet file",
+		`source = "127.0.0.1:1,password=hunter2"`:    "source: a password must not be in the fleet file",
 		`proxy = "socks5://ops:hunter2@127.0.0.1:1"`: "proxy: a proxy's login must not be in the fleet file",
 		`proxy = "127.0.0.1:1"`:                      "proxy: write the proxy as",
 		`source = "http://127.0.0.1:1"`:              "source: the server address has an unknown scheme",

@@ -89,7 +89,7 @@ func TestAStalledPipeEndsTheSnapshot(t *testing.T) {
 			t.Fatalf("the run did not wait for its pipe: %s", &run.messages)
 		}
 		lines := run.wait(exitPartial)
-		wantParts(t, run.messages.String(), "PARTIAL RESULT", "more slowly than the server sent them")
+		wantParts(t, run.messages.String(), "PARTIAL RESULT", "the output was too slow")
 		if count := strings.Count(lines, "\n"); count == 0 || count >= 64_000 || !strings.HasSuffix(lines, "}\n") {
 			t.Errorf("%d lines, which end in %q", count, lines[max(len(lines)-20, 0):])
 		}
@@ -112,7 +112,7 @@ func TestACutSnapshotIsPartial(t *testing.T) {
 			{"writes during the snapshot took", func() []string {
 				return []string{"--ram", fmt.Sprint(2 * server.InfoNumber("used_memory_rss"))}
 			}, func() { server.Do("DEBUG", "POPULATE", 3000, "new", 20_000) }},
-			{"goes first", nil, func() {
+			{"asked for a full copy", nil, func() {
 				replica := build.Start(t, "--replicaof", "127.0.0.1", fmt.Sprint(server.Port))
 				redistest.Eventually(t, "the replica has its turn", func() bool { return server.InfoNumber("total_forks") == 2 })
 				replica.Kill()

@@ -210,7 +210,7 @@ func (p pass) unchanged(ctx context.Context, members []savedMember) (names []str
 		}
 		return names, nil
 	}
-	p.notef("EVAL was refused, so a member written in the instant between its last check and its removal is not in the backup.")
+	p.notef("EVAL was refused (grant +eval). If a client changed a member just before it was removed, the backup has its older value.")
 	cmds := make([]redis.Cmder, len(members))
 	for i, member := range members {
 		cmds[i] = redis.NewStringCmd(ctx, valueCommands[t.Type], t.Name, member.name)

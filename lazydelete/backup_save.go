@@ -229,7 +229,7 @@ type failedKey struct {
 	why error
 }
 
-var errOtherType = errors.New("its type is not the planned one")
+var errOtherType = errors.New("its type has changed since the plan was made")
 
 func (b *backup) readAndWrite(ctx context.Context, keys []toSave) (failed []failedKey, err error) {
 	var stored []values.StoredKey
@@ -252,7 +252,7 @@ func (b *backup) readAndWrite(ctx context.Context, keys []toSave) (failed []fail
 		if outcome.Err != nil {
 			failed = append(failed, failedKey{read[i].hiddenKey, outcome.Err})
 		} else if len(outcome.LeftOut) > 0 {
-			b.notef("No command can restore, so the backup lacks, %s.", strings.Join(outcome.LeftOut, " and "))
+			b.notef("The backup does not hold %s: no command can restore that.", strings.Join(outcome.LeftOut, " and "))
 		}
 	}
 	return failed, err
@@ -318,7 +318,7 @@ func (b *backup) accountVanished(ctx context.Context, keys []hiddenKey) error {
 		case b.job.Overtaken(a.Index):
 			b.tally.Missing++
 		default:
-			b.job.leave(a.Target, LeftLost, "the run was cut off, so it may instead have expired or been deleted", "")
+			b.job.leave(a.Target, LeftLost, "the run stopped early, so the key may also have expired or been deleted", "")
 		}
 	}
 	return err

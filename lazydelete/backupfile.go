@@ -40,7 +40,7 @@ func checkBackupPath(path, journalDir string) error {
 		for _, h := range journal.Headers(journalDir) {
 			if theirs, err := os.Lstat(h.Backup); err == nil && os.SameFile(found, theirs) {
 				return fmt.Errorf("%s is the unfinished backup of run %s: finish that with `redisops %s SERVER --resume`, "+
-					"or add --abandon to give it up", path, h.Run, h.Verb())
+					"or add --abandon to cancel it", path, h.Run, h.Verb())
 			}
 		}
 		return errBackupExists(path)
@@ -111,7 +111,7 @@ func (f *backupFile) create() (err error) {
 	f.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	switch {
 	case errors.Is(err, fs.ErrExist) && f.job.origin == resumed:
-		return fmt.Errorf("%s is no longer this run's backup: move that file away, or give the run up with --resume --abandon", path)
+		return fmt.Errorf("%s is no longer this run's backup: move that file away, or cancel the run with --resume --abandon", path)
 	case errors.Is(err, fs.ErrExist):
 		return errBackupExists(path)
 	case err != nil:
@@ -133,8 +133,8 @@ func (f *backupFile) reopen() (err error) {
 		f.size, err = io.Copy(f.sum, io.NewSectionReader(f.file, 0, at.Bytes))
 	}
 	if err != nil || f.sumText() != at.Sum {
-		return fmt.Errorf("the backup %s is no longer as it was written (%w), so no more is removed: move it back, "+
-			"or give the run up with --resume --abandon", f.job.Backup, cmp.Or(err, errors.New("its contents differ")))
+		return fmt.Errorf("the backup %s has changed (%w), so nothing more is removed: put the file back, "+
+			"or cancel the run with --resume --abandon", f.job.Backup, cmp.Or(err, errors.New("its contents differ")))
 	}
 	if whole {
 		return nil

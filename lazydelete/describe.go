@@ -75,7 +75,7 @@ func (p *Plan) describe(ctx context.Context, top int) error {
 	}
 	if p.servers.NoLengths != "" && d.total.Uncounted > 0 {
 		p.Notes = append(p.Notes, "Lengths were not read: "+p.servers.NoLengths+". "+
-			"So elements are not counted, and --element-limit has no effect: only its memory makes a collection count as large.")
+			"So elements are not counted, and --element-limit has no effect: a collection is large only by its memory.")
 	}
 	d.KeyLoad, d.ReplicationBytes = loadOf(&d.total.Tally), d.total.replication()
 	for kind := range d.groups {

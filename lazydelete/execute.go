@@ -41,10 +41,10 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	done.LeftCount = int64(len(done.Left)) + done.tally.Unlisted
 	done.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
 	if done.Lost > 0 {
-		p.Gaps = append(p.Gaps, wording.Counted(done.Lost, "key", "keys")+" vanished before the backup could save them: see the receipt")
+		p.Gaps = append(p.Gaps, wording.Counted(done.Lost, "key", "keys")+" disappeared before being saved in the backup: see the receipt")
 	}
 	if others := done.LeftCount - done.Lost; others > 0 {
-		p.Gaps = append(p.Gaps, wording.Plural(others, "key")+" could not be dealt with as planned: see the receipt")
+		p.Gaps = append(p.Gaps, wording.Plural(others, "key")+" could not be changed as planned: see the receipt")
 	}
 	return &done.Receipt, err
 }
@@ -95,11 +95,11 @@ func explainStop(j *job, cause error) error {
 	switch {
 	case errors.Is(cause, tombstones.ErrCannotRename):
 		choices := `  - use --method unlink, which frees each key in the background without renaming it; or
-  - use --in-place, which drains a key under its own name, where readers see it shrink and a writer's changes can be lost`
+  - use --in-place, which empties a key under its own name: readers see it shrink, and new writes to it can be lost`
 		if j.Backup != "" {
-			choices = "  - go without --backup, which can only save a key that no writer can reach"
+			choices = "  - leave out --backup, which must hide a key from writers to save it"
 		}
-		return fmt.Errorf("%w\nKeys are renamed to KEY:redisops-* before they are saved or taken apart. You can:\n"+
+		return fmt.Errorf("%w\nKeys are renamed to KEY:redisops-* before they are saved or emptied. You can:\n"+
 			"  - grant +renamenx and a key pattern that covers those names, or connect past the proxy; or\n%s", cause, choices)
 	case isDiskFull(cause) && errors.Is(cause, errUndone):
 		return fmt.Errorf("%w; free some disk space, then run this again", cause)
@@ -108,7 +108,7 @@ func explainStop(j *job, cause error) error {
 	case errors.Is(cause, conn.ErrOtherServer):
 		cause = fmt.Errorf("%w; if it has the same data, go on with --resume --run %s", cause, j.Run)
 	case errors.Is(cause, conn.ErrUnconfirmed):
-		return fmt.Errorf("%w; when it is settled which server is the primary, run --resume there to check the keys again", cause)
+		return fmt.Errorf("%w; when the failover has ended, run --resume on the primary to check the keys again", cause)
 	}
 	if cause != nil && !errors.Is(cause, errUndone) && j.Backup != "" && !j.keepsKeys() && j.AnyUnderWay() {
 		return fmt.Errorf("%w; some keys are hidden until --resume saves and deletes them, or --resume --abandon puts them back", cause)

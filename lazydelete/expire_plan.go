@@ -54,7 +54,7 @@ func (e *Expiring) check(filter *keyspace.Filter) error {
 	case e.Jitter < 0 || e.Jitter > MostJitter:
 		return errors.New("--jitter must be from 0 to 1000%")
 	case filter.Expires != nil && *filter.Expires && !e.Shorten:
-		return errors.New("--with-ttl chooses keys that expire leaves alone: drop it, or add --shorten")
+		return errors.New("--with-ttl selects keys that already have a TTL, and those are not changed: leave it out, or add --shorten")
 	}
 	return nil
 }
@@ -132,7 +132,7 @@ func (e *expirySelection) describe() error {
 		which := map[bool]string{false: "a TTL already (--shorten lowers longer ones)", true: "a TTL that is short enough"}
 		p.Notes = append(p.Notes, fmt.Sprintf("Left out: %s with %s.", wording.Plural(e.timed.count, "key"), which[e.request.Expire.Shorten]))
 	}
-	e.blocking.remark(&p.Gaps, "left out, as they are so large that they would block the server when they expire "+
+	e.blocking.remark(&p.Gaps, "left out", "so large that expiry would block the server "+
 		"(set lazyfree-lazy-expire to yes, or delete them)")
 	d.Expire.Blocking, d.Expire.BlockingCount = e.blocking.names, e.blocking.count
 
@@ -175,7 +175,7 @@ func (e *expirySelection) refuseSpike(keys, withTTL int64) error {
 	if enough > 10*ttl.Minutes() {
 		advice = "give a longer --ttl, or use `redisops delete`"
 	}
-	return fmt.Errorf("nothing was changed: %s would expire within %s, and their misses would reach your database all at once. "+
+	return fmt.Errorf("nothing was changed: %s would expire within %s, and all their cache misses would hit your database at once. "+
 		"Spread them over %.0f minutes: %s", wording.Plural(keys, "key"), wording.Duration(max(spread, time.Minute)), enough, advice)
 }
 
@@ -187,7 +187,7 @@ func (e *expirySelection) refuseWithoutRoom() error {
 		}
 		advice := freeFirst(node.NeededBytes-*node.FreeBytes, e.plan.Description)
 		if node.Policy != "noeviction" {
-			advice += ". --allow-evictions goes on without the room"
+			advice += ". To go on and let the server evict keys, add --allow-evictions"
 		}
 		if *node.FreeBytes < 2*conn.ReserveBytes {
 			return fmt.Errorf("nothing was changed: a TTL takes memory, and %s has %s free under maxmemory. %s",

@@ -137,8 +137,8 @@ func newGuard(ctx context.Context, link *conn.Link, conditions journal.Condition
 	}
 	err := g.tryWatching(ctx, key)
 	if errors.Is(err, conn.ErrRefusal) {
-		return nil, fmt.Errorf("a key's type, size, TTL or idle time may change before its turn, and only a script or a transaction can test it in the "+
-			"same step that changes it. Here scripts fail (%v), and %w\nGrant +eval, or +watch +multi +exec", trial.Err(), err)
+		return nil, fmt.Errorf("each key must be tested against the filters in the same step that changes it, "+
+			"and that needs a script or a transaction. Here scripts fail (%v), and %w\nGrant +eval, or +watch +multi +exec", trial.Err(), err)
 	}
 	return g, err
 }

@@ -199,7 +199,7 @@ func TestListFromElsewhere(t *testing.T) {
 	o := newOperator(t, server.Addr)
 	plan := o.plan(request)
 	same(t, "sources", []string{"staging.rdb"}, plan.Description.ListedFrom)
-	same(t, "notes", []string{"Spared, as their type is not the one in the list: b"}, plan.Notes)
+	same(t, "notes", []string{"Left out 1 key whose type is not the one in the list: b"}, plan.Notes)
 	o.execute(plan)
 	same(t, "keys", []string{"b"}, slices.Sorted(maps.Keys(digests(server))))
 }

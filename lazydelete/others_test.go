@@ -37,10 +37,10 @@ func TestProxyThatScattersKeysIsFoundOut(t *testing.T) {
 		o.address = proxy.Addr
 		for _, request := range []Request{named(large...), o.withBackup(named(small...))} {
 			_, err := o.try(o.plan(request))
-			wantError(t, err, "scratch key", "past the proxy")
+			wantError(t, err, "test key", "past the proxy")
 		}
 		_, err := o.tryRestore(restore.Request{File: saved.Backup, AllowEvictions: true})
-		wantError(t, err, "scratch key", "past the proxy")
+		wantError(t, err, "test key", "past the proxy")
 		for name, digest := range original {
 			same(t, name, digest, digests(servers...)[name])
 		}

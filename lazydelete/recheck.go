@@ -14,7 +14,7 @@ func (r *run) recheck(ctx context.Context) error {
 	if r.job.Suspect() == 0 || r.job.origin == orphans {
 		return nil
 	}
-	r.link.Notifyf("The primary has changed; checking the keys that were changed before that.")
+	r.link.Notifyf("There is a new primary. Checking that it has the changes made so far.")
 	deleted := r.job.Targets.From(0)
 	if r.job.Backup != "" && !r.job.keepsKeys() {
 		file, err := openBackup(r.job)

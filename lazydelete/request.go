@@ -58,9 +58,9 @@ func (r *Request) check() error {
 	case r.Method != Auto && r.Method != Scan && r.Method != Unlink:
 		return fmt.Errorf("--method %q is not known: use auto, scan or unlink", r.Method)
 	case r.Method == Unlink && (r.Members != "" || r.InPlace):
-		return errors.New("--method unlink deletes whole keys at once, so it goes with neither --members nor --in-place")
+		return errors.New("--method unlink deletes whole keys at once, so it cannot be used with --members or --in-place")
 	case r.InPlace && r.Backup != "" && r.Members == "":
-		return errors.New("--backup needs to rename a key to save it safely, which --in-place rules out: drop one of them")
+		return errors.New("--backup must rename a key to save it safely, and --in-place forbids that: leave out one of them")
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func (s *resumption) gather(ctx context.Context) error {
 	alive, _ = primaries.LiveRuns(ctx, s.deployment)
 	for run := range alive {
 		if !s.alive[run] && s.orphanRuns[run] {
-			return fmt.Errorf("run %s started while its tombstones were being looked for: try again", run)
+			return fmt.Errorf("run %s started during the search for its hidden keys: try again", run)
 		}
 	}
 	return nil
@@ -130,20 +130,20 @@ func (s *resumption) readJournals() error {
 		if err := s.readJournal(run); err != nil {
 			// Its tombstones may be owed things that only it knows of.
 			s.foreign[run] = true
-			s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was passed over: %v", journal.Path(dir, run), err))
+			s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was skipped: %v", journal.Path(dir, run), err))
 		}
 	}
 	return nil
 }
 
 func (s *resumption) noteAlive(run string) {
-	if note := fmt.Sprintf("Run %s is still at work, and is left alone.", run); !slices.Contains(s.Notes, note) {
+	if note := fmt.Sprintf("Run %s is still running, and is left alone.", run); !slices.Contains(s.Notes, note) {
 		s.Notes = append(s.Notes, note)
 	}
 }
 
 func (s *resumption) noteMaybeAlive(run string) {
-	gap := fmt.Sprintf("the tombstones of run %s are left alone: the server refuses CLIENT LIST, so that run may be at work on another machine. "+
+	gap := fmt.Sprintf("the hidden keys of run %s are left alone. It may still be running on another machine, and CLIENT LIST is refused. "+
 		"If it has ended, add --run %[1]s", run)
 	if !slices.Contains(s.Gaps, gap) {
 		s.Gaps = append(s.Gaps, gap)
@@ -229,18 +229,18 @@ func (s *resumption) Observe(k *keyspace.Key) {
 // arrange hands every job to the plan, and says in a sentence what will become of it.
 func (s *resumption) arrange() (resumes []string, err error) {
 	for _, j := range slices.SortedFunc(maps.Values(s.journalled), func(a, b *job) int { return a.Started.Compare(b.Started) }) {
-		what := fmt.Sprintf("Run %s, begun %s on %s with %s of its %s to go,",
+		what := fmt.Sprintf("Run %s (started %s on %s; %s of %s to go)",
 			j.Run, j.Started.Format("2006-01-02 15:04 UTC"), j.Server, humanize.Comma(j.remaining()), wording.Plural(j.Keys, "key"))
 		switch {
 		case s.unproven[j.Run]:
 			j.close()
 			s.Gaps = append(s.Gaps, fmt.Sprintf("%s is left alone: %v. If it has the same data, add --run %s", what, conn.ErrOtherServer, j.Run))
 		case s.request.Abandon:
-			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be given up.")
+			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be cancelled.")
 		case s.request.Backup != "" && j.Backup == "":
 			s.jobs = append(s.jobs, j)
-			err = fmt.Errorf("run %s was begun without a backup, and cannot be given one: finish it without --backup, or give it up with "+
-				"--abandon and start anew", j.Run)
+			err = fmt.Errorf("run %s was started without a backup, and cannot get one now: finish it without --backup, or cancel it with "+
+				"--abandon and start again", j.Run)
 		default:
 			what += " will be finished (backup: " + cmp.Or(j.Backup, "none") + ")."
 			for _, id := range s.servers.RunIDs {
@@ -254,23 +254,25 @@ func (s *resumption) arrange() (resumes []string, err error) {
 	for _, kind := range slices.SortedFunc(maps.Keys(s.orphans), func(a, b orphanKind) int { return cmp.Compare(a.db, b.db) }) {
 		j, failure := s.orphans[kind].seal(s.servers, orphans)
 		err = cmp.Or(err, failure)
-		what, into := fmt.Sprintf("Tombstones in database %d that no journal will finish (%s)", j.DB, humanize.Comma(j.Keys)), &s.jobs
+		what := fmt.Sprintf("An unfinished run with no journal left %s in database %d.", wording.Plural(j.Keys, "hidden key"), j.DB)
+		into := &s.jobs
 		switch {
 		case !kind.unsaved:
-			what += " are owed no backup, and will be removed."
+			what += " They need no backup, and will be removed."
 		case s.request.Abandon:
-			what += " are in no backup, and will be put back."
+			what += " They are in no backup, and will be put back."
 		case j.Backup != "":
-			what += " will be saved and then removed."
+			what += " They will be saved and then removed."
 			backups++
 		default:
-			what, into = what+" are in no backup, and stay. Add --backup FILE to save and remove them, or --abandon to put them back.", &s.unsaved
+			what += " They are in no backup, and stay. Add --backup FILE to save and remove them, or --abandon to put them back."
+			into = &s.unsaved
 		}
 		*into = append(*into, j)
 		resumes = append(resumes, what)
 	}
 	if backups > 1 {
-		err = cmp.Or(err, errors.New("several databases have unsaved tombstones: name one with --db, and give each a --backup of its own"))
+		err = cmp.Or(err, errors.New("several databases have hidden keys that are in no backup: run this once for each, with its own --db and --backup"))
 	}
 	return resumes, err
 }

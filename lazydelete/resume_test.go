@@ -112,7 +112,7 @@ func TestResumeNeedsTheBackupItWrote(t *testing.T) {
 	hidden := digests(server)
 	o.must(os.Rename(request.Backup, request.Backup+".moved"))
 	_, err := o.try(o.resume(ResumeRequest{}))
-	wantError(t, err, "no longer as it was written")
+	wantError(t, err, "has changed (", "nothing more is removed")
 	same(t, "keys", hidden, digests(server))
 
 	o.must(os.Rename(request.Backup+".moved", request.Backup))

@@ -10,6 +10,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
+	"redisops/internal/wording"
 	"redisops/lazydelete/internal/journal"
 )
 
@@ -54,8 +55,8 @@ func (e *examples) add(name []byte) {
 	}
 }
 
-// remark adds a sentence about the keys to a list, if there are any.
-func (e *examples) remark(to *[]string, what string) {
+// remark adds a sentence such as "Left out 2 keys with nothing to trim: a, b" to a list, if there are any keys.
+func (e *examples) remark(to *[]string, outcome, why string) {
 	if e.count == 0 {
 		return
 	}
@@ -63,7 +64,7 @@ func (e *examples) remark(to *[]string, what string) {
 	if more := e.count - int64(len(e.names)); more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
 	}
-	*to = append(*to, what+": "+names)
+	*to = append(*to, fmt.Sprintf("%s %s %s: %s", outcome, wording.Plural(e.count, "key"), why, names))
 }
 
 // recordRequest gives the draft's header what the request asks to be done.
@@ -96,27 +97,27 @@ func (s *selection) collect(ctx context.Context) error {
 		defer link.Close()
 		err = s.queues.confirmSuspects(ctx, link)
 	}
-	s.missing.remark(&s.plan.Notes, "Not found")
+	s.missing.remark(&s.plan.Notes, "Did not find", "on the server")
 	if slices.ContainsFunc(s.missing.names, func(name string) bool { return strings.Contains(name, "*") }) {
 		s.plan.Notes = append(s.plan.Notes, "A key's name is never a glob; for that, use --match.")
 	}
-	s.held.remark(&s.plan.Gaps, "still in memory, renamed by an unfinished deletion that --resume finishes")
-	s.tombstones.remark(&s.plan.Notes, "Left out, as tombstones are for --resume")
+	s.held.remark(&s.plan.Gaps, "found", "still in memory, hidden by an unfinished deletion (--resume finishes it)")
+	s.tombstones.remark(&s.plan.Notes, "Left out", "hidden by an unfinished run (--resume finishes it)")
 	switch trim := s.request.Trim; {
 	case trim == nil:
-		s.unsuited.remark(&s.plan.Notes, "Left out, as only hashes, sets and sorted sets have members")
+		s.unsuited.remark(&s.plan.Notes, "Left out", "of another type (only hashes, sets and sorted sets have members)")
 	case s.unsuited.count > 0 && s.request.Outright:
-		err = cmp.Or(err, fmt.Errorf("%s cannot be trimmed so: %s", s.unsuited.names[0], trimmable))
+		err = cmp.Or(err, fmt.Errorf("%s cannot be trimmed this way: %s", s.unsuited.names[0], trimmable))
 	default:
-		s.unsuited.remark(&s.plan.Notes, "Left out, as "+trimmable)
+		s.unsuited.remark(&s.plan.Notes, "Left out", "of another type ("+trimmable+")")
 	}
-	s.otherType.remark(&s.plan.Notes, "Spared, as their type is not the one in the list")
+	s.otherType.remark(&s.plan.Notes, "Left out", "whose type is not the one in the list")
 	why := cmp.Or(s.refusal, errors.New("their type could not be read (grant +type and their key pattern)"))
-	s.unmeasured.remark(&s.plan.Gaps, "left out of the plan, because "+why.Error())
+	s.unmeasured.remark(&s.plan.Gaps, "left out", "because "+why.Error())
 	return err
 }
 
-const trimmable = "only streams and sorted sets can be trimmed by age, and those and lists by count"
+const trimmable = "--keep works on streams, sorted sets and lists; --older-than on streams and sorted sets"
 
 func (s *selection) useDatabase(named *int) (err error) {
 	if named != nil {

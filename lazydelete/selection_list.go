@@ -51,14 +51,14 @@ func (s *selection) readList(ctx context.Context, named *int) error {
 	}
 	switch inRows := slices.Sorted(maps.Keys(databases)); {
 	case len(inRows) > 1:
-		return fmt.Errorf("the list has keys of databases %s, and a run acts on one: run it once for each, with --db", wording.Numbers(inRows))
+		return fmt.Errorf("the list has keys of databases %s, but a run changes only one: run it once for each, with --db", wording.Numbers(inRows))
 	case names.Count == 0 && elsewhere.count > 0:
 		return fmt.Errorf("no row of the list is in database %d: name the rows' database, or none", *named)
 	case len(inRows) == 1:
 		named = &inRows[0]
 	}
-	notBig.remark(&s.plan.Notes, "Left out, as the report does not mark them as big")
-	elsewhere.remark(&s.plan.Notes, "Left out, as they are in other databases")
+	notBig.remark(&s.plan.Notes, "Left out", "that the report does not mark as big")
+	elsewhere.remark(&s.plan.Notes, "Left out", "of other databases")
 	if names.Count == 0 {
 		named = cmp.Or(named, new(0))
 	}
@@ -80,7 +80,7 @@ func (s *selection) noteSource(source string) {
 	}
 }
 
-var errUntestable = errors.New("the server does not tell what the filter asks " +
+var errUntestable = errors.New("the server does not give the TTL, size or idle time that the filters need " +
 	"(grant +pttl +memory|usage +object|idletime; under an LFU policy there are no idle times)")
 
 func (s *selection) measureList(ctx context.Context, listed journal.Targets) error {

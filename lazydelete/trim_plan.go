@@ -71,11 +71,11 @@ type PlannedCut struct {
 func (t *Trimming) check() error {
 	switch {
 	case (t.Keep == nil) == (t.OlderThan == 0):
-		return errors.New("say what stays: give either --keep N or --older-than DURATION")
+		return errors.New("say how much to keep: give either --keep N or --older-than DURATION")
 	case t.End != "" && t.End != Left && t.End != Right:
 		return fmt.Errorf("--end %q is not known: use left or right", t.End)
 	case t.End != "" && t.Keep == nil:
-		return errors.New("--end goes with --keep: by age, it is always the oldest that go")
+		return errors.New("--end only works with --keep: --older-than always removes the oldest")
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (s *selection) planCuts(ctx context.Context) (*PlannedTrim, error) {
 			s.draft.spool.Add(partOf(t, &cut))
 		}
 	}
-	short.remark(&s.plan.Notes, "Left out, as they have nothing to trim")
+	short.remark(&s.plan.Notes, "Left out", "with nothing to trim")
 	planned.Cuts = append([]PlannedCut{}, listed.Sorted()...)
 	return planned, nil
 }
@@ -157,7 +157,7 @@ func partOf(t journal.Target, cut *PlannedCut) *journal.Target {
 	return &t
 }
 
-var errTrimNeedsScripts = errors.New("trim tests each key's length and groups in the same step that shortens it, which takes a script")
+var errTrimNeedsScripts = errors.New("trim needs a script, to test each key in the same step that shortens it")
 
 // begin fixes the time of the cut.
 func (c *cutter) begin(ctx context.Context, key string) error {
@@ -180,7 +180,7 @@ func (c *cutter) cut(ctx context.Context, t *journal.Target) (PlannedCut, error)
 	case c.Keep == nil:
 		return cut, c.cutScoresByAge(ctx, t.Name, &cut)
 	case c.End == "":
-		return cut, fmt.Errorf("nothing tells which end of a %s is the old one: give --end left or --end right for the end that goes "+
+		return cut, fmt.Errorf("it is not known which end of a %s is the old one: give --end left or --end right for the end to remove "+
 			"(the left end of a sorted set has the lowest scores)", map[bool]string{true: "list", false: "sorted set"}[t.Type == keyspace.TypeList])
 	case *c.Keep == 0:
 		return cut, errors.New("--keep 0 would remove the key: use `redisops delete` for that")

@@ -84,7 +84,7 @@ func TestTrimByCountAndBack(t *testing.T) {
 			back, name, want := restore.Request{File: request.Backup}, "key", upTo(1, length)
 			if kind == "stream" {
 				_, err := o.tryRestore(back)
-				wantError(t, err, "no older IDs", "--as")
+				wantError(t, err, "cannot be put back into the same stream", "--as")
 				back.As, name, want = "*:old", "key:old", cut
 			}
 			for range 2 {

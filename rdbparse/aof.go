@@ -73,6 +73,6 @@ func preferNewerAOF(snapshots []location, aof appendOnlyFile) []location {
 }
 
 func newerAOF(path string) string {
-	return fmt.Sprintf("%s is newer than this dump, and the server would load it instead. For the present state, %s; "+
+	return fmt.Sprintf("%s is newer than this dump, and the server would load it instead. For the current data, %s; "+
 		"to read the dump as it is, name the file.", path, snapshotAdvice)
 }

@@ -170,7 +170,7 @@ func TestFilesThatAreNotDumps(t *testing.T) {
 		"REDISabcd and more":          "not an RDB dump",
 		"123456789 and more":          "not an RDB dump",
 		"maxmemory 4gb\n":             "not an RDB dump",
-		"*2\r\n$6\r\nSELECT\r\n":      "commands and no snapshot",
+		"*2\r\n$6\r\nSELECT\r\n":      "commands, not a dump",
 		"BZh91AY&SY":                  "bzip2 -dc",
 		"\x28\xb5\x2f\xfd\x00\xa8abc": "zstd -dc --long",
 	} {

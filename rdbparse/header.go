@@ -67,7 +67,7 @@ func explainStart(start []byte) error {
 	case len(start) < headerBytes && (begins("REDIS"[:min(5, len(start))]) || begins("VALKEY"[:min(6, len(start))])):
 		return fmt.Errorf("the dump is truncated at offset %d, inside its header: copy it again or take a new one", len(start))
 	case begins("*") || begins("#TS:"):
-		return errors.New("it holds commands and no snapshot, like an append-only file without a preamble: " + snapshotAdvice)
+		return errors.New("it holds commands, not a dump (like an append-only file without an RDB preamble): " + snapshotAdvice)
 	default:
 		return errors.New("it does not begin with REDIS or VALKEY and a version, so it is not an RDB dump: " +
 			"unpack an archive first; give a redis.conf to `audit`, and a list of names to `lint --names`")

@@ -87,5 +87,5 @@ func manifestFields(line string) map[string]string {
 const snapshotAdvice = "take a snapshot with BGSAVE, or read the server itself, with or without --snapshot"
 
 func unappliedCommands(bytes int64) string {
-	return fmt.Sprintf("%d bytes of commands follow the snapshot and were not applied: for the present state, %s.", bytes, snapshotAdvice)
+	return fmt.Sprintf("%d bytes of commands follow the snapshot and were not applied. For the current data, %s.", bytes, snapshotAdvice)
 }

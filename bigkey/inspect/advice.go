@@ -78,7 +78,7 @@ func (a *adviser) offerTrim() {
 
 func (a *adviser) advise() []Advice {
 	if keyspace.IsTombstone(a.key.Name) {
-		a.say("resume", "This is the tombstone of an unfinished deletion or restore: run `redisops delete SERVER --resume`.")
+		a.say("resume", "This is a hidden key, left by an unfinished deletion or restore: run `redisops delete SERVER --resume`.")
 		return a.advice
 	}
 	if a.found.Reading.Sampled && a.found.Reading.Elements == 0 {
@@ -102,7 +102,7 @@ func (a *adviser) advise() []Advice {
 	case a.options.Limits.Within(a.key):
 		a.say("none", "Nothing to change: the key is within the bigkey limits.")
 	default:
-		a.say("none", "Nothing found to change, but the key could not be measured against every limit.")
+		a.say("none", "Nothing found to change, but the key's size or length is not known.")
 	}
 	return a.advice
 }
@@ -137,15 +137,15 @@ func (a *adviser) aboutEncoding() {
 	}
 	switch {
 	case p.oversized == 0:
-		a.say("compact", "It would fit the compact encoding now, by its length and by %s, but a server does not convert a key "+
-			"back: writing it afresh, or a restart, would shrink it.", limit)
+		a.say("compact", "The key is now small enough for the compact encoding, also by %s. The server does not convert it "+
+			"back by itself: write the key again, or restart, to shrink it.", limit)
 	case p.oversized == 1:
-		a.say("compact", "%s alone costs this key the compact encoding: %s is over %s. Shorten it or move it to a key of its own, "+
-			"then write this key afresh.",
+		a.say("compact", "%s alone keeps this key out of the compact encoding: %s is over %s. Shorten it or move it to its own key, "+
+			"then write this key again.",
 			a.elementCalled(p.culprit), keyspace.FormatSize(p.longest), limit)
 	case p.oversized <= max(fewOversized, a.elements/10) || p.longest <= nearlyPacked*p.elementBytes:
-		a.say("compact", "%s are over %s, and cost this key the compact encoding. %s is the longest, at %s. Shorten them or raise "+
-			"the setting, then write the key afresh.",
+		a.say("compact", "%s are over %s, and keep this key out of the compact encoding. %s is the longest, at %s. Shorten them or raise "+
+			"the setting, then write the key again.",
 			keyspace.Elements(p.oversized, a.kind), limit, a.elementCalled(p.culprit), keyspace.FormatSize(p.longest))
 	}
 }
@@ -175,13 +175,13 @@ func (a *adviser) aboutGroups() {
 	for _, g := range a.found.Stream.Groups {
 		oldest := g.OldestPending
 		if oldest != nil && (g.Pending > many || !oldest.Time.IsZero() && now.Sub(oldest.Time) > stalePending) {
-			a.say("acknowledge", "The group %s has %s pending, from %s on. Trimming does not free them: have a live consumer take "+
-				"them with XAUTOCLAIM, and XACK each.",
+			a.say("acknowledge", "The group %s has %s pending, the oldest with ID %s. Trimming does not free them. Let a running consumer take "+
+				"them with XAUTOCLAIM, and XACK each one.",
 				g.Name, keyspace.Elements(g.Pending, a.kind), oldest.ID)
 		}
 		if g.Lag != nil && *g.Lag > many {
-			a.say("consume", "The group %s has yet to read %s, and holds the stream back: add consumers, or destroy the "+
-				"group if it is abandoned.",
+			a.say("consume", "The group %s has not yet read %s, so those cannot be trimmed. Add consumers, or destroy the "+
+				"group if nobody uses it.",
 				g.Name, keyspace.Elements(*g.Lag, a.kind))
 		}
 	}
@@ -241,7 +241,7 @@ func (a *adviser) aboutBuckets() {
 	n := a.buckets()
 	compact := ""
 	if a.canPack() && a.packing.oversized == 0 && a.key.Length/n > a.packing.entries {
-		compact = fmt.Sprintf(" With %s, each would also keep the compact encoding, which takes far less memory.",
+		compact = fmt.Sprintf(" With %s buckets, each would also keep the compact encoding, which takes far less memory.",
 			humanize.Comma(bucketsFor(float64(a.key.Length)/float64(a.packing.entries))))
 	}
 	a.say("split", "Split it into %s buckets of about %s, named KEY:N, where N is a checksum of the element's name modulo %d.%s",
@@ -251,8 +251,8 @@ func (a *adviser) aboutBuckets() {
 func (a *adviser) aboutScores() {
 	scores, now := a.found.Scores, a.key.Shard.Now
 	if scores != nil && scores.Unit != "" && (now.IsZero() || scores.Earliest.Before(now)) {
-		a.say("trim", "Its scores are times, going back to %s: drop what is too old with ZREMRANGEBYSCORE on every write, or keep "+
-			"one key per day with a TTL. To cut by age now, give `trim` --older-than in place of --keep and --end.",
+		a.say("trim", "Its scores are times, going back to %s. Remove old members with ZREMRANGEBYSCORE on every write, or keep "+
+			"one key per day with a TTL. To remove them now, give `trim` --older-than instead of --keep and --end.",
 			wording.Moment(scores.Earliest, now))
 		a.offerTrim()
 		return
@@ -272,12 +272,12 @@ func (a *adviser) aboutRetention() {
 		return
 	}
 	if !oldest.Time.IsZero() {
-		since = "It keeps entries from " + wording.Moment(oldest.Time, a.key.Shard.Now) + " on. "
+		since = "Its oldest entry is from " + wording.Moment(oldest.Time, a.key.Shard.Now) + ". "
 	}
 	// Groups that were not read may exist too.
 	caution := ""
 	if groups := a.found.Stream.GroupCount; groups == nil || *groups > 0 {
-		caution = " What XADD trims is gone, read or not: stay below every group's last delivered and oldest pending ID."
+		caution = " XADD also trims entries that nobody has read, so keep enough for the slowest group."
 	}
 	a.say("trim", "%sCap it with XADD MAXLEN ~ (about %s fit the limits), or by age with MINID ~.%s", since, a.fitting(), caution)
 	a.offerTrim()
@@ -289,7 +289,7 @@ const worthwhileShare = 0.7
 // aboutCompression speaks only if the elements that gzip would shrink are most of the key.
 func (a *adviser) aboutCompression() {
 	if share := a.found.Compressed; share != nil && *share <= worthwhileShare && 2*a.squeeze.offered > float64(a.total) {
-		a.say("compress", "Compress the longer values in the application: gzip would leave about %.0f%% of them.", math.Ceil(100**share))
+		a.say("compress", "Compress the longer values in the application: gzip would leave about %.0f%% of their size.", math.Ceil(100**share))
 	}
 }
 

@@ -98,7 +98,7 @@ func TestFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
 	for _, c := range []struct {
 		long int
 		want string
-	}{{0, "would fit the compact encoding now"}, {1, "The field item:0 alone costs this key the compact encoding: 65 B"}, {2, "2 fields are over hash-max-listpack-value"}} {
+	}{{0, "now small enough for the compact encoding"}, {1, "The field item:0 alone keeps this key out of the compact encoding: 65 B"}, {2, "2 fields are over hash-max-listpack-value"}} {
 		got := inspected(t, keyspace.Key{Type: keyspace.TypeHash, Encoding: keyspace.EncodingHashtable, Length: 20}, false, func(sink value.Sink) {
 			for i := range 20 {
 				size := 64
@@ -224,7 +224,7 @@ func TestWarnsBeforeTrimmingAStreamWithGroups(t *testing.T) {
 				_ = sink.Group(&value.Group{EntriesRead: -1, Lag: -1})
 			}
 		})
-		if first := got.Advice[0]; first.Action != "trim" || strings.Contains(first.Text, "read or not") != hasGroup {
+		if first := got.Advice[0]; first.Action != "trim" || strings.Contains(first.Text, "that nobody has read") != hasGroup {
 			t.Errorf("with a group: %t: %+v", hasGroup, first)
 		}
 	}

@@ -105,7 +105,7 @@ func (a *Address) readCredentials(authority string) (hosts string, err error) {
 	user, userErr := url.PathUnescape(user)
 	password, passwordErr := url.PathUnescape(password)
 	if userErr != nil || passwordErr != nil {
-		return "", errors.New("the credentials in the server address have a stray %: " + encodingAdvice)
+		return "", errors.New("the user or password in the server address has a % that is not an escape: " + encodingAdvice)
 	}
 	a.credentials = Credentials{User: user, Password: password}
 	return authority[at+1:], nil

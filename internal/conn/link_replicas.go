@@ -69,7 +69,7 @@ func (l *Link) awaitReplicas(ctx context.Context, p *Primary) error {
 		}
 		switch waited := time.Since(start); {
 		case waited > patience:
-			return fmt.Errorf("%w after %v for a replica that is behind: mend the replica, or add --ignore-lag", ErrUnavailable, patience)
+			return fmt.Errorf("%w after %v for a replica that is behind: fix the replica, or add --ignore-lag", ErrUnavailable, patience)
 		case waited > 3*replicaWait:
 			l.Notifyf("Waiting for the replicas of %s to catch up; --ignore-lag would go on without them.", p.Node.Addr)
 		}

@@ -70,7 +70,7 @@ func (d *Deployment) replicasOf(ctx context.Context, primary *Node) ([]*Node, er
 		return replicas, nil
 	}
 	if d.options.SingleNode {
-		return nil, errors.New("this is a primary, and --single-node forbids going to its replicas: name a replica, or drop one of the flags")
+		return nil, errors.New("this is a primary, and with --single-node its replicas cannot be read: name a replica, or leave out one of the flags")
 	}
 	info, err := d.replicationOf(ctx, primary)
 	if err != nil {

@@ -113,7 +113,7 @@ func (s *Session) reconnect(ctx context.Context, lost error) error {
 func checkSameProcess(before, after Identity) error {
 	switch {
 	case before.RunID == "":
-		return errors.New("the connection was lost, and without INFO a new one cannot be shown to reach the same process: grant +info, and run again")
+		return errors.New("the connection was lost, and without INFO it is not known whether the server restarted: grant +info, and run again")
 	case before.RunID != after.RunID:
 		return errors.New("the server restarted, or another took its place, during the scan: run again")
 	}

@@ -93,21 +93,21 @@ func readCSV(text *bufio.Reader, h header, take func(Row) error) error {
 func (h *header) parse(cells []string) (row Row, err error) {
 	// A row cut short could end in part of a name, which is another key's name.
 	if len(cells) != len(h.columns) {
-		return row, fmt.Errorf("the row has %d cells and the heading %d; the file may be cut short", len(cells), len(h.columns))
+		return row, fmt.Errorf("the row has %d cells, but the heading has %d columns; the file may be cut short", len(cells), len(h.columns))
 	}
 	for i, column := range h.columns {
 		cell := strings.TrimSpace(cells[i])
 		switch column {
 		case "key":
 			if cell == "" || cell != cells[i] {
-				return row, errors.New("the key is empty or has a space at one end: mend the cell, or put the name in double quotes")
+				return row, errors.New("the key is empty or has a space at one end: correct the cell, or put the name in double quotes")
 			}
 			if row.Name, err = keyspace.ParseName(cell); err != nil {
 				return row, err
 			}
 		case "db":
 			if row.DB, err = strconv.Atoi(cell); err != nil || row.DB < 0 {
-				return row, fmt.Errorf("db is %q, which is no database number", cell)
+				return row, fmt.Errorf("db is %q, which is not a database number", cell)
 			}
 			row.HasDB = true
 		case "type":

@@ -97,7 +97,7 @@ func takeRows(rows []jsonRow, inReport bool, take func(Row) error) error {
 		}
 		if listed.DB != nil {
 			if row.DB, row.HasDB = *listed.DB, true; row.DB < 0 {
-				return fmt.Errorf("db is %d, which is no database number", row.DB)
+				return fmt.Errorf("db is %d, which is not a database number", row.DB)
 			}
 		}
 		if err := take(row); err != nil {

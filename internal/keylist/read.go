@@ -109,7 +109,7 @@ func ambiguity(line []byte, first bool) string {
 	case line[0] == '"':
 		return ""
 	case bytes.HasPrefix(line, []byte(`{"`)) && bytes.Contains(line, []byte(`"key":`)):
-		return "is JSON, but the list does not begin so: remove the lines above it"
+		return "is JSON, but the lines above it are not: remove the lines above it"
 	case first && bytes.HasSuffix(line, []byte("  KEY")):
 		return "is the heading of a table for people: write the list with --format csv"
 	case len(bytes.Trim(line, " \t")) != len(line):

@@ -74,7 +74,7 @@ func TestRefusesWhatCouldMeanAnotherKey(t *testing.T) {
 		"a\n\"b\n":                     "line 2: a key name opens a quote",
 		"db,key,type\n0,a,set\n0,sho":  "line 3: the row has 2 cells",
 		"db,key,Key\n0,a,b\n":          "two columns named key",
-		"db,key\nx,a\n":                "no database number",
+		"db,key\nx,a\n":                "not a database number",
 		"db,key\n0,\n":                 "the key is empty",
 		"db,key\n0,a\"b\n":             "line 2 is not valid CSV",
 		"db,key,big\n0,a,maybe\n":      "write true or false",

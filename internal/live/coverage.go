@@ -79,22 +79,21 @@ func (c *scanner) account(v *databaseList, share float64, whole bool) {
 	}
 
 	for _, code := range slices.Sorted(maps.Keys(c.failures)) {
-		shard.Gapf("%d of the keys could not be measured, %s.", c.failures[code], explainFailure(code))
+		shard.Gapf("%s could not be measured, %s.", wording.Plural(int64(c.failures[code]), "key"), explainFailure(code))
 	}
 	if c.estimated > 0 {
-		shard.Notef("%s is an estimate, since this server weighs only part of a very long key. A dump gives exact sizes.",
-			sizeOfKeys(c.estimated))
+		shard.Notef("%s. A dump gives exact sizes.", wording.Counted(c.estimated, "key's size is an estimate", "keys' sizes are estimates"))
 	}
 	if c.impossible > 0 {
-		shard.Notef("%s is unknown, since MEMORY USAGE gave one that no such key can have. A dump gives exact sizes.",
-			sizeOfKeys(c.impossible))
+		shard.Notef("%s unknown, because MEMORY USAGE gave an impossible answer. A dump gives exact sizes.",
+			wording.Counted(c.impossible, "key's size is", "keys' sizes are"))
 	}
 	if c.lengthsLeftOut > 0 && c.Conn.LacksRoomForLengths() {
 		shard.Notef("The length of %s was not read, since the server is nearly full. --allow-evictions, --replica or a dump gives it.",
 			wording.Plural(c.lengthsLeftOut, "key"))
 	} else if c.lengthsLeftOut > 0 {
-		shard.Notef("The length of %s was not read: before Redis 7.2, or without CLIENT NO-TOUCH, that counts as a use, "+
-			"and would change what this server evicts. --replica or a dump gives all lengths.", wording.Plural(c.lengthsLeftOut, "key"))
+		shard.Notef("The length of %s was not read. Without CLIENT NO-TOUCH (Redis 7.2), reading it "+
+			"would change which keys this server evicts. --replica or a dump gives all lengths.", wording.Plural(c.lengthsLeftOut, "key"))
 	}
 	refusals := slices.Sorted(slices.Values(c.measurer.refusals))
 	if i := slices.Index(refusals, "memory|usage"); i >= 0 {
@@ -106,8 +105,6 @@ func (c *scanner) account(v *databaseList, share float64, whole bool) {
 		shard.Notef("Some details were not checked: the server refuses %s (grant +%s).", commands, strings.Join(refusals, " +"))
 	}
 }
-
-func sizeOfKeys(n int64) string { return "The size of " + wording.Plural(n, "key") }
 
 func explainFailure(code string) string {
 	switch code {

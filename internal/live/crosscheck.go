@@ -96,7 +96,7 @@ func (c *scanner) compareWithMemory(ctx context.Context) error {
 		return err
 	}
 	if counted := min(dataBytes(c.state.info), dataBytes(after)); farLess(c.bytes, counted) {
-		shard.Gapf("The keys that were seen take %s, but the server counts %s of data: a very long key may be larger than its estimate, "+
+		shard.Gapf("The keys that were seen take %s, but the server counts %s of data. A very long key may be larger than its estimate, "+
 			"a module may keep an index, or a proxy may hide servers. A dump shows every key at its full size.",
 			keyspace.FormatSize(c.bytes), keyspace.FormatSize(counted))
 	}

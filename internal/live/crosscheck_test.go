@@ -111,6 +111,6 @@ func TestAnImpossibleSizeIsUnknown(t *testing.T) {
 		if k := got.keys["0/events"]; k.Known.Has(keyspace.FieldBytes) || k.Length != 6000 {
 			t.Errorf("after %q: %+v", said, k)
 		}
-		got.wantNote(t, "The size of 1 key is unknown")
+		got.wantNote(t, "1 key's size is unknown")
 	}
 }

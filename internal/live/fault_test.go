@@ -274,7 +274,7 @@ func TestRefusalsCostOnlyWhatTheyHide(t *testing.T) {
 		scan(t, as("~* +@read"), bigkeysNeeds).wantGap(t, "Other databases may hold keys")
 		scan(t, as("~* +@read")+"/0", bigkeysNeeds).wantWhole(t, 100)
 		scan(t, as("~* +@read +info"), bigkeysNeeds).wantGap(t, "Database 5 was not read")
-		scan(t, as("~app:* +@all"), bigkeysNeeds).wantGap(t, "1 of the keys could not be measured, because they lie outside")
+		scan(t, as("~app:* +@all"), bigkeysNeeds).wantGap(t, "1 key could not be measured, because they lie outside")
 		collect(t, sourcesAt(t, as("~app:* +@all")), bigkeysNeeds, keyspace.Filter{Match: keyspace.NewGlob("app:*")}).wantWhole(t, 100)
 		_, err = tryCollect(t.Context(), sourcesAt(t, as("~* +@all -scan")), bigkeysNeeds, keyspace.Filter{})
 		wantError(t, err, "grant +scan")

@@ -42,7 +42,7 @@ func (n *nodeSource) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	}
 	defer func() { shard.Cost = s.Close(start) }()
 	if n.deployment.Mode != conn.ModeStandalone && conn.CheckSameRole(n.node.Role, s.Conn.Server.Role) != nil {
-		shard.Gapf("This node is a %s, but its deployment takes it for a %s: run again after the failover.", s.Conn.Server.Role, n.node.Role)
+		shard.Gapf("This node says that it is a %s, but the other nodes list it as a %s: run again after the failover.", s.Conn.Server.Role, n.node.Role)
 	}
 
 	state, err := readServerState(ctx, s, &sink.Needs)

@@ -40,7 +40,7 @@ func openSaved(ctx context.Context, path string, options *lazydelete.Options) (*
 	sum := xxhash.New()
 	f.summary, err = value.Verify(io.TeeReader(f.contents(ctx, info.Size()), sum))
 	if errors.Is(err, value.ErrTruncated) && (info.Size() == 0 || value.LabelOf(f.contents(ctx, info.Size())) != "") {
-		err = fmt.Errorf("%w. If its deletion was cut off, the keys are still on the server: "+
+		err = fmt.Errorf("%w. If its deletion stopped early, the keys are still on the server: "+
 			"`redisops delete SERVER --resume --abandon` puts back those that are hidden", err)
 	}
 	if err != nil {

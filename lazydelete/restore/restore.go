@@ -142,11 +142,11 @@ func (p *Plan) chooseDatabases() error {
 	case named != nil && slices.Contains(chosen, *named):
 		chosen = []int{*named}
 	case named != nil && (into == nil || *into != *named):
-		return fmt.Errorf("it has no keys of database %d, only of %s: name none to restore them where they were, or add --into-db %[1]d",
+		return fmt.Errorf("it has no keys of database %d, only of database %s: name no database to restore them where they were, or add --into-db %[1]d",
 			*named, wording.Numbers(chosen))
 	}
 	if into != nil && len(chosen) > 1 {
-		return fmt.Errorf("it has keys of databases %s, whose names could clash in one: choose among them with --db", wording.Numbers(chosen))
+		return fmt.Errorf("it has keys of databases %s, and their names could clash in one database: choose one with --db", wording.Numbers(chosen))
 	}
 	p.databases = map[int]int{}
 	for _, db := range chosen {
@@ -160,12 +160,12 @@ func (p *Plan) holdsTTLs() bool { return p.Summary.Parts[value.TTL] > 0 }
 func (p *Plan) checkParts() error {
 	switch streams, as := p.Summary.Parts[value.Entries], p.request.As; {
 	case p.holdsTTLs() && p.Summary.Parts[value.TTL] != p.Summary.Keys:
-		return errors.New("it holds both TTLs and values, as no file of redisops does")
+		return errors.New("it holds both TTL changes and values, so redisops did not write it")
 	case streams == 0 && as != "":
-		return errors.New("it has no entries that were cut off a stream, which are all that --as names")
+		return errors.New("--as is only for entries that trim removed from a stream, and this file has none: leave it out")
 	case streams > 0 && (as == "" || as == "*"):
-		return errors.New("it has entries that were cut off a stream, and a stream takes no older IDs: " +
-			"give them a key of their own, as in --as '*:restored', where * is the stream's name")
+		return errors.New("it has old entries of a stream, and they cannot be put back into the same stream: " +
+			"name a new one, as in --as '*:restored', where * is the old name")
 	case streams > 1 && !strings.Contains(as, "*"):
 		return fmt.Errorf("it has entries of %d streams: put a * in --as, which stands for each stream's name", streams)
 	}
@@ -254,9 +254,9 @@ func (p *Plan) refuseOtherRuns(ctx context.Context) (err error) {
 		}
 		switch alive, _ := primaries.LiveRuns(ctx, p.deployment); {
 		case alive[p.file.run]:
-			err = errors.New("another restore of this file is at work on the server: wait for it to end")
+			err = errors.New("another restore of this file is running on the server: wait for it to end")
 		case p.Summary.CutOff && alive[p.Summary.Label]:
-			err = errors.New("the run that writes this file is still at work: stop it, or wait for it to end")
+			err = errors.New("the run that writes this file is still running: stop it, or wait for it to end")
 		default:
 			return nil
 		}

@@ -91,5 +91,5 @@ func roomAdvice(evicts bool) string {
 	if evicts {
 		return "The server would evict other keys to make room. Raise maxmemory, restore to another server, or accept that with --allow-evictions"
 	}
-	return "The server would refuse writes, its application's too. Free some memory or raise maxmemory, or restore to another server"
+	return "The server would refuse writes, also from your application. Free some memory or raise maxmemory, or restore to another server"
 }

@@ -129,7 +129,7 @@ func (b *builder) finishWhole(ctx context.Context) error {
 		case lengths[i].Err() != nil:
 			err = b.fail(ctx, k, lengths[i])
 		case length > k.length || length < k.length-k.slack:
-			why := fmt.Sprintf("its length came to %d instead of %d, as after an eviction or a failover; run the restore again", length, k.length)
+			why := fmt.Sprintf("its length is %d instead of %d, perhaps after an eviction or a failover; run the restore again", length, k.length)
 			err = b.giveUp(ctx, k, why)
 		case length == 0 && k.Type == keyspace.TypeHash:
 			k.into = "" // every field has expired

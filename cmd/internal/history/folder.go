@@ -67,7 +67,7 @@ func (f *Folder) claim() error {
 	case err == nil && version == "":
 		_, err = f.marker.WriteString(layout + "\n")
 	case err == nil && version != layout:
-		err = fmt.Errorf("%s has layout %q, but this redisops reads only %s: upgrade redisops", f.Path, version, layout)
+		err = fmt.Errorf("%s has layout version %q, but this redisops reads only version %s: upgrade redisops", f.Path, version, layout)
 	}
 	return err
 }

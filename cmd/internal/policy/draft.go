@@ -83,7 +83,7 @@ func draftSuppressions(findings []rule.Finding) string {
 	if len(offers) == 0 {
 		return ""
 	}
-	return "\n# Findings like these fail the gate today. Fix them, accept them all with\n# --baseline, or uncomment an entry and " +
+	return "\n# Findings like these make lint fail today. Fix them, accept them all with\n# --baseline, or uncomment an entry and " +
 		"give its reason.\n" + strings.Join(offers, "")
 }
 

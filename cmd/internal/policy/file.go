@@ -144,7 +144,7 @@ func (p *Policy) declare(entry patternEntry) error {
 	}
 	for _, earlier := range p.Declared {
 		if earlier.Java == declared.Java && slices.Equal(earlier.Parts, declared.Parts) {
-			return fmt.Errorf("declares %s a second time: merge the two", declared)
+			return fmt.Errorf("repeats the pattern %s: merge the two", declared)
 		}
 	}
 	p.Declared = append(p.Declared, declared)
@@ -205,7 +205,7 @@ func explainTOML(err error) error {
 	line, _ := malformed.Position()
 	problem := strings.TrimPrefix(malformed.Error(), "toml: ")
 	if strings.HasPrefix(problem, "cannot decode") || strings.HasPrefix(problem, "cannot store") {
-		problem = "not the kind of value that belongs here: text goes in quotes, a list in [ ], and numbers, dates, true and false stand bare"
+		problem = "this setting takes another kind of value: put text in quotes and a list in [ ]; numbers, dates, true and false have no quotes"
 	}
 	if key := malformed.Key(); len(key) > 0 {
 		problem = strings.Join(key, ".") + ": " + problem

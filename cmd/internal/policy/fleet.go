@@ -37,7 +37,7 @@ type Setting struct {
 func (s Setting) Mistake(err error) error { return fmt.Errorf("line %d: %s: %w", s.Line, s.Name, err) }
 
 // ErrPasswordInFile refuses a password in a fleet file, which tends to be shared and kept in version control.
-var ErrPasswordInFile = errors.New("a password must not stand in the fleet file: use password_env, password_file or password_command")
+var ErrPasswordInFile = errors.New("a password must not be in the fleet file: use password_env, password_file or password_command")
 
 // LoadFleet reads a fleet file whose entries have a name and any of the known settings. It leaves their meaning to the caller.
 func LoadFleet(path string, known []string) ([]Deployment, error) {
@@ -112,7 +112,7 @@ func (f *fleetReader) take(expression *unstable.Node) error {
 	case f.table != nil:
 		return f.set(name, expression.Value())
 	case name != "version":
-		return fmt.Errorf("%s stands outside a table: put it under [defaults] or [[deployment]]", name)
+		return fmt.Errorf("%s is outside a table: put it under [defaults] or [[deployment]]", name)
 	}
 	return nil
 }
@@ -159,7 +159,7 @@ func similarSettings(name string, known []string) string {
 		return !strings.HasPrefix(candidate, name[:min(len(name), start)]) && !strings.HasSuffix(name, candidate)
 	})
 	if len(similar) == 0 {
-		return "an entry takes " + strings.Join(known, ", ")
+		return "a deployment takes " + strings.Join(known, ", ")
 	}
 	return "did you mean " + strings.Join(similar, " or ") + "?"
 }
@@ -204,11 +204,11 @@ func (f *fleetReader) finish() ([]Deployment, error) {
 		d.Name = strings.Join(name.Values, " ")
 		switch earlier := lines[strings.ToLower(d.Name)]; {
 		case !folderName.MatchString(d.Name):
-			return nil, name.Mistake(errors.New("it becomes a folder, so use up to 64 letters, digits and - _ . and begin with a letter or digit"))
+			return nil, name.Mistake(errors.New("the name is used for a folder, so use up to 64 letters, digits and - _ . and begin with a letter or digit"))
 		case fleetsOwnFile.MatchString(d.Name):
 			return nil, name.Mistake(errors.New("names that begin with index. or fleet. are kept for the fleet's own files: choose another"))
 		case earlier > 0:
-			return nil, name.Mistake(fmt.Errorf("%s is the name on line %d too, and letter case does not count: choose another", d.Name, earlier))
+			return nil, name.Mistake(fmt.Errorf("%s is already used on line %d (upper and lower case count as the same): choose another name", d.Name, earlier))
 		}
 		lines[strings.ToLower(d.Name)] = name.Line
 		inherited := slices.DeleteFunc(slices.Clone(f.defaults.Settings), func(usual Setting) bool {

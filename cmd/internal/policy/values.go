@@ -86,7 +86,7 @@ func (s *typeSetting) UnmarshalText(text []byte) (err error) {
 func (s *patternSetting) UnmarshalText(text []byte) (err error) {
 	// Taken literally, a glob would match nothing, and its demands would pass unseen.
 	if bytes.HasSuffix(text, []byte("*")) || bytes.Contains(text, []byte(":*:")) {
-		return badValue(text, "* is no wildcard here: write {any} for one segment, or {rest} for all that follows")
+		return badValue(text, "* is not a wildcard here: write {any} for one segment, or {rest} for all that follows")
 	}
 	s.value, err = pattern.Parse(string(text))
 	return atValue(text, err)

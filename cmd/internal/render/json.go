@@ -81,7 +81,7 @@ func newJSONEncoder(w io.Writer) *json.Encoder {
 func Load(saved io.Reader) (*Report, error) {
 	r, err := LoadAny(saved)
 	if err == nil && r.Failed {
-		return nil, errors.New("the notice of a run that failed, which holds no results: use the report of a run that worked")
+		return nil, errors.New("it is from a run that failed, and holds no results: use the report of a run that worked")
 	}
 	return r, err
 }
@@ -118,7 +118,7 @@ func (r *Report) decode(members map[string]json.RawMessage) error {
 		return errors.New("a source is null")
 	}
 	if (r.Failed || r.Verdict == VerdictPartial) && len(r.Gaps) == 0 {
-		return errors.New("it does not say why it is not whole")
+		return errors.New("it is marked as partial, but gives no reason")
 	}
 	for field, value := range reflect.ValueOf(r).Elem().Fields() {
 		place := placeOf(field)

@@ -75,7 +75,7 @@ func (j *job) partTargets(scanServers bool) (targets, sources []string, err erro
 	case len(sources) > 0:
 		return nil, nil, errors.New("--scan and a dump would count the keys twice: keep one of them (--snapshot counts as --scan)")
 	case len(servers) == 0:
-		return nil, nil, errors.New("--scan needs a server: beside a file, give a dump instead")
+		return nil, nil, errors.New("--scan needs a server: to audit a file with its keys, give a dump beside it")
 	}
 	return targets, servers, nil
 }
@@ -98,8 +98,9 @@ func (a *auditJob) readKeys(fromServers bool) error {
 		}
 		a.useKeys(summary)
 	case fromServers && a.ctx.Err() == nil:
-		// A server that is loading, or denies SCAN, can still be judged by its settings.
+		// A server that is loading, or denies SCAN, can still be checked by its settings.
 		a.withoutKeys(err)
+		a.report.Notes = append(a.report.Notes, "The keys could not be read: "+HidePasswords(err.Error(), a.Sources))
 	default:
 		return err
 	}

@@ -118,7 +118,7 @@ func (a *auditJob) checkMix(hasConf bool) error {
 	differs := func(node *serverinfo.Node) bool { return (node.Container == nil) != (nodes[i].Container == nil) }
 	switch {
 	case hasConf || slices.ContainsFunc(nodes, func(node *serverinfo.Node) bool { return !isConf(node) }):
-		return fmt.Errorf("%s is %s, which need not be what a server runs with: "+
+		return fmt.Errorf("%s is %s, and a running server may have other settings: "+
 			"audit it alone, or give it as --conf beside a server or its saved output", nodes[i].Name, kind)
 	case slices.ContainsFunc(nodes, differs):
 		return errors.New("a redis.conf and YAML files cannot be audited together: a container's redis.conf is found through its mount")

@@ -26,7 +26,7 @@ func (j *job) chooseKeys(options *ChangeOptions, request *lazydelete.Request) er
 	case options.Members != "" && len(members) == 0, byName.Match != nil && byName.Match.String() == "":
 		return errors.New(`an empty pattern is refused; the key with the empty name is deleted as '""'`)
 	case options.Members != "" && !options.All && matchesEverything(keyspace.NewGlob(request.Members).Matches):
-		return errors.New("--members matches every member: drop it to delete whole keys, or add --all")
+		return errors.New("--members matches every member: leave it out to delete whole keys, or add --all")
 	case len(options.Keys) > 0:
 		return listArguments(options.Keys, request)
 	case options.From != "":
@@ -95,10 +95,10 @@ func readKeyList(ctx context.Context, stdin io.Reader, path string, take func(ke
 // to have changed places. Either could be meant literally, so neither is refused.
 func mixUps(selection keyspace.Selection) (notes []string) {
 	if strings.Contains(selection.Pattern, "*") {
-		notes = append(notes, "--pattern takes a row of `redisops memory`; for a glob, use --match.")
+		notes = append(notes, "--pattern takes a pattern from `redisops memory`, not a glob. For a glob, use --match.")
 	}
 	if strings.Contains(selection.Match, "{") && !strings.Contains(selection.Match, "*") {
-		notes = append(notes, "--match takes a glob; for a row of `redisops memory`, use --pattern.")
+		notes = append(notes, "--match takes a glob. For a pattern from `redisops memory`, use --pattern.")
 	}
 	return notes
 }

@@ -43,8 +43,8 @@ func whyIdle(p *pattern.Pattern, earlier []*pattern.Pattern) string {
 		case strings.ContainsAny(part.Text, "*?"):
 			return "* and ? stand for themselves here, so write {any} for one segment or {rest} for all that follows"
 		case strings.Contains(part.Text, "{") && strings.Contains(part.Text, "}"):
-			return "braces around a word that is no placeholder are a hash tag, so write {id} or {any} for a value"
+			return "an unknown word in braces is read as a hash tag, so write {id} or {any} for a part that varies"
 		}
 	}
-	return "compare it with the rows of `redisops memory`"
+	return "compare it with the patterns in `redisops memory`"
 }

@@ -66,9 +66,9 @@ func (j *job) judgeBecameBig(after *render.Report) {
 	reason := ""
 	switch {
 	case g.BecameBigCount == nil:
-		reason = "which keys became big could not be checked, as the note says"
+		reason = "it is not known which keys became big: see the note"
 	case after.Memory.Big.Unjudged > 0:
-		reason = wording.Plural(after.Memory.Big.Unjudged, "key") + " of the new side could not be measured against every limit"
+		reason = wording.Plural(after.Memory.Big.Unjudged, "key") + " on the new side could not be measured"
 	case *g.BecameBigCount > int64(len(g.BecameBig)):
 		j.addFindings(keydesign.UnlistedBigkeys(*g.BecameBigCount - int64(len(g.BecameBig))))
 	}

@@ -57,6 +57,6 @@ func (o *omissions) addTo(h *render.Header) {
 		h.AddGap(gap)
 	}
 	if o.more > 0 {
-		h.AddGap("such parts were also left out of " + wording.Plural(o.more, "more key"))
+		h.AddGap("similar data was also left out of " + wording.Plural(o.more, "more key"))
 	}
 }

@@ -79,7 +79,7 @@ func Fleet(ctx context.Context, q Request, options FleetOptions) (r *render.Repo
 	sumUpFleet(index, all)
 	index.Fleet.Linked = true
 	if len(neverChecked) > 0 {
-		index.Notes = append(index.Notes, "Not listed, since --only has left them out so far: "+strings.Join(neverChecked, ", "))
+		index.Notes = append(index.Notes, "Not listed, because no run has checked them yet (--only left them out): "+strings.Join(neverChecked, ", "))
 	}
 	sumUpFleet(r, checked)
 	r.Fleet.Page = f.Folder.File(history.PageName)
@@ -227,7 +227,7 @@ func acceptedNote(rows []render.Deployment) string {
 	}
 	note := "The findings of " + wording.Plural(accepted, "deployment") + " are now the baselines."
 	if accepted < int64(len(rows)) {
-		note += " The others were not checked in full, and keep theirs."
+		note += " The others were not checked in full, and keep their old baselines."
 	}
 	return note
 }

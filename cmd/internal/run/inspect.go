@@ -130,7 +130,7 @@ func (k *keySearch) inDumps() error {
 	case err != nil:
 		return err
 	case len(found) == 0 && !k.report.Complete:
-		return cmp.Or(k.ctx.Err(), fmt.Errorf("the key is not whole in the part that could be read: %s", k.report.Gaps[0]))
+		return cmp.Or(k.ctx.Err(), fmt.Errorf("the key was not found complete in the part that could be read: %s", k.report.Gaps[0]))
 	case len(found) == 0 && tombstone.Load() != nil:
 		return k.renamed(*tombstone.Load(), "SERVER")
 	case len(found) == 0:

@@ -56,7 +56,7 @@ func Keys(ctx context.Context, q Request, options KeysOptions, out RowWriter) (*
 		}
 		if choice.unmeasured > 0 {
 			unlisted := wording.Plural(choice.unmeasured, "key")
-			j.report.Notes = append(j.report.Notes, "Not listed: "+unlisted+" that could not be measured against every limit.")
+			j.report.Notes = append(j.report.Notes, "Not listed: "+unlisted+" that could not be measured, and may be big too.")
 		}
 		return rows.err
 	})

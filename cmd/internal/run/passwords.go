@@ -61,5 +61,5 @@ func hideStrayArgument(text, arg string) string {
 	if !found {
 		return text
 	}
-	return before + "the argument after --askpass is no file or server: that flag takes no value, and asks for the password"
+	return before + "the argument after --askpass is not a file or a server: that flag takes no value, and asks for the password"
 }

@@ -36,10 +36,10 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 		r.Restoration = &render.Restoration{Receipt: *plan.Expected}
 		switch {
 		case plan.Summary.Partial:
-			r.AddGap("the file is marked as partial: keys are missing from it or, if its dump failed the checksum, may be wrong")
+			r.AddGap("the file is marked as partial: keys are missing from it, or its dump was damaged and values may be wrong")
 		case plan.Summary.CutOff:
-			r.AddGap("the backup has no end, so only its first " + wording.Plural(plan.Summary.Keys, "key") + " can be restored. " +
-				"If the run that wrote it was cut off, those are all that it changed, and its --resume --abandon puts back any hidden keys")
+			r.AddGap("the backup is unfinished, so only its first " + wording.Plural(plan.Summary.Keys, "key") + " can be restored. " +
+				"If its run stopped early, that run deleted no others: --resume --abandon puts back any keys that it hid")
 		}
 		refusal := plan.Refusal()
 		if options.DryRun && refusal != nil {
@@ -70,7 +70,7 @@ func Restore(ctx context.Context, q Request, options RestoreOptions) (*render.Re
 			r.AddGap(wording.Counted(receipt.Uncompared, "key exists", "keys exist") + " already, and could not be compared with the file")
 		}
 		if receipt.Gone > 0 {
-			r.AddGap(wording.Counted(receipt.Gone, "key has", "keys have") + " expired or been deleted since, and the file holds no values")
+			r.AddGap(wording.Counted(receipt.Gone, "key has", "keys have") + " expired or been deleted, and cannot come back: the file holds only TTLs")
 		}
 		if receipt.Failed > 0 {
 			r.AddGap(wording.Plural(receipt.Failed, "key") + " could not be restored: see the receipt")

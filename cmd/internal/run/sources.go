@@ -45,7 +45,7 @@ func (j *job) open(sources []string) error {
 	servers, paths := partServers(sources)
 	if len(paths) > 0 {
 		if j.Servers.Sample > 0 && len(servers) > 0 {
-			return errors.New("--sample cannot sum servers with dumps, which are always read whole: name only one kind")
+			return errors.New("--sample is for servers, and dumps are always read whole: give only servers, or only dumps")
 		} else if j.Servers.Sample > 0 {
 			j.Notify("--sample is for servers: a dump is read whole.")
 		}
@@ -110,7 +110,7 @@ func (j *job) openServer(server string, shardsOf shardOpener, alone bool) error 
 	if alone {
 		j.pass.Filter.DB = db
 	} else if j.Servers.Snapshot && db != nil && j.pass.Filter.DB == nil {
-		return fmt.Errorf("%s names a database, but --snapshot reads the same ones of every source: use --db %d", address, *db)
+		return fmt.Errorf("%s names a database, but with --snapshot that must be a flag: use --db %d", address, *db)
 	}
 	j.pass.Parallel = 0
 	deployment, err := j.connect(server)

@@ -182,7 +182,7 @@ func isBusy(now *state) *Refusal {
 		}
 	}
 	if now.info["master_link_status"] == "down" {
-		return &Refusal{"this replica has lost its primary, and gives no snapshot without it", "name the primary"}
+		return &Refusal{"this replica has lost its primary, and cannot send a snapshot without it", "name the primary"}
 	}
 	return nil
 }

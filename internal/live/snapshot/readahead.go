@@ -18,7 +18,7 @@ const (
 	patience = time.Second
 )
 
-var errSlowConsumer = errors.New("the keys were taken more slowly than the server sent them, which would have held up its child process " +
+var errSlowConsumer = errors.New("the output was too slow, and would have kept the server's fork running " +
 	"(write to a file with --output, or select fewer keys)")
 
 // errCut stands for every cause, since one that wraps io.EOF would pass for the end of the dump.

@@ -118,7 +118,7 @@ func (t *Taker) candidates(ctx context.Context, d *conn.Deployment, shard *conn.
 		return nil, dead
 	}
 	connection.Close()
-	refusal := &Refusal{Reason: "this primary has no replica that is in touch with it", Remedy: "leave out --replica"}
+	refusal := &Refusal{Reason: "this primary has no connected replica", Remedy: "leave out --replica"}
 	if err != nil {
 		refusal = &Refusal{Reason: err.Error(), Remedy: "name a replica, or add --single-node to ask this primary itself"}
 	}

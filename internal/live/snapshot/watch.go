@@ -64,7 +64,7 @@ func (w *watch) danger() error {
 	}
 	// It would have to wait for our child, or share it and go at our pace.
 	if replica := syncingReplica(w.latest, false); replica != "" {
-		return errors.New(replica + " asked for a full copy, and goes first")
+		return errors.New(replica + " asked for a full copy, which is more urgent")
 	}
 	resident, _ := w.latest.Int("used_memory_rss")
 	grown := w.mostCopied + max(resident-w.before.number("used_memory_rss"), 0)

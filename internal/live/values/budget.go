@@ -101,7 +101,7 @@ func (k *keyRead) askWithin(ctx context.Context, build func(budget) *redis.Cmd, 
 			// The smallest request gets a second try, since the network may have been at fault.
 			shrunk := k.askForLess(cmd)
 			if !shrunk && atLeast {
-				return nil, unsavablef("the server closed the connection twice over the smallest part that can be asked for: " +
+				return nil, unsavablef("the server closed the connection twice, even for the smallest possible reply: " +
 					"raise client-output-buffer-limit or maxmemory-clients, or allow EVAL, which reads large elements in parts")
 			}
 			atLeast = !shrunk

@@ -56,7 +56,7 @@ func (k *keyRead) skipAhead(at, n int64) int64 {
 	gap := float64(n) * (float64(k.length)/float64(k.sampleSize()) - 1)
 	to := max(at, min(at+int64(gap), k.length-next))
 	if to > at {
-		k.sampled = "runs spread evenly from the first to the last"
+		k.sampled = "spread evenly from the first to the last"
 	}
 	return to
 }
@@ -126,7 +126,7 @@ func (k *keyRead) scanFrom(ctx context.Context, p *valuePage, seen *seenNames) e
 			return err
 		}
 		if k.read > 0 && k.mustSample() && k.read >= k.sampleSize() {
-			k.sampled = "the start of a scan, whose order is random"
+			k.sampled = "the first that a scan returned, in random order"
 			return nil
 		}
 		var err error

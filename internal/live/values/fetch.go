@@ -135,7 +135,7 @@ func (k *keyRead) fetchItems(ctx context.Context, p position) (*pageItems, error
 			return page, err
 		}
 		if attempt == partAttempts {
-			return nil, fmt.Errorf("%w: a large element was not the same from one part to the next", ErrKeyChanged)
+			return nil, fmt.Errorf("%w: a large element changed between two reads", ErrKeyChanged)
 		}
 	}
 }

@@ -317,5 +317,5 @@ func (k *keyRead) checkCount(ctx context.Context, pages int) error {
 }
 
 func (k *keyRead) changed(now int64) error {
-	return fmt.Errorf("%w: its length was %d and is %d, and %d were read", ErrKeyChanged, k.length, now, k.read)
+	return fmt.Errorf("%w: its length went from %d to %d, and %d elements were read", ErrKeyChanged, k.length, now, k.read)
 }

@@ -46,7 +46,7 @@ func (k *keyRead) checkDumpIsShort(ctx context.Context) error {
 	case errors.Is(err, redis.Nil):
 		return ErrKeyGone
 	case conn.Refused(err):
-		return unsavablef("only DUMP can read this type, and without MEMORY USAGE it is not known how long that would hold the server: " +
+		return unsavablef("only DUMP can read this type, and without MEMORY USAGE it is not known how long that would block the server: " +
 			"grant +memory|usage")
 	case err != nil:
 		return err
@@ -54,11 +54,11 @@ func (k *keyRead) checkDumpIsShort(ctx context.Context) error {
 	size, _ := cmd.Int64()
 	switch room := k.budget().single; {
 	case size > mostDumpBytes:
-		return unsavablef("only DUMP can read this type, which would hold the server too long for its %s (limit %s): "+
+		return unsavablef("only DUMP can read this type, and at %s (limit %s) that would block the server too long: "+
 			"keep a dump of the server, and delete the key without --backup", keyspace.FormatSize(size), keyspace.FormatSize(mostDumpBytes))
 	case size > room && !k.usesScripts():
-		return unsavablef("only DUMP can read this type, and the server has room for replies of only %s, not for its %s: "+
-			"raise maxmemory, or allow EVAL, which reads it in parts", keyspace.FormatSize(room), keyspace.FormatSize(size))
+		return unsavablef("only DUMP can read this type. It takes %s, and the server has room for replies of only %s: "+
+			"raise maxmemory, or allow EVAL, which reads it in parts", keyspace.FormatSize(size), keyspace.FormatSize(room))
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ const (
 func (k *keyRead) xinfo(ctx context.Context, expected int64, args ...any) (rows []any, err error) {
 	what := map[any]string{"GROUPS": "consumer groups", "CONSUMERS": "consumers in one group"}[args[0]]
 	if expected > mostRows {
-		return nil, unsavablef("it has %d %s (limit %d), and listing them would hold the server too long: "+
+		return nil, unsavablef("it has %d %s (limit %d), and listing them would block the server too long: "+
 			"keep a dump of the server, and delete the key without --backup", expected, what, mostRows)
 	}
 	for visits := expected; int64(len(rows)) < expected; visits += expected {

@@ -41,7 +41,7 @@ type record struct {
 var (
 	// ErrInUse means that a living process holds the journal.
 	ErrInUse   = errors.New("another process is working on it")
-	errDamaged = errors.New("it is damaged: remove it, and --resume will find its tombstones by their names")
+	errDamaged = errors.New("it is damaged: remove it, and --resume will find its hidden keys by their names")
 )
 
 // Store writes a new job's header and plan to dir, and syncs them. The file gets

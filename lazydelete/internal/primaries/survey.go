@@ -80,7 +80,7 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	if connection.LacksRoomForLengths() {
 		s.NoLengths = "the server has too little free memory for more commands"
 	} else if !connection.NoTouch && room.EvictsByUse() {
-		s.NoLengths = "on this server that counts as a use of the key, and would change what it evicts"
+		s.NoLengths = "on this server that counts as using a key, and would change which keys it evicts"
 	}
 	s.ReadsCountAsUse = s.ReadsCountAsUse || !connection.NoTouch
 	if connection.Server.RunID != "" {
@@ -101,7 +101,7 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 func (s *Survey) OnlyDatabase() (int, error) {
 	switch {
 	case len(s.databases) > 1:
-		return 0, fmt.Errorf("databases %s all hold keys, and a run acts on one: name it with --db", wording.Numbers(s.databases))
+		return 0, fmt.Errorf("databases %s all hold keys, but a run changes only one: name it with --db", wording.Numbers(s.databases))
 	case len(s.databases) == 1:
 		return s.databases[0], nil
 	case !s.Told && !s.cluster:

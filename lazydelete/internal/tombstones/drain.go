@@ -26,7 +26,7 @@ func (r *Remover) drain(ctx context.Context, t *journal.Target, name string) err
 		return err
 	}
 	if persist.Err() != nil {
-		r.Notef("PERSIST was refused, so a key with a TTL could expire, and be freed at once, while it was being drained.")
+		r.Notef("PERSIST was refused (grant +persist). A large key that expired during the run was freed in one step, which can block the server.")
 	}
 	switch {
 	case t.Type == keyspace.TypeStream:

@@ -39,7 +39,7 @@ func (r *Remover) Remove(ctx context.Context, t *journal.Target, name string) er
 	if t.Action.Drains() {
 		err := r.drain(ctx, t, name)
 		if errors.Is(err, conn.ErrRefusal) {
-			r.Notef("A %s was freed with one UNLINK instead of being drained, because %v.", t.Type, err)
+			r.Notef("A %s was freed with one UNLINK instead of in steps, because %v.", t.Type, err)
 		} else if err != nil {
 			return err
 		}

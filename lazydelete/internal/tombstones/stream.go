@@ -63,7 +63,7 @@ func (r *Remover) UnlinkStream(ctx context.Context, name string, send conn.Sende
 		return unlink, err
 	}
 	if err := padding[PaddingGroups-1].Err(); redis.HasErrorPrefix(err, "OOM") || conn.Refused(err) {
-		r.Notef("XGROUP CREATE was refused, so the UNLINK of a stream with very many consumers may have held the server.")
+		r.Notef("XGROUP CREATE was refused, so the UNLINK of a stream with very many consumers may have blocked the server.")
 		if err := r.acknowledgeAll(ctx, name); err != nil && !errors.Is(err, conn.ErrRefusal) {
 			return unlink, err
 		}

@@ -23,8 +23,8 @@ const scratchScript = `redis.call('UNLINK', KEYS[1]) return redis.call('SET', KE
 var (
 	// ErrCannotRename is wrapped by the errors of [TryRenaming] that concern renaming itself.
 	ErrCannotRename = errors.New("keys cannot be renamed here")
-	errScattered    = errors.New("a scratch key could not be found again under its new name, " +
-		"as happens behind a proxy that spreads keys over servers by a hash of its own")
+	errScattered    = errors.New("a test key was not found under its new name. " +
+		"This happens behind a proxy that spreads keys over servers by its own hash")
 )
 
 // cannotRename is a refusal that is also [ErrCannotRename].
