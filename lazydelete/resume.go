@@ -254,18 +254,18 @@ func (s *resumption) arrange() (resumes []string, err error) {
 	for _, kind := range slices.SortedFunc(maps.Keys(s.orphans), func(a, b orphanKind) int { return cmp.Compare(a.db, b.db) }) {
 		j, failure := s.orphans[kind].seal(s.servers, orphans)
 		err = cmp.Or(err, failure)
-		what := fmt.Sprintf("An unfinished run with no journal left %s in database %d.", wording.Plural(j.Keys, "hidden key"), j.DB)
+		what := fmt.Sprintf("%s in database %d, left by an unfinished run,", wording.Plural(j.Keys, "hidden key"), j.DB)
 		into := &s.jobs
 		switch {
 		case !kind.unsaved:
-			what += " They need no backup, and will be removed."
+			what += " will be removed (no backup is needed)."
 		case s.request.Abandon:
-			what += " They are in no backup, and will be put back."
+			what += " will be put back."
 		case j.Backup != "":
-			what += " They will be saved and then removed."
+			what += " will be saved and then removed."
 			backups++
 		default:
-			what += " They are in no backup, and stay. Add --backup FILE to save and remove them, or --abandon to put them back."
+			what += " will stay, and no backup has the data. Add --backup FILE to save and remove it, or --abandon to put it back."
 			into = &s.unsaved
 		}
 		*into = append(*into, j)

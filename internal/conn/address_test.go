@@ -42,7 +42,7 @@ func TestParseAddress(t *testing.T) {
 		"redis://h?max_retries=": "parameter",
 		"redis://u:123#ab@h":     "%23",
 		"redis://u:123/ab@h":     "%2F",
-		"redis://u:se%cret@h":    "stray %",
+		"redis://u:se%cret@h":    "a % that is not an escape",
 		"http://h":               "unknown scheme",
 		"unix://run/r.sock":      "absolute path",
 		"sentinel://a,b":         "master's name",

@@ -26,7 +26,7 @@ func (r *Remover) drain(ctx context.Context, t *journal.Target, name string) err
 		return err
 	}
 	if persist.Err() != nil {
-		r.Notef("PERSIST was refused (grant +persist). A large key that expired during the run was freed in one step, which can block the server.")
+		r.Notef("PERSIST was refused (grant +persist). If a large key expired during the run, freeing it may have blocked the server.")
 	}
 	switch {
 	case t.Type == keyspace.TypeStream:
