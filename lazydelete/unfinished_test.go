@@ -15,7 +15,7 @@ func TestKeyOfAnUnfinishedRunIsNotCalledMissing(t *testing.T) {
 	o.cutOff(request, server, proxy, "HSCAN")
 
 	again := o.plan(named("hash", "nowhere"))
-	if len(again.Gaps) != 1 || !strings.HasSuffix(again.Gaps[0], "--resume finishes: hash") {
+	if len(again.Gaps) != 1 || !strings.HasSuffix(again.Gaps[0], "(--resume finishes it): hash") {
 		t.Errorf("gaps %q", again.Gaps)
 	}
 	same(t, "not found", 1, again.Description.NotFound)

@@ -82,7 +82,7 @@ func findingDetails(f *rule.Finding) facts {
 }
 
 func (p *htmlPage) skipped(list []rule.Skipped) {
-	p.draw(paragraph{"These rules were not judged. That does not mean that they passed.", toneFaint})
+	p.draw(paragraph{"These rules were not checked. That does not mean that they passed.", toneFaint})
 	p.add(`<div class="findings">`)
 	reasons := skippedBlocks(list)
 	for _, b := range reasons[:min(len(reasons), p.rows)] {

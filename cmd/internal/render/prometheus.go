@@ -111,7 +111,7 @@ func writePrometheus(w io.Writer, r *Report, _ Terminal) error {
 func (m *metrics) run(h *Header) {
 	m.gauge("run_timestamp_seconds", "When the run began, in Unix time.").set(float64(h.Started.Unix()))
 	m.gauge("run_duration_seconds", "How long the run took.").set(h.Seconds)
-	m.gauge("run_complete", "1 if everything was read and judged; 0 if the run was partial or failed.").setTrue(h.Complete)
+	m.gauge("run_complete", "1 if everything was read and checked; 0 if the run was partial or failed.").setTrue(h.Complete)
 	m.gauge("run_failed", "1 if the run gave no result at all.").setTrue(h.Failed)
 	m.gauge("run_sampled", "1 if totals are extrapolated from a sample.").setTrue(h.Sampled)
 	if oldest := h.oldestSource(); !oldest.IsZero() {
