@@ -116,7 +116,7 @@ func (m *Memory) Result(summary *keyspace.Summary, filtered bool) *Breakdown {
 		result.Hottest = hottest
 	}
 	m.totals.fill(result, scale)
-	result.Patterns = m.patternRows(result.Total, scale)
+	result.Patterns = m.patternRows(result.Total, result.Databases, scale)
 	result.Owners = ownerRows(result.Patterns)
 	m.evictsByUse = result.Hottest != nil || result.IdleRanges != nil && (!m.AlwaysIdle || summary.Shards[0].Kind == keyspace.KindDump)
 	result.Savings, result.UnknownSavings = m.savings(summary), m.unknownSavings(summary, result)

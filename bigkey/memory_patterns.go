@@ -16,7 +16,7 @@ import (
 // maxExample bounds the name that each pattern keeps, in bytes.
 const maxExample = 1024
 
-func (m *Memory) patternRows(total keyspace.Amount, scale float64) []PatternRow {
+func (m *Memory) patternRows(total keyspace.Amount, databases []DatabaseRow, scale float64) []PatternRow {
 	mined := m.miner.Rows()
 	rows := []PatternRow{}
 	parts := scaler{scale: scale}
@@ -28,7 +28,7 @@ func (m *Memory) patternRows(total keyspace.Amount, scale float64) []PatternRow 
 			other.merge(tally)
 		} else {
 			described := tally.row(row, parts.next(tally.amount), total)
-			described.Owner = m.contract(row).Owner
+			described.Owner, described.Databases = m.contract(row).Owner, tally.databasesAmong(databases)
 			rows = append(rows, described)
 		}
 	}
@@ -54,6 +54,8 @@ type patternTally struct {
 	noTTL, unknownTTL int64
 	largest           int64
 	length, uncounted int64
+	// databases has bit n set for database n, modulo 64.
+	databases uint64
 	// example is the largest key with a name short enough to keep; the order of
 	// reading has no part in the choice. Its rank is 0 while there is none.
 	example     []byte
@@ -83,6 +85,7 @@ func (t *patternTally) addIdle(keys, least int64, sum float64) {
 func (t *patternTally) add(k *keyspace.Key, one amount) {
 	t.amount.merge(one)
 	t.types[knownType(k)]++
+	t.databases |= 1 << (uint(k.DB) % 64)
 	if !k.Known.Has(keyspace.FieldExpiry) {
 		t.unknownTTL++
 	} else if !k.Expires {
@@ -126,6 +129,7 @@ func (t *patternTally) merge(from *patternTally) {
 	for i, keys := range from.types {
 		t.types[i] += keys
 	}
+	t.databases |= from.databases
 	t.length += from.length
 	t.uncounted += from.uncounted
 	t.noTTL += from.noTTL
@@ -136,6 +140,16 @@ func (t *patternTally) merge(from *patternTally) {
 	if from.savings != nil {
 		t.forSavings().merge(from.savings)
 	}
+}
+
+// databasesAmong returns nil if there is no choice.
+func (t *patternTally) databasesAmong(all []DatabaseRow) (held []int) {
+	for _, row := range all {
+		if len(all) > 1 && t.databases&(1<<(uint(row.DB)%64)) != 0 {
+			held = append(held, row.DB)
+		}
+	}
+	return held
 }
 
 // isNoise reports whether, among names that share no pattern, the row is only one

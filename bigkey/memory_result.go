@@ -46,9 +46,11 @@ type PatternRow struct {
 	// Share is of all bytes, from 0 to 1.
 	Share *float64 `json:"share"`
 	// Types counts keys by type.
-	Types     map[string]int64 `json:"types"`
-	MeanBytes *int64           `json:"mean_bytes"`
-	MaxBytes  *int64           `json:"max_bytes"`
+	Types map[string]int64 `json:"types"`
+	// Databases may hold the keys. They are left out if all keys of all patterns are in one.
+	Databases []int  `json:"databases,omitempty"`
+	MeanBytes *int64 `json:"mean_bytes"`
+	MaxBytes  *int64 `json:"max_bytes"`
 	// Length sums the keys' lengths. A scan of a server seldom learns them all.
 	Length *int64 `json:"length,omitempty"`
 	// NoTTLShare is of the row's keys, from 0 to 1.

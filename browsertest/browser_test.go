@@ -65,14 +65,14 @@ func run(m *testing.M) error {
 	return nil
 }
 
-// writeReport runs redisops in the project's root and returns the path of its output.
+// writeReport runs redisops in the project's root and returns the path of its output, which may hold findings or be partial.
 func writeReport(t *testing.T, name string, args ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	command := exec.Command(program, append(args, "--output", path)...)
 	command.Dir = ".."
 	out, err := command.CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 3) {
 		t.Fatalf("redisops %s: %v\n%s", args, err, out)
 	}
 	return path
@@ -87,13 +87,16 @@ type page struct {
 
 type screen struct {
 	width, height int64
-	scheme        string
+	scheme, media string
 }
 
 var (
-	desktop = screen{1280, 900, "light"}
-	night   = screen{1280, 900, "dark"}
-	phone   = screen{375, 760, "light"}
+	desktop = screen{1280, 900, "light", ""}
+	laptop  = screen{1280, 660, "light", ""}
+	night   = screen{1280, 900, "dark", ""}
+	phone   = screen{375, 760, "light", ""}
+	// paper is A4 within the page's margins.
+	paper = screen{703, 1016, "light", "print"}
 )
 
 func open(t *testing.T, path string, on screen) *page {
@@ -101,11 +104,7 @@ func open(t *testing.T, path string, on screen) *page {
 	tab, closeTab := chromedp.NewContext(browser)
 	ctx, stopClock := context.WithTimeout(tab, 3*time.Minute)
 	p := &page{t, ctx}
-	p.do(chromedp.EmulateViewport(on.width, on.height))
-	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: on.scheme}},
-	})
-	p.must(err)
+	p.emulate(on)
 
 	var mutex sync.Mutex
 	var complaints []string
@@ -136,6 +135,24 @@ func open(t *testing.T, path string, on screen) *page {
 	})
 	p.do(chromedp.Navigate("file://" + path))
 	return p
+}
+
+func (p *page) emulate(on screen) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(on.width, on.height))
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Media:    on.media,
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: on.scheme}},
+	})
+	p.must(err)
+}
+
+// reopen loads the page anew on another screen, which is much quicker than a new tab.
+func (p *page) reopen(on screen) {
+	p.t.Helper()
+	p.emulate(on)
+	p.do(chromedp.Reload())
+	evaluate[bool](p, `scrollTo(0, 0), true`)
 }
 
 func (p *page) must(err error) {

@@ -82,7 +82,7 @@ func TestFleetIndexLeadsToEachDeploymentsChart(t *testing.T) {
 		index.click("#findings summary span:nth-child(2)", "No ")
 		index.want("#findings .names a", "grows")
 		index.wantNoMarkupFromNames()
-		index.wantNoSideScroll()
+		index.wantReadable()
 
 		link := evaluate[string](index, `document.querySelectorAll(".fleet a")[1].href`)
 		p := open(t, strings.TrimPrefix(link, "file://"), on)
@@ -100,7 +100,7 @@ func TestFleetIndexLeadsToEachDeploymentsChart(t *testing.T) {
 			t.Errorf("the way back leads to %s", back)
 		}
 		p.wantNoMarkupFromNames()
-		p.wantNoSideScroll()
+		p.wantReadable()
 	}
 
 	p := open(t, filepath.Join(dir, "index.html"), night)

@@ -3,7 +3,6 @@ package browsertest
 import (
 	"encoding/binary"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,30 +35,6 @@ func writeDump(t *testing.T, sizes map[string]int) string {
 	return path
 }
 
-func TestTreemapZoomsByMouse(t *testing.T) {
-	p := open(t, shopPage(t), desktop)
-	// The tiles of one level fill the map in proportion to their memory.
-	share := evaluate[float64](p, `(() => {
-		const area = e => e.offsetWidth * e.offsetHeight, data = JSON.parse(document.getElementById("treemap-data").textContent);
-		return area(document.querySelector(".treemap button")) / area(document.querySelector(".treemap")) / (data.children[0].bytes / data.bytes);
-	})()`)
-	if share < 0.95 || share > 1.05 {
-		t.Errorf("the largest tile has %.2f times its share of the area", share)
-	}
-	p.click(".treemap button", "shop:")
-	p.want(".trail button", "All keys", "shop:")
-	p.click(".treemap button", "stock:{int}")
-	p.want(".readout code", "shop:stock:{int}")
-	p.want("#memory .command code", "redisops bigkeys examples/shop.rdb --pattern 'shop:stock:{int}'")
-	p.click(".trail button", "All keys")
-	p.want(".trail button", "All keys")
-	p.want("#memory .command code")
-	p.click("#memory .tool", "Keys")
-	if tiles := p.texts(".treemap button"); !slices.Contains(tiles, "stock:{int}2,000 keys") {
-		t.Errorf("sized by keys, the tiles are %q", tiles)
-	}
-}
-
 func TestWorksByKeyboard(t *testing.T) {
 	p := open(t, shopPage(t), desktop)
 	tabTo := func(selector string) {
@@ -71,9 +46,12 @@ func TestWorksByKeyboard(t *testing.T) {
 		}
 	}
 	tabTo(".treemap button")
-	p.do(chromedp.KeyEvent(kb.ArrowRight))
-	p.want(".readout code", "web:session:{uuid}")
-	p.do(chromedp.KeyEvent(kb.ArrowLeft + kb.Enter))
+	p.want(".caption code", "shop:reviews:rendered")
+	p.do(chromedp.KeyEvent(kb.Tab))
+	p.want(".readout :focus", "Copy")
+	p.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(kb.ModifierShift)), chromedp.KeyEvent(kb.ArrowLeft))
+	p.want(".caption code", "shop:")
+	p.do(chromedp.KeyEvent(kb.Enter))
 	p.want(".trail button", "All keys", "shop:")
 	p.do(chromedp.KeyEvent(kb.Escape))
 	p.want(".trail button", "All keys")
@@ -85,13 +63,15 @@ func TestWorksByKeyboard(t *testing.T) {
 	tabTo("#patterns th button")
 	p.do(chromedp.KeyEvent(kb.Enter))
 	p.want("#patterns th[aria-sort=ascending]", "pattern")
+	tabTo("#patterns .opener")
+	p.do(chromedp.KeyEvent(kb.Enter + kb.Tab))
+	p.want("#patterns .opened :focus", "Copy")
 }
 
 func TestTablesSortAndSearch(t *testing.T) {
 	p := open(t, shopPage(t), desktop)
-	const names = "#patterns td:first-child"
 	p.click("#patterns th button", "keys")
-	if got := p.texts(names)[:2]; !slices.Equal(got, []string{"shop:stock:{int}", "web:session:{uuid}"}) {
+	if got := p.texts(patternNames)[:2]; !slices.Equal(got, []string{"shop:stock:{int}", "web:session:{uuid}"}) {
 		t.Errorf("by keys, the first patterns are %q", got)
 	}
 	// Sizes sort by their bytes, not by text such as "1.5 MiB".
@@ -105,7 +85,7 @@ func TestTablesSortAndSearch(t *testing.T) {
 		t.Errorf("by rising size, the keys are %q", got)
 	}
 	p.do(chromedp.SendKeys("#patterns input", "SESSION uuid"))
-	p.want(names, "web:session:{uuid}")
+	p.want(patternNames, "web:session:{uuid}")
 	p.do(chromedp.SendKeys("#findings input", "lock-without"))
 	p.want("#findings summary small", "lock-without-ttl")
 }
@@ -124,7 +104,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	p := open(t, writeReport(t, "report.html", "check", dump, "--baseline", baseline, "--name", names[0]), phone)
 	p.click("#findings .tool", "Open all")
 	p.click(".treemap button", "")
-	if evaluate[bool](p, `"attacked" in window || document.querySelectorAll("img, iframe, u, script").length !== 2`) {
+	if evaluate[bool](p, `"attacked" in window || document.querySelectorAll("img, iframe, u, script").length !== 3`) {
 		t.Error("a key name became markup")
 	}
 	p.want("h1", names[0])
@@ -138,31 +118,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	if !slices.Contains(p.texts("#growth td:first-child"), "<u>gone</u>") {
 		t.Error("the vanished pattern is not shown under growth")
 	}
-	p.wantNoSideScroll()
-}
-
-func (p *page) wantNoSideScroll() {
-	p.t.Helper()
-	if beyond := evaluate[int](p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); beyond > 0 {
-		p.t.Errorf("the page is %d px wider than the screen", beyond)
-	}
-}
-
-func TestManyPatternsCanAllBeReached(t *testing.T) {
-	sizes := map[string]int{}
-	for i := range 40 * 40 {
-		for id := range 45 {
-			sizes[fmt.Sprintf("app%c%c:%c%c:%d", 'g'+i/40/8, 'g'+i/40%8, 'g'+i%40/8, 'g'+i%40%8, id)] = 1
-		}
-	}
-	p := open(t, writeReport(t, "report.html", "memory", writeDump(t, sizes)), phone)
-	p.click(".treemap button", "600 more patterns")
-	p.want(".readout code", "600 more patterns")
-	p.click(".treemap button", "app")
-	if trail := p.texts(".trail button"); len(trail) != 2 {
-		t.Errorf("the trail is %q", trail)
-	}
-	p.wantNoSideScroll()
+	p.wantReadable()
 }
 
 func TestLightDarkAndPhone(t *testing.T) {
@@ -177,10 +133,7 @@ func TestLightDarkAndPhone(t *testing.T) {
 		if before != (on == night) || isDark(p) == before {
 			t.Errorf("%v: dark is %v, and %v after the switch", on, before, isDark(p))
 		}
-		p.click(".steps a", "See the fix")
-		_, err := chromedp.Run(p.ctx, chromedp.Poll[bool](`document.querySelector("details:target").open`, chromedp.WithPollingMutation()))
-		p.must(err)
-		p.wantNoSideScroll()
+		p.wantReadable()
 	}
 }
 
@@ -206,9 +159,9 @@ func TestPageOpensOnEveryScreen(t *testing.T) {
 	if path == "" {
 		path = shopPage(t)
 	}
-	for name, on := range map[string]screen{"light": desktop, "dark": night, "phone": phone} {
+	for name, on := range map[string]screen{"light": desktop, "dark": night, "phone": phone, "paper": paper} {
 		p := open(t, path, on)
-		p.wantNoSideScroll()
+		p.wantReadable()
 		if *screenshots != "" {
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 			p.must(err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"redisops/cmd/internal/run"
+	"redisops/internal/keyspace"
 	"redisops/internal/memmodel"
 	"redisops/internal/serverinfo"
 	"redisops/rdbparse"
@@ -20,11 +21,12 @@ func (v *verb) addDumps() {
 		"show sizes as on this server, such as 7.4 or valkey-9.1 (default: the one that saved the dump)")
 	flags.Var(quantumValue{&options.Settings}, "allocator-quantum",
 		"the smallest step of the server's allocator: 8, or 16 for Debian and Ubuntu packages (default 8)")
-	flags.Var(serverSettingValue{&options.Settings}, "server-setting",
+	flags.Var(serverSettingValue{&options.Settings, &v.request.Typed.Sizes}, "server-setting",
 		"a setting of the server: an encoding limit, cluster-enabled, maxmemory or maxmemory-policy; can be repeated")
 
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if q.Servers.Snapshot || slices.ContainsFunc(q.Sources, func(source string) bool { return !run.IsServer(source) }) {
+			q.Typed.Sizes = append(q.Typed.Sizes, v.typed("server-version", "allocator-quantum")...)
 			return nil
 		}
 		for _, name := range []string{"server-version", "allocator-quantum", "server-setting"} {
@@ -68,7 +70,10 @@ func (v quantumValue) Set(text string) error {
 	return nil
 }
 
-type serverSettingValue struct{ settings *memmodel.Settings }
+type serverSettingValue struct {
+	settings *memmodel.Settings
+	typed    *[]string
+}
 
 func (serverSettingValue) Type() string   { return "name=value" }
 func (serverSettingValue) String() string { return "" }
@@ -79,5 +84,6 @@ func (v serverSettingValue) Set(text string) error {
 	if len(words) != 2 {
 		return errors.New("write it like hash-max-listpack-entries=1000")
 	}
+	*v.typed = append(*v.typed, "--server-setting "+keyspace.ShellWord(words[0]+"="+words[1]))
 	return v.settings.Set(words[0], words[1])
 }

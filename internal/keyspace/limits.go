@@ -1,5 +1,7 @@
 package keyspace
 
+import "fmt"
+
 // Limits say what counts as a bigkey. A key must exceed a limit, not just reach it.
 type Limits struct {
 	// StringBytes bounds the length of a string value.
@@ -13,6 +15,20 @@ type Limits struct {
 // DefaultLimits are the usual conventions: 10 KB, 5,000 elements and 1 MB.
 func DefaultLimits() Limits {
 	return Limits{StringBytes: 10 << 10, Elements: 5000, CollectionBytes: 1 << 20}
+}
+
+// Flags writes the limits that are not the defaults as they would be typed.
+func (l Limits) Flags() (flags []string) {
+	add := func(flag string, value, usual int64) {
+		if value != usual {
+			flags = append(flags, fmt.Sprintf("--%s %d", flag, value))
+		}
+	}
+	usual := DefaultLimits()
+	add("string-limit", l.StringBytes, usual.StringBytes)
+	add("element-limit", l.Elements, usual.Elements)
+	add("collection-limit", l.CollectionBytes, usual.CollectionBytes)
+	return flags
 }
 
 // OverSize reports whether k is known to hold too many bytes.

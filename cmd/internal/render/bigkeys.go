@@ -27,15 +27,6 @@ func (b *Bigkeys) blocks(r *Report) []block {
 	return append(blocks, b.nextSteps(r)...)
 }
 
-// cards have room to say in a word what the terminal marks with a star.
-func (b *Bigkeys) cards(p *htmlPage, r *Report) []card {
-	blocks := b.verdict()
-	if len(b.Keys) > 0 {
-		blocks = append(blocks, keyTable(b.Keys, len(r.Sources) > 1, "limits", "over"))
-	}
-	return []card{{amongDetails, "Bigkeys", "Largest keys", func() { p.draw(append(blocks, b.nextSteps(r)...)...) }}}
-}
-
 func (b *Bigkeys) redact(names *pattern.Redactor) { b.Keys = redactRows(names, b.Keys) }
 
 func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
@@ -52,7 +43,7 @@ func (b *Bigkeys) nextSteps(r *Report) (blocks []block) {
 		}
 	}
 	if hidden := b.OverLimits.Keys - listed; hidden > 0 && !r.Sampled {
-		words := slices.Concat([]string{"redisops keys --big"}, r.Selection.Flags(), b.limitFlags(), []string{r.Target.String()})
+		words := slices.Concat([]string{"redisops keys --big"}, r.Selection.Flags(), r.ReadFlags, []string{r.Target.String()})
 		blocks = append(blocks, command{fmt.Sprintf("%s not shown. To list all bigkeys", wording.Counted(hidden, "more bigkey is", "more bigkeys are")),
 			strings.Join(words, " ")})
 	}
@@ -92,24 +83,9 @@ func (b *Bigkeys) verdict() []block {
 	return []block{lead, paragraph{text: limits}}
 }
 
-// limitFlags repeats the limits that are not the defaults.
-func (b *Bigkeys) limitFlags() []string {
-	var flags []string
-	add := func(flag string, value, usual int64) {
-		if value != usual {
-			flags = append(flags, fmt.Sprintf("--%s %d", flag, value))
-		}
-	}
-	usual := keyspace.DefaultLimits()
-	add("string-limit", b.Limits.StringBytes, usual.StringBytes)
-	add("element-limit", b.Limits.Elements, usual.Elements)
-	add("collection-limit", b.Limits.CollectionBytes, usual.CollectionBytes)
-	return flags
-}
-
 // keyTable has a first column that marks the keys over a limit.
 func keyTable(keys []keyspace.Row, withSource bool, markColumn, bigMark string) table {
-	t := table{columns: append([]string{markColumn}, keyColumns[:]...), spare: []string{"encoding"}, wider: "--format csv"}
+	t := table{columns: append([]string{markColumn}, keyColumns[:]...), spare: []string{"encoding"}, wider: "--format csv", keys: keys}
 	if !slices.ContainsFunc(keys, func(k keyspace.Row) bool { return k.DB != 0 }) {
 		t.spare = []string{"db", "encoding"}
 	}

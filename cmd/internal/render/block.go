@@ -29,6 +29,10 @@ type (
 		spare []string
 		// wider is the flag that shows them, if that is not --all.
 		wider string
+		// lead is the column that names a row on a page, if that is not the last.
+		lead string
+		// keys has the key of each row, if a page is to offer commands for them.
+		keys []keyspace.Row
 	}
 
 	// facts are labelled values, one to a line.

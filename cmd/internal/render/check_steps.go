@@ -158,42 +158,6 @@ func (p *textPage) steps(list steps) {
 	}
 }
 
-func (c *Check) cards(p *htmlPage, _ *Report) []card {
-	if len(c.FirstSteps) == 0 && c.Busy == nil {
-		return nil
-	}
-	return []card{{atTop, "Do first", "Do first", func() {
-		p.add(`<ol class="steps">`)
-		for _, s := range c.FirstSteps {
-			p.step(&s)
-		}
-		p.add("</ol>")
-		p.draw(c.Busy.blocks()...)
-	}}}
-}
-
-func (p *htmlPage) step(s *Step) {
-	badge := s.Severity.String()
-	if s.Cause {
-		p.add(`<li><p><span class="badge %s">cause</span> `, rule.Critical.String())
-	} else {
-		p.add(`<li><p><span class="badge %[1]s">%[1]s</span> `, badge)
-	}
-	if s.subject() != "" {
-		p.add(`<code class="subject">%s</code>`, s.subject())
-	}
-	p.add(`%s<span class="aside">%s</span>`, p.prose(s.Message), s.further())
-	if s.Fix == "" {
-		p.add(` <a href="#rule-%s">See the fix</a>`, s.Rule)
-	}
-	p.add("</p>")
-	for _, line := range s.advice() {
-		p.add("<p>%s</p>", p.prose(line))
-	}
-	p.command(s.Command)
-	p.add("</li>")
-}
-
 func (c *Check) redact(names *pattern.Redactor) {
 	for i := range c.FirstSteps {
 		step := &c.FirstSteps[i]

@@ -74,11 +74,11 @@ func wantAll(t *testing.T, text string, parts ...string) {
 
 func TestPageIsSmallForAnyKeyspace(t *testing.T) {
 	t.Parallel()
-	page := document(t, HTML, checkReport(3000, strings.Repeat(`<'&">`, 200)))
+	page := document(t, HTML, checkReport(3000, strings.Repeat(`<'&">`, 500)))
 	if len(page) >= 2_000_000 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
-	wantAll(t, page, "more did not fit this page", "(cut from ", `id="rule-lazyfree-off"`, "The command is too long")
+	wantAll(t, page, "more findings of the rule bigkey did not fit this page", "(cut from ", `id="lazyfree-off-low-1"`, "The command is too long")
 }
 
 func TestMetricsAreBoundedAndHoldNoKeyName(t *testing.T) {

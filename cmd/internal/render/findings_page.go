@@ -2,9 +2,12 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"redisops/internal/rule"
+	"redisops/internal/wording"
 )
 
 func (res *Result) cards(p *htmlPage, r *Report) []card {
@@ -17,59 +20,77 @@ func (res *Result) cards(p *htmlPage, r *Report) []card {
 
 func (p *htmlPage) findings(res *Result, r *Report) {
 	p.draw(paragraph{summarise(&res.Result, r.Complete).text, toneFaint})
-	// Every rule keeps its place when a page has no room for all findings.
-	groups := res.ranked()
-	perRule := max(1, p.rows/4/max(1, len(groups)))
-	var shown []*rule.Finding
-	hidden := 0
-	for _, group := range groups {
-		shown = append(shown, group[:min(len(group), perRule)]...)
-		hidden += max(0, len(group)-perRule)
-	}
-	p.findingList(shown, true)
-	p.leftOut(hidden)
+	p.findingList(res.ranked(), true)
 	_, baselined := res.Split()
-	p.acceptedFindings("In the baseline, so not failing", baselined)
+	p.acceptedFindings("In the baseline, so these do not fail the run", baselined)
 	p.acceptedFindings("Suppressed by the policy", rule.PointersTo(res.Suppressed))
 }
 
 func (p *htmlPage) acceptedFindings(title string, list []*rule.Finding) {
-	if most := 1 + p.rows/10; len(list) > 0 {
+	if len(list) > 0 {
 		p.draw(heading(title))
-		p.findingList(list[:min(len(list), most)], false)
-		p.leftOut(len(list) - most)
+		p.findingList(rule.Group(list), false)
 	}
 }
 
-// findingList makes the first finding of each rule the target of links, if asked to.
-func (p *htmlPage) findingList(list []*rule.Finding, linked bool) {
+// findingAnchor names the finding at some place, from 0, among those of its rule and severity.
+func findingAnchor(f *rule.Finding, place int) string {
+	return fmt.Sprintf("%s-%s-%d", f.Rule, f.Severity, place+1)
+}
+
+// findingList shortens only the longest groups, so every rule keeps its place on a full page.
+func (p *htmlPage) findingList(groups [][]*rule.Finding, linked bool) {
 	p.add(`<div class="findings">`)
-	anchored := map[string]bool{}
-	for _, f := range list {
-		if linked && !anchored[f.Rule] {
-			anchored[f.Rule] = true
-			p.add(`<details id="rule-%s">`, f.Rule)
-		} else {
-			p.add("<details>")
-		}
-		p.add(`<summary><span class="badge %[1]s">%[1]s</span><span>`, f.Severity.String())
-		if where := cmp.Or(f.Pattern, locationText(f.Location)); where != "" {
-			p.add(`<code class="subject">%s</code>`, where)
-		}
-		p.add(`%s</span><small>%s</small></summary><dl class="facts">`, p.prose(f.Message), f.Rule)
-		steps, rest := f.Steps(), *f
-		rest.Pattern, rest.Commands = "", nil
-		p.factRows(findingDetails(&rest))
-		for i, step := range steps {
-			p.add("<dt>%s</dt><dd>%s", stepLabel(i, steps), p.prose(step.Text))
-			if lines := slices.Concat(step.Commands, step.Lines); len(lines) > 0 {
-				p.command(lines...)
+	for _, group := range groups {
+		for i, f := range head(group, p.rows) {
+			switch {
+			case p.overflows():
+				return
+			case linked:
+				p.add(`<details id="%s">`, findingAnchor(f, i))
+			default:
+				p.add("<details>")
 			}
-			p.add("</dd>")
+			p.finding(f)
+			p.add("</details>\n")
 		}
-		p.add("</dl></details>\n")
 	}
 	p.add("</div>")
+	for _, group := range groups {
+		if hidden := int64(len(group) - p.rows); hidden > 0 {
+			p.sayLeftOut(wording.Plural(hidden, "more finding") + " of the rule " + group[0].Rule)
+		}
+	}
+}
+
+func (p *htmlPage) finding(f *rule.Finding) {
+	p.add(`<summary><span class="badge %[1]s">%[1]s</span><span>`, f.Severity.String())
+	p.message(cmp.Or(f.Pattern, locationText(f.Location)), f.Key, f.Message)
+	p.add(`</span><small>%s</small></summary><dl class="facts">`, f.Rule)
+	steps, rest := f.Steps(), *f
+	if rest.Commands = nil; f.Key == "" { // else the summary has the key, and not its pattern
+		rest.Pattern = ""
+	}
+	p.factRows(findingDetails(&rest))
+	for i, step := range steps {
+		p.add("<dt>%s</dt><dd>%s", stepLabel(i, steps), p.prose(step.Text))
+		if lines := slices.Concat(step.Commands, step.Lines); len(lines) > 0 {
+			p.command(lines...)
+		}
+		p.add("</dd>")
+	}
+	p.add("</dl>")
+}
+
+// message begins with what it is about: the key, if it names one first, or else the subject.
+func (p *htmlPage) message(subject, key, text string) {
+	if rest, named := strings.CutPrefix(text, key+" "); named && key != "" {
+		subject, text = key, rest
+	}
+	if subject != "" {
+		p.add(`<code class="subject">%s</code> `, subject)
+	}
+	p.add("%s", p.prose(text))
 }
 
 // findingDetails is all of a finding but its message.
@@ -82,10 +103,10 @@ func findingDetails(f *rule.Finding) facts {
 }
 
 func (p *htmlPage) skipped(list []rule.Skipped) {
-	p.draw(paragraph{"These rules were not checked. That does not mean that they passed.", toneFaint})
+	p.draw(paragraph{"These rules did not run, so it is not known whether they would pass.", toneFaint})
 	p.add(`<div class="findings">`)
 	reasons := skippedBlocks(list)
-	for _, b := range reasons[:min(len(reasons), p.rows)] {
+	for _, b := range reasons {
 		if reason, ok := b.(item); ok {
 			p.add(`<details><summary><span class="badge %s">skipped</span><span>%s</span></summary>`, toneClasses[reason.badge.tone],
 				p.prose(reason.title))

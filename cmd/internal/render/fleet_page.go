@@ -9,11 +9,6 @@ import (
 	"redisops/internal/wording"
 )
 
-func (f *Fleet) drawOpening(p *htmlPage, r *Report) {
-	word, reason := f.headline(r)
-	p.add(`<div class="verdict %s"><b>%s</b><p>%s</p></div>`, toneClasses[word.tone], word.text, reason)
-}
-
 func (f *Fleet) cards(p *htmlPage, r *Report) []card {
 	cards := []card{{atTop, "Deployments", "Deployments, the worst first", func() { f.drawDeployments(p, r) }}}
 	if len(f.Shared) > 0 {
@@ -49,7 +44,7 @@ func (f *Fleet) drawShared(p *htmlPage) {
 			p.add("</span> ")
 		}
 		p.add("</p></div>")
-		p.leftOut(len(s.Deployments) - p.rows)
+		p.leftOut(len(s.Deployments)-p.rows, "deployment")
 		p.add("</details>\n")
 	}
 	p.add("</div>")
@@ -57,9 +52,9 @@ func (f *Fleet) drawShared(p *htmlPage) {
 
 func (f *Fleet) drawDeployments(p *htmlPage, r *Report) {
 	p.add(`<div class="scroll"><table class="fleet"><thead><tr><th>Deployment</th><th>Verdict</th><th class="number">New findings</th>` +
-		`<th class="number">Used</th><th class="number">Full</th><th></th><th class="number">Full in</th><th>First step</th></tr></thead><tbody>`)
-	for _, d := range f.Deployments[:min(len(f.Deployments), 2*p.rows)] {
-		p.add("<tr><td>")
+		`<th class="number">Used</th><th class="number">Of limit</th><th>Trend</th><th class="number">Full in</th><th>First step</th></tr></thead><tbody>`)
+	for _, d := range head(f.Deployments, p.rows) {
+		p.add(`<tr><td class="name">`)
 		f.drawName(p, d.Name, "")
 		p.add(`<small>%s</small>`, d.Owner)
 		if d.Checked.Before(r.Started) { // --only left it out
@@ -73,11 +68,15 @@ func (f *Fleet) drawDeployments(p *htmlPage, r *Report) {
 		p.tableCell(optionalCell(d.Used, sizeCell), true)
 		p.tableCell(d.fullnessCell(), true)
 		p.add("<td>%s</td>", sparkDrawing(d.Recent))
-		p.tableCell(d.daysCell(), true)
+		if d.Reason == MemoryUnknown {
+			p.tableCell(unknownCell(), true)
+		} else {
+			p.tableCell(d.daysCell(), true)
+		}
 		p.add(`<td class="wide">%s</td></tr>`+"\n", p.prose(d.nextText()))
 	}
 	p.add("</tbody></table></div>")
-	p.leftOut(len(f.Deployments) - 2*p.rows)
+	p.leftOut(len(f.Deployments)-p.rows, "deployment")
 }
 
 func sparkDrawing(figures []int64) markup {

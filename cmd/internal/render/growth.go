@@ -172,11 +172,6 @@ func (g *Growth) redact(names *pattern.Redactor) {
 	}
 }
 
-func (g *Growth) cards(p *htmlPage, r *Report) []card {
-	all := &Growth{Growth: g.Growth, View: View{All: true}}
-	return []card{{amongResults, "Growth", "Growth", func() { p.draw(all.blocks(r)...) }}}
-}
-
 func (g *Growth) metrics(m *metrics, _ *Report) {
 	if g.Comparable {
 		m.gauge("growth_keys", "Change in keys since the baseline.").set(float64(g.Total.KeysDelta))

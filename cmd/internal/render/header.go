@@ -43,6 +43,10 @@ type Header struct {
 	Target Target `json:"-"`
 	// Declarations are the flags, as typed, without which --pattern would select other rows.
 	Declarations []string `json:"-"`
+	// ReadFlags repeat the run's limits, and how it read and measured keys.
+	ReadFlags []string `json:"-"`
+	// Commands is nil if a page is to offer none for its rows.
+	Commands RowCommands `json:"-"`
 }
 
 // AddGap marks the report as partial, and says why.
@@ -120,7 +124,7 @@ func (h *Header) PatternCommand(verb, pattern string) string {
 		words = append(words, "--pattern", keyspace.ShellWord(pattern))
 		selection.Pattern = ""
 	}
-	return strings.Join(slices.Concat(words, selection.Flags(), h.Declarations), " ")
+	return strings.Join(slices.Concat(words, selection.Flags(), h.Declarations, h.ReadFlags), " ")
 }
 
 // listedSources is the most sources that are described one by one.

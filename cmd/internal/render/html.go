@@ -7,13 +7,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
-	"time"
-
-	"redisops/internal/keyspace"
-	"redisops/internal/rule"
-	"redisops/internal/wording"
 )
 
 var (
@@ -21,12 +16,21 @@ var (
 	pageStyle string
 	//go:embed page/page.js
 	pageScript string
+	//go:embed page/commands.js
+	commandsScript string
+	//go:embed page/search.js
+	searchScript string
+	//go:embed page/lists.js
+	listsScript string
 	//go:embed page/treemap.js
 	treemapScript string
 )
 
-// maxPageBytes keeps a page small enough to mail, whatever the keyspace.
-const maxPageBytes = 1_900_000
+// maxBodyBytes keeps a page, with its style and script, under 2 MB: small enough to mail, whatever the keyspace.
+const maxBodyBytes = 1_880_000
+
+// mostPageRows is more rows of a table than fit that.
+const mostPageRows = 16_384
 
 // pageFrame allows the page its own script and nothing else: no request, and no
 // script that a flaw in escaping might let a key name bring in.
@@ -48,20 +52,39 @@ const pageFrame = `<!doctype html>
 </html>
 `
 
-// writeHTML writes one self-contained page, with shorter lists until it fits.
+// writeHTML writes one self-contained page.
 func writeHTML(w io.Writer, r *Report, _ Terminal) error {
-	script := pageScript + treemapScript
+	// The last script starts the others.
+	script := `"use strict";` + "\n" + commandsScript + searchScript + listsScript + treemapScript + pageScript
 	hash := sha256.Sum256([]byte(script))
-	for rows, chars := 1000, 400; ; rows, chars = rows/2, max(100, chars*3/4) {
-		p := &htmlPage{rows: rows, chars: chars}
-		p.report(r)
-		if len(pageStyle)+len(script)+p.body.Len() < maxPageBytes || rows == 1 {
-			title := fmt.Sprintf("%s · redisops %s · %s", r.title(), r.Verb, r.Started.UTC().Format(time.DateOnly))
-			_, err := fmt.Fprintf(w, pageFrame, base64.StdEncoding.EncodeToString(hash[:]), p.text(title), pageStyle, p.text(r.Verb),
-				p.links, p.body.String(), script)
-			return err
+	p := fullestPage(r)
+	_, err := fmt.Fprintf(w, pageFrame, base64.StdEncoding.EncodeToString(hash[:]), p.text(r.tabTitle()), pageStyle, p.text(r.Verb),
+		p.links, p.body.String(), script)
+	return err
+}
+
+// fullestPage has all that fits. If that is not everything, it halves its way to about the longest lists that do.
+func fullestPage(r *Report) *htmlPage {
+	fullest := drawPage(r, mostPageRows)
+	if !fullest.overflows() {
+		return fullest
+	}
+	fullest = drawPage(r, 1)
+	for tooMany := mostPageRows; tooMany-fullest.rows > 1+fullest.rows/20; {
+		between := max(fullest.rows+1, int(math.Sqrt(float64(fullest.rows*tooMany))))
+		if p := drawPage(r, between); p.overflows() {
+			tooMany = between
+		} else {
+			fullest = p
 		}
 	}
+	return fullest
+}
+
+func drawPage(r *Report, rows int) *htmlPage {
+	p := &htmlPage{rows: rows, commands: r.Commands, offers: offerData{formIndex: map[string]int{}, rowOfPattern: map[string]int{}}}
+	p.report(r)
+	return p
 }
 
 // A pageSection has cards of its own design. Any other section gets one card with its blocks.
@@ -99,68 +122,14 @@ func (p *htmlPage) report(r *Report) {
 	p.add("<main>")
 	p.opening(r)
 	for _, c := range cards {
-		p.card(c)
+		if !p.overflows() {
+			p.card(c)
+		}
 	}
 	p.add("</main><footer>")
 	p.draw(r.provenanceBlocks()...)
 	p.add("<p>%s</p></footer>\n", r.signature())
-}
-
-// opening says what was read and when, then how far it can be trusted, then the result.
-func (p *htmlPage) opening(r *Report) {
-	p.add(`<h1>%s</h1><p class="when">Run on <time datetime="%s">%s</time>%s</p>`,
-		r.title(), r.Started.UTC().Format(time.RFC3339), instant(r.Started), r.describeSources())
-	caveats := r.shortfalls()
-	for _, caveat := range caveats[:min(len(caveats), p.rows)] {
-		p.add(`<div class="caveat warning" role="alert">%s</div>`, p.prose(caveat))
+	if len(p.offers.Rows) > 0 {
+		embedData(p, "offers-data", &p.offers)
 	}
-	p.leftOut(len(caveats) - p.rows)
-	if r.Fleet != nil {
-		r.Fleet.drawOpening(p, r)
-	}
-	if r.Result != nil || r.Failed {
-		word, reason := r.headline()
-		reason = strings.TrimSpace(r.causeText() + " " + reason)
-		p.add(`<div class="verdict %s"><b>%s</b><p>%s</p><div>`, toneClasses[word.tone], word.text, reason)
-		counts := map[rule.Severity]int64{}
-		for _, group := range r.Result.ranked() {
-			counts[group[0].Severity] += int64(len(group))
-		}
-		for severity := rule.Critical; severity >= rule.Info; severity-- {
-			if counts[severity] > 0 {
-				p.add(`<span class="badge %[1]s">%[2]s %[1]s</span>`, severity.String(), count(counts[severity]))
-			}
-		}
-		p.add("</div></div>")
-	}
-	if figures := r.figures(); len(figures) > 0 {
-		p.add(`<dl class="tiles">`)
-		for _, f := range figures {
-			p.add("<div><dt>%s</dt><dd>%s<small>%s</small></dd></div>", f.label, f.value, f.remark)
-		}
-		p.add("</dl>")
-	}
-}
-
-// describeSources gives what the sources have in common, each part after a dot.
-func (h *Header) describeSources() string {
-	var parts []string
-	if len(h.Sources) > 1 {
-		parts = append(parts, wording.Plural(int64(len(h.Sources)), "source"))
-	}
-	for _, shard := range h.Sources {
-		if shard.Server.Known() && !slices.Contains(parts, shard.Server.String()) {
-			parts = append(parts, shard.Server.String())
-		}
-	}
-	if len(h.Sources) > 0 && h.Sources[0].Kind == keyspace.KindDump && !h.Sources[0].Now.IsZero() {
-		parts = append(parts, "saved "+instant(h.Sources[0].Now))
-	}
-	if !h.Selection.IsZero() {
-		parts = append(parts, "only "+h.Selection.String())
-	}
-	if h.Redacted {
-		parts = append(parts, "key names redacted")
-	}
-	return strings.Join(append([]string{""}, parts...), " · ")
 }

@@ -18,9 +18,22 @@ type htmlPage struct {
 	body strings.Builder
 	// links lead to the sections that have a short name.
 	links markup
-	// rows is the most entries of any one list, and chars the longest text.
-	rows, chars int
+	// rows is the most entries of any one list.
+	rows int
+	// commands is nil if the rows of tables have none.
+	commands RowCommands
+	offers   offerData
 }
+
+// The most bytes of one piece of text on a page.
+const (
+	longestName    = 400
+	longestProse   = 1600
+	longestCommand = 2000
+)
+
+// overflows lets a long list end early on a page that will be drawn again, with fewer rows.
+func (p *htmlPage) overflows() bool { return p.body.Len() > maxBodyBytes && p.rows > 1 }
 
 // add is Printf for constant formats. Strings among args are escaped.
 func (p *htmlPage) add(format string, args ...any) {
@@ -33,14 +46,14 @@ func (p *htmlPage) add(format string, args ...any) {
 }
 
 func (p *htmlPage) text(s string) markup {
-	return markup(html.EscapeString(shorten(wording.Printable(s), p.chars)))
+	return markup(html.EscapeString(shorten(wording.Printable(s), longestName)))
 }
 
 func (p *htmlPage) code(s string) markup { return "<code>" + p.text(s) + "</code>" }
 
 func (p *htmlPage) prose(s string) markup {
 	var out markup
-	for text, isCode := range codeSpans(shorten(wording.Printable(s), 4*p.chars)) {
+	for text, isCode := range codeSpans(shorten(wording.Printable(s), longestProse)) {
 		if text := markup(html.EscapeString(text)); isCode {
 			out += "<code>" + text + "</code>"
 		} else {
@@ -77,9 +90,10 @@ func (p *htmlPage) card(c card) {
 }
 
 func (p *htmlPage) draw(blocks ...block) {
+	const leastBlocks = 50 // more than any section has unless it lists something
 	for i, b := range blocks {
-		if i == p.rows {
-			p.leftOut(len(blocks) - i)
+		if i == max(p.rows, leastBlocks) {
+			p.leftOut(len(blocks)-i, "line")
 			return
 		}
 		switch b := b.(type) {
@@ -103,29 +117,49 @@ func (p *htmlPage) draw(blocks ...block) {
 				p.add("<li>%s</li>", p.prose(note))
 			}
 			p.add("</ul>")
-			p.leftOut(len(b) - p.rows)
+			p.leftOut(len(b)-p.rows, "note")
 		}
 	}
 }
 
-func (p *htmlPage) leftOut(n int) {
+func (p *htmlPage) leftOut(n int, noun string) {
 	if n > 0 {
-		p.add(`<p class="faint">%s more did not fit this page; --format json has them all.</p>`, count(int64(n)))
+		p.sayLeftOut(wording.Plural(int64(n), "more "+noun))
 	}
 }
 
-// command offers lines for copying. One that would have to be cut is withheld,
-// since the rest could name another key.
+func (p *htmlPage) sayLeftOut(what string) {
+	p.add(`<p class="warning left-out">%s did not fit this page. <code>--format json</code> has everything.</p>`, what)
+}
+
+// command offers lines for copying. They are never cut, since what remains could name another key.
 func (p *htmlPage) command(lines ...string) {
-	var printable []string
-	for _, line := range lines {
-		printable = append(printable, wording.Printable(line))
-	}
-	if text := strings.Join(printable, "\n"); len(text) <= 4*p.chars {
+	if text := commandLines(lines); len(text) <= longestCommand {
 		p.add(`<div class="command"><code>%s</code></div>`, markup(html.EscapeString(text)))
 	} else {
-		p.add(`<p class="faint">The command is too long for this page; --format json has it.</p>`)
+		p.add(`<p class="faint">The command is too long for this page; <code>--format json</code> has it.</p>`)
 	}
+}
+
+func commandLines(lines []string) string {
+	printable := make([]string, len(lines))
+	for i, line := range lines {
+		printable[i] = wording.Printable(line)
+	}
+	return strings.Join(printable, "\n")
+}
+
+// classes writes the attribute, or nothing if all names are empty.
+func classes(names ...markup) (attribute markup) {
+	for _, name := range names {
+		if name != "" {
+			attribute += " " + name
+		}
+	}
+	if attribute == "" {
+		return ""
+	}
+	return ` class="` + attribute[1:] + `"`
 }
 
 func (p *htmlPage) cell(c cell) markup {
@@ -154,56 +188,10 @@ func (p *htmlPage) facts(list facts) {
 }
 
 func (p *htmlPage) factRows(list facts) {
-	for _, f := range list[:min(len(list), p.rows)] {
+	for _, f := range list {
 		if f.label != "" {
 			p.add("<dt>%s</dt>", f.label)
 		}
-		p.add(`<dd class="%s">%s</dd>`, toneClasses[f.value.tone], p.cell(f.value))
+		p.add(`<dd%s>%s</dd>`, classes(toneClasses[f.value.tone]), p.cell(f.value))
 	}
-}
-
-// table puts a last column of names first, where a narrow screen shows it.
-func (p *htmlPage) table(t table) {
-	order := make([]int, len(t.columns))
-	numeric := make([]bool, len(t.columns))
-	last := len(order) - 1
-	nameFirst := len(t.rows) > 0 && (t.rows[0][last].kind == kindCode || t.numeric(0) && !t.numeric(last))
-	for i := range order {
-		if order[i], numeric[i] = i, t.numeric(i); nameFirst {
-			order[i] = (i + last) % len(order)
-		}
-	}
-	p.add(`<div class="scroll"><table><thead><tr>`)
-	for _, i := range order {
-		if numeric[i] {
-			p.add(`<th class="number">%s</th>`, t.columns[i])
-		} else {
-			p.add("<th>%s</th>", t.columns[i])
-		}
-	}
-	p.add("</tr></thead><tbody>")
-	for _, row := range t.rows[:min(len(t.rows), p.rows)] {
-		p.add("<tr>")
-		for _, i := range order {
-			p.tableCell(row[i], numeric[i])
-		}
-		p.add("</tr>\n")
-	}
-	p.add("</tbody></table></div>")
-	p.leftOut(len(t.rows) - p.rows)
-}
-
-func (p *htmlPage) tableCell(c cell, numeric bool) {
-	const longText = 30 // bytes from which text may wrap
-	class := toneClasses[c.tone]
-	switch {
-	case c.kind == kindNumber || c.kind == kindShare:
-		p.add(`<td class="number %s" data-n="%.12g">%s</td>`, class, c.number, p.cell(c))
-		return
-	case numeric:
-		class += " number"
-	case c.kind == kindCode || len(c.text) > longText:
-		class += " wide"
-	}
-	p.add(`<td class="%s">%s</td>`, class, p.cell(c))
 }

@@ -196,7 +196,7 @@ func (m *Memory) hottestBlocks() []block {
 	if !m.View.All {
 		hottest = hottest[:min(len(hottest), usual)]
 	}
-	t := table{columns: slices.Concat([]string{"counter"}, keyColumns[:], []string{"key"})}
+	t := table{columns: slices.Concat([]string{"counter"}, keyColumns[:], []string{"key"}), keys: hottest}
 	for i := range hottest {
 		k := &hottest[i].Key
 		cells := keyCells(k)
@@ -217,7 +217,7 @@ func (m *Memory) nextSteps(r *Report) []block {
 	if first := m.Patterns[0]; !first.Other && !r.Redacted && r.Selection.Pattern == "" {
 		words := []string{"redisops bigkeys --pattern", keyspace.ShellWord(first.Pattern)}
 		steps = append(steps, command{"To see the largest keys of a pattern", strings.Join(slices.Concat(words, r.Declarations,
-			r.Selection.Flags(), []string{r.Target.String()}), " ")})
+			r.Selection.Flags(), r.ReadFlags, []string{r.Target.String()}), " ")})
 	}
 	return steps
 }

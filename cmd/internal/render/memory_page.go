@@ -17,27 +17,64 @@ func (m *Memory) cards(p *htmlPage, r *Report) []card {
 		cards = append(cards, card{atTop, "Not keys", "Memory that is not keys", func() { p.draw(lead...) }})
 	}
 	if m.Total.Keys == 0 {
-		return cards
+		return append(cards, card{atTop, "", "Memory", func() { p.draw(m.blocks(r)[len(m.leadBlocks(r)):]...) }})
+	}
+	if m.hasFitCard(r) {
+		cards = append(cards, m.fitCard(p, r))
 	}
 	cards = append(cards, card{atTop, "Memory", "Memory by pattern", func() {
-		p.draw(paragraph{"Select a tile to zoom in. With the keyboard: arrows, Enter, and Escape to go back.", toneFaint})
-		p.treemap(m, r)
-	}}, card{amongDetails, "Expiry", "TTL and expiry", func() {
+		p.treemap(m)
+	}})
+	if savings := m.pageSavings(p.rows); savings != nil {
+		cards = append(cards, card{amongDetails, "Savings", savingsTitle, func() { p.draw(savings...) }})
+	}
+	cards = append(cards, card{amongDetails, "Expiry", "TTL and expiry", func() {
 		p.add(`<div class="pair">`)
 		p.bars("Time left to live", m.TTLRanges, m.Total)
 		p.timeline(m.Expiries)
 		p.add("</div>")
 	}})
-	if savings := m.savingsBlocks(p.rows); savings != nil {
-		cards = append(cards, card{amongDetails, "Savings", savingsTitle, func() { p.draw(savings...) }})
-	}
 	if m.Balance != nil {
 		cards = append(cards, card{amongDetails, "Shards", "Shard balance", func() { p.balance(m) }})
 	}
 	return append(cards, card{amongDetails, "", "Breakdown", func() { p.divisions(m, r) }}, card{amongDetails, "Patterns", "Patterns", func() {
 		p.table(m.pageTable(p.rows))
-		p.leftOut(len(m.Patterns) - p.rows)
+		p.leftOut(len(m.Patterns)-p.rows, "pattern")
 	}})
+}
+
+// pageSavings names each explanation by its change, since the rows of a page can be sorted.
+func (m *Memory) pageSavings(most int) []block {
+	blocks := m.savingsBlocks(most)
+	for i, b := range blocks {
+		switch b := b.(type) {
+		case table:
+			blocks[i] = b.without("row")
+		case facts:
+			for n, how := range b {
+				first := slices.IndexFunc(m.Savings, func(s bigkey.Saving) bool { return s.How == how.value.text })
+				b[n].label = m.Savings[first].Change
+			}
+		}
+	}
+	return blocks
+}
+
+func (m *Memory) hasFitCard(r *Report) bool { return m.Fit != nil && r.Selection.IsZero() }
+
+// fitCard comes early if there is a limit to answer yes or no by.
+func (m *Memory) fitCard(p *htmlPage, r *Report) card {
+	place, answerTone := amongDetails, toneStrong
+	if m.Fit.Fits != nil {
+		place, answerTone = atTop, cmp.Or(m.fitTone(), toneStrong)
+	}
+	return card{place, "Fit", "Will it fit?", func() {
+		p.add(`<p%s>%s.</p>`, classes("lead", toneClasses[answerTone]), m.fitAnswer(r)+m.fitPhrase(r))
+		p.draw(m.fitBlocks(r)[1:]...) // the first is the answer as a heading
+		if m.Fit.Limit == nil {
+			p.draw(paragraph{"To compare this with a limit, add `--server-setting maxmemory=SIZE`.", toneFaint})
+		}
+	}}
 }
 
 func (p *htmlPage) divisions(m *Memory, r *Report) {
@@ -50,7 +87,7 @@ func (p *htmlPage) divisions(m *Memory, r *Report) {
 			p.bars(b.title, b.rows, m.Total)
 		}
 	}
-	if server := m.serverBlocks(r); server != nil {
+	if server := m.serverBlocks(r); server != nil && !m.hasFitCard(r) {
 		p.add("<div>")
 		p.draw(server...)
 		p.add("</div>")
@@ -95,7 +132,7 @@ func (p *htmlPage) bars(title string, rows []bigkey.Range, total keyspace.Amount
 			row.Range, shareStyle(*share), wording.Percent(*share), sizeText(row.Amount), wording.Plural(row.Keys, "key"))
 	}
 	p.add("</div>")
-	p.leftOut(len(rows) - p.rows)
+	p.leftOut(len(rows)-p.rows, "row")
 	p.add("</div>")
 }
 
@@ -109,7 +146,11 @@ type horizon struct {
 // timeline draws a chart for each horizon in which more keys expire than in the
 // one before. One chart for all would hide a spike within a minute or an hour.
 func (p *htmlPage) timeline(periods []bigkey.ExpiryPeriod) {
-	var drawn int64
+	const fewKeys = 100 // beside a hundred times as many later on, they are no spike
+	var drawn, expiring int64
+	for _, period := range periods {
+		expiring += period.Keys
+	}
 	for _, h := range []horizon{{"hour", time.Minute, 60}, {"48 hours", time.Hour, 48}, {"90 days", day, 90}} {
 		within, columns := keyspace.NoKeys(), slices.Repeat([]keyspace.Amount{keyspace.NoKeys()}, h.steps)
 		for _, period := range periods {
@@ -117,7 +158,8 @@ func (p *htmlPage) timeline(periods []bigkey.ExpiryPeriod) {
 				within, columns[i] = within.Plus(period.Amount), columns[i].Plus(period.Amount)
 			}
 		}
-		if within.Keys > drawn {
+		isTrifle := h.step < day && within.Keys < min(fewKeys, expiring/fewKeys)
+		if within.Keys > drawn && !isTrifle {
 			drawn = within.Keys
 			p.expiryChart(h, within, columns)
 		}
@@ -132,7 +174,7 @@ func (p *htmlPage) expiryChart(h horizon, within keyspace.Amount, columns []keys
 	unit := map[time.Duration]string{time.Minute: "minute", time.Hour: "hour", day: "day"}[h.step]
 	at := func(column int) string { return wording.Duration(time.Duration(column) * h.step) }
 	summary := wording.Plural(within.Keys, "key") + " (" + sizeText(within) + "), at most " + count(tallest) + " in one " + unit
-	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis">%s</p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
+	p.add(`<div><h3>Expiring in the next %s</h3><p class="axis"><span>%s</span></p><div class="timeline" role="img" aria-label="%[2]s">`, h.name, summary)
 	for i, column := range columns {
 		p.add(`<i %s title="%s %d: %s, %s"></i>`, shareStyle(float64(column.Keys)/float64(tallest)), unit, i+1,
 			wording.Plural(column.Keys, "key"), sizeText(column))

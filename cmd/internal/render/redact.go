@@ -20,7 +20,7 @@ func (r *Report) Redact(names *pattern.Redactor) {
 	r.Redacted = true
 	r.Notes = append(r.Notes, RedactedNote)
 	r.Selection = r.Selection.Masked("REDACTED")
-	r.Declarations = nil
+	r.Declarations, r.Commands = nil, nil
 	for _, s := range r.sections() {
 		s.redact(names)
 	}

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/pattern"
 )
 
@@ -78,4 +79,15 @@ func (r *Report) blocks() []block {
 		blocks = append(blocks, s.blocks(r)...)
 	}
 	return slices.Concat(blocks, r.verdictBlocks(), r.provenanceBlocks())
+}
+
+// Limits say what counted as a bigkey. They are nil without a section on memory or on the largest keys.
+func (r *Report) Limits() *keyspace.Limits {
+	switch {
+	case r.Memory != nil:
+		return &r.Memory.Big.Limits
+	case r.Bigkeys != nil:
+		return &r.Bigkeys.Limits
+	}
+	return nil
 }

@@ -150,7 +150,8 @@ func (p *textPage) table(t table) {
 
 func (t table) without(column string) table {
 	i := slices.Index(t.columns, column)
-	narrower := table{columns: slices.Concat(t.columns[:i], t.columns[i+1:]), spare: t.spare, wider: t.wider}
+	narrower := t
+	narrower.columns, narrower.rows = slices.Concat(t.columns[:i], t.columns[i+1:]), nil
 	for _, row := range t.rows {
 		narrower.rows = append(narrower.rows, slices.Concat(row[:i], row[i+1:]))
 	}

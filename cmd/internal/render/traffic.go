@@ -158,14 +158,6 @@ func secondsCell(seconds float64) cell {
 	return cell{kind: kindNumber, text: text, raw: fmt.Sprintf("%.6f", seconds), number: seconds}
 }
 
-func (t *Traffic) cards(p *htmlPage, r *Report) []card {
-	blocks := t.blocks(r)
-	return []card{
-		{atTop, "", "Where the time goes", func() { p.draw(blocks[0]) }},
-		{amongDetails, "Traffic", "Traffic", func() { p.draw(blocks[1:]...) }},
-	}
-}
-
 // csvLines gives the commands.
 func (t *Traffic) csvLines(*Report) [][]byte {
 	rows := table{columns: []string{"command", "calls", "seconds", "share", "p99_seconds", "pattern", "client"}}

@@ -118,6 +118,7 @@ func (t *Traffic) nodeTable(most int) table {
 
 func commandTable(commands []traffic.Command) table {
 	list := table{columns: []string{"load", "time", "calls", "p99", "command", "mostly from", "mostly on"}, spare: []string{"time", "mostly from"}}
+	list.lead = "command"
 	for _, c := range commands {
 		name := commandText(c.Command)
 		if c.ScriptSeconds > c.Seconds {
@@ -133,6 +134,7 @@ func commandTable(commands []traffic.Command) table {
 
 func logTable(rows []traffic.Logged, withAge bool) table {
 	list := table{columns: []string{"total", "worst", "calls", "latest", "command", "client", "pattern"}, spare: []string{"total", "client"}}
+	list.lead = "command"
 	for _, row := range rows {
 		total, worst, name := secondsCell(row.Seconds), secondsCell(row.LongestSeconds), commandText(row.Command)
 		if row.Kind != activity.Slow {

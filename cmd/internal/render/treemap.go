@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/json"
 	"strings"
 
 	"redisops/bigkey"
@@ -11,22 +10,24 @@ import (
 
 // treemapNode is the data of page/treemap.js.
 type treemapNode struct {
-	// Name is what the prefix adds to its parent's.
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Label is what the name adds to its parent's, if that is shorter.
+	Label  string `json:"label,omitempty"`
 	Bytes  int64  `json:"bytes"`
 	Keys   int64  `json:"keys"`
 	Size   string `json:"size"`
 	Detail string `json:"detail"`
 	// Type gives the tile its colour: that of the largest pattern inside.
-	Type     string         `json:"type,omitempty"`
-	Command  string         `json:"command,omitempty"`
+	Type string `json:"type,omitempty"`
+	// Offers is the number of a pattern's commands in the page's [offerData].
+	Offers   int            `json:"offers,omitempty"`
 	Children []*treemapNode `json:"children,omitempty"`
 }
 
 const treemapDepth = 8
 
 // treemap embeds the tree of the largest patterns for the script to draw.
-func (p *htmlPage) treemap(m *Memory, r *Report) {
+func (p *htmlPage) treemap(m *Memory) {
 	shown := m.Patterns[:min(len(m.Patterns), p.rows)]
 	rows := map[string]*bigkey.PatternRow{}
 	for i := range shown {
@@ -35,15 +36,16 @@ func (p *htmlPage) treemap(m *Memory, r *Report) {
 	var convert func(prefix *bigkey.Prefix, parent string) *treemapNode
 	convert = func(prefix *bigkey.Prefix, parent string) *treemapNode {
 		node := newTreemapNode(prefix.Amount, m.Total)
-		if node.Name = strings.TrimPrefix(prefix.Prefix, parent); node.Name == "" {
-			node.Name = prefix.Prefix
+		node.Name = shorten(prefix.Prefix, longestName)
+		if rest, continues := strings.CutPrefix(prefix.Prefix, parent); continues && parent != "" {
+			node.Label = shorten(rest, longestName)
 		}
-		node.Name = shorten(node.Name, p.chars)
 		for _, child := range prefix.Children {
 			node.Children = append(node.Children, convert(child, prefix.Prefix))
 		}
-		if row := rows[prefix.Prefix]; row != nil && node.Children == nil {
-			node.describePattern(row, r, p.chars)
+		if row := rows[prefix.Prefix]; row != nil && node.Children == nil && row.Keys == prefix.Keys {
+			node.describePattern(row)
+			node.Offers = p.offersOfPattern(row.Pattern)
 		} else if node.Children != nil {
 			node.Type = node.Children[0].Type
 		}
@@ -61,10 +63,9 @@ func (p *htmlPage) treemap(m *Memory, r *Report) {
 		root.Children = append(root.Children, convert(&bigkey.Prefix{Prefix: wording.Plural(int64(len(hidden)), "more pattern"),
 			Amount: rest}, ""))
 	}
-	// Marshal escapes "<", so no name can end the element. It cannot fail on these types.
-	data, _ := json.Marshal(root)
-	p.add(`<div class="treemap" role="group" aria-label="Treemap: Enter zooms in, Escape zooms out" hidden></div>`)
-	p.add(`<script type="application/json" id="treemap-data">%s</script>`, markup(data))
+	p.add(`<noscript><p class="faint">The map needs JavaScript. The table of patterns below has the same figures.</p></noscript>`)
+	p.add(`<div class="treemap" role="group" aria-label="Map of memory: arrows move, Enter zooms in, Escape zooms out" hidden></div>`)
+	embedData(p, "treemap-data", root)
 }
 
 func newTreemapNode(a, total keyspace.Amount) *treemapNode {
@@ -75,14 +76,11 @@ func newTreemapNode(a, total keyspace.Amount) *treemapNode {
 	return node
 }
 
-func (n *treemapNode) describePattern(row *bigkey.PatternRow, r *Report, chars int) {
+func (n *treemapNode) describePattern(row *bigkey.PatternRow) {
 	if types := typeNames(row.Types); len(types) > 0 {
 		n.Type, n.Detail = wording.Printable(types[0]), n.Detail+" · "+wording.Printable(strings.Join(types, ", "))
 	}
 	if row.NoTTLShare != nil {
 		n.Detail += " · " + wording.Percent(*row.NoTTLShare) + " without a TTL"
-	}
-	if line := r.PatternCommand("bigkeys", row.Pattern); !row.Other && !r.Redacted && len(line) <= 2*chars {
-		n.Command = wording.Printable(line)
 	}
 }

@@ -43,7 +43,7 @@ func Diff(ctx context.Context, q Request, options DiffOptions) (*render.Report, 
 		r := j.report
 		addSide(r, "old", before)
 		addSide(r, "new", after)
-		r.Selection = keyspace.Selection{}
+		r.Selection, r.Commands = keyspace.Selection{}, after.Commands
 		if bigkey.SameSelection(before.Reading(), after.Reading()) {
 			r.Selection = after.Selection
 		}
@@ -112,6 +112,7 @@ func (j *job) readSides(q Request) (before, after *render.Report, err error) {
 			if err != nil {
 				return nil, nil, err
 			}
+			side.offerRowCommands(side.Sources)
 			sides[i] = side.report
 		}
 		earlier = sides[i]

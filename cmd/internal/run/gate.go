@@ -60,6 +60,7 @@ func (j *job) conclude() *render.Report {
 		j.addGaps(fails)
 	}
 	r.Verdict = verdictOf(r.Complete, fails)
+	j.offerRowCommands(j.Sources)
 	if j.Redact {
 		r.Redact(j.redactor) // last, since baselines and suppressions need real names
 	}

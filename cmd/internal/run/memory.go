@@ -60,3 +60,14 @@ func (j *job) newMemory(miner *pattern.Miner, earlier *render.Report) *bigkey.Me
 	}
 	return memory
 }
+
+// rowsByPattern is empty for a report without a memory section.
+func (j *job) rowsByPattern() map[string]*bigkey.PatternRow {
+	rows := map[string]*bigkey.PatternRow{}
+	if m := j.report.Memory; m != nil {
+		for i, row := range m.Patterns {
+			rows[row.Pattern] = &m.Patterns[i]
+		}
+	}
+	return rows
+}

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strconv"
 	"time"
 
 	"redisops/cmd/internal/policy"
@@ -75,6 +76,8 @@ type Typed struct {
 	Audit []string
 	// Policy names the policy, if it was not found by itself.
 	Policy []string
+	// Sizes says which server a dump's keys are sized for.
+	Sizes []string
 }
 
 // NewRequest returns a silent request with the usual settings, which fails on nothing.
@@ -107,8 +110,25 @@ func (q *Request) newReport(verb string) *render.Report {
 	r := render.New(verb, Version())
 	r.Name, r.Policy, r.FailOn = q.Name, q.Policy.Path, q.Gate.FailOn
 	r.Declarations = slices.Concat(q.Selection.DeclareFlags(), q.Typed.Policy)
-	r.Target = q.targetOf(q.Sources)
+	r.Target, r.ReadFlags = q.targetOf(q.Sources), q.readFlags()
 	return r
+}
+
+const allowCopies = "--allow-copies"
+
+// readFlags make another verb read as gently, and measure in the same way, as this run does.
+func (q *Request) readFlags() []string {
+	flags := slices.Concat(q.limits().Flags(), q.Typed.Sizes)
+	if q.Servers.MaxLoad != conn.DefaultMaxLoad {
+		flags = append(flags, "--max-load "+strconv.Itoa(q.Servers.MaxLoad))
+	}
+	if q.Servers.Replica {
+		flags = append(flags, "--replica")
+	}
+	if q.AllowCopies {
+		flags = append(flags, allowCopies)
+	}
+	return flags
 }
 
 // targetOf names some of the sources for a suggested command.

@@ -55,11 +55,26 @@ func Show(q Request, view render.View) (*render.Report, error) {
 	if r.Fleet != nil {
 		r.Fleet.Detailed = view.All
 	}
+	j.recallFlags()
+	if !r.Redacted {
+		j.offerRowCommands(r.Target.Sources)
+	}
 	if q.Redact && !isRedactedByAllowList(r) {
 		dropFreeText(r)
 		r.Redact(j.newRedactor())
 	}
 	return r, nil
+}
+
+// recallFlags gives a saved report's commands the limits and the declared patterns of its run.
+func (j *job) recallFlags() {
+	r := j.report
+	if limits := r.Limits(); limits != nil {
+		r.ReadFlags = limits.Flags()
+	}
+	if r.Memory != nil && !r.Redacted {
+		r.Declarations = keyspace.Selection{Declared: r.Memory.Declared}.DeclareFlags()
+	}
 }
 
 func (q *Request) loadReport(path string) (*render.Report, error) {

@@ -29,12 +29,7 @@ type ranking struct {
 // rank orders the findings outside the baseline by harm and by size, and gives a check its first steps.
 func (j *job) rank() {
 	r, result := j.report, j.report.Result
-	k := &ranking{job: j, rows: map[string]*bigkey.PatternRow{}}
-	if r.Memory != nil {
-		for i, row := range r.Memory.Patterns {
-			k.rows[row.Pattern] = &r.Memory.Patterns[i]
-		}
-	}
+	k := &ranking{job: j, rows: j.rowsByPattern()}
 	heavierFirst := func(a, b *rule.Finding) int { return cmp.Compare(k.weight(b), k.weight(a)) }
 
 	fresh, _ := result.Split()

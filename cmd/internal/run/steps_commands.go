@@ -53,20 +53,30 @@ func (j *job) bigkeyOf(f *rule.Finding) *keyspace.Row {
 
 // inspectCommand is empty unless the finding is about a key whose place the report knows.
 func (j *job) inspectCommand(f *rule.Finding, about rule.Rule) string {
-	r, key := j.report, j.bigkeyOf(f)
+	key := j.bigkeyOf(f)
 	if about.Detail != rule.InsideKey || key == nil {
 		return ""
 	}
-	spelled, words := f.Examples[0], []string{"redisops inspect", r.Target.String()}
-	// inspect takes one source: the one that holds the key.
+	return j.inspectLine(j.sourceOf(key), key.DB, f.Examples[0])
+}
+
+// sourceOf writes the one source that holds a key, since inspect takes no more.
+func (j *job) sourceOf(key *keyspace.Row) string {
+	r := j.report
 	if server, isLive := j.serverOf[key.Shard.Index]; isLive {
-		words[1] = j.targetOf([]string{server}).String()
-	} else if max(len(r.Sources), len(j.Sources)) > 1 && key.Shard.Kind == keyspace.KindDump {
-		words[1] = keyspace.ShellWord(key.Shard.Name)
+		return j.targetOf([]string{server}).String()
+	} else if len(j.Sources) > 1 || len(r.Sources) > 1 && key.Shard.Kind == keyspace.KindDump {
+		return keyspace.ShellWord(key.Shard.Name)
 	}
-	if key.DB != 0 {
-		words = append(words, "--db", strconv.Itoa(key.DB))
+	return r.Target.String()
+}
+
+func (j *job) inspectLine(source string, db int, spelled string) string {
+	words := []string{"redisops inspect", source}
+	if db != 0 || j.report.Selection.DB != nil {
+		words = append(words, "--db", strconv.Itoa(db))
 	}
+	words = append(words, slices.DeleteFunc(slices.Clone(j.report.ReadFlags), func(flag string) bool { return flag == allowCopies })...)
 	if strings.HasPrefix(spelled, "-") {
 		words = append(words, "--")
 	}

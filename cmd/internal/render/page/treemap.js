@@ -1,5 +1,5 @@
 // The treemap of memory by pattern. Its data is a tree of
-// {name, bytes, keys, size, detail, type, command, children}; see treemap.go.
+// {name, label, bytes, keys, size, detail, type, offers, children}; see treemap.go.
 
 const HUES = new Map(Object.entries({ hash: 217, string: 158, zset: 268, list: 36, stream: 345, set: 85 }));
 const OTHER_HUE = 190;
@@ -34,23 +34,34 @@ function squarify(weights, { x, y, w, h }) {
   return boxes;
 }
 
+// showTreemap keeps one tile marked. The caption and the commands below the map are that tile's.
 function showTreemap(map) {
   const root = JSON.parse(document.getElementById("treemap-data").textContent);
   const trail = element("nav", { className: "trail", ariaLabel: "Zoom level" });
-  const readout = element("p", { className: "readout", ariaLive: "polite" });
-  let path = [root];
-  const command = element("div", { className: "command", hidden: true }, element("code"));
-  let measure = root.bytes > 0 ? "bytes" : "keys";
+  const readout = element("div", { className: "readout", ariaLive: "polite" });
   const legend = element("p", { className: "legend" });
-  const types = new Set();
+  let path = [root], marked = null, size = null;
+  let measure = root.bytes > 0 ? "bytes" : "keys";
+  const drawn = new Map(); // from a node to its tile
   const hueOf = (type) => HUES.get(type) ?? OTHER_HUE;
+  const amount = (node) => (measure === "bytes" && node.size) || counted(node.keys, "key");
+  const detail = (node) => node.detail ?? counted(node.keys, "key");
 
-  const amount = (node) => (measure === "bytes" && node.size) || `${node.keys.toLocaleString("en")} ${node.keys === 1 ? "key" : "keys"}`;
-  const fullName = (nodes) => nodes.slice(1).filter((node) => !node.gathered).map((node) => node.name).join("");
+  function mark(node) {
+    marked = node;
+    // Only this tile is a stop for Tab, so that the next one is its commands.
+    for (const [other, tile] of drawn) Object.assign(tile, { ariaCurrent: other === node ? "true" : null, tabIndex: other === node ? 0 : -1 });
+    const caption = element("p", { className: "caption" }, element("code", {}, node.name), " ", detail(node));
+    keepWhole(caption);
+    readout.replaceChildren(caption);
+    if (node.offers) readout.append(offersOf(node.offers));
+    if (node.children) readout.append(element("p", { className: "faint hint" }, "Select this tile, or press Enter, to see what is inside."));
+  }
 
-  function describe(nodes) {
-    const node = nodes.at(-1);
-    readout.replaceChildren(element("code", {}, node.gathered ? node.name : fullName(nodes) || root.name), node.detail ?? "");
+  // If the screen is too low for both, the marked tile wins.
+  function bringIntoView() {
+    readout.scrollIntoView({ block: "nearest" });
+    drawn.get(marked).scrollIntoView({ block: "nearest" });
   }
 
   // tilesOf gathers the children that would be too small to see into one, which can be zoomed into.
@@ -61,7 +72,7 @@ function showTreemap(map) {
     const rest = children.slice(shown.length);
     if (rest.length > 1) {
       const sum = (field) => rest.reduce((total, child) => total + child[field], 0);
-      shown.push({ name: `${rest.length} smaller`, gathered: true, children: rest, bytes: sum("bytes"), keys: sum("keys") });
+      shown.push({ name: counted(rest.length, "small part"), gathered: true, children: rest, bytes: sum("bytes"), keys: sum("keys") });
     } else {
       shown.push(...rest);
     }
@@ -75,48 +86,49 @@ function showTreemap(map) {
       const { child } = tiles[i], here = [...nodes, child];
       const x = outer.x + GAP / 2, y = outer.y + GAP / 2, w = outer.w - GAP, h = outer.h - GAP;
       if (w < 1 || h < 1) return;
-      const nested = child.children && !child.gathered && depth < 2 && w > 90 && h > 3 * TITLE_HEIGHT;
+      const inner = { x: x + GAP, y: y + TITLE_HEIGHT, w: w - 2 * GAP, h: h - TITLE_HEIGHT - GAP };
+      const hasRoom = child.children && !child.gathered && depth < 2 && w > 90 && h > 3 * TITLE_HEIGHT;
+      const nested = hasRoom && tilesOf(child, inner, false).some((tile) => !tile.child.gathered);
       const tile = element("button", {
         type: "button",
         className: nested ? "parent" : child.type ? "" : "rest",
-        // The keyboard walks one level; Enter leads to the next.
-        tabIndex: depth === 0 ? 0 : -1,
-        ariaLabel: `${child.gathered ? child.name : fullName(here)}, ${child.detail ?? "zoom in"}`,
-        onclick: () => zoom(here),
-        onfocus: () => describe(here),
-        onmouseenter: () => describe(here),
+        title: `${child.name}\n${detail(child)}`,
+        ariaLabel: `${child.name}, ${detail(child)}`,
+        onfocus: () => mark(child),
+        onclick: () => {
+          if (child.children) zoom(here);
+          else mark(child);
+          bringIntoView();
+        },
       });
-      if (!nested && child.type) types.add(child.type);
-      tile.style.cssText = `left:${x}px;top:${y}px;width:${w}px;height:${h}px;--hue:${hueOf(child.type)};--depth:${depth}`;
-      tile.classList.toggle("tall", !nested && w > 80 && h > 80);
-      if (w > 36 && h > 20) tile.append(element("code", {}, child.name));
-      if (!child.gathered && (nested ? w > 130 : w > 56 && h > 38)) tile.append(element("span", {}, amount(child)));
-      map.append(tile);
-      if (nested) drawChildren(here, { x: x + GAP, y: y + TITLE_HEIGHT, w: w - 2 * GAP, h: h - TITLE_HEIGHT - GAP }, depth + 1);
+      // Shares of the map, not pixels: paper has another width, and no time to draw again.
+      const across = (px) => `${(100 * px) / size.w}%`, down = (px) => `${(100 * px) / size.h}%`;
+      tile.style.cssText = `left:${across(x)};top:${down(y)};width:${across(w)};height:${down(h)};--hue:${hueOf(child.type)};--depth:${depth}`;
+      tile.classList.toggle("tall", !nested && w > 130 && h > 80);
+      if (w > 36 && h > 20) tile.append(element("code", {}, child.label ?? child.name));
+      if (!child.gathered && w > 36 && (nested || h > 40)) tile.append(element("span", {}, element("span", {}, amount(child))));
+      drawn.set(child, tile);
+      if (nested) drawChildren(here, inner, depth + 1);
     });
   }
 
   function draw() {
-    const node = path.at(-1), box = { x: 0, y: 0, w: map.clientWidth, h: map.clientHeight };
-    map.replaceChildren();
-    types.clear();
-    drawChildren(path, box, 0);
+    size = { w: map.clientWidth, h: map.clientHeight };
+    drawn.clear();
+    drawChildren(path, { x: 0, y: 0, ...size }, 0);
+    map.replaceChildren(...drawn.values());
+    const filled = [...drawn.keys()].filter((node) => !drawn.get(node).matches(".parent"));
+    const types = new Set(filled.map((node) => node.type).filter(Boolean));
     legend.replaceChildren(...[...types].map((type) => element("span", { style: `--hue:${hueOf(type)}` }, type)));
-    trail.replaceChildren(...path.map((step, i) => element("button", { type: "button", onclick: () => zoom(path.slice(0, i + 1)) }, step.name)));
-    describe(node.gathered ? path.slice(0, -1) : path);
+    const stepBack = (step, i) => element("button", { type: "button", onclick: () => zoom(path.slice(0, i + 1)) }, step.label ?? step.name);
+    trail.replaceChildren(...path.map(stepBack));
+    mark(drawn.has(marked) ? marked : (filled.find((node) => node.type) ?? filled[0] ?? path.at(-1)));
   }
 
-  // zoom goes to the last of nodes. A pattern has nothing inside: it is picked in its parent.
   function zoom(nodes) {
-    const node = nodes.at(-1), target = node.children ? nodes : nodes.slice(0, -1);
-    if (target.at(-1) !== path.at(-1)) {
-      path = target;
-      draw();
-      map.querySelector("button")?.focus({ preventScroll: true });
-    }
-    describe(nodes);
-    command.hidden = !node.command;
-    command.firstChild.textContent = node.command ?? "";
+    path = nodes;
+    draw();
+    drawn.get(marked)?.focus({ preventScroll: true });
   }
 
   const switches = Object.entries({ bytes: "Memory", keys: "Keys" }).filter(([field]) => root[field] > 0).map(([field, label]) => {
@@ -130,21 +142,17 @@ function showTreemap(map) {
   });
   map.onkeydown = (event) => {
     const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-    const tiles = [...map.querySelectorAll('[tabindex="0"]')];
+    const tiles = [...drawn.values()];
     if (step) tiles.at((tiles.indexOf(event.target) + step) % tiles.length).focus();
     else if (["Escape", "Backspace"].includes(event.key) && path.length > 1) zoom(path.slice(0, -1));
     else return;
+    bringIntoView();
     event.preventDefault();
   };
-  addCopyButton(command);
-  map.before(element("div", { className: "tools" }, trail, ...switches));
-  map.after(element("div", { className: "tools" }, readout, legend), command);
+  const hint = element("p", { className: "faint hint" }, "Select a tile to see its figures or to zoom in. Keyboard: arrows, Enter and Escape.");
+  map.before(hint, element("div", { className: "tools" }, trail, legend, ...switches));
+  map.after(readout);
   map.hidden = false;
   draw();
-  let width = map.clientWidth;
-  new ResizeObserver(() => {
-    if (width !== (width = map.clientWidth)) draw();
-  }).observe(map);
+  onNewWidth(map, draw);
 }
-
-document.querySelectorAll(".treemap").forEach(showTreemap);
