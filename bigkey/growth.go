@@ -102,7 +102,7 @@ func differences(before, after *Reading) (reasons []string) {
 			reasons = append(reasons, "the "+side+" side is partial, so keys that were not read count as absent.")
 		}
 		if r.Sampled {
-			reasons = append(reasons, "the "+side+" side is extrapolated from a sample, so small changes are noise and rare "+
+			reasons = append(reasons, "the "+side+" side is estimated from a sample, so small changes are noise and rare "+
 				"patterns may be missing.")
 		}
 		if r.Redacted {
@@ -115,11 +115,11 @@ func differences(before, after *Reading) (reasons []string) {
 	}
 	// The filters are not quoted: they may hold key names, and a report may be redacted.
 	if !SameSelection(before, after) {
-		reasons = append(reasons, fmt.Sprintf("the sides were read with other filters (old: %s; new: %s).", filterNames(before),
+		reasons = append(reasons, fmt.Sprintf("the sides were read with different filters (old: %s; new: %s).", filterNames(before),
 			filterNames(after)))
 	}
 	if !slices.Equal(before.Declared, after.Declared) {
-		reasons = append(reasons, "the sides were read with other declared patterns, so a key may be in another row on each.")
+		reasons = append(reasons, "the sides were read with different declared patterns, so the same key may be in different rows.")
 	}
 	return reasons
 }

@@ -88,9 +88,9 @@ func findBecameBig(g *Growth, before, after *Reading) {
 	obstacle := ""
 	switch {
 	case old.Limits != now.Limits:
-		obstacle = "the sides have other limits"
+		obstacle = "the sides have different limits"
 	case !SameSelection(before, after):
-		obstacle = "the sides have other filters"
+		obstacle = "the sides have different filters"
 	case before.Redacted || after.Redacted:
 		obstacle = "a side is redacted"
 	case !before.Complete || before.Sampled || old.Unjudged > 0:

@@ -39,10 +39,10 @@ func (g *Growth) discountMeasure() {
 			g.doubtful += rest // larger elements, or tables that a restart would shrink
 		}
 	}
-	g.Remarks = append(g.Remarks, "A dump and a server size the same keys differently. Where a pattern's size is within 25% of what "+
-		"its numbers of keys and elements explain, its change follows those numbers.")
+	g.Remarks = append(g.Remarks, "A dump and a server give different sizes for the same keys. So a difference of up to 25% is ignored, "+
+		"and such a pattern's change is worked out from its keys and elements.")
 	if g.doubtful > 0 {
 		g.Differences = append(g.Differences, "one side is a dump and the other a server, and "+keyspace.FormatSize(g.doubtful)+
-			" of the growth came without more keys or elements, so it may be only a difference of measure.")
+			" of the growth came without more keys or elements, so it may not be real growth.")
 	}
 }

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -131,14 +128,4 @@ func (c *changeVerb) check() error {
 		return errors.New("--output would replace the backup: give them different names")
 	}
 	return nil
-}
-
-// samePlace compares the paths of files that need not exist yet.
-func samePlace(a, b string) bool {
-	if target, err := os.Readlink(a); err == nil {
-		if a = filepath.Join(filepath.Dir(a), target); filepath.IsAbs(target) {
-			a = target
-		}
-	}
-	return strings.EqualFold(filepath.Base(a), filepath.Base(b)) && sameFile(filepath.Dir(a), filepath.Dir(b))
 }

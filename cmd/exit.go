@@ -36,8 +36,8 @@ func (s *streams) exit(ctx context.Context, err error, args []string) int {
 	case err != errFindings && err != errPartial: //nolint:errorlint // only the bare values are silent
 		for line := range strings.Lines(run.HidePasswords(err.Error(), args)) {
 			// cobra sets its suggestions apart with blank lines and tabs, which would be printed as escapes.
-			if line = strings.Trim(line, "\t\n"); line != "" {
-				s.warnf("redisops: %s", line)
+			if text := strings.Trim(line, "\t\n"); text != "" {
+				s.warnf("redisops: %s", text)
 			}
 		}
 	}

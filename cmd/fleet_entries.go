@@ -49,7 +49,8 @@ func (v *verb) loadFleet(ctx context.Context, path string) (members []run.Member
 		if err := e.read(ctx, v.flags); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", path, err)
 		}
-		members, inputs = append(members, e.member), append(inputs, e.files...)
+		members = append(members, e.member)
+		inputs = append(inputs, e.files...)
 	}
 	return members, inputs, nil
 }
@@ -133,18 +134,13 @@ func (e *entry) atLine(err error) error {
 	return fmt.Errorf("line %d: %s", line, mentionedFlag.ReplaceAllStringFunc(err.Error(), func(flag string) string { return settingOf(flag[2:]) }))
 }
 
-// isPath goes by what a flag's help calls its value. Flag may be nil.
+// isPath reports whether a flag's help calls its value a file or a folder. Flag may be nil.
 func isPath(flag *pflag.Flag) bool {
 	if flag == nil {
 		return false
 	}
 	kind, _ := pflag.UnquoteUsage(flag)
 	return kind == "file" || kind == "directory" || kind == "folder"
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func (e *entry) resolve(path string) string {
@@ -223,7 +219,8 @@ func (e *entry) addSource(source string) error {
 	if matches, _ := filepath.Glob(path); len(matches) > 0 && !exists(path) { // as a shell would; else the check says what is missing
 		paths = matches
 	}
-	q.Sources, e.files = append(q.Sources, paths...), append(e.files, paths...)
+	q.Sources = append(q.Sources, paths...)
+	e.files = append(e.files, paths...)
 	return nil
 }
 
@@ -233,8 +230,11 @@ func (e *entry) fetchPassword(setting policy.Setting) (password string) {
 	if strings.HasSuffix(setting.Name, "_file") {
 		e.files = append(e.files, e.resolve(setting.Values[0]))
 		password, err = readPasswordFile(e.resolve(setting.Values[0]))
-	} else if password = os.Getenv(setting.Values[0]); password == "" {
-		err = errors.New("the environment variable that it names is empty or not set: set it for this run")
+	} else {
+		password = os.Getenv(setting.Values[0])
+		if password == "" {
+			err = errors.New("the environment variable that it names is empty or not set: set it for this run")
+		}
 	}
 	if err != nil {
 		e.member.Unusable = fmt.Errorf("the fleet file, %w", setting.Mistake(err))

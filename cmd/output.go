@@ -167,23 +167,6 @@ func (o *outputs) spare(input string) error {
 	return nil
 }
 
-// replaces reports whether writing to output would destroy a file. A device is only written to.
-func replaces(output, file string) bool {
-	info, err := os.Stat(output)
-	return err == nil && info.Mode().IsRegular() && sameFile(output, file)
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 // discard removes the files that were not committed.
 func (o *outputs) discard() {
 	for _, d := range o.destinations {

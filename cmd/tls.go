@@ -46,7 +46,8 @@ func (f *tlsFlags) config() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("--cacert %s holds no certificate: it must be PEM text, with a line -----BEGIN CERTIFICATE-----", f.cacert)
 		}
 	}

@@ -32,7 +32,7 @@ func (b *backup) saveAndRemoveMembers(ctx context.Context) error {
 			return err
 		}
 		p := pass{b.run, &t}
-		if err := p.make(ctx, func() error { return p.removeSaved(ctx, saved) }); err != nil {
+		if err := p.carryOut(ctx, func() error { return p.removeSaved(ctx, saved) }); err != nil {
 			return err
 		}
 		if err := b.settle([]journal.Target{t}); err != nil {

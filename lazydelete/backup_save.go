@@ -168,7 +168,8 @@ func (b *backup) save(ctx context.Context, keys []toSave) error {
 		if err != nil {
 			return err
 		}
-		unsaved, keys = append(unsaved, failed...), keys[n:]
+		unsaved = append(unsaved, failed...)
+		keys = keys[n:]
 	}
 	return b.dropUnsaved(ctx, unsaved)
 }

@@ -48,7 +48,7 @@ type sum struct {
 	unknown bool
 }
 
-// elementsMatter reports whether t's key is taken apart.
+// elementsMatter reports whether t's key is removed element by element, so that its length decides the work.
 func elementsMatter(t *journal.Target) bool { return t.Action.Drains() || t.Action.IsInPlace() }
 
 type largeTarget struct {
@@ -110,7 +110,7 @@ func (d *describer) addJob(ctx context.Context, j *job) error {
 			return err
 		}
 		if t.Index == j.Done() && !j.Conditions.IsZero() {
-			// What the run would refuse, the plan does, before anyone is asked to confirm it.
+			// If the run could not test the conditions, refuse now, before anyone is asked to confirm the plan.
 			if _, err := newGuard(ctx, link, j.Conditions, t.Name); errors.Is(err, conn.ErrRefusal) {
 				return err
 			}
@@ -194,7 +194,8 @@ func (d *describer) memberLength(ctx context.Context, link *conn.Link, t *journa
 		}
 		average /= int64(len(members))
 	}
-	d.sampled, d.memberBytes = d.sampled+1, d.memberBytes+average
+	d.sampled++
+	d.memberBytes += average
 	return average
 }
 

@@ -41,7 +41,7 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	done.LeftCount = int64(len(done.Left)) + done.tally.Unlisted
 	done.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
 	if done.Lost > 0 {
-		p.Gaps = append(p.Gaps, wording.Counted(done.Lost, "key", "keys")+" disappeared before being saved in the backup: see the receipt")
+		p.Gaps = append(p.Gaps, wording.Plural(done.Lost, "key")+" disappeared before being saved in the backup: see the receipt")
 	}
 	if others := done.LeftCount - done.Lost; others > 0 {
 		p.Gaps = append(p.Gaps, wording.Plural(others, "key")+" could not be changed as planned: see the receipt")
@@ -53,7 +53,7 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 type outcome struct {
 	Receipt
 	tally journal.Tally
-	// matters says that a failure has not left everything as it was.
+	// matters says that something was changed or is left to resume, so even a failed run needs a receipt.
 	matters bool
 }
 

@@ -129,8 +129,11 @@ func slowToFree(k *keyspace.Key, limits *keyspace.Limits) bool {
 func (e *expirySelection) describe() error {
 	p, d := e.plan, e.plan.Description
 	if e.timed.count > 0 {
-		which := map[bool]string{false: "a TTL already (--shorten lowers longer ones)", true: "a TTL that is short enough"}
-		p.Notes = append(p.Notes, fmt.Sprintf("Left out: %s with %s.", wording.Plural(e.timed.count, "key"), which[e.request.Expire.Shorten]))
+		which := "a TTL already (--shorten lowers longer ones)"
+		if e.request.Expire.Shorten {
+			which = "a TTL that is short enough"
+		}
+		p.Notes = append(p.Notes, fmt.Sprintf("Left out: %s with %s.", wording.Plural(e.timed.count, "key"), which))
 	}
 	e.blocking.remark(&p.Gaps, "left out", "so large that expiry would block the server "+
 		"(set lazyfree-lazy-expire to yes, or delete them)")

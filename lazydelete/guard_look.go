@@ -16,7 +16,7 @@ import (
 type reading struct {
 	// begun is as in [change].
 	begun bool
-	// lengths also holds each key's length against the plan's. That is for a plan
+	// lengths also compares each key's length with the plan's. That is for a plan
 	// that was confirmed long ago, and can only show that a key was replaced, never that it was not.
 	lengths bool
 }

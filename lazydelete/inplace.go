@@ -25,7 +25,7 @@ type pass struct {
 // removeInPlace removes the members that match, what lies beyond a cut, or all that a key has now.
 func (r *run) removeInPlace(ctx context.Context, t *journal.Target) error {
 	p := pass{r, t}
-	return p.make(ctx, func() error {
+	return p.carryOut(ctx, func() error {
 		switch {
 		case t.Action == journal.Trim:
 			return p.trim(ctx)
@@ -38,8 +38,8 @@ func (r *run) removeInPlace(ctx context.Context, t *journal.Target) error {
 	})
 }
 
-// make starts or continues the pass, if that is safe, and counts what it removed.
-func (p pass) make(ctx context.Context, steps func() error) error {
+// carryOut starts or continues the pass, if that is safe, and counts what it removed.
+func (p pass) carryOut(ctx context.Context, steps func() error) error {
 	err := p.checkResumable(ctx)
 	if err == nil {
 		err = steps()
@@ -60,10 +60,7 @@ func (p pass) make(ctx context.Context, steps func() error) error {
 		p.job.leave(t, LeftWritten, "", "")
 	}
 	if removed := p.job.Pass().Removed; removed > 0 {
-		part := journal.Target{Type: t.Type, Length: removed, Bytes: journal.Unknown, Estimated: true}
-		if t.Bytes != journal.Unknown && t.Length > 0 {
-			part.Bytes = int64(float64(t.Bytes) * min(1, float64(removed)/float64(t.Length)))
-		}
+		part := journal.Target{Type: t.Type, Length: removed, Bytes: t.BytesOf(removed, t.Length), Estimated: true}
 		p.tally.Count(&part)
 		if t.Action == journal.InPlace {
 			p.tally.Keys-- // it is still there

@@ -82,7 +82,10 @@ func (j *job) keepsKeys() bool { return j.Members != "" || j.Expire != nil || j.
 // tombstone is the name that t's key has in the given state.
 func (j *job) tombstone(t *journal.Target, state keyspace.TombstoneState) string {
 	if j.Trim != nil && state == keyspace.Unsaved {
-		state = map[bool]keyspace.TombstoneState{false: keyspace.LeftEnd, true: keyspace.RightEnd}[j.Trim.Right]
+		state = keyspace.LeftEnd
+		if j.Trim.Right {
+			state = keyspace.RightEnd
+		}
 	}
 	if j.origin != orphans {
 		return tombstones.Name(t.Name, j.Run, state)

@@ -40,7 +40,7 @@ type resumption struct {
 	*Plan
 	request *ResumeRequest
 	// journalled are the jobs that have a journal here, and are or may be for this
-	// deployment. Unproven are those of them that only its address speaks for.
+	// deployment. Unproven are those of them whose address is this one, but whose server IDs are not.
 	journalled map[string]*job
 	unproven   map[string]bool
 	// alive are the runs that some process is working on. Foreign have a journal that cannot be used,
@@ -128,7 +128,7 @@ func (s *resumption) readJournals() error {
 			continue
 		}
 		if err := s.readJournal(run); err != nil {
-			// Its tombstones may be owed things that only it knows of.
+			// Only this journal can tell whether its tombstones still need a backup, so they are left alone.
 			s.foreign[run] = true
 			s.Gaps = append(s.Gaps, fmt.Sprintf("the journal %s was skipped: %v", journal.Path(dir, run), err))
 		}
@@ -236,7 +236,8 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			j.close()
 			s.Gaps = append(s.Gaps, fmt.Sprintf("%s is left alone: %v. If it has the same data, add --run %s", what, conn.ErrOtherServer, j.Run))
 		case s.request.Abandon:
-			s.abandoned, resumes = append(s.abandoned, j), append(resumes, what+" will be cancelled.")
+			s.abandoned = append(s.abandoned, j)
+			resumes = append(resumes, what+" will be cancelled.")
 		case s.request.Backup != "" && j.Backup == "":
 			s.jobs = append(s.jobs, j)
 			err = fmt.Errorf("run %s was started without a backup, and cannot get one now: finish it without --backup, or cancel it with "+
@@ -246,7 +247,8 @@ func (s *resumption) arrange() (resumes []string, err error) {
 			for _, id := range s.servers.RunIDs {
 				j.Meet(id)
 			}
-			s.jobs, resumes = append(s.jobs, j), append(resumes, what)
+			s.jobs = append(s.jobs, j)
+			resumes = append(resumes, what)
 		}
 	}
 

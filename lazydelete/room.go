@@ -2,7 +2,7 @@ package lazydelete
 
 import "redisops/internal/conn"
 
-// NodeRoom holds the memory that a node needs for a plan against what it has.
+// NodeRoom is the memory that a node needs for a plan, and the memory that it has free.
 type NodeRoom struct {
 	Node string `json:"node"`
 	// NeededBytes is an estimate, with room for the commands on their way in.

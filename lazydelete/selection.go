@@ -10,15 +10,7 @@ import (
 
 	"redisops/internal/keyspace"
 	"redisops/internal/live"
-	"redisops/internal/wording"
 	"redisops/lazydelete/internal/journal"
-)
-
-const (
-	// namesPerRound is how many listed names are in memory at once.
-	namesPerRound = 4096
-	// namedExamples is how many names a remark on keys left out gives.
-	namedExamples = 5
 )
 
 // selection turns the keys of a scan or a list into the targets of a job.
@@ -36,35 +28,10 @@ type selection struct {
 	// expiries is nil unless keys are to get a TTL.
 	expiries *expirySelection
 
-	// These were left out of the plan.
+	// These keys were left out of the plan. Those in held exist only as the tombstones of an unfinished run.
 	missing, held, tombstones, unmeasured, unsuited, otherType examples
-	// refusal is why the last of the unmeasured keys was.
+	// refusal says why the latest of the unmeasured keys could not be measured.
 	refusal error
-}
-
-// examples counts keys, and keeps the first few names.
-type examples struct {
-	count int64
-	names []string
-}
-
-func (e *examples) add(name []byte) {
-	e.count++
-	if len(e.names) < namedExamples {
-		e.names = append(e.names, keyspace.Spell(name))
-	}
-}
-
-// remark adds a sentence such as "Left out 2 keys with nothing to trim: a, b" to a list, if there are any keys.
-func (e *examples) remark(to *[]string, outcome, why string) {
-	if e.count == 0 {
-		return
-	}
-	names := strings.Join(e.names, ", ")
-	if more := e.count - int64(len(e.names)); more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
-	}
-	*to = append(*to, fmt.Sprintf("%s %s %s: %s", outcome, wording.Plural(e.count, "key"), why, names))
 }
 
 // recordRequest gives the draft's header what the request asks to be done.

@@ -180,3 +180,6 @@ func (s *selection) measureOn(ctx context.Context, link *conn.Link, p *conn.Prim
 	}
 	return keys, failures, err
 }
+
+// namesPerRound is how many listed names are in memory at once.
+const namesPerRound = 4096

@@ -53,7 +53,7 @@ func (p pass) trim(ctx context.Context) error {
 	size := tombstones.NewBatches(p.link, t)
 	for more := true; more; {
 		at := p.job.Pass()
-		allowed := t.Length - at.Removed - at.Unanswered - at.Sending
+		allowed := t.Length - at.MostRemoved()
 		n := max(0, min(int64(size.Next()), allowed))
 		if t.Type == keyspace.TypeStream {
 			n = int64(size.Next()) + streamNodeEntries

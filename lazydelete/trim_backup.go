@@ -27,9 +27,9 @@ func (b *backup) trimAll(ctx context.Context) error {
 		case keyspace.TypeList:
 			err = b.trimList(ctx, p, saved)
 		case keyspace.TypeZSet:
-			err = p.make(ctx, func() error { return b.trimSortedSet(ctx, p, saved) })
+			err = p.carryOut(ctx, func() error { return b.trimSortedSet(ctx, p, saved) })
 		default:
-			err = p.make(ctx, func() error { return b.trimStream(ctx, p, saved) })
+			err = p.carryOut(ctx, func() error { return b.trimStream(ctx, p, saved) })
 		}
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func (b *backup) trimSortedSet(ctx context.Context, p pass, finished bool) error
 	size := tombstones.NewBatches(b.link, t)
 	for most := int64(firstChunkKeys); !finished; most = min(2*most, mostChunkKeys) {
 		before := b.job.Pass()
-		members, err := b.saveMembersBeyondCut(ctx, t, min(most, t.Length-before.Removed-before.Unanswered-before.Sending))
+		members, err := b.saveMembersBeyondCut(ctx, t, min(most, t.Length-before.MostRemoved()))
 		if err != nil {
 			return b.endUnsaved(p, err)
 		}
@@ -96,7 +96,7 @@ func (b *backup) trimSortedSet(ctx context.Context, p pass, finished bool) error
 		now := b.job.Pass()
 		b.meter.progress.Done.Add(now.Removed - before.Removed) // for their saving
 		b.meter.showElements(t, now.Removed-before.Removed)
-		finished = now.Removed+now.Unanswered+now.Sending == before.Removed+before.Unanswered+before.Sending
+		finished = now.MostRemoved() == before.MostRemoved()
 		if finished && now.Unanswered+now.Sending > 0 {
 			b.job.leave(t, LeftUnfinished, "", "")
 		}
@@ -104,7 +104,7 @@ func (b *backup) trimSortedSet(ctx context.Context, p pass, finished bool) error
 	return nil
 }
 
-// saveMembersBeyondCut returns when up to most of them are on disk.
+// saveMembersBeyondCut saves up to most of the members that are to go, and returns them once they are on disk.
 func (b *backup) saveMembersBeyondCut(ctx context.Context, t *journal.Target, most int64) (members []savedMember, err error) {
 	length := redis.NewCmd(ctx, "ZCARD", t.Name)
 	if err := b.link.Repeat(ctx, length); err != nil || length.Err() != nil {
@@ -208,15 +208,16 @@ func (b *backup) trimList(ctx context.Context, p pass, saved bool) error {
 
 // partMoved gives k the length and memory of the items that were moved.
 func partMoved(k hiddenKey, moved int64) hiddenKey {
-	if k.Bytes != journal.Unknown {
-		k.Bytes = int64(float64(k.Bytes) * float64(moved) / float64(k.Length))
-	}
+	k.Bytes = k.BytesOf(moved, k.Length)
 	k.Length = moved
 	return k
 }
 
 func (b *backup) moveEnd(ctx context.Context, p pass, tombstone string) error {
-	end := map[bool]string{false: "LEFT", true: "RIGHT"}[b.job.Trim.Right]
+	end := "LEFT"
+	if b.job.Trim.Right {
+		end = "RIGHT"
+	}
 	size := tombstones.NewBatches(b.link, p.key)
 	for more := true; more; {
 		before := b.job.Pass().Removed

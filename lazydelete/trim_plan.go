@@ -31,7 +31,7 @@ type Trimming struct {
 	// Keep is how many elements stay. It is nil if they go by age.
 	Keep      *int64
 	OlderThan time.Duration
-	// End is the one that goes. A count needs it, but for streams.
+	// End is the end that is removed. With Keep, a list or sorted set needs it.
 	End End
 	// DropUnread also takes the entries of a stream that a group has yet to read or acknowledge.
 	DropUnread bool
@@ -150,23 +150,19 @@ func (s *selection) planCuts(ctx context.Context) (*PlannedTrim, error) {
 }
 
 func partOf(t journal.Target, cut *PlannedCut) *journal.Target {
-	if t.Bytes != journal.Unknown {
-		t.Bytes = int64(float64(t.Bytes) * float64(cut.Removes) / float64(cut.Length))
-	}
+	t.Bytes = t.BytesOf(cut.Removes, cut.Length)
 	t.Length, t.Cut, t.Estimated = cut.Removes, cut.bound, true
 	return &t
 }
 
-var errTrimNeedsScripts = errors.New("trim needs a script, to test each key in the same step that shortens it")
-
-// begin fixes the time of the cut.
+// begin checks that the server runs scripts, and fixes the time of the cut.
 func (c *cutter) begin(ctx context.Context, key string) error {
 	g, err := newGuard(ctx, c.link, journal.Conditions{}, key)
 	if err != nil {
 		return err
 	}
 	if !g.scripts {
-		return fmt.Errorf("%w: grant +eval", errTrimNeedsScripts)
+		return errors.New("trim needs a script, to test each key in the same step that shortens it: grant +eval")
 	}
 	c.before = time.UnixMilli(c.link.Last().Now()).Add(-c.OlderThan).UTC()
 	return nil
@@ -179,9 +175,11 @@ func (c *cutter) cut(ctx context.Context, t *journal.Target) (PlannedCut, error)
 		return cut, c.cutStream(ctx, t.Name, &cut)
 	case c.Keep == nil:
 		return cut, c.cutScoresByAge(ctx, t.Name, &cut)
+	case c.End == "" && t.Type == keyspace.TypeList:
+		return cut, errors.New("it is not known which end of a list is the old one: give --end left or --end right for the end to remove")
 	case c.End == "":
-		return cut, fmt.Errorf("it is not known which end of a %s is the old one: give --end left or --end right for the end to remove "+
-			"(the left end of a sorted set has the lowest scores)", map[bool]string{true: "list", false: "sorted set"}[t.Type == keyspace.TypeList])
+		return cut, errors.New("it is not known which end of a sorted set is the old one: " +
+			"give --end left to remove the lowest scores, or --end right for the highest")
 	case *c.Keep == 0:
 		return cut, errors.New("--keep 0 would remove the key: use `redisops delete` for that")
 	}

@@ -117,8 +117,7 @@ func (c *cutter) cutStream(ctx context.Context, name string, cut *PlannedCut) er
 	if c.Keep != nil {
 		cut.Removes = max(0, s.length-*c.Keep)
 		end, err = c.idAfterFirst(ctx, s, cut.Removes)
-	} else if aDayAhead := c.before.Add(c.OlderThan + 24*time.Hour); !areTimes(float64(s.first.MS), float64(s.last.MS), 1000) ||
-		s.last.MS > uint64(aDayAhead.UnixMilli()) {
+	} else if !c.hasTimesForIDs(s) {
 		return fmt.Errorf("its IDs, from %v to %v, are not times, so its entries have no age: use --keep", s.first, s.last)
 	} else {
 		cut.Before = &c.before
@@ -142,6 +141,12 @@ func (c *cutter) cutStream(ctx context.Context, name string, cut *PlannedCut) er
 	}
 	cut.bound = end.String()
 	return err
+}
+
+// hasTimesForIDs allows for clocks that are up to a day ahead of the server's.
+func (c *cutter) hasTimesForIDs(s *streamState) bool {
+	aDayAhead := c.before.Add(c.OlderThan + 24*time.Hour)
+	return areTimes(float64(s.first.MS), float64(s.last.MS), 1000) && s.last.MS <= uint64(aDayAhead.UnixMilli())
 }
 
 // idAfterFirst returns an ID that has n entries under it. It walks from the nearer end.

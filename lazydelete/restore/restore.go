@@ -102,8 +102,8 @@ type Plan struct {
 	renamed map[int][]string
 }
 
-// NewPlan reads the file to its end, refuses it if it is damaged, and holds its keys
-// against the server's. It changes nothing.
+// NewPlan reads the file to its end, refuses it if it is damaged, and compares its keys
+// with the server's. It changes nothing.
 func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, options *lazydelete.Options) (_ *Plan, err error) {
 	p := &Plan{
 		request: request, deployment: deployment, options: options,
@@ -142,8 +142,8 @@ func (p *Plan) chooseDatabases() error {
 	case named != nil && slices.Contains(chosen, *named):
 		chosen = []int{*named}
 	case named != nil && (into == nil || *into != *named):
-		return fmt.Errorf("it has no keys of database %d, only of database %s: name no database to restore them where they were, or add --into-db %[1]d",
-			*named, wording.Numbers(chosen))
+		return fmt.Errorf("it has no keys of database %d, only of database %s: "+
+			"name no database to restore them where they were, or add --into-db %[1]d", *named, wording.Numbers(chosen))
 	}
 	if into != nil && len(chosen) > 1 {
 		return fmt.Errorf("it has keys of databases %s, and their names could clash in one database: choose one with --db", wording.Numbers(chosen))
@@ -221,7 +221,8 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 			}
 		}
 		b := newBuilder(p, link, into, done)
-		builders[from], all = b, append(all, b)
+		builders[from] = b
+		all = append(all, b)
 		if p.holdsTTLs() {
 			builders[from] = newTTLUndoer(link, into, done)
 		}

@@ -72,7 +72,8 @@ func (f *Folder) list(deployment string) (files []runFile, err error) {
 		}
 		file := runFile{path: filepath.Join(f.runsOf(deployment), entry.Name()), number: 1}
 		if stamp, number, repeated := strings.Cut(stem, "Z-"); repeated {
-			if file.number, _ = strconv.Atoi(number); file.number > 0 {
+			file.number, _ = strconv.Atoi(number)
+			if file.number > 0 {
 				stem = stamp + "Z"
 			}
 		}

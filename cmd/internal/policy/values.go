@@ -72,7 +72,8 @@ func (s *segmentsSetting) UnmarshalText(text []byte) (err error) {
 }
 
 func (s *workloadSetting) UnmarshalText(text []byte) error {
-	if s.name = strings.ToLower(string(text)); s.name != "cache" && s.name != "store" {
+	s.name = strings.ToLower(string(text))
+	if s.name != "cache" && s.name != "store" {
 		return badValue(text, "unknown workload %q: use cache or store", text)
 	}
 	return nil

@@ -112,7 +112,8 @@ func leftBlocks(left []lazydelete.LeftKey, total int64) []block {
 	unlisted := total
 	for _, k := range left {
 		if tables[k.Reason] == nil {
-			reasons, tables[k.Reason] = append(reasons, k.Reason), &table{columns: []string{"db", "key"}}
+			reasons = append(reasons, k.Reason)
+			tables[k.Reason] = &table{columns: []string{"db", "key"}}
 		}
 		t := tables[k.Reason]
 		exists := k.Reason == lazydelete.LeftExists || k.Reason == lazydelete.LeftUncompared

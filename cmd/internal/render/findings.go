@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"redisops/internal/pattern"
 	"redisops/internal/rule"
 	"redisops/internal/wording"
 )
@@ -42,7 +41,7 @@ func (res *Result) RuleOf(f *rule.Finding) rule.Rule {
 	return rule.Rule{ID: f.Rule, Title: f.Rule, Why: f.Why, Fix: f.Fix}
 }
 
-// ranked keeps the saved order of a report that was loaded. Res may be nil.
+// ranked returns Ranked or, for a report that was loaded, the groups in their saved order. Res may be nil.
 func (res *Result) ranked() [][]*rule.Finding {
 	if res == nil {
 		return nil
@@ -165,7 +164,8 @@ func findingItem(f, above *rule.Finding) item {
 	add := func(label string, as func(string) cell, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				list, label = append(list, fact{label, as(value)}), ""
+				list = append(list, fact{label, as(value)})
+				label = "" // further values continue the first
 			}
 		}
 	}
@@ -191,7 +191,8 @@ func findingItem(f, above *rule.Finding) item {
 	for i, step := range steps {
 		label := stepLabel(i, steps)
 		if step.Text != "" {
-			list, label = append(list, fact{label, textCell(step.Text)}), ""
+			list = append(list, fact{label, textCell(step.Text)})
+			label = ""
 		}
 		add(label, strongCodeCell, slices.Concat(step.Commands, step.Lines)...)
 	}
@@ -244,16 +245,19 @@ func nodesText(nodes []string) string {
 func furtherTable(list []*rule.Finding) table {
 	var t table
 	for _, f := range list {
+		var row []cell
 		switch {
 		case hasOwnDetail(list[0]):
-			t.columns, t.rows = []string{"where", "finding"}, append(t.rows, []cell{codeCell(place(f)), textCell(f.Message)})
+			t.columns = []string{"where", "finding"}
+			row = []cell{codeCell(place(f)), textCell(f.Message)}
 		case list[0].Suggestion != "":
-			t.columns, t.rows = []string{"keys", "pattern", "better name"}, append(t.rows, []cell{countCell(f.Count),
-				codeCell(f.Pattern), codeCell(f.Suggestion)})
+			t.columns = []string{"keys", "pattern", "better name"}
+			row = []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(f.Suggestion)}
 		default:
-			t.columns, t.rows = []string{"keys", "pattern", "example"}, append(t.rows, []cell{countCell(f.Count), codeCell(f.Pattern),
-				codeCell(firstExample(f))})
+			t.columns = []string{"keys", "pattern", "example"}
+			row = []cell{countCell(f.Count), codeCell(f.Pattern), codeCell(firstExample(f))}
 		}
+		t.rows = append(t.rows, row)
 	}
 	return t
 }
@@ -284,36 +288,4 @@ func acceptedBlocks(title string, list []*rule.Finding) []block {
 		t.rows = append(t.rows, row[:len(t.columns)])
 	}
 	return append([]block{heading(title), t}, omitted(len(list)-listedAccepted)...)
-}
-
-func (res *Result) redact(names *pattern.Redactor) {
-	for _, f := range rule.PointersTo(res.Findings, res.Suppressed) {
-		redactFinding(names, f)
-	}
-}
-
-func redactFinding(names *pattern.Redactor, f *rule.Finding) {
-	if f.Pattern != "" || len(f.Examples) > 0 {
-		f.Commands = nil
-	}
-	f.Key, f.Message = redactKey(names, f.Key, f.Message)
-	f.Message, f.Holders = redactHolders(names, f.Message, f.Holders)
-	f.Pattern, f.Suggestion = names.Pattern(f.Pattern), ""
-	examples := make([]string, len(f.Examples))
-	for i, example := range f.Examples {
-		examples[i] = redactSpelled(names, example)
-	}
-	if f.Examples = examples; len(f.ExampleNotes) == 0 {
-		f.Examples = slices.Compact(examples)
-	}
-}
-
-// redactHolders returns copies, since a finding and its step share them.
-func redactHolders(names *pattern.Redactor, message string, holders []rule.Holder) (string, []rule.Holder) {
-	var redacted []rule.Holder
-	for _, holder := range holders {
-		nameless := holder.Redacted(names)
-		message, redacted = strings.ReplaceAll(message, holder.String(), nameless.String()), append(redacted, nameless)
-	}
-	return message, redacted
 }

@@ -75,10 +75,13 @@ func (f *Fleet) overview() (lines facts) {
 	for _, o := range f.Owners {
 		owners = append(owners, o.name()+" "+keyspace.FormatSize(o.Bytes))
 	}
-	for i, parts := range [][]string{shared, versions, owners} {
+	add := func(label string, parts []string) {
 		if len(parts) > 0 {
-			lines = append(lines, fact{[...]string{"Findings", "Versions", "Owners"}[i], textCell(wording.Some(parts, most))})
+			lines = append(lines, fact{label, textCell(wording.Some(parts, most))})
 		}
 	}
+	add("Findings", shared)
+	add("Versions", versions)
+	add("Owners", owners)
 	return lines
 }

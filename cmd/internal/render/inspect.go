@@ -37,7 +37,8 @@ func (n *Inspection) blocks(*Report) []block {
 	}
 	var advice facts
 	for _, a := range n.Advice {
-		if advice = append(advice, fact{a.Action, textCell(a.Text)}); a.Command != "" {
+		advice = append(advice, fact{a.Action, textCell(a.Text)})
+		if a.Command != "" {
 			advice = append(advice, fact{"", strongCodeCell(a.Command)})
 		}
 	}

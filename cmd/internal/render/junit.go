@@ -60,7 +60,8 @@ func writeJUnit(w io.Writer, r *Report, _ Terminal) error {
 	uses := map[string]int{}
 	for _, c := range junitCases(r, listed) {
 		// CI systems show only one of several tests with the same name.
-		if uses[c.Name]++; uses[c.Name] > 1 {
+		uses[c.Name]++
+		if uses[c.Name] > 1 {
 			c.Name += fmt.Sprintf(" (%d)", uses[c.Name])
 		}
 		c.Class = "redisops." + r.Verb
@@ -80,7 +81,8 @@ func writeJUnit(w io.Writer, r *Report, _ Terminal) error {
 
 func (s *junitSuite) add(c junitCase) {
 	s.Cases = append(s.Cases, c)
-	switch s.Tests++; {
+	s.Tests++
+	switch {
 	case c.Failure != nil:
 		s.Failures++
 	case c.Error != nil:

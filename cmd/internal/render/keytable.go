@@ -50,7 +50,8 @@ func (w *KeyWriter) appendTableHeader() {
 }
 
 func (w *KeyWriter) appendTableRow(k *keyspace.Key, pattern string) {
-	if w.field = w.field[:0]; k.Estimated {
+	w.field = w.field[:0]
+	if k.Estimated {
 		w.field = append(w.field, '~')
 	}
 	w.appendField(keyspace.AppendKnown(w.field, k.Bytes, k.Known.Has(keyspace.FieldBytes), "?"), bytesWidth)
@@ -112,5 +113,6 @@ func (w *KeyWriter) appendField(field []byte, width int) {
 	for n := len(field); n < -width; n++ {
 		w.buffer = append(w.buffer, ' ')
 	}
-	w.buffer, w.field = append(w.buffer, ' ', ' '), field[:0]
+	w.buffer = append(w.buffer, ' ', ' ')
+	w.field = field[:0]
 }

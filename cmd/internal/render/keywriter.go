@@ -17,7 +17,7 @@ type KeyWriter struct {
 	Redacted bool
 	// Patterns adds a column for each key's pattern. Set it before the first row.
 	Patterns bool
-	// Terminal, if it is narrow, costs the table its encoding and usage columns.
+	// On a narrow Terminal the table leaves out its encoding and usage columns.
 	Terminal Terminal
 
 	w      io.Writer
@@ -58,14 +58,16 @@ func (w *KeyWriter) Write(k *keyspace.Key, big bool, pattern string) error {
 	}
 	switch w.format {
 	case JSONLines:
-		if w.buffer = w.encoder.AppendJSON(w.buffer, k, big); w.Patterns {
+		w.buffer = w.encoder.AppendJSON(w.buffer, k, big)
+		if w.Patterns {
 			w.buffer = append(append(append(w.buffer[:len(w.buffer)-1], `,"pattern":`...), w.jsonText(pattern)...), '}')
 		}
 		if w.Redacted {
 			w.buffer = append(w.buffer[:len(w.buffer)-1], `,"redacted":true}`...)
 		}
 	case CSV:
-		if w.buffer = w.encoder.AppendCSV(w.buffer, k, big); w.Patterns {
+		w.buffer = w.encoder.AppendCSV(w.buffer, k, big)
+		if w.Patterns {
 			w.buffer = keyspace.AppendCSVText(append(w.buffer, ','), []byte(pattern))
 		}
 		if w.Redacted {

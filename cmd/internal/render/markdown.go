@@ -144,7 +144,9 @@ func markdownCode(code string) string {
 func backticksBeyond(text string, least int) string {
 	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		if text[i] == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		least = max(least, run+1)

@@ -46,23 +46,6 @@ func bufferTable(clients []bigkey.ShardClient, withShard bool) table {
 	return t.without("shard")
 }
 
-// residentBlocks set what the processes take of RAM beside what they use.
-func residentBlocks(shards []*keyspace.Shard) []block {
-	var used, resident int64
-	for _, shard := range shards {
-		if shard.Memory == nil || shard.Memory.Resident == nil {
-			return nil
-		}
-		used, resident = used+shard.Memory.Used, resident+*shard.Memory.Resident
-	}
-	line := paragraph{fmt.Sprintf("RAM in use (RSS): %s, for %s of used_memory.", keyspace.FormatSize(resident), keyspace.FormatSize(used)), toneFaint}
-	const processBytes = 32 << 20 // what code and libraries may take in each
-	if resident > used*3/2+int64(len(shards))*processBytes {
-		line = paragraph{line.text + " The difference is mostly fragmentation, which maxmemory does not count.", toneWarning}
-	}
-	return []block{line}
-}
-
 func (m *Memory) redactClients(names *pattern.Redactor) {
 	if m.Largest == nil {
 		return

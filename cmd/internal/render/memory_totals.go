@@ -122,7 +122,8 @@ func (m *Memory) expiryLine() string {
 		within, bars := keyspace.NoKeys(), make([]int64, h.steps)
 		for _, period := range m.Expiries {
 			if bar := period.From / int64(h.step.Seconds()); bar >= 0 && bar < h.steps {
-				within, bars[bar] = within.Plus(period.Amount), bars[bar]+period.Keys
+				within = within.Plus(period.Amount)
+				bars[bar] += period.Keys
 			}
 		}
 		if within.Keys*2 > expiring || i == len(horizons)-1 && within.Keys > 0 {
@@ -140,120 +141,4 @@ func sparkline(bars []int64) string {
 		line[i] = levels[(max(0, bar)*steps+tallest-1)/tallest]
 	}
 	return string(line)
-}
-
-// evenSkew is the skew up to which shards count as balanced.
-const evenSkew = 1.1
-
-func balanceTitle(b *bigkey.Balance) string {
-	if b.Skew == nil {
-		return "By shard"
-	}
-	return fmt.Sprintf("By shard: the largest holds %.2f times the mean", *b.Skew)
-}
-
-func balanceBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
-	const usualShards = 8
-	shards := slices.Clone(b.Shards)
-	slices.SortStableFunc(shards, func(a, b bigkey.ShardRow) int { return cmp.Compare(b.Weight(), a.Weight()) })
-	t := amountTable("shard")
-	rest := keyspace.NoKeys()
-	for i, shard := range shards {
-		name := shard.Shard
-		if shard.Slots > 0 {
-			name += " (" + wording.Plural(int64(shard.Slots), "slot") + " in use)"
-		}
-		if shard.Partial {
-			name += " (partial)"
-		}
-		if i < usualShards || view.All {
-			t.rows = append(t.rows, amountCells(shard.Amount, total, textCell(name)))
-		} else {
-			rest = rest.Plus(shard.Amount)
-		}
-	}
-	if hidden := len(shards) - len(t.rows); hidden > 0 {
-		t.rows = append(t.rows, amountCells(rest, total, textCell(wording.Plural(int64(hidden), "more shard")).toned(toneFaint)))
-	}
-	return append([]block{heading(balanceTitle(b)), t}, skewBlocks(b, total, view)...)
-}
-
-func skewBlocks(b *bigkey.Balance, total keyspace.Amount, view View) []block {
-	const usualCauses = 5
-	causes := b.Causes
-	switch {
-	case b.Skew == nil || *b.Skew <= evenSkew && (!view.All || len(causes) == 0):
-		return nil
-	case len(causes) == 0:
-		return []block{paragraph{text: "The shards are uneven because of many keys, not one key, hash tag or slot."}}
-	case !view.All:
-		causes = causes[:min(len(causes), usualCauses)]
-	}
-	t := amountTable("shard", "cause")
-	for _, cause := range causes {
-		t.rows = append(t.rows, amountCells(cause.Amount, total, textCell(cause.Shard), codeCell(describeCause(cause))))
-	}
-	return []block{heading("Why the shards are uneven"), t}
-}
-
-func describeCause(c bigkey.SkewCause) string {
-	var words []string
-	if c.Slot != nil {
-		words = append(words, "slot "+strconv.Itoa(*c.Slot))
-	}
-	if c.Kind != bigkey.CauseSlot {
-		words = append(words, strings.ReplaceAll(c.Kind, "_", " ")+" "+c.Name)
-	}
-	return strings.Join(words, ", ")
-}
-
-type usedPart struct {
-	name, label string
-	bytes       *int64
-}
-
-func usedParts(r *bigkey.Reconciliation) []usedPart {
-	return []usedPart{
-		{"keys", "keys", &r.Keys},
-		{"key_tables", "keyspace tables", r.KeyTables},
-		{"expiry_tables", "expiry tables", r.ExpiryTables},
-		{"client_buffers", "client buffers", r.Clients},
-		{"replication_buffers", "replication buffers", r.Replication},
-		{"aof_buffer", "AOF buffer", r.AOF},
-		{"scripts", "scripts", r.Scripts},
-		{"startup", "the empty server", r.Startup},
-		{"unexplained", "unexplained", &r.Unexplained},
-	}
-}
-
-func usedMemoryBlocks(r *bigkey.Reconciliation, estimated bool, shards []*keyspace.Shard) []block {
-	title := "The server's used_memory is " + sizeCell(r.Used).text
-	if len(shards) > 1 {
-		title = "The shards' used_memory is " + sizeCell(r.Used).text
-		if fullest, share := keyspace.Fullest(shards); fullest != nil {
-			title += fmt.Sprintf("; %s is at %s of its maxmemory", fullest.Name, wording.Percent(share))
-		}
-	} else if r.Limit != nil && *r.Limit > 0 {
-		title += fmt.Sprintf(", %s of maxmemory", wording.Percent(float64(r.Used)/float64(*r.Limit)))
-	}
-	t := table{columns: []string{"size", "share", "part"}}
-	var unknown []string
-	for _, part := range usedParts(r) {
-		switch {
-		case part.bytes == nil:
-			unknown = append(unknown, part.label)
-		case *part.bytes < 0:
-			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(estimated), textCell(""),
-				textCell(part.label + ": the sizes of keys add up to more than was allocated")})
-		case *part.bytes > 0:
-			guessed := estimated && (part.bytes == &r.Keys || part.bytes == &r.Unexplained)
-			t.rows = append(t.rows, []cell{sizeCell(*part.bytes).about(guessed), shareCell(float64(*part.bytes) / float64(max(1, r.Used))),
-				textCell(part.label)})
-		}
-	}
-	blocks := []block{heading(title), t}
-	if len(unknown) > 0 {
-		blocks = append(blocks, paragraph{"Not reported, so counted as unexplained: " + strings.Join(unknown, ", ") + ".", toneFaint})
-	}
-	return append(blocks, residentBlocks(shards)...)
 }

@@ -67,7 +67,8 @@ func findingText(f *rule.Finding) string {
 	var text strings.Builder
 	text.WriteString(wording.Printable(f.Message))
 	for _, fact := range findingDetails(f) {
-		if text.WriteString("\n"); fact.label == "" {
+		text.WriteString("\n")
+		if fact.label == "" {
 			text.WriteString("  ")
 		} else {
 			text.WriteString(fact.label + ": ")

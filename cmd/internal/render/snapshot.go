@@ -14,8 +14,11 @@ func (h *Header) snapshotCost() string {
 	var sent int64
 	for _, shard := range h.Sources {
 		if cost := shard.Snapshot; cost != nil {
-			sent, seconds = sent+cost.Bytes, append(seconds, cost.Seconds)
-			pauses, busy, copied = appendKnown(pauses, cost.ForkMS), appendKnown(busy, cost.MainThreadSeconds), appendKnown(copied, cost.CopiedBytes)
+			sent += cost.Bytes
+			seconds = append(seconds, cost.Seconds)
+			pauses = appendKnown(pauses, cost.ForkMS)
+			busy = appendKnown(busy, cost.MainThreadSeconds)
+			copied = appendKnown(copied, cost.CopiedBytes)
 		}
 	}
 	if len(seconds) == 0 {

@@ -31,7 +31,7 @@ type progress struct {
 	Pass     Pass `json:"pass,omitzero"`
 
 	Checkpoint
-	// Freeing is where the saved keys end whose tombstones may have been removed.
+	// The tombstones of the saved keys before the index Freeing may have been removed.
 	Freeing int64 `json:"freeing,omitempty"`
 
 	// Servers are the run IDs of the primaries met so far. Keys before Suspect
@@ -59,10 +59,13 @@ type Pass struct {
 	InFlight bool `json:"in_flight,omitempty"`
 }
 
+// MostRemoved counts the steps that got no answer as if they had removed all that they could.
+func (p Pass) MostRemoved() int64 { return p.Removed + p.Unanswered + p.Sending }
+
 // Checkpoint is the part of a backup that is on disk. Once it covers every key of
 // the plan, the file is whole.
 type Checkpoint struct {
-	// Saved is where the keys end that are in the file, or will never be.
+	// Each key before the index Saved is in the file, or will never be.
 	Saved int64 `json:"saved,omitempty"`
 	// Sum is a hash of the file's first Bytes, and empty before the first checkpoint.
 	Bytes int64  `json:"backup_bytes,omitempty"`
@@ -157,7 +160,7 @@ func (j *Journal) Uncount(t *Target) {
 // Detached reports whether the first unsettled key has been seen under its tombstone's name.
 func (j *Journal) Detached() bool { return j.progress.Detached }
 
-// MarkDetached records that it has.
+// MarkDetached records that the first unsettled key has been seen under its tombstone's name.
 func (j *Journal) MarkDetached() error {
 	j.progress.Detached = true
 	return j.save(false)
@@ -225,7 +228,7 @@ func (j *Journal) Meet(runID string) {
 	}
 }
 
-// Suspect is where the keys end that were dealt with before the latest primary took over.
+// Suspect is an index in the plan. The keys before it were dealt with before the latest primary took over.
 func (j *Journal) Suspect() int64 { return j.progress.Suspect }
 
 // DescendsTo also knows the primaries that the job has met since it was planned.

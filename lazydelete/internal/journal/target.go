@@ -85,6 +85,14 @@ func (t *Target) Elements() int64 {
 	return max(0, t.Length)
 }
 
+// BytesOf estimates the memory of n of the key's elements, which number length in all.
+func (t *Target) BytesOf(n, length int64) int64 {
+	if t.Bytes == Unknown || length <= 0 {
+		return Unknown
+	}
+	return int64(float64(t.Bytes) * float64(min(n, length)) / float64(length))
+}
+
 // appendLine appends the target as it is spooled and journalled:
 //
 //	ACTION[=CUT] TYPE [~]BYTES LENGTH NAME      drain hash ~184000048 2000000 shop:cart:7
