@@ -98,7 +98,7 @@ func refusal(input serverinfo.Input, reply string) string {
 	case serverinfo.IsDenial(reply):
 		return fmt.Sprintf("%s is denied to this user: grant %s", input, input.Grant())
 	case serverinfo.IsUnknownCommand(reply):
-		return fmt.Sprintf("%s is renamed or removed on this server, as on most managed services", input)
+		return fmt.Sprintf("%s is not available", input)
 	}
 	return fmt.Sprintf("%s failed: %s", input, reply)
 }

@@ -20,13 +20,13 @@ func newAuditCommand(s *streams) *cobra.Command {
 		Short: "Check the configuration for risks",
 		Long: `Check the configuration for risks: eviction, lost data and open access.
 
-It says what happens when memory fills up and what a restart would lose. Then it
-lists the risks, worst first, each with its fix. It only reads.
+It says what happens when memory fills up and what a restart would lose. Then
+it lists the risks, worst first, each with its fix. It only reads.
 
 A TARGET is a server (with all nodes of its cluster or Sentinel group), a
-redis.conf, a Compose file, a Kubernetes manifest, saved output of CONFIG GET * and
-INFO, or - for standard input. FILE#NAME is one container of a file. Some rules
-need the keys: add --scan, or give a dump beside the target.`,
+redis.conf, a Compose file, a Kubernetes manifest, saved output of CONFIG GET *
+and INFO, or - for standard input. FILE#NAME is one container of a file. Some
+rules need the keys: add --scan, or give a dump beside the target.`,
 		Example: `  redisops audit localhost:6379 --workload cache --scan
   redisops audit redis.conf --server-version 7.2 --ram 8gb --cores 4
   helm template ./chart | redisops audit -`,

@@ -53,8 +53,8 @@ func (c *changeVerb) finish(planningFlags ...string) *cobra.Command {
 	return c.runs(c.run)
 }
 
-const serverHelp = `SERVER is host:port, or a redis://, rediss://, unix:// or sentinel:// URL. A cluster
-is found from any of its nodes.`
+const serverHelp = `SERVER is host:port, or a redis://, rediss://, unix:// or sentinel:// URL. A
+cluster is found from any of its nodes.`
 
 func (c *changeVerb) run(ctx context.Context, q run.Request, out *outputs) error {
 	if c.options.From == "-" && c.inIsTerminal {

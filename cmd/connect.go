@@ -22,7 +22,7 @@ func (v *verb) addConnection() {
 	askpass := flags.Bool("askpass", false, "ask for the password")
 	flags.StringVar(&options.PasswordCommand.Line, "password-command", "",
 		"a shell `command` that prints the password; it runs for each new connection")
-	v.command.MarkFlagsMutuallyExclusive("askpass", "password-command")
+	v.refuseBoth("askpass", "password-command")
 	proxy := flags.String("proxy", "", "the `URL` of a SOCKS5 proxy, such as socks5://localhost:1080 after ssh -D 1080")
 	tls.register(flags)
 	flags.StringVar(&options.Sentinel.User, "sentinel-user", "",

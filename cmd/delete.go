@@ -12,13 +12,14 @@ func newDeleteCommand(s *streams) *cobra.Command {
 		Short: "Delete keys of any size without blocking the server",
 		Long: `Delete keys of any size without blocking the server.
 
-Choose keys by name, by pattern or from a list, in one database. A KEY is an exact
-name, never a glob. You see the plan first, and only its keys are deleted. A key
-that no longer matches your filters when its turn comes is kept.
+Choose keys by name, by pattern or from a list, in one database. A KEY is an
+exact name, never a glob. You see the plan first, and only its keys are
+deleted. A key that no longer matches your filters when its turn comes is kept.
 
 A small key takes one UNLINK. A large collection is first hidden (renamed to
 KEY:redisops-...), then emptied in short commands. So readers never see half of
-it, and new writes to its name are safe. If the run stops, --resume finishes it.
+it, and new writes to its name are safe. If the run stops, --resume finishes
+it.
 
 ` + serverHelp,
 		Example: `  redisops delete localhost:6379 shop:orders:by-time --db 0 --dry-run

@@ -23,8 +23,9 @@ func newDiffCommand(s *streams) *cobra.Command {
 		Short: "Show what grew between two dumps, servers or reports",
 		Long: `Show what grew: memory and keys by pattern, and the keys that became big.
 
-OLD and NEW are each a dump, a directory of dumps, a server, - for standard input,
-or a JSON report saved by memory or check. Filters do not work on saved reports.`,
+OLD and NEW are each a dump, a directory of dumps, a server, - for standard
+input, or a JSON report saved by memory or check. Filters do not work on saved
+reports.`,
 		Example: `  redisops diff monday.rdb tuesday.rdb
   redisops diff backups/monday/ redis://localhost:6379
   redisops diff yesterday.json today.json --max-growth 10% --quiet`,

@@ -12,9 +12,9 @@ func newExpireCommand(s *streams) *cobra.Command {
 		Short: "Give a TTL to keys that have none",
 		Long: `Give a TTL to keys that have none.
 
-Choose keys as for delete, in one database. You see the plan first. A key that has
-a TTL keeps it. Each new TTL is a little longer than --ttl, by a different amount,
-so that the keys do not all expire at once.
+Choose keys as for delete, in one database. You see the plan first. A key that
+has a TTL keeps it. Each new TTL is a little longer than --ttl, by a different
+amount, so that the keys do not all expire at once.
 
 ` + serverHelp,
 		Example: `  redisops expire localhost:6379 --db 0 --pattern 'web:session:{uuid}' --ttl 24h

@@ -20,8 +20,8 @@ func newExportCommand(s *streams) *cobra.Command {
 		Short: "Copy keys and values out of a dump",
 		Long: `Copy keys and their values out of a dump, as JSON lines or as commands.
 
-To load the commands (--format resp), use "redisops restore", which keeps existing
-keys, or "redis-cli --pipe", which replaces them.
+To load the commands (--format resp), use "redisops restore", which keeps
+existing keys, or "redis-cli --pipe", which replaces them.
 
 A DUMP is a file (plain, gzip or zstd), a directory of dumps, or - for standard
 input. With --snapshot it may be a server, which then sends a dump.`,

@@ -46,7 +46,7 @@ func (v *verb) addSelection() {
 	withTTL := flags.Bool("with-ttl", false, "only keys that have a TTL")
 	withoutTTL := flags.Bool("without-ttl", false, "only keys that have no TTL")
 	flags.Var((*durationValue)(&selection.Idle), "idle", "only keys not read or written for this long, such as 12h or 30d")
-	v.command.MarkFlagsMutuallyExclusive("with-ttl", "without-ttl")
+	v.refuseBoth("with-ttl", "without-ttl")
 	v.completeWith(func(_ context.Context, q *run.Request) error {
 		if *withTTL || *withoutTTL {
 			q.Selection.Expires = withTTL
@@ -131,7 +131,7 @@ func (v *verb) addView(allUsage string) *render.View {
 	view, top := new(render.View), countValue(render.UsualPatterns)
 	v.flags.Var(&top, "top", "how many rows the table shows; JSON and CSV hold all")
 	v.flags.BoolVar(&view.All, "all", false, allUsage)
-	v.command.MarkFlagsMutuallyExclusive("top", "all")
+	v.refuseBoth("top", "all")
 	v.completeWith(func(context.Context, *run.Request) error {
 		if top == 0 {
 			return errors.New("--top 0 would show nothing: use 1 or more, or --all")

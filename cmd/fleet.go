@@ -36,9 +36,9 @@ folder gets the reports, index.html, fleet.json, fleet.md and fleet.prom.
   workload = "store"
   owner = "web"
 
-A deployment takes the flags of check, with _ for -. Paths are relative to FILE.
-If one deployment cannot be checked, the others still are, and the run exits 3.
-Otherwise it exits 1 if any deployment fails.`,
+A deployment takes the flags of check, with _ for -. Paths are relative to
+FILE. If one deployment cannot be checked, the others still are, and the run
+exits 3. Otherwise it exits 1 if any deployment fails.`,
 		Example: `  redisops fleet fleet.toml --dir reports/ --accept
   redisops fleet fleet.toml --dir reports/ --quiet
   redisops fleet fleet.toml --dir reports/ --only sessions`,

@@ -106,9 +106,6 @@ func (e *entry) complete(ctx context.Context, q *run.Request) error {
 	if q.TimeLimit <= 0 {
 		return e.atLine(errors.New(`--time-limit must be above zero, such as "30m"`))
 	}
-	if err := e.check.command.ValidateFlagGroups(); err != nil {
-		return e.atLine(err)
-	}
 	if _, err := e.check.loadPolicy(); err != nil {
 		e.member.Unusable = err
 		return nil

@@ -13,11 +13,11 @@ import (
 // sharedFlags sorts the flags that many verbs have under headings of --help, so
 // that a verb's own few stand out above them.
 var sharedFlags = []struct{ heading, names string }{
-	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl idle"},
+	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl idle allow-copies"},
 	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
 	{"If a run stops or has to wait", "resume abandon run journal-dir ignore-lag retry-for"},
 	{"Output and exit code", "format output name redact fail-on baseline allow-skipped allow-empty quiet policy"},
-	{"Reading, and load on the server", "time-limit allow-copies max-load replica sample snapshot"},
+	{"Load on the server", "time-limit max-load replica sample allow-evictions snapshot ram"},
 	{"Sizing a dump", "server-version allocator-quantum server-setting"},
 	{"Connecting", "user askpass password-command proxy tls cacert cert key sni any-name insecure sentinel-user sentinel-askpass single-node timeout"},
 }
@@ -42,7 +42,10 @@ func (s *streams) writeUsage(verb *cobra.Command) error {
 	}
 	var shared strings.Builder
 	for _, group := range sharedFlags {
-		shared.WriteString(section(group.heading, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) }))
+		shared.WriteString(section(group.heading, func(name string) bool {
+			isAuditFact := name == "ram" && verb.Flag("cores") != nil // on other verbs it only serves --snapshot
+			return slices.Contains(strings.Fields(group.names), name) && !isAuditFact
+		}))
 	}
 	usage.WriteString(section("Flags of "+verb.Name(), func(string) bool { return true }) + shared.String())
 	_, err := io.WriteString(verb.OutOrStderr(), usage.String())

@@ -18,8 +18,8 @@ func newInspectCommand(s *streams) *cobra.Command {
 		Long: `Show what makes one key big, and what to do about it.
 
 It shows the sizes of the elements, the largest ones, field names, scores and
-consumer groups. Values are shown only with --values. On a server, a key with over
-100,000 elements or 32 MiB is sampled, unless you add --all.
+consumer groups. Values are shown only with --values. On a server, a key with
+over 100,000 elements or 32 MiB is sampled, unless you add --all.
 
 SOURCE is a dump, a directory of dumps, a server, or - for standard input.
 Write KEY as the other verbs print it.`,

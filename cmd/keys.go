@@ -19,8 +19,8 @@ func newKeysCommand(s *streams) *cobra.Command {
 		Short: "List every key with its type, size and TTL",
 		Long: `List every key with its type, size, length and TTL, one row per key.
 
-Rows are written as the keys are read. They also have the idle time or the access
-frequency, if the source has it.
+Rows are written as the keys are read. They also have the idle time or the
+access frequency, if the source has it.
 
 ` + sourcesHelp,
 		Example: `  redisops keys dump.rdb --big

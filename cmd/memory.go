@@ -17,9 +17,10 @@ func newMemoryCommand(s *streams) *cobra.Command {
 		Short: "Show where the memory goes, and what would save most",
 		Long: `Show where the memory goes, and which changes would save most.
 
-It sums the keys by pattern, such as shop:cart:{int}, and by type, database, TTL,
-size and shard. It finds the patterns by itself. Give one to --pattern on any
-verb to select its keys. For a dump, it also says how much memory a server needs.
+It sums the keys by pattern, such as shop:cart:{int}, and by type, database,
+TTL, size and shard. It finds the patterns by itself. Give one to --pattern on
+any verb to select its keys. For a dump, it also says how much memory a server
+needs.
 
 ` + sourcesHelp,
 		Example: `  redisops memory localhost:6379

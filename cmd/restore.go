@@ -18,8 +18,9 @@ func newRestoreCommand(s *streams) *cobra.Command {
 		Long: `Undo a delete, trim or expire from its --backup file, or load an export.
 
 It checks the whole file first, and writes nothing if the keys do not fit under
-maxmemory. Keys that exist are not overwritten without --replace. Members and items
-that were removed from a key are added back to it. If it stops, run it again.
+maxmemory. Keys that exist are not overwritten without --replace. Members and
+items that were removed from a key are added back to it. If it stops, run it
+again.
 
 ` + serverHelp,
 		Example: `  redisops restore localhost:6379 carts.resp

@@ -5,12 +5,15 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"redisops/cmd/internal/policy"
 	"redisops/cmd/internal/run"
@@ -61,7 +64,7 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	root.SetErr(s.err)
 	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "hide progress and notes; with --fail-on, print only if the run fails")
 	root.PersistentFlags().String("policy", "", "the policy `file`, or none (default: ./"+policy.DefaultPath+", if it exists)")
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	addGroup := func(title string, verbs ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, verb := range verbs {
@@ -77,6 +80,14 @@ Exit codes: 0 done, 1 findings at or above --fail-on, 2 could not do the job,
 	addGroup("Guard against it, from cron or CI:", newLintCommand(s), newAuditCommand(s), newFleetCommand(s),
 		newShowCommand(s), newRulesCommand(s))
 	return root
+}
+
+// flagError replaces the words of Go's own parser of durations, which show no valid value.
+func flagError(command *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && strings.HasPrefix(invalid.Unwrap().Error(), "time: ") {
+		err = fmt.Errorf("--%s %q is not a length of time: write it like 10s, 5m or 1h", invalid.GetFlag().Name, invalid.GetValue())
+	}
+	return usageError(command, err)
 }
 
 func usageError(command *cobra.Command, err error) error {

@@ -67,3 +67,18 @@ func TestProgressIsDrawnOnlyOnATerminalAndThenErased(t *testing.T) {
 		t.Errorf("a terminal shows %q, a pipe %q, and --quiet %q", &terminal, &pipe, &quiet)
 	}
 }
+
+func TestHelpSaysWhatEachVerbIsFor(t *testing.T) {
+	t.Parallel()
+	for _, verb := range Root().Commands() {
+		if examples := strings.Count(verb.Example, "redisops "+verb.Name()); examples < 2 || examples > 3 {
+			t.Errorf("%s has %d examples, want two or three", verb.Name(), examples)
+		}
+		if first, _, _ := strings.Cut(verb.Long, "\n"); !strings.HasSuffix(first, ".") || len(first) >= 80 {
+			t.Errorf("the help of %s does not begin with one short sentence: %q", verb.Name(), first)
+		}
+		if verb.GroupID == "" {
+			t.Errorf("%s is in no group of redisops --help", verb.Name())
+		}
+	}
+}

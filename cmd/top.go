@@ -24,10 +24,12 @@ const shortestWindow, longestWindow = 200 * time.Millisecond, time.Hour
 func newTopCommand(s *streams) *cobra.Command {
 	v := s.newVerb(&cobra.Command{
 		Use:   "top SERVER",
-		Short: "What the server is busy with: commands, keys, clients, shards",
-		Long: `Say why a server is slow. top watches a server, a Sentinel group or all nodes of
-a cluster for 10 seconds, and shows the commands, keys and clients that take the
-time. It changes no setting, and shows no value.
+		Short: "Show why a server is slow: commands, hot keys and clients",
+		Long: `Show why a server is slow.
+
+It watches a server, a Sentinel group or all nodes of a cluster for 10 seconds,
+and shows the commands, keys and clients that take the time. It changes no
+setting, and shows no value.
 
 Hot keys come from HOTKEYS (Redis 8.6 and later), or else from short bursts of
 MONITOR that the server itself ends. On a nearly full server, top leaves out

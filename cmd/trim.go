@@ -15,10 +15,10 @@ func newTrimCommand(s *streams) *cobra.Command {
 		Short: "Shorten streams, sorted sets and lists",
 		Long: `Shorten streams, sorted sets and lists without blocking the server.
 
-Choose keys as for delete. You see the plan first. It removes the oldest entries of
-a stream, or one end of a sorted set or list, in short commands. It never removes
-more than the plan says, and never leaves fewer than --keep. Entries stay until
-every consumer group has read and acknowledged them.
+Choose keys as for delete. You see the plan first. It removes the oldest
+entries of a stream, or one end of a sorted set or list, in short commands. It
+never removes more than the plan says, and never leaves fewer than --keep.
+Entries stay until every consumer group has read and acknowledged them.
 
 ` + serverHelp,
 		Example: `  redisops trim localhost:6379 --db 0 shop:events:orders --keep 100000 --dry-run

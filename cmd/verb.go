@@ -44,6 +44,16 @@ func (v *verb) completeWith(complete func(ctx context.Context, q *run.Request) e
 	v.completions = append(v.completions, complete)
 }
 
+// refuseBoth fails a run that is given both flags.
+func (v *verb) refuseBoth(one, other string) {
+	v.completeWith(func(context.Context, *run.Request) error {
+		if v.flags.Changed(one) && v.flags.Changed(other) {
+			return fmt.Errorf("--%s and --%s cannot be used together: keep one", one, other)
+		}
+		return nil
+	})
+}
+
 // reports finishes a verb whose work is to make one report.
 func (v *verb) reports(work func(ctx context.Context, q run.Request) (*render.Report, error)) *cobra.Command {
 	return v.runs(func(ctx context.Context, q run.Request, out *outputs) error {

@@ -133,7 +133,7 @@ func (e *expirySelection) describe() error {
 		if e.request.Expire.Shorten {
 			which = "a TTL that is short enough"
 		}
-		p.Notes = append(p.Notes, fmt.Sprintf("Left out: %s with %s.", wording.Plural(e.timed.count, "key"), which))
+		p.Notes = append(p.Notes, fmt.Sprintf("Left out %s with %s.", wording.Plural(e.timed.count, "key"), which))
 	}
 	e.blocking.remark(&p.Gaps, "left out", "so large that expiry would block the server "+
 		"(set lazyfree-lazy-expire to yes, or delete them)")

@@ -160,7 +160,7 @@ func planFacts(p *lazydelete.Description) facts {
 func planReplication(p *lazydelete.Description) string {
 	text := "not known"
 	if p.Replicas != nil {
-		text = wording.Plural(*p.Replicas, "replica")
+		text = count(*p.Replicas)
 	}
 	switch {
 	case p.ReplicationBytes == nil:

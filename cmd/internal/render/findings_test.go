@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"redisops/bigkey"
+	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 )
 
@@ -90,5 +92,35 @@ func TestManyFindingsOfOneRuleStayShortExceptInCSV(t *testing.T) {
 	}
 	if csv := drawFindings(t, CSV, result); strings.Count(csv, "\n") != 502 || strings.Contains(csv, ",=") || !strings.Contains(csv, "\nx,,skipped,") {
 		t.Errorf("got:\n%s", csv)
+	}
+}
+
+func TestSkippedRulesTakeOneLineAndOnlyIfAFlagWouldRunThem(t *testing.T) {
+	t.Parallel()
+	r := New("audit", "test")
+	r.Result = &Result{Result: rule.Result{Skipped: []rule.Skipped{{Rule: "x", Reason: "needs more than one node"}}}}
+	want := func(text string) {
+		t.Helper()
+		var out strings.Builder
+		if err := Table.Write(&out, r, Terminal{}); err != nil || out.String() != text {
+			t.Errorf("got %q (%v), want %q", out.String(), err, text)
+		}
+	}
+	want("No findings (1 rule not checked)\n")
+	r.Result.Skipped = append(r.Result.Skipped, rule.Skipped{Rule: "y", Needs: "--scan"}, rule.Skipped{Rule: "z", Needs: "--ram"})
+	want("No findings (3 rules not checked)\n\nTo check 2 more rules, add --ram and --scan.\n")
+}
+
+func TestChangeInMemoryIsSaidInWords(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]bigkey.Change{
+		"About 4.5 MiB less (75%)":          {Old: keyspace.Amount{Bytes: new(int64(6 << 20)), Estimated: true}, BytesDelta: new(int64(-9 << 19))},
+		"1.0 MiB more":                      {Old: keyspace.Amount{Bytes: new(int64)}, BytesDelta: new(int64(1 << 20))},
+		"No change in memory":               {BytesDelta: new(int64)},
+		"The change in memory is not known": {},
+	} {
+		if got := describeMemoryChange(&change); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
