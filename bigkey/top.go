@@ -6,6 +6,7 @@ package bigkey
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -108,10 +109,16 @@ func (t *Top) ObserveBatch(keys []keyspace.Key) {
 		found += int(uint64(least-1-k.Bytes) >> 63)
 	}
 	for _, i := range contenders[:found] {
-		if k, last := &keys[i], t.ranked.keys.Last(); last == nil || k.Bytes > last.Bytes || bytes.Compare(k.Name, last.Name) <= 0 {
+		if k := &keys[i]; last == nil || k.Bytes > last.Bytes || !sortsAfter(k.Name, last.Name) {
 			t.ranked.offer(k)
+			last = t.ranked.keys.Last()
 		}
 	}
+}
+
+// sortsAfter spares the call where the first eight bytes decide.
+func sortsAfter(a, b []byte) bool {
+	return len(a) >= 8 && len(b) >= 8 && binary.BigEndian.Uint64(a) > binary.BigEndian.Uint64(b) || bytes.Compare(a, b) > 0
 }
 
 func (t *Top) count(k *keyspace.Key) {

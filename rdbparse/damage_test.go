@@ -181,10 +181,14 @@ func TestFilesThatAreNotDumps(t *testing.T) {
 }
 
 // FuzzScan requires that where the chunks end changes nothing, which also holds
-// the shortcut for short strings to the result of the general way.
+// the shortcut for small keys to the result of the general way.
 func FuzzScan(f *testing.F) {
 	f.Add(smallDump(f, redistest.Newest(f)), uint8(7))
 	f.Add(dumpOf("REDIS0011", strings.Repeat("\xfc"+millisecondsOf(1)+"\xf8\x40\x80"+stringKey("name")+"\xf9\x05\x00\x01n\xc1\x01\x02", 30)), uint8(0))
+	const packed = "\x0b\x00\x00\x00\x02\x00\x01\x01\x02\x01\xff"
+	collections := "\x10" + stringOf("h", packed) + "\x12" + stringOf("l") + "\x01\x02" + stringOf(packed) +
+		"\x0b" + stringOf("s", "\x02\x00\x00\x00\x01\x00\x00\x00\x07\x00")
+	f.Add(dumpOf("REDIS0011", strings.Repeat(collections, 20)), uint8(1))
 	for _, dump := range HandMadeDumps() {
 		f.Add(dump, uint8(3))
 	}

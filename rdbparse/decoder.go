@@ -66,6 +66,9 @@ type decoder struct {
 	unpacker    unpacker
 	label       []byte
 	moduleNames map[uint64]string
+
+	// signatures is a cache with one place for each hash.
+	signatures [1 << signatureBits]measured
 }
 
 // attachments are what records before a key said of it, and a key record has no field for.

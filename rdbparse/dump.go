@@ -109,9 +109,7 @@ func (d *Dump) Scan(ctx context.Context, sink *keyspace.Sink) error {
 	return d.read(ctx, sink, func(records *decoder) {
 		for records.next() && records.measure() {
 			sink.Commit()
-			if records.valueType == typeString {
-				records.emitShortStrings(sink)
-			}
+			records.emitInView(sink)
 		}
 	})
 }

@@ -111,9 +111,7 @@ func (d *decoder) recognise(product string) {
 
 func (f *facts) count(expires bool) {
 	f.keys++
-	if expires {
-		f.expiring++
-	}
+	f.expiring += int64(oneIf(expires))
 }
 
 func (f *facts) noteSlot(slot uint64) {

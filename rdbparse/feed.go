@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// A chunk stays in the processor's cache from being read to being decoded.
-	defaultChunkBytes = 256 << 10
+	// A chunk stays in the processor's cache from being read to being decoded. With smaller
+	// ones, waking the feed for each takes a share of the decoder's time.
+	defaultChunkBytes = 512 << 10
 	chunksAhead       = 4
 	// headroom is kept free before each chunk, so that the last bytes of the one
 	// before can be put there. It bounds what an input can look at in one piece.

@@ -17,7 +17,7 @@ type load struct {
 }
 
 func (l *load) add(size memmodel.Size, expires bool, expiresAt int64) {
-	if expires && expiresAt < l.now {
+	if oneIf(expires)&oneIf(expiresAt < l.now) != 0 {
 		return
 	}
 	l.keys++

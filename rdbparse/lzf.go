@@ -43,7 +43,7 @@ func unpackLZF(dst, packed []byte, limit int64) (unpacked, rest []byte) {
 		control := int(packed[0])
 		if control < lzfFirstRepeat {
 			if len(packed) > literalStride {
-				*(*[literalStride]byte)(dst[at:]) = [literalStride]byte(packed[1:])
+				copy32(dst[at:], packed[1:])
 			} else {
 				copy(dst[at:], packed[1:])
 			}

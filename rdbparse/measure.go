@@ -8,6 +8,11 @@ import (
 // measure passes over the value that [decoder.next] stopped at, and completes
 // the key record. It reports false after an error.
 func (d *decoder) measure() bool {
+	d.measureKey()
+	return d.in.ok()
+}
+
+func (d *decoder) measureKey() memmodel.Size {
 	key, nameLength := d.key, int64(len(d.key.Name))
 	key.Known |= keyspace.FieldsOfRow
 
@@ -23,7 +28,7 @@ func (d *decoder) measure() bool {
 	classes := d.attached.metadataClasses
 	key.Bytes, key.Estimated = size.Bytes+8*classes, size.Estimated || classes > 0 || d.modelIsGuess
 	key.Encoding = size.Encoding
-	return d.in.ok()
+	return size
 }
 
 // measureString returns the size of the whole key.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"redisops/internal/keyspace"
+	"redisops/internal/memmodel"
 	"redisops/internal/redistest"
 )
 
@@ -49,6 +51,47 @@ func TestChunkBoundariesChangeNothing(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Chunks of 61 bytes never have a record in view, so each key is measured by itself.
+func TestKeysOfOneSignatureHaveOneSize(t *testing.T) {
+	t.Parallel()
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		server := build.Start(t)
+		f := newFiller(t, server)
+		random := f.random
+		element := func() any {
+			number := random.Int64N(2<<random.IntN(40)) - 1<<random.IntN(12)
+			return []any{number, number, f.text(random.IntN(4)), f.text(20), strings.Repeat("ab", 10+random.IntN(40))}[random.IntN(5)]
+		}
+		for i := range 20_000 {
+			name := fmt.Sprintf("%s%05d", strings.Repeat("n", []int{1, 1, 1, 58, 59, 443, 444}[random.IntN(7)]), i)
+			f.do([][]any{
+				{"SET", name, element()}, {"SET", name, element()}, {"RPUSH", name, element(), element()}, {"SADD", name, element(), element()},
+				{"HSET", name, element(), element(), "f", element()}, {"ZADD", name, i, element(), 1.5, element()},
+			}[random.IntN(6)]...)
+			if random.IntN(3) == 0 {
+				f.do("EXPIRE", name, 3600)
+			}
+		}
+		f.flush()
+		dump := readFile(t, server.Save())
+		var low memmodel.Settings
+		for _, limit := range []memmodel.Limit{memmodel.HashEntries, memmodel.SetEntries, memmodel.SetIntsetEntries, memmodel.SortedSetEntries} {
+			if err := low.Set(limit.String(), "1"); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, options := range []Options{{}, {Settings: low}, {Server: new(serverOf(redistest.Newest(t)))}} {
+			remembered, alone := scanInChunks(dump, defaultChunkBytes, options).whole(t), scanInChunks(dump, 61, options).whole(t)
+			if got, want := remembered.records(), alone.records(); !reflect.DeepEqual(got, want) {
+				t.Error(cmp.Diff(want, got))
+			}
+			if diff := cmp.Diff(alone.shards[0], remembered.shards[0]); diff != "" {
+				t.Error(diff)
+			}
+		}
+	})
 }
 
 func TestIdleTimeAndFrequency(t *testing.T) {
