@@ -1,7 +1,6 @@
 package keyspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -9,14 +8,11 @@ import (
 	"sync/atomic"
 )
 
-// Batches are large enough to hide the cost of the hand-over between
-// goroutines, and small enough to stay in the processor's cache.
+// Batches are large enough to hide the cost of taking turns, and small enough to
+// stay in the processor's cache.
 const (
-	batchKeys       = 4096
-	batchNameBytes  = 256 << 10
-	batchesPerShard = 4
-	// A lone shard has more, so that no stage waits while another is descheduled.
-	batchesOfLoneShard = 8
+	batchKeys      = 2048
+	batchNameBytes = 256 << 10
 	// A batch that is not handed over stays in the processor's first-level cache.
 	keptBatchKeys = 128
 	// A new record has room for a name of usualNameBytes. A longer one may get memory of its own.
@@ -43,10 +39,9 @@ type Sink struct {
 	// keys and nameBytes say how much of batch is in use.
 	batch           batch
 	keys, nameBytes int
-	cheap           *cheapObservers
-	// free and filled are nil if there are only cheap observers.
-	free   chan batch
-	filled chan<- batch
+	observers       *observers
+	// handOver returns with another batch in place. It is nil if there are only cheap observers.
+	handOver func()
 	// fullKeys is how many keys make a batch.
 	fullKeys int
 	// names and copies are nil where there is no other shard to compare with.
@@ -61,9 +56,17 @@ type Sink struct {
 type batch struct {
 	keys  []Key
 	names []byte
-	home  chan<- batch
 	// overfull says that the last name was too long for names.
 	overfull bool
+	// beforePause says that the source handed it over to wait, or to end.
+	beforePause bool
+}
+
+func (b *batch) empty() {
+	b.keys = b.keys[:cap(b.keys)]
+	if b.overfull {
+		*b = batch{} // one giant name must not pin its memory
+	}
 }
 
 // Emit passes on a copy of k if the filter keeps it, so the caller may reuse k
@@ -116,7 +119,7 @@ func (s *Sink) Commit() {
 	s.keys++
 	s.nameBytes += len(k.Name)
 	if s.keys == s.fullKeys || s.nameBytes >= batchNameBytes {
-		s.Flush()
+		s.passOn(false)
 	}
 }
 
@@ -140,35 +143,30 @@ var errNoIdleTimes = errors.New("--idle needs idle times, and a dump has them on
 // Flush hands over the keys emitted so far. A slow source calls it before it
 // waits, so that streamed rows appear when they are found.
 func (s *Sink) Flush() {
-	if s.keys == 0 {
-		return
-	}
-	s.batch.keys = s.batch.keys[:s.keys]
-	s.batch.overfull = s.nameBytes > len(s.batch.names)
-	s.cheap.observe(s.batch.keys)
-	if s.filled != nil {
-		s.filled <- s.batch
-		s.batch = <-s.free
-	}
-	s.batch.keys, s.keys, s.nameBytes = s.batch.keys[:cap(s.batch.keys)], 0, 0
-	if s.batch.overfull {
-		s.batch = batch{home: s.free} // one giant name must not pin its memory
+	if s.keys > 0 {
+		s.passOn(true)
 	}
 }
 
-func (s *Sink) handOverTo(filled chan<- batch, batches int) {
-	s.filled, s.fullKeys = filled, batchKeys
-	s.free = make(chan batch, batches)
-	s.batch = batch{home: s.free}
-	for range batches - 1 {
-		s.free <- batch{home: s.free}
+func (s *Sink) passOn(beforePause bool) {
+	s.batch.keys = s.batch.keys[:s.keys]
+	s.batch.overfull, s.batch.beforePause = s.nameBytes > len(s.batch.names), beforePause
+	s.keys, s.nameBytes = 0, 0
+	s.observers.showToCheap(s.batch.keys)
+	if s.handOver == nil {
+		s.batch.empty()
+	} else {
+		s.handOver()
 	}
 }
 
 // fillFrom scans the source. A shard that the filter cannot judge counts as not read.
 func (s *Sink) fillFrom(ctx context.Context, source Source) error {
 	s.selective = s.names != nil || !reflect.ValueOf(*s.Filter).IsZero()
-	s.fullKeys = cmp.Or(s.fullKeys, keptBatchKeys)
+	s.fullKeys = batchKeys
+	if s.handOver == nil {
+		s.fullKeys = keptBatchKeys
+	}
 	ctx, s.refuse = context.WithCancelCause(ctx)
 	defer s.refuse(nil)
 	err := source.Scan(ctx, s)

@@ -23,20 +23,6 @@ type Source interface {
 	Scan(ctx context.Context, sink *Sink) error
 }
 
-// An Observer is one analysis of the key stream. [Walk] calls it from one
-// goroutine at a time, however many shards are being read, so it needs no locks.
-type Observer interface {
-	Needs() Needs
-	// Observe may keep neither k nor its name.
-	Observe(k *Key)
-}
-
-// A Pauser is an [Observer] that wants to know when no more keys are waiting,
-// for instance to flush its output.
-type Pauser interface {
-	Pause()
-}
-
 // Needs tell a source which fields will be used, so that a live scan asks the
 // server for no more. A source may give more, and leaves out of Key.Known what
 // it could not learn.

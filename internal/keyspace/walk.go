@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -28,9 +29,7 @@ type Summary struct {
 }
 
 // Walk reads the sources side by side and shows every selected key to each
-// observer, on the calling goroutine. Keys of one shard keep their order. A
-// [Preparer] does part of its work on another, and may reorder a batch; a
-// [CheapObserver] does all of it on the sources' own.
+// observer. Keys of one shard keep their order, though a [Preparer] may reorder a batch.
 //
 // A source that fails, or is stopped by ctx, leaves a gap in its shard, and the
 // result is partial. Walk returns an error only when there is no result: no
@@ -44,62 +43,38 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 		pass.Progress = new(Progress)
 	}
 
-	cheap, observers := splitCheap(observers)
-
 	summary := &Summary{Shards: make([]*Shard, len(pass.Sources))}
 	sketches := make([]*nameSketch, len(pass.Sources))
 	failures := make([]error, len(pass.Sources))
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	copies := &copyWatch{stop: stop, latest: make([]*shardSample, len(pass.Sources))}
-	batches := batchesPerShard
-	if len(pass.Sources) == 1 {
-		batches = batchesOfLoneShard
+	sorted := sortObservers(observers)
+	var scans errgroup.Group
+	if pass.Parallel > 0 {
+		scans.SetLimit(pass.Parallel)
 	}
-	filled := make(chan batch, batches)
-	go func() {
-		defer close(filled)
-		var scans errgroup.Group
-		if pass.Parallel > 0 {
-			scans.SetLimit(pass.Parallel)
+	for i, source := range pass.Sources {
+		summary.Shards[i] = &Shard{Index: i, Name: source.Name()}
+		if len(pass.Sources) > 1 && !pass.AllowCopies {
+			sketches[i] = new(nameSketch)
 		}
-		for i, source := range pass.Sources {
-			summary.Shards[i] = &Shard{Index: i, Name: source.Name()}
-			if len(pass.Sources) > 1 && !pass.AllowCopies {
-				sketches[i] = new(nameSketch)
-			}
-			scans.Go(func() error {
-				sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress}
-				sink.names, sink.copies, sink.cheap = sketches[i], copies, cheap
-				if len(observers) > 0 {
-					sink.handOverTo(filled, batches)
-				}
-				failures[i] = sink.fillFrom(reading, source)
-				if sink.names != nil {
-					copies.report(sink.Shard, sink.names, true)
-				}
-				return nil
-			})
-		}
-		_ = scans.Wait() // failures holds the errors: one shard's must not stop the others
-	}()
-
-	prepared := prepare(filled, observers)
-	for b := range prepared {
-		for i, observer := range observers {
-			if b.observe[i] != nil {
-				b.observe[i]()
+		scans.Go(func() error {
+			sink := &Sink{Shard: summary.Shards[i], Needs: needs, Filter: &pass.Filter, Progress: pass.Progress}
+			sink.names, sink.copies, sink.observers = sketches[i], copies, sorted
+			scan := func() { failures[i] = sink.fillFrom(reading, source) }
+			if len(sorted.others) == 0 {
+				scan()
 			} else {
-				for k := range b.keys {
-					observer.Observe(&b.keys[k])
-				}
+				runRelay(runnersFor(len(pass.Sources)), sink, sorted, scan)
 			}
-			if pauser, ok := observer.(Pauser); ok && len(prepared) == 0 {
-				pauser.Pause()
+			if sink.names != nil {
+				copies.report(sink.Shard, sink.names, true)
 			}
-		}
-		b.home <- b.batch
+			return nil
+		})
 	}
+	_ = scans.Wait() // failures holds the errors: one shard's must not stop the others
 
 	if copies.refusal != nil {
 		return nil, copies.refusal
@@ -109,6 +84,15 @@ func Walk(ctx context.Context, pass Pass, observers ...Observer) (*Summary, erro
 	}
 	summary.noteMissingShards(sketches)
 	return summary, nil
+}
+
+// runnersFor gives each shard two runners, so that it is read while it is observed.
+// A lone shard has a third for preparing, if there is a processor for that.
+func runnersFor(shards int) int {
+	if shards == 1 && runtime.GOMAXPROCS(0) > 2 {
+		return 3
+	}
+	return 2
 }
 
 // recordFailures turns the sources' errors into gaps, or into one error if no

@@ -43,11 +43,9 @@ type Miner struct {
 	name     Name
 	current  *leaf
 	recent   *[recentShapes]recentShape
-	latest   *recentShape
 	stencils *stencils
-	// skeleton and words are scratch space for the current name.
+	// skeleton is scratch space for the current name.
 	skeleton []byte
-	words    [][]byte
 	rows     []Row
 }
 
@@ -58,9 +56,9 @@ const (
 )
 
 type recentShape struct {
+	hash  uint64
 	shape []byte
 	leaf  *leaf
-	// owner is nil until the shape comes a second time.
 	owner *Owner
 	// learned holds the lengths of ids with which the leaf has seen this shape.
 	learned *[8]uint64
@@ -134,16 +132,14 @@ func (m *Miner) recall(n *Name) (*leaf, *recentShape) {
 	if len(n.shape) > maxRecentShape || len(n.IDs) > maxTokens {
 		return m.place(n), nil
 	}
-	entry := m.latest
-	if entry == nil || !bytes.Equal(entry.shape, n.shape) {
-		entry = &m.recent[xxhash.Sum64(n.shape)%recentShapes]
-		if m.latest = entry; entry.leaf == nil || !bytes.Equal(entry.shape, n.shape) {
-			entry.shape, entry.leaf, entry.owner = append(entry.shape[:0], n.shape...), m.place(n), nil
-			return entry.leaf, nil
-		}
-	}
-	if entry.owner == nil {
-		entry.owner = shapeOwner(n.shape)
+	entry := &m.recent[n.shapeHash%recentShapes]
+	switch {
+	case entry.hash != n.shapeHash:
+		// A shape is kept only when it comes a second time, since very many never do.
+		entry.hash, entry.leaf = n.shapeHash, nil
+		return m.place(n), nil
+	case entry.leaf == nil || !bytes.Equal(entry.shape, n.shape):
+		entry.shape, entry.leaf, entry.owner = append(entry.shape[:0], n.shape...), m.place(n), shapeOwner(n.shape)
 		if entry.learned == nil {
 			entry.learned = new([8]uint64)
 		}
@@ -171,15 +167,13 @@ type Analysis interface {
 // Observer returns the observer that adds each key to the miner, once, and then
 // shows it to the analyses.
 func (m *Miner) Observer(analyses ...Analysis) keyspace.Observer {
-	return &observer{miner: m, analyses: analyses, stencils: new(stencils)}
+	return &observer{miner: m, analyses: analyses}
 }
 
 type observer struct {
 	miner    *Miner
 	analyses []Analysis
-	// stencils are for the goroutine that prepares.
-	stencils *stencils
-	// splitAhead gives that goroutine more of the work while most names have a new shape. It changes no result.
+	// splitAhead gives preparing more of the work while most names have a new shape. It changes no result.
 	splitAhead atomic.Bool
 }
 

@@ -3,6 +3,8 @@ package pattern
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // Token is a word or an id, as a range of [Name.Text].
@@ -26,7 +28,8 @@ type Name struct {
 
 	// shape is Text with each id replaced by a mark and the id's kind. Names of
 	// one shape differ in their ids only.
-	shape []byte
+	shape     []byte
+	shapeHash uint64
 	// buffer holds the shape, unless a stencil lent its own.
 	buffer  []byte
 	copied  int
@@ -80,7 +83,7 @@ func (n *Name) endShape() {
 	if len(n.IDs) <= maxTokens {
 		n.shape = append(n.shape, n.Text[n.copied:min(len(n.Text), n.copied+maxShape)]...)
 	}
-	n.buffer = n.shape
+	n.buffer, n.shapeHash = n.shape, xxhash.Sum64(n.shape)
 }
 
 // maxShape bounds each stretch of text in a shape. A name that it cuts has

@@ -8,26 +8,28 @@ import (
 	"redisops/internal/keyspace"
 )
 
-// readNames holds the names of a batch of keys, taken apart and laid end to end,
-// so that little has to pass from one processor's cache to another's.
+// readNames holds the names of a batch of keys, taken apart and laid end to end.
 type readNames struct {
 	// order lists the keys' indexes so that names which begin alike are together.
-	order  []int32
-	ids    []Token
+	order []int32
+	names []readName
+	ids   []Token
+	// shapes holds those that no stencil lends.
 	shapes []byte
 	// tokens and skeletons are filled only if isSplit.
 	isSplit   bool
 	tokens    []Token
 	skeletons []byte
-	// ends says where each name's parts end.
-	ends []nameEnds
-	// fetched keeps the compiler from dropping the reads of [readNames.fetch].
-	fetched byte
+	// stencils stay with their batch, since several are prepared at once.
+	stencils stencils
 }
 
-type nameEnds struct {
-	ids, shape, tokens, skeleton int32
-	java                         bool
+type readName struct {
+	shape     []byte
+	shapeHash uint64
+	// These say where the name's parts end.
+	ids, tokens, skeleton int32
+	java                  bool
 }
 
 var spareNames = sync.Pool{New: func() any { return new(readNames) }}
@@ -36,13 +38,12 @@ var spareNames = sync.Pool{New: func() any { return new(readNames) }}
 // is a third of the work on a dump of small keys.
 func (o *observer) Prepare(keys []keyspace.Key) (observe func()) {
 	read, _ := spareNames.Get().(*readNames)
-	read.ids, read.shapes, read.ends = read.ids[:0], read.shapes[:0], read.ends[:0]
+	read.ids, read.shapes, read.names = read.ids[:0], read.shapes[:0], slices.Grow(read.names[:0], len(keys))[:len(keys)]
 	read.tokens, read.skeletons, read.isSplit = read.tokens[:0], read.skeletons[:0], o.splitAhead.Load()
 	var n Name
 	read.sortByStart(keys)
-	for _, i := range read.order {
-		o.stencils.read(&n, keys[i].Name)
-		read.add(&n)
+	for i, key := range read.order {
+		read.take(&read.names[i], &n, keys[key].Name)
 	}
 	return func() {
 		placed := o.miner.placed
@@ -52,27 +53,35 @@ func (o *observer) Prepare(keys []keyspace.Key) (observe func()) {
 	}
 }
 
-func (r *readNames) add(n *Name) {
-	r.ids, r.shapes = append(r.ids, n.IDs...), append(r.shapes, n.shape...)
+// take has n put its parts where they are to stay: reading back what was just written is slow.
+func (r *readNames) take(into *readName, n *Name, name []byte) {
+	r.ids = slices.Grow(r.ids, maxTokens+1)
+	n.IDs = r.ids[len(r.ids):]
+	isLent := r.stencils.read(n, name)
+	r.ids = r.ids[:len(r.ids)+len(n.IDs)]
+	into.shape, into.shapeHash, into.ids, into.java = n.shape, n.shapeHash, int32(len(r.ids)), n.Java
+	if !isLent {
+		r.shapes = append(r.shapes, n.shape...)
+		into.shape = r.shapes[len(r.shapes)-len(n.shape):]
+	}
 	if r.isSplit {
 		r.tokens = append(r.tokens, n.Tokens()...)
 		if longer, ok := n.appendSkeleton(r.skeletons); ok {
 			r.skeletons = longer
 		}
+		into.tokens, into.skeleton = int32(len(r.tokens)), int32(len(r.skeletons))
 	}
-	r.ends = append(r.ends, nameEnds{int32(len(r.ids)), int32(len(r.shapes)), int32(len(r.tokens)), int32(len(r.skeletons)), n.Java})
 }
 
 func (o *observer) observeAll(keys []keyspace.Key, read *readNames) {
 	var n Name
-	var from nameEnds
-	read.fetch(keys)
-	for i, to := range read.ends {
-		k := &keys[read.order[i]]
+	from := new(readName)
+	for i := range read.names {
+		k, to := &keys[read.order[i]], &read.names[i]
 		if n.Text = k.Name; to.java {
 			n.Text, _ = Unwrap(k.Name)
 		}
-		n.Java, n.IDs, n.shape = to.java, read.ids[from.ids:to.ids:to.ids], read.shapes[from.shape:to.shape:to.shape]
+		n.Java, n.IDs, n.shape, n.shapeHash = to.java, read.ids[from.ids:to.ids:to.ids], to.shape, to.shapeHash
 		n.isSplit, n.owner = read.isSplit, nil
 		if read.isSplit {
 			n.tokens, n.skeleton = read.tokens[from.tokens:to.tokens:to.tokens], read.skeletons[from.skeleton:to.skeleton]
@@ -80,18 +89,6 @@ func (o *observer) observeAll(keys []keyspace.Key, read *readNames) {
 		o.observeRead(k, &n)
 		from = to
 	}
-}
-
-// fetch draws the keys into this processor's cache. In the order of memory that
-// is several times quicker than in the order in which they are observed.
-func (r *readNames) fetch(keys []keyspace.Key) {
-	var sum byte
-	for i := range keys {
-		if k := &keys[i]; len(k.Name) > 0 {
-			sum += k.Name[0] + byte(k.Known)
-		}
-	}
-	r.fetched = sum
 }
 
 // sortByStart is a counting sort on a hash of each name's first bytes. A dump

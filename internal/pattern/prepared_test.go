@@ -21,7 +21,7 @@ func TestSplittingAheadChangesNoRow(t *testing.T) {
 		}
 		want := keysByRow(mine(names))
 		for _, ahead := range []bool{false, true} {
-			o := &observer{miner: NewMiner(), stencils: new(stencils)}
+			o := &observer{miner: NewMiner()}
 			for batch := range slices.Chunk(keys, 100) {
 				o.splitAhead.Store(ahead)
 				o.Prepare(batch)()

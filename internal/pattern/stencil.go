@@ -15,7 +15,9 @@ type stencil struct {
 	isJava bool
 	chunks []chunk
 	ids    []Token
-	shape  []byte
+	// shape is never changed, so names may keep it.
+	shape     []byte
+	shapeHash uint64
 	// misses counts the names in a row that had missedHash and did not fit.
 	missedHash, misses uint64
 }
@@ -53,14 +55,16 @@ type stencils struct {
 	table [1 << stencilBits]stencil
 	// seen describes the latest name, with nothing fixed.
 	seen [maxStencil / 8]chunk
+	// shapes is the block that new stencils have their shapes in.
+	shapes []byte
 }
 
-// read is [Name.Read], but n is valid only until the next call.
-func (all *stencils) read(n *Name, name []byte) {
+// read is [Name.Read]. It reports whether a stencil lent the shape.
+func (all *stencils) read(n *Name, name []byte) (isLent bool) {
 	text, isJava := Unwrap(name)
 	if len(text) < 8 || len(text) > maxStencil {
 		n.read(text, isJava)
-		return
+		return false
 	}
 	seen := all.seen[:(len(text)+7)/8]
 	hash := uint64(len(text))
@@ -73,7 +77,7 @@ func (all *stencils) read(n *Name, name []byte) {
 	}
 	s := &all.table[(hash^hash>>32)*0x9e3779b97f4a7c15>>(64-stencilBits)]
 	if s.length == len(text) && s.isJava == isJava && s.read(n, text, seen) {
-		return
+		return true
 	}
 	n.read(text, isJava)
 	// Cutting at every miss would be slow for names that never come again, and
@@ -81,8 +85,9 @@ func (all *stencils) read(n *Name, name []byte) {
 	if s.missedHash != hash {
 		s.missedHash, s.misses = hash, 0
 	} else if s.misses++; s.misses%8 == 1 && hasStableIDs(n) {
-		s.cut(n)
+		s.cut(n, all.keep(n.shape))
 	}
+	return false
 }
 
 func (s *stencil) read(n *Name, text []byte, seen []chunk) bool {
@@ -104,14 +109,24 @@ func (s *stencil) read(n *Name, text []byte, seen []chunk) bool {
 		n.IDs = append(n.IDs, id)
 	}
 	n.Text, n.Java, n.isSplit = text, s.isJava, false
-	n.shape, n.owner = s.shape, nil
+	n.shape, n.shapeHash, n.owner = s.shape, s.shapeHash, nil
 	return true
 }
 
-// cut makes s the stencil of n.
-func (s *stencil) cut(n *Name) {
+// keep returns a copy of a shape that is never overwritten.
+func (all *stencils) keep(shape []byte) []byte {
+	const blockBytes = 32 << 10
+	if len(shape) > cap(all.shapes)-len(all.shapes) {
+		all.shapes = make([]byte, 0, blockBytes)
+	}
+	all.shapes = append(all.shapes, shape...)
+	return all.shapes[len(all.shapes)-len(shape):]
+}
+
+// cut makes s the stencil of n, which has that shape.
+func (s *stencil) cut(n *Name, shape []byte) {
 	s.length, s.isJava = len(n.Text), n.Java
-	s.shape, s.ids, s.chunks = append(s.shape[:0], n.shape...), s.ids[:0], s.chunks[:0]
+	s.shape, s.shapeHash, s.ids, s.chunks = shape, n.shapeHash, s.ids[:0], s.chunks[:0]
 	var free, digits, hex [maxStencil]byte
 	for _, id := range n.IDs {
 		s.ids = append(s.ids, Token{Start: id.Start, End: id.End, Class: id.Class.kind()})

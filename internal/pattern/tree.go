@@ -49,12 +49,6 @@ func (m *Miner) place(n *Name) *leaf {
 		m.loseName(n)
 		return m.other()
 	}
-	m.words = m.words[:0]
-	for _, token := range n.tokens {
-		if token.Class == Word {
-			m.words = append(m.words, n.Text[token.Start:token.End])
-		}
-	}
 	f := m.families[string(m.skeleton)]
 	if f == nil {
 		if !m.admits(m.skeleton) {
@@ -66,8 +60,10 @@ func (m *Miner) place(n *Name) *leaf {
 	}
 
 	at := &f.root
-	for i, word := range m.words {
-		at = m.descend(at, word, i == 0)
+	for i := range n.tokens {
+		if token := &n.tokens[i]; token.Class == Word {
+			at = m.descend(at, n.Text[token.Start:token.End], at == &f.root)
+		}
 	}
 	if at.leaf == nil {
 		at.leaf = m.newLeaf(n)
