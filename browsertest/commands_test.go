@@ -139,6 +139,20 @@ func TestCommandsKeepWhatTheRunSelected(t *testing.T) {
 	}
 }
 
+func TestKeyOfOneShardIsInspectedThere(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"one", "two"} {
+		if err := os.Rename(writeDump(t, map[string]int{"shop:page:" + name: 20_000}), filepath.Join(folder, name+".rdb")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p := open(t, writeReport(t, "report.html", "bigkeys", folder), desktop)
+	p.want("#bigkeys td[data-label=source]", "one.rdb", "two.rdb")
+	if line := p.offered("#bigkeys")["shop:page:two"][0]; !strings.Contains(line, "two.rdb") || !strings.Contains(paste(t, line), "20,000") {
+		t.Errorf("%s does not look into the key's shard", line)
+	}
+}
+
 func TestRedactedPageOffersNoNames(t *testing.T) {
 	dump := writeDump(t, map[string]int{"crm:annsmith:order:1": 20_000, "crm:annsmith:order:2": 1})
 	saved := writeReport(t, "report.json", "check", dump)

@@ -140,7 +140,10 @@ func TestTitleSaysWhatThePageIsNot(t *testing.T) {
 			t.Errorf("the title is %s", title)
 		}
 	}
-	open(t, shopPage(t), desktop).want(".mark, .caveat")
+
+	// The new side's names are in this page, so it must not pass for one that may be shared.
+	older := writeReport(t, "old.json", "memory", "examples/shop.rdb", "--redact")
+	open(t, writeReport(t, "diff.html", "diff", older, "examples/shop.rdb"), desktop).want(".mark, .caveat")
 }
 
 func TestDiffSaysWhichSideIsOld(t *testing.T) {

@@ -105,11 +105,14 @@ func findingDetails(f *rule.Finding) facts {
 func (p *htmlPage) skipped(list []rule.Skipped) {
 	p.draw(paragraph{"These rules did not run, so it is not known whether they would pass.", toneFaint})
 	p.add(`<div class="findings">`)
-	reasons := skippedBlocks(list)
-	for _, b := range reasons {
+	rules := map[string]int64{}
+	for _, skipped := range list {
+		rules[skipped.Reason]++
+	}
+	for _, b := range skippedBlocks(list) {
 		if reason, ok := b.(item); ok {
-			p.add(`<details><summary><span class="badge %s">skipped</span><span>%s</span></summary>`, toneClasses[reason.badge.tone],
-				p.prose(reason.title))
+			p.add(`<details><summary><span class="badge %s">%s</span><span>%s</span></summary>`, toneClasses[reason.badge.tone],
+				wording.Plural(rules[reason.title], "rule"), p.prose(reason.title))
 			p.facts(reason.facts)
 			p.add("</details>")
 		}

@@ -11,17 +11,17 @@ import (
 )
 
 // marks are the words that nobody may miss who reads the page, or only its title.
-func (h *Header) marks() (marks []string) {
+func (r *Report) marks() (marks []string) {
 	add := func(applies bool, word string) {
 		if applies {
 			marks = append(marks, word)
 		}
 	}
-	add(h.Failed, "FAILED")
-	add(!h.Complete && !h.Failed, "PARTIAL")
-	add(h.Sampled, "SAMPLED")
-	add(!h.Selection.IsZero(), "FILTERED")
-	add(h.Redacted, "REDACTED")
+	add(r.Failed, "FAILED")
+	add(!r.Complete && !r.Failed, "PARTIAL")
+	add(r.Sampled, "SAMPLED")
+	add(!r.Selection.IsZero() && r.Deletion == nil, "FILTERED")
+	add(r.Redacted, "REDACTED")
 	return marks
 }
 
@@ -46,7 +46,7 @@ func (p *htmlPage) opening(r *Report) {
 	}
 	p.add(`</div><p class="when">Run on <time datetime="%s">%s</time>%s</p>`,
 		r.Started.UTC().Format(time.RFC3339), instant(r.Started), r.describeSources())
-	p.caveats(r.shortfalls())
+	p.caveats(r.shortfalls(), r.Failed)
 	if r.Redacted {
 		p.add(`<div class="caveat low"><b>Key names are hidden.</b> Patterns stand for them, and <code>{word1}</code>, <code>{word2}</code> ` +
 			`and so on each stand for one word that may be private. Commands that would name a key are left out.</div>`)
@@ -62,12 +62,16 @@ func (p *htmlPage) opening(r *Report) {
 }
 
 // caveats keeps a long list closed, so that it does not push the result out of sight.
-func (p *htmlPage) caveats(all []string) {
+func (p *htmlPage) caveats(all []string, failed bool) {
 	const open = 3
 	if len(all) == 0 {
 		return
 	}
-	p.add(`<div class="caveat warning" role="alert">`)
+	boxTone := toneWarning
+	if failed {
+		boxTone = toneBad
+	}
+	p.add(`<div%s role="alert">`, classes("caveat", toneClasses[boxTone]))
 	for i, caveat := range head(all, max(p.rows, open+1)) {
 		if i == open {
 			p.add("<details><summary>%s</summary>", wording.Plural(int64(len(all)-open), "more warning"))

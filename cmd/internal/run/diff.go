@@ -43,6 +43,7 @@ func Diff(ctx context.Context, q Request, options DiffOptions) (*render.Report, 
 		r := j.report
 		addSide(r, "old", before)
 		addSide(r, "new", after)
+		r.Redacted = before.Redacted && after.Redacted // else the other side's names are in the report
 		r.Selection, r.Commands = keyspace.Selection{}, after.Commands
 		if bigkey.SameSelection(before.Reading(), after.Reading()) {
 			r.Selection = after.Selection
@@ -162,6 +163,6 @@ func addSide(r *render.Report, label string, side *render.Report) {
 	if !side.Complete && len(side.Gaps) == 0 {
 		r.AddGap("the " + label + " side is a partial report")
 	}
-	r.Sampled, r.Redacted = r.Sampled || side.Sampled, r.Redacted || side.Redacted
+	r.Sampled = r.Sampled || side.Sampled
 	r.Sources = append(r.Sources, side.Sources...)
 }

@@ -125,6 +125,7 @@ function enhanceTable(table) {
 
 function enhanceFindings(list) {
   const findings = [...list.children];
+  if (findings.length === 1 && list.closest("#findings")) findings[0].open = true;
   if (findings.length < 6) return;
   const items = findings.map((finding) => searchable(finding, finding.querySelectorAll("summary > *, dd"), finding.querySelector(".subject")));
   const ruleOf = (item) => item.node.querySelector("summary small")?.textContent;
