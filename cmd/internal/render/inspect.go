@@ -177,7 +177,7 @@ func consumerGroupBlocks(s *inspect.StreamHealth, now time.Time) []block {
 			oldest, codeCell(g.Name)})
 	}
 	title := "Consumer groups"
-	if int64(len(s.Groups)) < *s.GroupCount {
+	if s.GroupCount != nil && int64(len(s.Groups)) < *s.GroupCount {
 		title = fmt.Sprintf("The %d consumer groups with the most unfinished work", len(s.Groups))
 	}
 	return []block{heading(title), t}

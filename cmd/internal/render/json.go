@@ -114,12 +114,6 @@ func (r *Report) decode(members map[string]json.RawMessage) error {
 	if err := json.Unmarshal(objectFor(reflect.TypeFor[Header](), members), &r.Header); err != nil {
 		return err
 	}
-	if slices.Contains(r.Sources, nil) {
-		return errors.New("a source is null")
-	}
-	if (r.Failed || r.Verdict == VerdictPartial) && len(r.Gaps) == 0 {
-		return errors.New("it is marked as partial, but gives no reason")
-	}
 	for field, value := range reflect.ValueOf(r).Elem().Fields() {
 		place := placeOf(field)
 		member, present := members[place.name]
@@ -133,7 +127,7 @@ func (r *Report) decode(members map[string]json.RawMessage) error {
 			return err
 		}
 	}
-	return nil
+	return r.checkParts()
 }
 
 // objectFor joins the members that a struct has fields for. Given the whole report,
