@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,11 @@ exits 3. Otherwise it exits 1 if any deployment fails.`,
 
 	var inputs []string
 	v.namedInputs = func() []string { return inputs }
+	var unreadable error
 	work := v.runs(func(ctx context.Context, q run.Request, out *outputs) error {
+		if unreadable != nil {
+			return unreadable
+		}
 		r, news, err := run.Fleet(ctx, q, options)
 		if r == nil {
 			return err
@@ -73,8 +78,9 @@ exits 3. Otherwise it exits 1 if any deployment fails.`,
 		if err := v.refuseEmptyFlags(); err != nil {
 			return err
 		}
-		if options.Members, inputs, err = v.loadFleet(command.Context(), args[0]); err != nil {
-			return err
+		if options.Members, inputs, unreadable = v.loadFleet(command.Context(), args[0]); unreadable != nil {
+			_ = work(command, args) // it only says so in the --output files
+			return errors.Join(unreadable, failMetrics(*dir, run.Failure("fleet", v.request, unreadable)))
 		}
 		if err := refuseUnknownNames(options.Only, options.Members); err != nil {
 			return err
@@ -89,6 +95,20 @@ exits 3. Otherwise it exits 1 if any deployment fails.`,
 		return work(command, args)
 	}
 	return v.command
+}
+
+// failMetrics puts the notice of a failure in place of a folder's metrics, which would pass for this run's.
+func failMetrics(dir string, notice *render.Report) error {
+	path := filepath.Join(dir, history.MetricsName)
+	if !exists(path) {
+		return nil
+	}
+	folder, err := history.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return saveReport(path, render.Prometheus, notice)
 }
 
 func refuseUnknownNames(only []string, members []run.Member) error {

@@ -384,3 +384,30 @@ func TestFleetLeavesAFolderOfAnotherKindAlone(t *testing.T) {
 		t.Error("the page was replaced")
 	}
 }
+
+func TestFleetShowsNoPassBesideFindingsThatCannotFail(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Do("SETRANGE", "shop:feed:1", 1<<20, "x")
+	f := newFleetDir(t, "[[deployment]]\nname = 'full'\nsource = '%s'\n", server.Addr)
+	shown := f.run(0, "--fail-on", "never") + f.read("reports/fleet.md") + f.read("reports/index.html")
+	if strings.Contains(shown, "PASS") || !strings.Contains(shown, "DONE") || !strings.Contains(shown, "1 has findings") {
+		t.Errorf("want DONE and no PASS in:\n%.2000s", shown)
+	}
+}
+
+func TestAnUnreadableFleetFileLeavesNoOldMetrics(t *testing.T) {
+	t.Parallel()
+	f := newFleetDir(t, "[[deployment]]\nname = 'one'\nsource = '%s'\n", redistest.Start(t).Addr)
+	flags := []string{"--fail-on", "never", "--output", filepath.Join(f.path, "own.prom")}
+	f.run(0, flags...)
+	rows := f.read("reports/fleet.json")
+	f.write("fleet.toml", "[[deployment")
+	f.run(exitFailed, flags...)
+	for _, name := range []string{"reports/fleet.prom", "own.prom"} {
+		wantPhrases(t, f.read(name), `redisops_run_failed\{.*\} 1`, `redisops_run_complete\{.*\} 0`)
+	}
+	if f.read("reports/fleet.json") != rows {
+		t.Error("the last results of the deployments are lost")
+	}
+}

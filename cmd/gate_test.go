@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -180,6 +182,42 @@ func TestClosedPipeDoesNotPassAGate(t *testing.T) {
 		root.SetArgs(args)
 		if got := s.exit(t.Context(), root.ExecuteContext(t.Context()), args); got != want {
 			t.Errorf("%s exits %d, want %d", line, got, want)
+		}
+	}
+}
+
+func TestRunsThatSelectOtherNamesHaveOtherMetrics(t *testing.T) {
+	t.Parallel()
+	labelsOf := func(args ...string) string {
+		path := filepath.Join(t.TempDir(), "run.prom")
+		_ = exec.Command("redisops", append([]string{"memory", "../examples/shop.rdb", "--output", path}, args...)...).Run()
+		text, _ := os.ReadFile(path)
+		return string(regexp.MustCompile(`redisops_run_failed\{.*\}`).Find(text))
+	}
+	carts := labelsOf("--match", "shop:cart:*")
+	if carts == "" || strings.Contains(carts, "cart") || carts == labelsOf("--match", "shop:order:*") {
+		t.Errorf("want labels of its own, without the glob: %s", carts)
+	}
+	for _, flag := range []string{"--redact", "--policy=missing.toml"} {
+		if got := labelsOf("--match", "shop:cart:*", flag); got != carts {
+			t.Errorf("%s gives %s, not %s", flag, got, carts)
+		}
+	}
+}
+
+func TestAFailedGateLeavesNoOldResultForCI(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, verb := range []string{"lint", "audit"} {
+		for _, name := range []string{"junit.xml", "result.sarif"} {
+			path := filepath.Join(dir, name)
+			if err := os.WriteFile(path, []byte("all passed"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			runIn(t, dir, exitFailed, verb, "missing.rdb", "--output", name)
+			if text, _ := os.ReadFile(path); !strings.Contains(string(text), "missing.rdb") {
+				t.Errorf("%s left in %s: %s", verb, name, text)
+			}
 		}
 	}
 }

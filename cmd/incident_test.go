@@ -337,6 +337,21 @@ func TestTheCauseIsWhatFillsTheFullShard(t *testing.T) {
 	full.Check(nil)
 }
 
+func TestBigkeysThatTogetherHoldMostAreTheCause(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Do("EVAL", `for i = 1, 3000 do redis.call('SET', 'web:page:' .. i, ARGV[1], 'EX', 3600 + 60 * i) end`, 0, strings.Repeat("x", 1000))
+	for _, name := range strings.Fields("shop:catalog ads:targets mail:outbox geo:tiles news:archive search:words") {
+		server.Do("SET", name, strings.Repeat("x", 2<<20), "EX", 3600)
+	}
+	redistest.MakeFull(t, redistest.Pressure{Policy: "noeviction", Room: 800_000}, server)
+	cause := runCheck(t, server.Addr).Steps[0]
+	wantParts(t, cause.Message+cause.Command, "6 bigkeys with different names", "redisops bigkeys "+server.Addr)
+	if !cause.Cause || *cause.Share < 0.6 || cause.Pattern != "" {
+		t.Errorf("the cause is %+v", cause)
+	}
+}
+
 func TestACauseOutsideTheSelectedKeysIsNotGuessed(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)

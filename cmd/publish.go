@@ -66,8 +66,8 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 	return nil
 }
 
-// leaveNotice puts the report of a failure in place of earlier metrics and, if asked,
-// of other reports, which would pass for this run's. Only metrics are also written
+// leaveNotice puts the report of a failure in place of earlier metrics and results for CI and,
+// if asked, of other reports, which would pass for this run's. Only metrics are also written
 // where there were none, since alerts watch for them.
 func (o *outputs) leaveNotice(notice *render.Report, inEveryFormat bool) {
 	for _, d := range o.destinations {
@@ -75,7 +75,8 @@ func (o *outputs) leaveNotice(notice *render.Report, inEveryFormat bool) {
 			continue
 		}
 		info, err := os.Stat(d.path)
-		replacesReport := inEveryFormat && err == nil && info.Mode().IsRegular()
+		readByCI := d.format == render.JUnit || d.format == render.SARIF
+		replacesReport := (inEveryFormat || readByCI) && err == nil && info.Mode().IsRegular()
 		if !replacesReport && d.format != render.Prometheus {
 			continue
 		}

@@ -179,12 +179,15 @@ func (p pass) removeUnchanged(ctx context.Context, size *tombstones.Batches, mem
 	if len(members) == 0 {
 		return nil
 	}
-	if t.Type == keyspace.TypeSet || !p.guard.scripts && p.job.Trim == nil {
-		names, err := p.unchanged(ctx, members)
-		if err != nil {
-			return err
+	if t.Type == keyspace.TypeSet {
+		names := make([]string, len(members))
+		for i, member := range members {
+			names[i] = member.name
 		}
 		return p.removePage(ctx, size, names, len(names), next)
+	}
+	if !p.guard.scripts && p.job.Trim == nil {
+		return p.removeUnchangedByTransaction(ctx, members, next)
 	}
 	keep := cmp.Or(p.job.Trim, new(journal.Cuts)).Keep
 	c := &change{each: removeUnchangedLua, replies: 2, args: []any{valueCommands[t.Type], tombstones.RemoveCommands[t.Type], keep}}
@@ -201,33 +204,39 @@ func (p pass) removeUnchanged(ctx context.Context, size *tombstones.Batches, mem
 	return err
 }
 
-// unchanged is the script's test without a script, and so a round trip before the removal.
-func (p pass) unchanged(ctx context.Context, members []savedMember) (names []string, err error) {
-	t := p.key
-	if t.Type == keyspace.TypeSet {
-		for _, member := range members {
-			names = append(names, member.name)
+// removeUnchangedByTransaction is the script's work without a script: it reads the members under WATCH.
+func (p pass) removeUnchangedByTransaction(ctx context.Context, members []savedMember, next journal.Pass) error {
+	t, c, someChanged := p.key, &change{replies: 1}, false
+	for _, member := range members {
+		c.reads = append(c.reads, redis.NewStringCmd(ctx, valueCommands[t.Type], t.Name, member.name))
+	}
+	c.commands = func(*journal.Target) [][]any {
+		var names []string
+		for i, member := range members {
+			switch now, err := c.reads[i].(*redis.StringCmd).Result(); {
+			case err != nil: // it is gone already, or the read was refused
+			case now == member.value, t.Type == keyspace.TypeZSet && sameScore(now, member.value):
+				names = append(names, member.name)
+			default:
+				someChanged = true
+			}
 		}
-		return names, nil
-	}
-	p.notef("EVAL was refused (grant +eval). If a client changed a member just before it was removed, the backup has its older value.")
-	cmds := make([]redis.Cmder, len(members))
-	for i, member := range members {
-		cmds[i] = redis.NewStringCmd(ctx, valueCommands[t.Type], t.Name, member.name)
-	}
-	if err := p.read(ctx, cmds...); err != nil {
-		return nil, err
-	}
-	for i, member := range members {
-		switch now, err := cmds[i].(*redis.StringCmd).Result(); {
-		case err != nil: // it is gone already
-		case now == member.value, t.Type == keyspace.TypeZSet && sameScore(now, member.value):
-			names = append(names, member.name)
-		default:
-			p.job.leave(t, LeftWritten, "", "")
+		if names == nil {
+			return [][]any{{"TYPE", t.Name}} // only to end the WATCH
 		}
+		return [][]any{tombstones.Removal(t.Type, t.Name, names)}
 	}
-	return names, nil
+	_, err := p.step(ctx, next, c, p.guard.apply, func(replies []any) int64 {
+		removed, _ := replies[0].(int64)
+		return removed
+	})
+	if someChanged {
+		p.job.leave(t, LeftWritten, "", "")
+	}
+	if err != nil {
+		return err
+	}
+	return p.endIfRefused(ctx, c.reads...)
 }
 
 func sameScore(a, b string) bool {

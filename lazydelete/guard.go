@@ -86,6 +86,8 @@ type change struct {
 	second func(t *journal.Target) string
 	// commands do the same without a script, if they can. Only the last may not fail.
 	commands func(t *journal.Target) [][]any
+	// reads, if any, are sent under WATCH, and have their replies when commands is called.
+	reads []redis.Cmder
 	// outsideTransaction, if set, takes their place where there is none.
 	outsideTransaction func(ctx context.Context, t *journal.Target, send conn.Sender) (*redis.Cmd, error)
 	// repeatable says that the conditions admit no key that has had the change, so one in doubt is tried again.
@@ -168,7 +170,7 @@ func (g *guard) apply(ctx context.Context, attempts []*attempt, c *change, annou
 	if c.commands == nil {
 		return fmt.Errorf("%w scripts: grant +eval", conn.ErrRefusal)
 	}
-	if !g.conditions.IsZero() {
+	if !g.conditions.IsZero() || c.reads != nil {
 		return g.byTransaction(ctx, attempts, c, once)
 	}
 	return g.inTwoSteps(ctx, attempts, c, g.link.Once(once))

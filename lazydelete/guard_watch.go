@@ -64,7 +64,7 @@ func (g *guard) watchGroup(ctx context.Context, group []*attempt, c *change, ann
 
 func (g *guard) watchOnce(ctx context.Context, group []*attempt, c *change, announce func() error) error {
 	asked, reads := g.ask(ctx, group, reading{begun: c.begun})
-	watch, err := g.link.Watch(ctx, namesOf(group), reads)
+	watch, err := g.link.Watch(ctx, namesOf(group), append(reads, c.reads...))
 	if err != nil {
 		return err
 	}

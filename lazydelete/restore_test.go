@@ -194,6 +194,18 @@ func TestMemberWrittenAfterItWasSavedStays(t *testing.T) {
 	same(t, "field", any("new"), server.Do("HGET", "hash", "m7").Val())
 }
 
+func TestMemberWrittenJustBeforeItsRemovalStaysWithoutScripts(t *testing.T) {
+	t.Parallel()
+	server, proxy, _ := site(t)
+	o := newOperator(t, strings.Replace(asUser(server, "~*", "-eval"), server.Addr, proxy.Addr, 1))
+	request := o.withBackup(named("hash"))
+	request.Members = "m[78]"
+	plan := o.plan(request)
+	proxy.On("HDEL", 1, func() redistest.Fault { server.Do("HSET", "hash", "m7", "new"); return redistest.Pass })
+	same(t, "left", []string{"hash written"}, reasons(o.execute(plan).Left))
+	same(t, "fields", any([]any{"new", nil}), server.Do("HMGET", "hash", "m7", "m8").Val())
+}
+
 func TestRestoreIntoAnotherDatabase(t *testing.T) {
 	t.Parallel()
 	server, _, o := site(t)

@@ -114,9 +114,10 @@ func (a *adviser) canPack() bool {
 	case a.packing.entries == 0:
 		return false
 	case a.kind == keyspace.TypeSet:
-		return server.AtLeast(7, 2)
+		return server.AtLeast(7, 2) && a.expiring == 0
 	}
-	return !server.Valkey || a.expiring == 0
+	// Of the compact encodings, only Redis's for hashes has room for the TTLs of elements.
+	return a.expiring == 0 || a.kind == keyspace.TypeHash && !server.Valkey
 }
 
 // The compact encoding is within reach if few elements are too long, or none by much.

@@ -117,6 +117,18 @@ func TestFindsTheFieldThatCostTheCompactEncoding(t *testing.T) {
 	}
 }
 
+func TestAdvisesNoCompactEncodingThatCannotHoldTTLs(t *testing.T) {
+	t.Parallel()
+	for kind, compact := range map[keyspace.Type]bool{keyspace.TypeHash: true, keyspace.TypeSet: false} {
+		got := inspected(t, keyspace.Key{Type: kind, Encoding: keyspace.EncodingHashtable, Length: 1}, false, func(sink value.Sink) {
+			_ = sink.Element(&value.Element{Name: []byte("a"), ExpiresAt: inspectedAt.Add(time.Hour).UnixMilli()})
+		})
+		if strings.Contains(actionsOf(got), "compact") != compact {
+			t.Errorf("%v: %v", kind, got.Advice)
+		}
+	}
+}
+
 func TestShowsDataOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	secret := []byte(strings.Repeat("secret", 5000))

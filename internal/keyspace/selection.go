@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,6 +54,15 @@ func (s Selection) Masked(mask string) Selection {
 	}
 	s.Declared = slices.Repeat([]string{mask}, len(s.Declared))
 	return s
+}
+
+// NamesID tells apart selections that are alike once masked. It is too short to give a name away, and empty if they select by none.
+func (s Selection) NamesID() string {
+	if s.Match == "" && s.Pattern == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(s.String()))
+	return hex.EncodeToString(sum[:2])
 }
 
 // Flags writes the selection as it would be typed. Declared patterns choose no

@@ -23,6 +23,8 @@ const (
 	layout = "1"
 	// PageName is that of the fleet's page, and of each deployment's.
 	PageName = "index.html"
+	// MetricsName is that of the fleet's metrics.
+	MetricsName = "fleet.prom"
 )
 
 var errLocked = errors.New("locked")

@@ -47,7 +47,7 @@ func (r *Report) headline() (word cell, reason string) {
 	case r.FailOn == rule.Never:
 		reason = wording.Plural(int64(len(fresh)), noun) + "; with --fail-on never, none fails the run"
 		if verdict == VerdictPass && len(fresh) > 0 {
-			word = textCell("DONE").toned(toneWarning)
+			word = doneCell
 		}
 	case failing > 0:
 		reason = wording.Plural(failing, noun) + level

@@ -34,6 +34,8 @@ type Deployment struct {
 	Name    string  `json:"name"`
 	Owner   string  `json:"owner,omitempty"`
 	Verdict Verdict `json:"verdict"`
+	// Ungated says that no finding could fail it, as under --fail-on never.
+	Ungated bool `json:"ungated,omitempty"`
 	// Problem says why the verdict is error or partial.
 	Problem string    `json:"problem,omitempty"`
 	Checked time.Time `json:"checked_at"`
@@ -92,15 +94,32 @@ type OwnerMemory struct {
 	Deployments []string `json:"deployments,omitempty"`
 }
 
-// NeedsAttention reports whether a deployment did not pass, or will be full soon.
-func (d *Deployment) NeedsAttention() bool { return d.Verdict != VerdictPass || d.Soon() }
+// NeedsAttention reports whether a deployment has a problem or new findings that may matter, or will be full soon.
+func (d *Deployment) NeedsAttention() bool {
+	return d.Verdict != VerdictPass || d.onlyDone() || d.Soon()
+}
+
+// onlyDone reports whether it has new findings, and passes only because none can fail it.
+func (d *Deployment) onlyDone() bool {
+	return d.Verdict == VerdictPass && d.Ungated && d.NewFindings != nil && *d.NewFindings > 0
+}
+
+func (d *Deployment) verdictCell() cell {
+	if d.onlyDone() {
+		return doneCell
+	}
+	return verdictCell(d.Verdict)
+}
 
 func (f *Fleet) headline(r *Report) (word cell, reason string) {
 	tally := map[Verdict]int64{}
-	var soon int64
+	var soon, done int64
 	for _, d := range f.Deployments {
 		if tally[d.Verdict]++; d.Soon() {
 			soon++
+		}
+		if d.onlyDone() {
+			done++
 		}
 	}
 	var parts []string
@@ -112,10 +131,14 @@ func (f *Fleet) headline(r *Report) (word cell, reason string) {
 	add(tally[VerdictError], "has an error", "have errors")
 	add(tally[VerdictPartial], "is partial", "are partial")
 	add(tally[VerdictFail], "fails", "fail")
-	add(tally[VerdictPass], "passes", "pass")
+	add(done, "has findings that --fail-on never accepts", "have findings that --fail-on never accepts")
+	add(tally[VerdictPass]-done, "passes", "pass")
 	reason = wording.Plural(int64(len(f.Deployments)), "deployment") + ": " + strings.Join(parts, ", ") + "."
 	if soon > 0 {
 		reason += fmt.Sprintf(" %s will be full within %d days.", wording.Plural(soon, "deployment"), SoonDays)
+	}
+	if r.Verdict == VerdictPass && done > 0 {
+		return doneCell, reason
 	}
 	return verdictCell(r.Verdict), reason
 }
@@ -162,7 +185,7 @@ func deploymentTable(list []Deployment) table {
 			days = unknownCell()
 		}
 		t.rows = append(t.rows, []cell{
-			verdictCell(d.Verdict), textCell(d.Name), optionalCell(d.NewFindings, countCell), optionalCell(d.Used, sizeCell),
+			d.verdictCell(), textCell(d.Name), optionalCell(d.NewFindings, countCell), optionalCell(d.Used, sizeCell),
 			d.fullnessCell().withoutBar(), textCell(trendLine(d.Recent)), days, textCell(d.nextText()),
 		})
 	}

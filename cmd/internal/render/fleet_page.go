@@ -62,7 +62,7 @@ func (f *Fleet) drawDeployments(p *htmlPage, r *Report) {
 		} else if !d.DataTime.IsZero() && d.Checked.Sub(d.DataTime) > 2*day {
 			p.add(`<small class="warning">saved %s</small>`, d.DataTime.UTC().Format(time.DateOnly))
 		}
-		word := verdictCell(d.Verdict)
+		word := d.verdictCell()
 		p.add(`</td><td><span class="badge %s">%s</span></td>`, toneClasses[word.tone], word.text)
 		p.tableCell(optionalCell(d.NewFindings, countCell), true)
 		p.tableCell(optionalCell(d.Used, sizeCell), true)

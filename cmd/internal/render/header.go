@@ -32,6 +32,8 @@ type Header struct {
 	Sampled   bool               `json:"sampled,omitempty"`
 	Redacted  bool               `json:"redacted,omitempty"`
 	Selection keyspace.Selection `json:"filters,omitzero"`
+	// NamesID is the [keyspace.Selection.NamesID] from before any masking.
+	NamesID string `json:"filters_id,omitempty"`
 	// Policy is the path of the policy file in force.
 	Policy  string            `json:"policy,omitempty"`
 	Gaps    []string          `json:"gaps,omitempty"`
@@ -76,6 +78,9 @@ const (
 	VerdictPartial Verdict = "partial"
 	VerdictError   Verdict = "error"
 )
+
+// doneCell stands for a pass with findings, where no finding could have failed the run.
+var doneCell = textCell("DONE").toned(toneWarning)
 
 func verdictCell(verdict Verdict) cell {
 	tones := map[Verdict]tone{VerdictPass: toneGood, VerdictFail: toneBad, VerdictPartial: toneWarning, VerdictError: toneBad}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"redisops/internal/rule"
 	"redisops/internal/textfile"
 )
 
@@ -34,27 +35,62 @@ func placeOf(field reflect.StructField) savedPlace {
 
 // writeJSON joins the header and the sections into one object.
 func writeJSON(w io.Writer, r *Report, _ Terminal) error {
-	parts := []any{&r.Header}
+	out := bufio.NewWriter(w) // it keeps the first error for Flush
+	_ = out.WriteByte('{')
+	if err := writeMembers(out, &r.Header); err != nil {
+		return err
+	}
 	for place, s := range r.sections() {
-		if place.inline {
-			parts = append(parts, s)
+		_ = out.WriteByte(',')
+		var err error
+		if result, isResult := s.(*Result); isResult {
+			err = writeResult(out, result.Result)
+		} else if place.inline {
+			err = writeMembers(out, s)
 		} else {
-			parts = append(parts, map[string]section{place.name: s})
+			err = writeMembers(out, map[string]section{place.name: s})
+		}
+		if err != nil {
+			return err
 		}
 	}
-	const opening, closing = "{", "\n}\n"
-	out, separator := bufio.NewWriter(w), opening // out keeps the first error for Flush
-	for _, part := range parts {
-		var object bytes.Buffer
-		if err := newJSONEncoder(&object).Encode(part); err != nil {
+	_, _ = out.WriteString("\n}\n")
+	return out.Flush()
+}
+
+// writeMembers writes an object without its braces.
+func writeMembers(out *bufio.Writer, object any) error {
+	var text bytes.Buffer
+	if err := newJSONEncoder(&text).Encode(object); err != nil {
+		return err
+	}
+	_, err := out.Write(text.Bytes()[len("{") : text.Len()-len("\n}\n")])
+	return err
+}
+
+// writeResult encodes one finding at a time, since an encoder holds several copies of all that it is given.
+func writeResult(out *bufio.Writer, result rule.Result) error {
+	if len(result.Findings) == 0 {
+		return writeMembers(out, &result)
+	}
+	var text bytes.Buffer
+	encoder := newJSONEncoder(&text)
+	encoder.SetIndent("    ", "  ")
+	separator := "\n  \"findings\": [\n    "
+	for i := range result.Findings {
+		text.Reset()
+		if err := encoder.Encode(&result.Findings[i]); err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)
-		_, _ = out.Write(object.Bytes()[len(opening) : object.Len()-len(closing)])
-		separator = ","
+		_, _ = out.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n")))
+		separator = ",\n    "
 	}
-	_, _ = out.WriteString(closing)
-	return out.Flush()
+	_, _ = out.WriteString("\n  ],")
+	return writeMembers(out, struct {
+		rule.Result
+		Findings *struct{} `json:"findings,omitempty"` // hides those that are written
+	}{Result: result})
 }
 
 // writeJSONLine writes the same object on one line.

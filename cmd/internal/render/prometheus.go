@@ -85,6 +85,9 @@ func (h *Header) runLabels() []string {
 	if filters.DB, filters.Declared = nil, nil; !filters.IsZero() {
 		labels = append(labels, "filters", filters.String())
 	}
+	if h.NamesID != "" {
+		labels = append(labels, "filters_id", h.NamesID)
+	}
 	return labels
 }
 

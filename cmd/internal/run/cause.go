@@ -51,6 +51,9 @@ func (k *ranking) cause() (_ *render.Step, explained *rule.Finding) {
 			step.Message = strings.TrimSuffix(step.Message, ".") + ". " + whyKeysStay(row)
 		}
 	}
+	if together := c.bigkeysTogether(&step, explained); together != nil {
+		step, explained = *together, nil
+	}
 	step.Cause, step.Share = true, nil
 	if step.Bytes > 0 {
 		step.Share = new(min(1, float64(step.Bytes)/float64(c.pressure.Used)))

@@ -86,7 +86,7 @@ func Fleet(ctx context.Context, q Request, options FleetOptions) (r *render.Repo
 	if f.Accept {
 		r.Notes = append(r.Notes, acceptedNote(checked))
 	}
-	return r, news, f.save(index, history.PageName, "fleet.json", "fleet.md", "fleet.prom")
+	return r, news, f.save(index, history.PageName, "fleet.json", "fleet.md", history.MetricsName)
 }
 
 func isNews(now, before *render.Deployment) bool {

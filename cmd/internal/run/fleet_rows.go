@@ -41,6 +41,7 @@ func (m *Member) rowOf(r *render.Report, shards []*keyspace.Shard) *render.Deplo
 	}
 	fresh, _ := r.Result.Split()
 	row.NewFindings, row.Findings, row.SkippedRules = new(int64(len(fresh))), r.Result.CountByRule(), len(r.Result.Skipped)
+	row.Ungated = r.FailOn == rule.Never
 	slices.SortStableFunc(row.Findings, func(a, b render.RuleCount) int { return cmp.Compare(b.Severity, a.Severity) })
 	if len(r.Check.FirstSteps) > 0 {
 		row.FirstStep = new(r.Check.FirstSteps[0])

@@ -110,7 +110,7 @@ func (q *Request) newReport(verb string) *render.Report {
 	r := render.New(verb, Version())
 	r.Name, r.Policy, r.FailOn = q.Name, q.Policy.Path, q.Gate.FailOn
 	r.Declarations = slices.Concat(q.Selection.DeclareFlags(), q.Typed.Policy)
-	r.Target, r.ReadFlags = q.targetOf(q.Sources), q.readFlags()
+	r.Target, r.ReadFlags, r.NamesID = q.targetOf(q.Sources), q.readFlags(), q.Selection.NamesID()
 	return r
 }
 
