@@ -65,6 +65,8 @@ type entry struct {
 	files  []string
 	// passwords are for the servers, and for the sentinels.
 	passwords struct{ servers, sentinels string }
+	// noPassword says why one of them could not be read.
+	noPassword error
 }
 
 // read fails on a mistake in the file. What is wrong outside it, such as a missing
@@ -87,6 +89,9 @@ func (e *entry) read(ctx context.Context, fleetFlags *pflag.FlagSet) error {
 		if fleetFlags.Changed(name) {
 			_ = e.check.flags.Set(name, fleetFlags.Lookup(name).Value.String()) // it has been parsed once
 		}
+	}
+	if slices.ContainsFunc(q.Sources, run.IsServer) { // a dump needs none
+		e.member.Unusable = e.noPassword
 	}
 	if err := e.complete(ctx, q); err != nil {
 		return err
@@ -234,7 +239,7 @@ func (e *entry) fetchPassword(setting policy.Setting) (password string) {
 		}
 	}
 	if err != nil {
-		e.member.Unusable = fmt.Errorf("the fleet file, %w", setting.Mistake(err))
+		e.noPassword = fmt.Errorf("the fleet file, %w", setting.Mistake(err))
 	}
 	return password
 }

@@ -396,6 +396,12 @@ func TestFleetShowsNoPassBesideFindingsThatCannotFail(t *testing.T) {
 	}
 }
 
+func TestADumpNeedsNoPasswordOfTheDefaults(t *testing.T) {
+	t.Parallel()
+	dump, _ := filepath.Abs("../examples/shop.rdb")
+	newFleetDir(t, "[defaults]\npassword_file = 'missing'\n[[deployment]]\nname = 'shop'\nsource = '%s'\n", dump).run(0, "--fail-on", "never")
+}
+
 func TestAnUnreadableFleetFileLeavesNoOldMetrics(t *testing.T) {
 	t.Parallel()
 	f := newFleetDir(t, "[[deployment]]\nname = 'one'\nsource = '%s'\n", redistest.Start(t).Addr)

@@ -67,3 +67,27 @@ func TestFitIsWithin3PercentOfTheServerThatLoadsTheDump(t *testing.T) {
 		}
 	})
 }
+
+func TestFitOfAClusterNodeCountsEachSlotThatHasKeys(t *testing.T) {
+	t.Parallel()
+	writer := oldestRedis(t).Start(t)
+	writer.Do("DEBUG", "POPULATE", 300_000)
+	withoutSlots := readFile(t, writer.Save())
+	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {
+		if build.Valkey || !build.AtLeast(7, 4) {
+			return
+		}
+		node := build.StartCluster(t, 1, false).Primaries[0]
+		options := Options{Server: new(serverOf(build)), Settings: memmodel.Settings{Quantum: quantumOf(node), Cluster: true}}
+		path := writeFile(t, node.Dir, "dump.rdb", withoutSlots)
+		for _, dump := range []string{"without slots", "with slots"} {
+			node.Restart()
+			fit, used := scanPaths(options, path).whole(t).shards[0].Fit, node.InfoNumber("used_memory")
+			t.Logf("%s: predicted %d, used %d", dump, fit.Used, used)
+			if math.Abs(float64(fit.Used)/float64(used)-1) > 0.1 {
+				t.Errorf("%s: predicted %+v, and the node uses %d", dump, fit, used)
+			}
+			path = node.Save()
+		}
+	})
+}

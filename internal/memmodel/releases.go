@@ -19,6 +19,8 @@ type traits struct {
 	nameInObject bool
 	// slotLinkBytes is what cluster mode adds to each keyspace entry.
 	slotLinkBytes int64
+	// slotStatsBytes is what cluster mode adds to each slot that has keys, for its histograms of key sizes.
+	slotStatsBytes int64
 	embedding     embedding
 	// shortStringsUnrounded: strings under 32 bytes count as requested, not as allocated.
 	shortStringsUnrounded bool
@@ -165,7 +167,7 @@ var redisReleases = []release{
 	}},
 	{redis(8, 2), inferred, func(t *traits) {
 		t.nameInObject, t.embedding = true, embedWithName
-		t.growsKeyspace = false
+		t.growsKeyspace, t.slotStatsBytes = false, 2464
 	}},
 	{redis(8, 6), measured, func(t *traits) {
 		t.emptyServerBytes, t.emptyClusterNodeBytes = 750_000, 2_300_000
@@ -178,7 +180,7 @@ var redisReleases = []release{
 		t.streamBytes, t.groupBytes, t.pendingBytes = 160, 56, 64
 	}},
 	{redis(8, 8), measured, func(t *traits) {
-		t.groupBytes, t.countsProducerIndex = 64, true
+		t.groupBytes, t.countsProducerIndex, t.slotStatsBytes = 64, true, 0
 	}},
 }
 

@@ -14,7 +14,7 @@ func (m *Model) SlotIndex(keys int64, bySlot bool) (bytes int64, estimated bool)
 	// A radix tree of all names costs by how alike they are, and tables for each
 	// slot by how many slots the node has. These are typical, for each key.
 	const inTree, inSlotTables = 44, 10
-	const twoLinks = 16
+	const twoLinks, leastSlotTable, clusterSlots = 16, 100, 16384
 	switch {
 	case !m.settings.Cluster:
 		return 0, false
@@ -24,8 +24,12 @@ func (m *Model) SlotIndex(keys int64, bySlot bool) (bytes int64, estimated bool)
 		return inTree * keys, true
 	case bySlot:
 		return 0, false
-	default:
-		return inSlotTables * keys, true
+	default: // as if the node had every slot
+		slots := int64(clusterSlots) // loading sizes them all, if there is a key for each
+		if keys < clusterSlots {
+			slots = int64(occupiedSlots(clusterSlots, keys))
+		}
+		return max(inSlotTables*keys, leastSlotTable*slots) + m.slotStatsBytes*slots, true
 	}
 }
 

@@ -178,6 +178,9 @@ func (m *Model) KeyspaceTables(keys, expiring int64) (keyTable, expiryTable int6
 	if !m.nameInObject {
 		keyTable -= dictEntryBytes * keys // each key's own size has its entry
 	}
+	if m.settings.Cluster {
+		keyTable += m.slotStatsBytes
+	}
 	return keyTable, expiryTable
 }
 
