@@ -148,7 +148,7 @@ func TestFleetGoesOnPastBrokenDeploymentsAndShowsNoPassword(t *testing.T) {
 	f.write("night.rdb", dumpOf(firstNight, 5, 10))
 
 	printed := f.run(exitPartial)
-	wantParts(t, printed, "7 deployments: 4 have errors, 1 fails, 2 pass.", "connection refused", "line 19: password_env: the environment",
+	wantParts(t, printed, "7 deployments: 4 have errors, 1 fails, 1 has findings that --fail-on never accepts, 1 passes.", "connection refused", "line 19: password_env: the environment",
 		"line 22: cacert: open", "rejected the user name or password", "Owners", "web ", "checkout 1.", "data 1.")
 	rows, order := f.rows()
 	const want = "down:error no-authority:error no-variable:error wrong-password:error by-file:fail by-command:pass backup:pass"

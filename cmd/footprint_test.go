@@ -92,8 +92,7 @@ func TestAFullServerGetsOnlyTheCommandsThatAJobNeeds(t *testing.T) {
 	} {
 		eachTrackingServer(t, "allkeys-lru", 150_000, func(t *testing.T, server *redistest.Server) {
 			output, commands := firstUses(server, append(strings.Fields(line), server.Addr)...)
-			// A slow link needs TIME to space the batches, and on a busy machine any link is slow.
-			needless := slices.DeleteFunc(commands, func(command string) bool { return slices.Contains(strings.Fields(want+" time"), command) })
+			needless := slices.DeleteFunc(commands, func(command string) bool { return slices.Contains(strings.Fields(want), command) })
 			if len(needless) > 0 || strings.HasPrefix(output, "redisops:") {
 				t.Errorf("%s used %q for the first time: %.500s", line, needless, output)
 			}
@@ -138,6 +137,30 @@ func TestReadersSayWhatTheyDidToAFullServer(t *testing.T) {
 			t.Errorf("no warning in: %s", output)
 		}
 	})
+}
+
+func TestExpireRefusesAFullServerBeforeItsScanEvictsKeys(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "allkeys-lru", 100_000, func(t *testing.T, server *redistest.Server) {
+		output, commands := firstUses(server, "expire", server.Addr, "--match", "key:1*", "--ttl", "1d", "--yes")
+		if !strings.Contains(output, "nothing was changed: a TTL takes memory") || len(commands) > 0 {
+			t.Errorf("it used %q for the first time: %s", commands, output)
+		}
+	})
+}
+
+func TestFleetAndTrimSayWhatTheyDidToAFullServer(t *testing.T) {
+	t.Parallel()
+	for _, verb := range []string{"fleet", "trim"} {
+		eachTrackingServer(t, "allkeys-lru", 60_000, func(t *testing.T, server *redistest.Server) {
+			server.Do("RPUSH", "log", 1, 2, 3)
+			args := newFleetDir(t, "[[deployment]]\nname = 'cache'\nsource = '%s'\n", server.Addr).args()
+			if verb == "trim" {
+				args = []string{"trim", server.Addr, "log", "--keep", "1", "--end", "left", "--yes", "--journal-dir", t.TempDir()}
+			}
+			wantPhrases(t, wordsOfRun(args...), server.Addr+` evicted [\d,]+ keys during this run. This run made the server keep`)
+		})
+	}
 }
 
 func TestCheckGivesOneFigureForFullness(t *testing.T) {

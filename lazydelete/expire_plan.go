@@ -15,6 +15,7 @@ import (
 	"redisops/internal/keyspace"
 	"redisops/internal/wording"
 	"redisops/lazydelete/internal/journal"
+	"redisops/lazydelete/internal/primaries"
 )
 
 // DefaultJitter is the part of a TTL, in percent, over which expiries are spread. MostJitter is its limit.
@@ -182,19 +183,44 @@ func (e *expirySelection) refuseSpike(keys, withTTL int64) error {
 		"Spread them over %.0f minutes: %s", wording.Plural(keys, "key"), wording.Duration(max(spread, time.Minute)), enough, advice)
 }
 
+const leastRoomForTTLs = 2 * conn.ReserveBytes
+
+func noRoomForTTLs(node string, free int64, advice string) error {
+	return fmt.Errorf("nothing was changed: a TTL takes memory, and %s has %s free under maxmemory. %s",
+		node, keyspace.FormatSize(max(0, free)), advice)
+}
+
+func withoutRoomAdvice(policy string) string {
+	if policy == "noeviction" {
+		return ""
+	}
+	return ". To go on and let the server evict keys, add --allow-evictions"
+}
+
+// refuseBeforeScan spares full servers a scan that would evict keys, only to end in a refusal.
+func (e *Expiring) refuseBeforeScan(servers *primaries.Survey) error {
+	if e.AllowEvictions || e.Shorten || len(servers.TooFullToScan) == 0 {
+		return nil
+	}
+	for _, room := range servers.Rooms {
+		if room.Free() >= leastRoomForTTLs {
+			return nil
+		}
+	}
+	node := servers.TooFullToScan[0]
+	room := servers.Rooms[node]
+	return noRoomForTTLs(node, room.Free(), "First delete or trim some keys, or raise maxmemory"+withoutRoomAdvice(room.Policy))
+}
+
 // refuseWithoutRoom lets a plan start that fits in part. It stops when the room is used up.
 func (e *expirySelection) refuseWithoutRoom() error {
 	for _, node := range e.plan.Description.Expire.Nodes {
 		if node.Fits() || e.request.Expire.AllowEvictions {
 			continue
 		}
-		advice := freeFirst(node.NeededBytes-*node.FreeBytes, e.plan.Description)
-		if node.Policy != "noeviction" {
-			advice += ". To go on and let the server evict keys, add --allow-evictions"
-		}
-		if *node.FreeBytes < 2*conn.ReserveBytes {
-			return fmt.Errorf("nothing was changed: a TTL takes memory, and %s has %s free under maxmemory. %s",
-				node.Node, keyspace.FormatSize(*node.FreeBytes), advice)
+		advice := freeFirst(node.NeededBytes-*node.FreeBytes, e.plan.Description) + withoutRoomAdvice(node.Policy)
+		if *node.FreeBytes < leastRoomForTTLs {
+			return noRoomForTTLs(node.Node, *node.FreeBytes, advice)
 		}
 		e.plan.Notes = append(e.plan.Notes, fmt.Sprintf("%s has room for only about %s of the TTLs, so the run will stop there. %s.",
 			node.Node, wording.Percent(float64(*node.FreeBytes-conn.ReserveBytes)/float64(node.NeededBytes)), advice))

@@ -72,6 +72,11 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 	if err != nil {
 		return nil, err
 	}
+	if request.Expire != nil {
+		if err := request.Expire.refuseBeforeScan(servers); err != nil {
+			return nil, err
+		}
+	}
 	if request.Filter.Idle > 0 && servers.ReadsCountAsUse {
 		if request.InPlace || request.Members != "" || request.Trim != nil {
 			return nil, errors.New("on this server, reading a key's elements resets its idle time, so --idle cannot be tested again " +
@@ -80,6 +85,9 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 		servers.NoLengths = "on this server that would reset the idle times by which the keys are chosen"
 	}
 	p := &Plan{deployment: deployment, options: options, servers: servers}
+	if request.Filter.Idle > 0 && servers.Replicas > 0 {
+		p.Notes = append(p.Notes, "--idle does not see the reads on replicas. If clients read from them, some of these keys may be in use.")
+	}
 	defer p.closeAfter(&err)
 	found := &selection{plan: p, request: &request}
 	if found.draft, err = newDraft(servers, request.Backup); err != nil {

@@ -74,7 +74,7 @@ func (f *Footprint) arrive(ctx context.Context, d *Deployment, c *Conn) (err err
 		f.byAddr[c.Node.Addr] = found
 		f.mutex.Unlock()
 	}
-	if c.arrival = found; c.LacksRoomFor("time") && !c.Distant() {
+	if c.arrival = found; c.LacksRoomFor("time") {
 		c.noClock, c.clockOffset = true, found.clockOffset
 	}
 	return nil

@@ -60,6 +60,8 @@ type Deployment struct {
 	FirstStep    *Step         `json:"first_step"`
 	Servers      []string      `json:"servers,omitempty"`
 	Owners       []OwnerMemory `json:"owners,omitempty"`
+	// Warnings say what the check did to its servers.
+	Warnings []string `json:"warnings,omitempty"`
 	// Damaged has a sentence on each file of the history that was skipped.
 	Damaged []string `json:"damaged_files,omitempty"`
 }

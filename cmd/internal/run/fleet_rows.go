@@ -34,7 +34,7 @@ func (m *Member) rowOf(r *render.Report, shards []*keyspace.Shard) *render.Deplo
 	if r.Failed {
 		return row
 	}
-	row.DataTime = r.DataTime()
+	row.DataTime, row.Warnings = r.DataTime(), r.Warnings
 	row.Used, row.Limit = totalMemory(shards)
 	if fullest, share := keyspace.Fullest(shards); fullest != nil {
 		row.Fullness = &share
@@ -90,7 +90,7 @@ func sumUpFleet(r *render.Report, rows []render.Deployment) {
 			unchecked = append(unchecked, row.Name)
 		}
 		fails = fails || row.Verdict == render.VerdictFail
-		r.Notes = append(r.Notes, row.Damaged...)
+		r.Notes = slices.Concat(r.Notes, row.Damaged, row.Warnings)
 	}
 	if len(unchecked) > 0 {
 		const most = 10

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,11 +19,16 @@ const lastLookTime = 2 * time.Second
 func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastLookTime)
 	defer stop()
+	writes := slices.Contains(writingVerbs, j.report.Verb)
 	for _, impact := range footprint.Impacts(ctx) {
+		// A receipt has the evictions during the change, but not those that the plan's commands caused.
+		if writes && (impact.Added == 0 || impact.Evicted == 0) {
+			continue
+		}
 		if text := impactText(impact); text != "" {
 			j.report.Warnings = append(j.report.Warnings, text)
 		}
-		if len(impact.Spared) > 0 {
+		if len(impact.Spared) > 0 && !writes {
 			j.report.Warnings = append(j.report.Warnings, fmt.Sprintf(
 				"%s is nearly full, so these commands were not sent: %s. Each takes 24 KiB of its memory at first use. --allow-evictions sends them.",
 				impact.Addr, strings.Join(impact.Spared, ", ")))
@@ -34,9 +40,9 @@ func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 func impactText(impact conn.Impact) string {
 	free := max(0, impact.Room.Free())
 	evicted := fmt.Sprintf("%s evicted %s during this run.", impact.Addr, wording.Plural(impact.Evicted, "key"))
-	added := fmt.Sprintf("made the server keep about %s of command statistics, and %s is free under maxmemory.",
+	added := fmt.Sprintf("made the server keep about %s of command statistics, and only %s was free under maxmemory.",
 		keyspace.FormatSize(impact.Added), keyspace.FormatSize(free))
-	const remedy = " A second run adds nothing more. Raise maxmemory by 1 MiB, or read a replica or a dump."
+	const remedy = " A second run adds nothing more. To make room, raise maxmemory by 1 MiB."
 	overfilled := impact.Added > 0 && impact.Added+conn.ReserveBytes > free
 	switch {
 	case impact.Unknown:

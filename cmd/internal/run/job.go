@@ -50,9 +50,7 @@ func (q Request) run(ctx context.Context, verb string, fill func(*job) error) (*
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(writingVerbs, verb) {
-		j.warnOfImpacts(ctx, q.Servers.Footprint)
-	}
+	j.warnOfImpacts(ctx, q.Servers.Footprint)
 	return j.conclude(), nil
 }
 

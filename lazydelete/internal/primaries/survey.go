@@ -26,6 +26,8 @@ type Survey struct {
 	// Expiring counts the keys with a TTL, in all databases. Rooms are by address.
 	Expiring int64
 	Rooms    map[string]conn.Room
+	// TooFullToScan lists those on which the first use of a scan's commands would take memory that they lack.
+	TooFullToScan []string
 	// ReadsCountAsUse says that reading a key resets its idle time on one of them.
 	ReadsCountAsUse bool
 	// NoLengths, unless empty, says why keys are not to be asked for their lengths or members.
@@ -81,6 +83,9 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 		s.NoLengths = "the server has too little free memory for more commands"
 	} else if !connection.NoTouch && room.EvictsByUse() {
 		s.NoLengths = "on this server that counts as using a key, and would change which keys it evicts"
+	}
+	if connection.LacksRoomFor("scan", "type", "memory|usage", "pexpiretime") {
+		s.TooFullToScan = append(s.TooFullToScan, node.Addr)
 	}
 	s.ReadsCountAsUse = s.ReadsCountAsUse || !connection.NoTouch
 	if connection.Server.RunID != "" {
