@@ -68,7 +68,9 @@ func TestSentinelFailoverInTheLastMoment(t *testing.T) {
 			redistest.Eventually(t, "a failover starts", func() bool {
 				return group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", "mymaster").Err() == nil
 			})
-			redistest.Eventually(t, "the replica is promoted", func() bool { return group.Replica.InfoField("role") == "master" })
+			redistest.Eventually(t, "the replica is promoted", func() bool { // which closes its clients' connections
+				return strings.Contains(group.Replica.Client.Info(t.Context(), "replication").Val(), "role:master")
+			})
 
 			receipt, err := o.try(plan)
 			if len(digests(group.Replica)) == 0 {

@@ -45,7 +45,7 @@ func (o *operator) connect() (*conn.Deployment, *Options) {
 	o.t.Helper()
 	address, err := conn.ParseAddress(o.address)
 	o.must(err)
-	deployment, err := conn.Discover(o.t.Context(), address, conn.Options{})
+	deployment, err := conn.Discover(o.t.Context(), address, conn.Options{Footprint: new(conn.Footprint)})
 	o.must(err)
 	options := o.options
 	options.Progress = new(keyspace.Progress)
