@@ -45,6 +45,8 @@ func spanIndex(first, last int) int { return last*(last+1)/2 + first }
 // newLeaf returns a leaf that knows the form of n, and has not counted it.
 func (m *Miner) newLeaf(n *Name) *leaf {
 	l := &leaf{slot: m.newSlot(), owner: n.ownerByIDs(), ids: make([]Class, 0, len(n.IDs)), idTexts: make([]sharedText, 0, len(n.IDs))}
+	mostWords := max(0, len(n.Tokens())-len(n.IDs))
+	l.words, l.wordTexts = make([]sharedWord, 0, mostWords), make([]sharedText, 0, mostWords)
 	for _, token := range n.Tokens() {
 		text := n.Text[token.Start:token.End]
 		switch token.Class {

@@ -164,11 +164,11 @@ func cutParts(atoms []atom, parts []Part, atEnd bool) ([]atom, answer) {
 		}
 		return atoms[i]
 	}
-	if atEnd {
-		parts = slices.Clone(parts)
-		slices.Reverse(parts)
-	}
-	for _, part := range parts {
+	for p := range parts {
+		if atEnd {
+			p = len(parts) - 1 - p
+		}
+		part := &parts[p]
 		for i := range len(part.Text) {
 			if atEnd {
 				i = len(part.Text) - 1 - i
@@ -235,7 +235,8 @@ func (o *outline) matchSized(atoms []atom, part Part) answer {
 	return everyName
 }
 
-func (o *outline) steps() (steps []step) {
+func (o *outline) steps() []step {
+	steps := make([]step, 0, 2*len(o.atoms))
 	for i, a := range o.atoms {
 		if a.isVariable() {
 			steps = appendSteps(steps, a.varies, o.sizesOf(o.atoms[i:i+1]))
