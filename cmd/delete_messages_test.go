@@ -41,7 +41,7 @@ func TestStoppedBackupSaysHowToGoOnAndHowToUndo(t *testing.T) {
 	original := redistest.ContentsOf(c.server)
 	out := c.table("ulimit -f 10000", exitPartial, "delete", "--match", "many:*", "--backup", "backup.resp")
 	wantPhrases(t, out, "free some disk space, then go on with --resume", "To put back .* --resume --abandon Then .* redisops restore")
-	wantPhrases(t, c.table("true", 0, "delete", "--resume", "--abandon"), "of its 3,000 keys to go")
+	wantPhrases(t, c.table("true", 0, "delete", "--resume", "--abandon"), "of 3,000 keys to go")
 	c.table("true", 0, "restore", "backup.resp")
 	original.Expect(func(string) bool { return false }, c.server)
 }

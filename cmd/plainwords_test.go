@@ -18,7 +18,7 @@ import (
 )
 
 // privateWord matches the words that have a meaning only inside this code.
-var privateWord = regexp.MustCompile(`(?i)\b(gaps?|(un)?judg(e|es|ed|ing)|fold(s|ed|ing)?|blam(e|es|ed|ing)|withh[eo]ld(s|ing)?|` +
+var privateWord = regexp.MustCompile(`(?i)\b(gaps?|(un)?judg(e|es|ed|ing)|fold(s|ed|ing)?|blam(e|es|ed|ing)|withheld|withhold(s|ing)?|` +
 	`overt(ake|akes|aken|aking|ook)|tombstones?|observers?|spool(s|ed)?)\b`)
 
 // Messages, help and rule texts are string literals, so reading those covers errors that no test provokes.

@@ -197,7 +197,7 @@ func TestSnapshotNeedsRAMForTheFork(t *testing.T) {
 func TestSnapshotNeverFallsBackToThePrimary(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, append(diskless, "--maxmemory-policy", "allkeys-lru")...)
-	wantRefusal(t, server, "no replica", "memory", server.Addr, "--replica")
+	wantRefusal(t, server, "no connected replica", "memory", server.Addr, "--replica")
 	replica := server.StartReplica("--maxmemory-policy", "allkeys-lru")
 	setDiskless(replica)
 	wantRefusal(t, replica, "does not see the primary's reads", "keys", server.Addr, "--idle", "1d")

@@ -114,12 +114,13 @@ func (c *cutter) cutStream(ctx context.Context, name string, cut *PlannedCut) er
 	}
 	cut.Length = s.length
 	var end value.ID
-	if c.Keep != nil {
+	switch {
+	case c.Keep != nil:
 		cut.Removes = max(0, s.length-*c.Keep)
 		end, err = c.idAfterFirst(ctx, s, cut.Removes)
-	} else if !c.hasTimesForIDs(s) {
+	case !c.hasTimesForIDs(s):
 		return fmt.Errorf("its IDs, from %v to %v, are not times, so its entries have no age: use --keep", s.first, s.last)
-	} else {
+	default:
 		cut.Before = &c.before
 		end = value.ID{MS: uint64(max(0, c.before.UnixMilli()))}
 		if end.Compare(s.last) > 0 {

@@ -190,7 +190,7 @@ func (d *decoder) chooseModel() {
 	case f.server == nil && d.options.Server == nil:
 		shard.Notef("The dump does not say which server wrote it: sizes assume %s; --server-version chooses another.", shard.Model)
 	case !d.model.Covers(server):
-		shard.Notef("No memory model has been checked against %s: sizes assume the nearest, %s.", server.Series(), shard.Model)
+		shard.Notef("redisops does not know the exact sizes on %s, so they assume the nearest version, %s.", server.Series(), shard.Model)
 	case f.narrow:
 		shard.Notef("A 32-bit server wrote the dump: sizes are those of a 64-bit one.")
 	default:
@@ -230,7 +230,7 @@ func (d *decoder) noteEntries(limit memmodel.Limit, entries int64) {
 func (d *decoder) describeNewerRecords() {
 	f, shard := &d.facts, d.shard
 	if count := len(d.templates.byID); count > 0 {
-		shard.Notef("The dump has %s of field names. Their memory is in no key's size; the server divides it among the hashes that use them.",
+		shard.Notef("The dump has %s of field names. Their memory is not counted in any key's size.",
 			wording.Plural(int64(count), "template"))
 	}
 	if f.exemptKeys > 0 {
@@ -272,21 +272,21 @@ func (d *decoder) describeShard(feed *feed) {
 		shard.Covered = new(min(1, float64(d.in.offset())/float64(feed.bytes)))
 	}
 	for _, limit := range slices.Sorted(maps.Keys(f.raisedLimits)) {
-		shard.Notef("The server had raised %s to at least %d: give its value with --server-setting, or keys that shrank below it are "+
-			"sized as tables.", limit, f.raisedLimits[limit])
+		shard.Notef("The server had raised %s to at least %d. Give its exact value with --server-setting, or some keys are "+
+			"shown too large.", limit, f.raisedLimits[limit])
 	}
 	for _, module := range slices.Sorted(maps.Keys(f.moduleBytes)) {
-		shard.Notef("Module %s keeps data outside any key: at a guess %s, its size in the dump, which no total includes.", module,
+		shard.Notef("Module %s keeps data outside any key (%s in the dump). The totals do not include it.", module,
 			keyspace.FormatSize(f.moduleBytes[module]))
 	}
 	if missing := keyspace.MissingSlots(slices.Collect(maps.Keys(f.slots)), 1); missing != "" && d.ended && d.location.alone {
-		shard.Notef("The dump is of one shard of a cluster, and has no key in slots %s: name all shards' dumps for the whole.", missing)
+		shard.Notef("The dump is of one shard of a cluster, and has no key in slots %s: give the dumps of all shards to see every key.", missing)
 	}
 	// A second's margin, since a dump tells its time in whole seconds.
 	if aof := d.location.aofBeside; aof != nil && !f.created.IsZero() && aof.modified.After(f.created.Add(2*time.Second)) && len(d.location.gaps) == 0 {
 		shard.Gaps = append(shard.Gaps, newerAOF(aof.path))
 	}
 	if f.aofBase && !d.location.inManifest {
-		shard.Notef("The dump is the base of an append-only file: later writes are in other files, which naming the directory would count.")
+		shard.Notef("The dump is the base of an append-only file, and later writes are in other files. Name the directory to see how many.")
 	}
 }

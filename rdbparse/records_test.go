@@ -109,7 +109,7 @@ func TestTheModelFollowsTheDumpsVersion(t *testing.T) {
 		{"VALKEY080", auxOf("valkey-ver", "9.0.3"), nil, "Valkey 9.0.3", "Valkey 9.0", "", false},
 		{"REDIS0012", auxOf("redis-ver", "7.4.1"), valkey91, "Redis 7.4.1", "Valkey 9.1", "", false},
 		{"REDIS0099", auxOf("redis-ver", "7.4.1"), nil, "Redis 7.4.1", "Redis 7.4", "REDIS0099 is newer", false},
-		{"REDIS0015", auxOf("redis-ver", "8.10.0"), nil, "Redis 8.10.0", "Redis 8.8", "against Redis 8.10: sizes assume the nearest, Redis 8.8", true},
+		{"REDIS0015", auxOf("redis-ver", "8.10.0"), nil, "Redis 8.10.0", "Redis 8.8", "on Redis 8.10, so they assume the nearest version, Redis 8.8", true},
 		{"REDIS0012", auxOf("redis-ver", "8.4.0"), nil, "Redis 8.4.0", "Redis 8.2", "against Redis 8.4", true},
 		{"REDIS0011", auxOf("valkey-ver", "8.0.2") + auxOf("redis-ver", "7.2.4"), nil, "Valkey 8.0.2", "Redis 7.2", "against Valkey 8.0", true},
 		{"REDIS0011", auxOf("redis-ver", "255.255.255"), nil, "", "Redis 7.2", "does not say which server", true},

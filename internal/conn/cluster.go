@@ -34,7 +34,8 @@ func (c *Conn) ClusterNodes(ctx context.Context) ([]*Node, error) {
 	case slots.Err() == nil:
 		nodes = nodesOfSlots(slots.Val())
 	default:
-		return nil, fmt.Errorf("this cluster node does not list the other nodes (%w): grant +cluster|nodes +cluster|slots, or use --single-node", slots.Err())
+		return nil, fmt.Errorf("this cluster node does not list the other nodes (%w): "+
+			"grant +cluster|nodes +cluster|slots, or use --single-node", slots.Err())
 	}
 
 	for _, node := range nodes {

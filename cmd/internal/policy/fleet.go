@@ -208,7 +208,7 @@ func (f *fleetReader) finish() ([]Deployment, error) {
 		case fleetsOwnFile.MatchString(d.Name):
 			return nil, name.Mistake(errors.New("names that begin with index. or fleet. are kept for the fleet's own files: choose another"))
 		case earlier > 0:
-			return nil, name.Mistake(fmt.Errorf("%s is already used on line %d (upper and lower case count as the same): choose another name", d.Name, earlier))
+			return nil, name.Mistake(fmt.Errorf("%s is already used on line %d (letter case is ignored): choose another name", d.Name, earlier))
 		}
 		lines[strings.ToLower(d.Name)] = name.Line
 		inherited := slices.DeleteFunc(slices.Clone(f.defaults.Settings), func(usual Setting) bool {

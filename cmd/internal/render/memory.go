@@ -122,7 +122,8 @@ func (m *Memory) patternTable() table {
 	rest, hidden := keyspace.NoKeys(), int64(0)
 	for i, row := range m.Patterns {
 		if i >= shown && !row.Other {
-			rest, hidden = rest.Plus(row.Amount), hidden+1
+			rest = rest.Plus(row.Amount)
+			hidden++
 			continue
 		}
 		name := row.Pattern
@@ -180,7 +181,8 @@ func (m *Memory) treeTable() table {
 			add(prefix.Children, indent+"  ")
 		}
 		if hidden := len(level) - shown; hidden > 0 {
-			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+wording.Counted(int64(hidden), "more prefix", "more prefixes")).toned(toneFaint)))
+			more := wording.Counted(int64(hidden), "more prefix", "more prefixes")
+			t.rows = append(t.rows, amountCells(rest, m.Total, codeCell(indent+more).toned(toneFaint)))
 		}
 	}
 	add(m.Tree, "")

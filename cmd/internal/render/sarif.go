@@ -107,7 +107,8 @@ func writeSARIF(w io.Writer, r *Report, _ Terminal) error {
 			}
 			result.RuleIndex = slices.IndexFunc(driver.Rules, func(known sarifRule) bool { return known.ID == f.Rule })
 			if result.RuleIndex < 0 {
-				result.RuleIndex, driver.Rules = len(driver.Rules), append(driver.Rules, sarifRuleOf(r.Result.RuleOf(f)))
+				result.RuleIndex = len(driver.Rules)
+				driver.Rules = append(driver.Rules, sarifRuleOf(r.Result.RuleOf(f)))
 			}
 			run.Results = append(run.Results, result)
 		}

@@ -139,7 +139,8 @@ func (p *textPage) table(t table) {
 		if p.terminal.Width == 0 || text.LongestLineLen(drawn) <= p.terminal.Width {
 			break
 		}
-		t, dropped = t.without(column), append(dropped, column)
+		t = t.without(column)
+		dropped = append(dropped, column)
 		drawn = p.render(t)
 	}
 	p.WriteString(drawn + "\n")

@@ -62,7 +62,8 @@ func (j *job) partTargets(scanServers bool) (targets, sources []string, err erro
 	for _, arg := range j.Sources {
 		switch {
 		case IsServer(arg):
-			targets, servers = append(targets, arg), append(servers, arg)
+			targets = append(targets, arg)
+			servers = append(servers, arg)
 		case j.isDump(arg):
 			sources = append(sources, arg)
 		default:

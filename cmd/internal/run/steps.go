@@ -85,7 +85,8 @@ func (k *ranking) firstSteps() []render.Step {
 			}
 			step := k.stepOf(f, false)
 			step.Alike = len(group) - 1
-			steps, told = append(steps, step), append(told, f)
+			steps = append(steps, step)
+			told = append(told, f)
 		}
 	}
 	return k.withNames(steps, names)
