@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -141,7 +142,7 @@ func (t timing) quick() string {
 }
 
 func BenchmarkTinyInputs(b *testing.B) {
-	table := newResults(b, "Whole process on 100 keys", "Verb", "Dump", "Server")
+	table := newResults(b, "Whole process on 100 keys", "Verb", "File", "Server")
 	server := benchBuild(b).Start(b)
 	for i := range 100 {
 		server.Do("HSET", "shop:cart:"+strconv.Itoa(i), "item", i)
@@ -156,9 +157,34 @@ func BenchmarkTinyInputs(b *testing.B) {
 	table.add("inspect", on("inspect", dump, "shop:cart:1"), on("inspect", server.Addr, "shop:cart:1"))
 	table.add("diff", on("diff", dump, dump), on("diff", server.Addr, server.Addr))
 	table.add("export", on("export", dump), "")
-	table.add("audit", "", on("audit", server.Addr))
+	examples, dir := filepath.Dir(exampleDump()), b.TempDir()
+	table.add("audit", on("audit", filepath.Join(examples, "cache.conf")), on("audit", server.Addr))
+	table.add("audit of a Compose file", on("audit", filepath.Join(examples, "compose.yaml")), "")
+	saved, fleet := filepath.Join(dir, "saved.json"), filepath.Join(dir, "fleet.toml")
+	redisops(b, "check", dump, "--output", saved).once(b)
+	table.add("show", on("show", saved), "")
+	table.add("rules", redisops(b, "rules").median(b).quick(), "")
+	must(b, os.WriteFile(fleet, fmt.Appendf(nil, "[[deployment]]\nname = 'shop'\nsource = '%s'\n", server.Addr), 0o600))
+	table.add("fleet", "", on("fleet", fleet, "--dir", filepath.Join(dir, "reports")))
+	watched := redisops(b, "top", server.Addr, "--for", "1s").median(b)
+	watched.Wall -= time.Second
+	table.add("top, less its window", "", watched.quick())
+
 	b.Setenv("XDG_STATE_HOME", b.TempDir())
-	backup := filepath.Join(b.TempDir(), "carts.resp")
-	table.add("delete --backup", "", redisops(b, "delete", server.Addr, "--match", "shop:*", "--backup", backup, "--yes").once(b).quick())
-	table.add("restore", "", redisops(b, "restore", server.Addr, backup, "--yes").once(b).quick())
+	changes := map[string][]timing{}
+	for i := range medianRuns {
+		change := func(verb string, args ...string) {
+			changes[verb] = append(changes[verb], redisops(b, append([]string{verb, server.Addr, "--yes"}, args...)...).once(b))
+		}
+		backup := filepath.Join(dir, strconv.Itoa(i)+".resp")
+		change("delete", "--match", "shop:*", "--backup", backup)
+		change("restore", backup)
+		server.Do("EVAL", "redis.call('DEL', 'log') for i = 1, 100 do redis.call('XADD', 'log', '*', 'n', i) "+
+			"redis.call('SET', 'web:page:' .. i, i) end return 1", 0)
+		change("expire", "--match", "web:*", "--ttl", "24h")
+		change("trim", "log", "--keep", "10")
+	}
+	for _, verb := range []string{"delete", "restore", "expire", "trim"} {
+		table.add(verb, "", middleOf(changes[verb]).quick())
+	}
 }
