@@ -79,12 +79,14 @@ func (s *Survey) ask(ctx context.Context, deployment *conn.Deployment, node *con
 	if err := connection.Prepare(ctx); err != nil {
 		return err
 	}
-	if connection.LacksRoomForLengths() {
+	// A server that refuses writes already loses no more by a few commands, and a good plan is what ends that.
+	spare := room.Evicts() || room.Free() > 0
+	if spare && connection.LacksRoomForLengths() {
 		s.NoLengths = "the server has too little free memory for more commands"
 	} else if !connection.NoTouch && room.EvictsByUse() {
 		s.NoLengths = "on this server that counts as using a key, and would change which keys it evicts"
 	}
-	if connection.LacksRoomFor("scan", "type", "memory|usage", "pexpiretime") {
+	if spare && connection.LacksRoomFor("scan", "type", "memory|usage", "pexpiretime") {
 		s.TooFullToScan = append(s.TooFullToScan, node.Addr)
 	}
 	s.ReadsCountAsUse = s.ReadsCountAsUse || !connection.NoTouch
