@@ -207,8 +207,10 @@ func TestListIsTrimmedBesideItsProducerAndConsumer(t *testing.T) {
 	last := items
 	application.Go(func() {
 		for ; ctx.Err() == nil; last++ {
-			server.Client.RPush(t.Context(), "list", fmt.Sprint("m", last+1))
-			i, _ := strconv.Atoi(server.Client.LPop(t.Context(), "list").Val()[1:])
+			// In one step, since restore leaves a list alone that is shorter than the trim saw it.
+			const turn = `redis.call('RPUSH', KEYS[1], ARGV[1]) return redis.call('LPOP', KEYS[1])`
+			popped, _ := server.Client.Eval(t.Context(), turn, []string{"list"}, fmt.Sprint("m", last+1)).Text()
+			i, _ := strconv.Atoi(popped[1:])
 			consumed = append(consumed, i)
 		}
 	})
