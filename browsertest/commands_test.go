@@ -84,7 +84,7 @@ func TestEachRowsCommandsFitItAndRun(t *testing.T) {
 		{patterns["web:session:{int}"], "keys bigkeys expire delete expire delete", "web:session:"},
 		{patterns["web:page:{int}"], "keys bigkeys inspect expire delete", "web:page:"},
 		{patterns[shellName+"{int}"], "keys bigkeys inspect delete", shellName},
-		{patterns["shop:events:all"], "keys inspect expire trim delete", "shop:events:all"},
+		{patterns["shop:events:all"], "keys inspect trim delete", "shop:events:all"},
 		{patterns["bull:emails:{int}"], "keys bigkeys inspect", "bull:emails:"},
 		{keys["shop:log:all"], "inspect expire trim trim delete", "shop:log:all"},
 		{keys[shellName+"7"], "inspect delete", shellName + "7"},

@@ -1,6 +1,10 @@
 package render
 
-import "redisops/internal/rule"
+import (
+	"strings"
+
+	"redisops/internal/rule"
+)
 
 func (c *Check) cards(p *htmlPage, r *Report) []card {
 	if len(c.FirstSteps) == 0 && c.Busy == nil {
@@ -34,7 +38,11 @@ func (p *htmlPage) step(s *Step, anchor string) {
 	} else {
 		p.add(`<li><p><span class="badge %[1]s">%[1]s</span> `, s.Severity.String())
 	}
-	p.message(s.subject(), s.Key, s.Message)
+	message := s.Message
+	if s.further() != "" {
+		message = strings.TrimSuffix(message, ".")
+	}
+	p.message(s.subject(), s.Key, message)
 	p.add(`<span class="aside">%s</span>`, s.further())
 	if s.Fix == "" && anchor != "" {
 		p.add(` <a href="#%s">See the fix</a>`, anchor)

@@ -29,9 +29,6 @@ var (
 // maxBodyBytes keeps a page, with its style and script, under 2 MB: small enough to mail, whatever the keyspace.
 const maxBodyBytes = 1_880_000
 
-// mostPageRows is more rows of a table than fit that.
-const mostPageRows = 16_384
-
 // pageFrame allows the page its own script and nothing else: no request, and no
 // script that a flaw in escaping might let a key name bring in.
 const pageFrame = `<!doctype html>
@@ -63,19 +60,22 @@ func writeHTML(w io.Writer, r *Report, _ Terminal) error {
 	return err
 }
 
-// fullestPage has all that fits. If that is not everything, it halves its way to about the longest lists that do.
+// fullestPage has everything if that fits, and otherwise about the longest lists that do.
+// Each try tells what a further row takes, so a few tries are enough.
 func fullestPage(r *Report) *htmlPage {
-	fullest := drawPage(r, mostPageRows)
-	if !fullest.overflows() {
-		return fullest
-	}
-	fullest = drawPage(r, 1)
-	for tooMany := mostPageRows; tooMany-fullest.rows > 1+fullest.rows/20; {
-		between := max(fullest.rows+1, int(math.Sqrt(float64(fullest.rows*tooMany))))
-		if p := drawPage(r, between); p.overflows() {
-			tooMany = between
-		} else {
-			fullest = p
+	const firstRows, fullEnough = 256, maxBodyBytes * 97 / 100
+	fullest, tooMany := new(htmlPage), math.MaxInt32
+	for rows := firstRows; rows > fullest.rows; {
+		p := drawPage(r, rows)
+		switch size := p.body.Len(); {
+		case p.overflows():
+			tooMany, rows = rows, (fullest.rows+rows)/2
+		case !p.shortened || size > fullEnough:
+			return p
+		default:
+			perRow := 1 + max(0, size-fullest.body.Len())/(rows-fullest.rows)
+			more := (maxBodyBytes - size) / perRow * 98 / 100
+			fullest, rows = p, min(rows+more, (rows+tooMany)/2)
 		}
 	}
 	return fullest

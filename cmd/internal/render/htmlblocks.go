@@ -20,6 +20,8 @@ type htmlPage struct {
 	links markup
 	// rows is the most entries of any one list.
 	rows int
+	// shortened says that a list had more.
+	shortened bool
 	// commands is nil if the rows of tables have none.
 	commands RowCommands
 	offers   offerData
@@ -129,6 +131,7 @@ func (p *htmlPage) leftOut(n int, noun string) {
 }
 
 func (p *htmlPage) sayLeftOut(what string) {
+	p.shortened = true
 	p.add(`<p class="warning left-out">%s did not fit this page. <code>--format json</code> has everything.</p>`, what)
 }
 

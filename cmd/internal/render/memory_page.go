@@ -25,7 +25,7 @@ func (m *Memory) cards(p *htmlPage, r *Report) []card {
 	cards = append(cards, card{atTop, "Memory", "Memory by pattern", func() {
 		p.treemap(m)
 	}})
-	if savings := m.pageSavings(p.rows); savings != nil {
+	if savings := m.pageSavings(); savings != nil {
 		cards = append(cards, card{amongDetails, "Savings", savingsTitle, func() { p.draw(savings...) }})
 	}
 	cards = append(cards, card{amongDetails, "Expiry", "TTL and expiry", func() {
@@ -44,8 +44,8 @@ func (m *Memory) cards(p *htmlPage, r *Report) []card {
 }
 
 // pageSavings names each explanation by its change, since the rows of a page can be sorted.
-func (m *Memory) pageSavings(most int) []block {
-	blocks := m.savingsBlocks(most)
+func (m *Memory) pageSavings() []block {
+	blocks := m.savingsBlocks(len(m.Savings))
 	for i, b := range blocks {
 		switch b := b.(type) {
 		case table:

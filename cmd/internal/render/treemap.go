@@ -71,7 +71,7 @@ func (p *htmlPage) treemap(m *Memory) {
 func newTreemapNode(a, total keyspace.Amount) *treemapNode {
 	node := &treemapNode{Keys: a.Keys, Size: sizeText(a), Detail: wording.Plural(a.Keys, "key")}
 	if share := a.ShareOf(total); share != nil {
-		node.Bytes, node.Detail = *a.Bytes, sizeText(a)+" · "+wording.Percent(*share)+" of memory · "+node.Detail
+		node.Bytes, node.Detail = *a.Bytes, sizeText(a)+" · "+wording.Percent(*share)+" of the keys' memory · "+node.Detail
 	}
 	return node
 }

@@ -71,10 +71,11 @@ func (c rowCommands) OfPattern(text string) []render.Offer {
 }
 
 func (c rowCommands) patternRemedies(row *bigkey.PatternRow, db int) (remedies []rule.Remedy) {
-	if row.Types[keyspace.TypeStream.String()] > 0 {
+	hasStreams := row.Types[keyspace.TypeStream.String()] > 0
+	if hasStreams {
 		remedies = trims(nil, keyspace.TypeStream, db, rule.Fitting(c.report.Limits().Elements, 1))
 	}
-	remedies = append(remedies, rule.Remedy{When: "Preview deleting these keys", Verb: "delete", DB: db})
+	remedies = append(remedies, rule.Remedy{When: "Preview deleting all these keys", Verb: "delete", DB: db})
 	for i := range remedies {
 		remedy := &remedies[i]
 		remedy.Key, remedy.Pattern = "", row.Pattern
@@ -83,7 +84,8 @@ func (c rowCommands) patternRemedies(row *bigkey.PatternRow, db int) (remedies [
 			remedy.Flags = slices.Insert(remedy.Flags, 0, "--type stream")
 		}
 	}
-	if row.NoTTLKeys != nil && *row.NoTTLKeys > 0 && row.Role != string(pattern.RoleQueue) {
+	// A TTL would take a stream or a queue whole, with what nobody has read yet.
+	if row.NoTTLKeys != nil && *row.NoTTLKeys > 0 && !hasStreams && row.Role != string(pattern.RoleQueue) {
 		remedies = slices.Insert(remedies, 0, rule.Expire("Preview giving a TTL to the keys that have none", row.Pattern, db, 1))
 	}
 	return remedies
@@ -98,7 +100,7 @@ func (c rowCommands) OfKey(key *keyspace.Row) []render.Offer {
 	}
 	var remedies []rule.Remedy
 	isQueue := owner.Role == pattern.RoleQueue
-	if key.Known.Has(keyspace.FieldExpiry) && !key.Expires && !isQueue {
+	if key.Known.Has(keyspace.FieldExpiry) && !key.Expires && !isQueue && key.Type != keyspace.TypeStream {
 		remedies = append(remedies, rule.Expire("Preview giving this key a TTL", "", key.DB, 1))
 	}
 	if key.Big && key.Length > 1 && (key.Type == keyspace.TypeStream || !isQueue) {
@@ -143,7 +145,8 @@ func (c rowCommands) preview(remedy rule.Remedy) render.Offer {
 
 // howToRun closes the commands of a row.
 func (c rowCommands) howToRun() []render.Offer {
-	text := "A preview shows the plan and changes nothing. Check the figures in it, then run it without `--dry-run`."
+	text := "A preview changes nothing, and a value of `--ttl` or `--keep` is only an example. " +
+		"To make the change, put `--backup FILE` in place of `--dry-run`."
 	if !slices.ContainsFunc(c.Sources, IsServer) {
 		text += " Replace SERVER with the server's address."
 	}
