@@ -75,7 +75,7 @@ func TestFleetIndexLeadsToEachDeploymentsChart(t *testing.T) {
 		index := open(t, filepath.Join(dir, "index.html"), on)
 		index.want(".verdict > b", "PARTIAL")
 		index.want(".fleet a", "gone", "grows", "calm")
-		index.want(".fleet .badge", "ERROR", "PASS", "PASS")
+		index.want(".fleet .badge", "ERROR", "DONE", "DONE")
 		index.want(".fleet td.bad", "5 days")
 		index.want(".fleet .spark", "", "")
 		index.want("#owners td:first-child", "(no owner)", hostileWord)

@@ -65,6 +65,17 @@ func TestCaptionAndCommandsAreThoseOfTheMarkedTile(t *testing.T) {
 	}
 }
 
+func TestTinyTileIsNotDrawnLargerThanOthers(t *testing.T) {
+	sizes := map[string]int{"tiny": 1}
+	for i := range 30 {
+		sizes[fmt.Sprintf("%c%c:page:home", 'g'+i/8, 'g'+i%8)] = 9000
+	}
+	p := open(t, writeReport(t, "report.html", "memory", writeDump(t, sizes)), phone)
+	if last := evaluate[string](p, `document.querySelector(".treemap").lastChild.ariaLabel`); !strings.HasPrefix(last, "tiny") {
+		t.Errorf("the smallest tile is %s", last)
+	}
+}
+
 func TestEveryTileIsCaptionedAsInTheTable(t *testing.T) {
 	sizes := map[string]int{"shop:cart:": 9000, "shop:": 9000, "shop:cart::": 9000, "bin:a b:\n": 9000, "bin:plain": 9000}
 	for i := range 9 {

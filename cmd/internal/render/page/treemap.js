@@ -76,8 +76,11 @@ function showTreemap(map) {
     } else {
       shown.push(...rest);
     }
-    // The last tile at the top stays large enough to press.
-    return shown.map((child, i) => ({ child, weight: Math.max(child[measure], isTop && i === shown.length - 1 ? 3 * smallest : 0) }));
+    const tiles = shown.map((child) => ({ child, weight: child[measure] }));
+    // The last tile at the top grows until it can be pressed, but never past the one before it.
+    const [before, last] = tiles.slice(-2);
+    if (isTop && last) last.weight = Math.max(last.weight, Math.min(2 * smallest, before.weight));
+    return tiles;
   }
 
   function drawChildren(nodes, box, depth) {
