@@ -81,7 +81,7 @@ func TestModuleDataIsAGuessUnderTheModulesName(t *testing.T) {
 	if result.key(t, "plain").Estimated {
 		t.Error("a string is marked as a guess")
 	}
-	requireText(t, result.notes(), "Module ReJSON-RL", "guess 2.0 KiB")
+	requireText(t, result.notes(), "Module ReJSON-RL", "(2.0 KiB in the dump)")
 }
 
 // Servers disagree on how an entry of exactly 16,383 bytes ends.
@@ -110,8 +110,8 @@ func TestTheModelFollowsTheDumpsVersion(t *testing.T) {
 		{"REDIS0012", auxOf("redis-ver", "7.4.1"), valkey91, "Redis 7.4.1", "Valkey 9.1", "", false},
 		{"REDIS0099", auxOf("redis-ver", "7.4.1"), nil, "Redis 7.4.1", "Redis 7.4", "REDIS0099 is newer", false},
 		{"REDIS0015", auxOf("redis-ver", "8.10.0"), nil, "Redis 8.10.0", "Redis 8.8", "on Redis 8.10, so they assume the nearest version, Redis 8.8", true},
-		{"REDIS0012", auxOf("redis-ver", "8.4.0"), nil, "Redis 8.4.0", "Redis 8.2", "against Redis 8.4", true},
-		{"REDIS0011", auxOf("valkey-ver", "8.0.2") + auxOf("redis-ver", "7.2.4"), nil, "Valkey 8.0.2", "Redis 7.2", "against Valkey 8.0", true},
+		{"REDIS0012", auxOf("redis-ver", "8.4.0"), nil, "Redis 8.4.0", "Redis 8.2", "exact sizes on Redis 8.4", true},
+		{"REDIS0011", auxOf("valkey-ver", "8.0.2") + auxOf("redis-ver", "7.2.4"), nil, "Valkey 8.0.2", "Redis 7.2", "exact sizes on Valkey 8.0", true},
 		{"REDIS0011", auxOf("redis-ver", "255.255.255"), nil, "", "Redis 7.2", "does not say which server", true},
 		{"REDIS0006", "", nil, "", "Redis 6.2", "does not say which server", true},
 		{"REDIS0009", auxOf("redis-ver", "6.2.6") + auxOf("redis-bits", "32"), nil, "Redis 6.2.6", "Redis 6.2", "32-bit", true},
