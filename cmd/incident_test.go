@@ -341,7 +341,7 @@ func TestBigkeysThatTogetherHoldMostAreTheCause(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	server.Do("EVAL", `for i = 1, 3000 do redis.call('SET', 'web:page:' .. i, ARGV[1], 'EX', 3600 + 60 * i) end`, 0, strings.Repeat("x", 1000))
-	for _, name := range strings.Fields("shop:catalog ads:targets mail:outbox geo:tiles news:archive search:words") {
+	for name := range strings.FieldsSeq("shop:catalog ads:targets mail:outbox geo:tiles news:archive search:words") {
 		server.Do("SET", name, strings.Repeat("x", 2<<20), "EX", 3600)
 	}
 	redistest.MakeFull(t, redistest.Pressure{Policy: "noeviction", Room: 800_000}, server)

@@ -83,7 +83,7 @@ var incidents = map[string]func(t *testing.T, server *redistest.Server){
 		server.Do("CONFIG", "SET", "slowlog-log-slower-than", 10_000_000) // so that the route alone must tell
 		keepSending(t, server.Addr, "billing-api", time.Millisecond, []any{"HGETALL", "shop:prices:1"})
 		r := watchUntil(t, server.Addr, `"big": true`)
-		f := r.finding(t, "bigkey-read-whole", "HGETALL reads all of this hash of 20,000 fields")
+		f := r.finding(t, "bigkey-read-whole", "shop:prices:1 is a hash of 20,000 fields")
 		r.want(t, f.Pattern == "shop:prices:{int}" && r.HotKeys[0].Big, "the key as hot and big")
 		r.want(t, r.Main.Command == "hgetall" && r.Main.Key == "shop:prices:1" && r.Main.Client == "billing-api (127.0.0.1)", "the main load")
 	},
@@ -246,7 +246,7 @@ func TestTopNamesLargeRepliesOnValkey(t *testing.T) {
 		server.Do("SETRANGE", "shop:feed:3", 2_000_000, "x")
 		keepSending(t, server.Addr, "feed", 50*time.Millisecond, []any{"GET", "shop:feed:3"})
 		r := watchUntil(t, server.Addr, "GET reads all")
-		r.finding(t, "bigkey-read-whole", "GET reads all of this string of 1.9 MiB")
+		r.finding(t, "bigkey-read-whole", "shop:feed:3 is a string of 1.9 MiB, and GET reads all")
 		if r.want(t, (r.Large != nil) == build.Valkey, "null where there is no such log"); build.Valkey {
 			r.want(t, r.Large[0].Pattern == "shop:feed:{int}" && r.Large[0].LargestBytes > 2_000_000 && r.Large[0].Clients[0] == "feed (127.0.0.1)", "the reply")
 		}
@@ -308,7 +308,7 @@ func TestTopFitsAnIncidentOnOneScreen(t *testing.T) {
 		if strings.Count(screen, "\n") > 30 || !regexp.MustCompile("of the main thread|The load is low").MatchString(first) {
 			t.Error("want 30 lines at most, the sentence first")
 		}
-		wantPhrases(t, screen, `(?s)(HIGH|MEDIUM) +shop:\S+: .* Fix .*Commands.*HGETALL.*Hot keys.*--all\sshows.*older`)
+		wantPhrases(t, screen, `(?s)(HIGH|MEDIUM) +shop:\S+ .* Fix .*Commands.*HGETALL.*Hot keys.*--all\sshows.*older`)
 		wantPhrases(t, drawn("--top", "1"), "Slow commands", "Clients \\(1 of", "Slow or large before")
 	})
 }

@@ -61,7 +61,8 @@ func hotKeys(a *analysis, n *node) (findings []rule.Finding) {
 		}
 		f := rule.Finding{
 			Pattern: a.patternOf[key.KeyID], Examples: []string{spell(key.KeyID)}, Severity: highIf(k.Expires || n.load >= nearlyFullLoad),
-			Message: fmt.Sprintf("This key gets %s%s of all %s", atLeast, wording.Percent(key.Share), measureNouns[key.Measure]),
+			Key:     spell(key.KeyID),
+			Message: fmt.Sprintf("%s gets %s%s of all %s", spell(key.KeyID), atLeast, wording.Percent(key.Share), measureNouns[key.Measure]),
 		}
 		if key.Measure == activity.OfCalls {
 			f.Message += ", " + cmp.Or(atLeast, "about ") + perSecond(rate, "calls")
@@ -117,13 +118,13 @@ func wholeReads(a *analysis, n *node) (findings []rule.Finding) {
 		}
 		seen[id.Name] = true
 		f := rule.Finding{
-			Subject: read.command, Pattern: a.patternOf[id], Examples: []string{spell(id)}, Bytes: k.Bytes,
+			Subject: read.command, Pattern: a.patternOf[id], Key: spell(id), Examples: []string{spell(id)}, Bytes: k.Bytes,
 			Severity: highIf(read.slow || n.share(read.command) >= 0.25),
-			Message:  fmt.Sprintf("%s reads all of this %s of %s", strings.ToUpper(read.command), k.TypeName(), sizeOf(&k)),
+			Message:  fmt.Sprintf("%s is a %s of %s, and %s reads all of it", spell(id), k.TypeName(), sizeOf(&k), strings.ToUpper(read.command)),
 			Fix:      pattern.OwnerOf([]byte(id.Name), k.Type).AdviceWhenBig(),
 		}
 		if n.share(read.command) >= notableShare {
-			f.Message += "; " + strings.ToUpper(read.command) + " takes " + wording.Percent(n.share(read.command)) + " of the main thread"
+			f.Message += "; that command takes " + wording.Percent(n.share(read.command)) + " of the main thread"
 		}
 		if k.Type == keyspace.TypeString && f.Fix == "" {
 			f.Fix = "Keep a copy in the client, compress the value, or store its parts in a hash and read only those that are needed."

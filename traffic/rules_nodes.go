@@ -154,7 +154,8 @@ func clientBacklog(_ *analysis, n *node) []rule.Finding {
 	bytes, holder := queued[first[0]], rule.Holder{Client: &largest[first[0]].Client}
 	return one(rule.Finding{
 		Severity: highIf(limit > 0 && bytes >= limit/4), Bytes: int64(bytes), Holders: []rule.Holder{holder},
-		Message: fmt.Sprintf("%s of replies and requests are queued for clients of one name and host; the largest is %s", keyspace.FormatSize(int64(bytes)), holder),
+		Message: fmt.Sprintf("%s of replies and requests are queued for clients of one name and host; the largest is %s",
+			keyspace.FormatSize(int64(bytes)), holder),
 		Commands: []string{
 			rule.Say("To free that memory now, close the connection on " + n.Name + ". The client loses those replies."),
 			holder.Client.KillCommand(),

@@ -79,7 +79,7 @@ func (c *scanner) account(v *databaseList, share float64, whole bool) {
 	}
 
 	for _, code := range slices.Sorted(maps.Keys(c.failures)) {
-		shard.Gapf("%s could not be measured, %s.", wording.Plural(int64(c.failures[code]), "key"), explainFailure(code))
+		shard.Gapf("%s could not be measured, %s.", wording.Plural(c.failures[code], "key"), explainFailure(code))
 	}
 	if c.estimated > 0 {
 		shard.Notef("%s. A dump gives exact sizes.", wording.Counted(c.estimated, "key's size is an estimate", "keys' sizes are estimates"))

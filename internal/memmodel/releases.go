@@ -21,7 +21,7 @@ type traits struct {
 	slotLinkBytes int64
 	// slotStatsBytes is what cluster mode adds to each slot that has keys, for its histograms of key sizes.
 	slotStatsBytes int64
-	embedding     embedding
+	embedding      embedding
 	// shortStringsUnrounded: strings under 32 bytes count as requested, not as allocated.
 	shortStringsUnrounded bool
 	// containersUnrounded: so do listpacks, ziplists and intsets.

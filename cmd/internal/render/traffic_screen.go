@@ -107,7 +107,7 @@ func briefFinding(group []*rule.Finding, withFix, withNodes bool) item {
 	}
 	shown := findingItem(&brief, nil)
 	shown.title = f.Message
-	if subject := cmp.Or(firstExample(f), f.Pattern); subject != "" {
+	if subject := cmp.Or(firstExample(f), f.Pattern); subject != "" && f.Key == "" {
 		shown.title = shorten(subject, trafficColumns) + ": " + shown.title
 	}
 	details := []string{f.Rule}
