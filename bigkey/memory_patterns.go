@@ -18,7 +18,7 @@ const maxExample = 1024
 
 func (m *Memory) patternRows(total keyspace.Amount, databases []DatabaseRow, scale float64) []PatternRow {
 	mined := m.miner.Rows()
-	rows := []PatternRow{}
+	rows := make([]PatternRow, 0, len(mined))
 	parts := scaler{scale: scale}
 	hasOther := slices.ContainsFunc(mined, func(row pattern.Row) bool { return row.Pattern == nil })
 	var other patternTally

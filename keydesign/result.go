@@ -34,6 +34,11 @@ func (l *Linter) Result(summary *keyspace.Summary) rule.Result {
 		j.noteWordIDs(&j.rows[i])
 	}
 	j.joinFragments()
+	hits := 0
+	for i := range j.rows {
+		hits += len(j.families.Of(&j.rows[i]).hits)
+	}
+	j.findings = slices.Grow(j.findings, hits) // a finding is large, and there may be very many
 	for i := range j.rows {
 		j.reportHits(&j.rows[i])
 	}

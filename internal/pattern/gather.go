@@ -44,6 +44,8 @@ type gatherer struct {
 	comparisons int
 	// lost describes the names in Other, which no row's text may match.
 	lost [][]step
+	// near is scratch space for the outlines that a row may match.
+	near [][]*outline
 }
 
 // gather plans the gatherings and marks their leaves. It merges nothing.
@@ -195,10 +197,11 @@ func (g *gatherer) collect(row *gathering) bool {
 	for to < len(g.sorted) && strings.HasPrefix(g.sorted[to].lead, lead) {
 		to++
 	}
-	near := [][]*outline{g.sorted[from:to]}
+	near := append(g.near[:0], g.sorted[from:to])
 	for size := range len(lead) {
 		near = append(near, g.variable[lead[:size]])
 	}
+	g.near = near
 	for _, outlines := range near {
 		g.comparisons += len(outlines)
 		for _, o := range outlines {

@@ -2,7 +2,10 @@
 // that depends only on how many are kept.
 package topn
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
 
 // List keeps the highest-ranking items that it was offered. A nil list may be read.
 type List[T any] struct {
@@ -35,17 +38,20 @@ func (l *List[T]) Admits(item *T) bool {
 
 // Add keeps the item if the list has room, or else in place of a lower last one.
 func (l *List[T]) Add(item T) {
+	// The item is compared from a spare place in the list. A pointer to the argument would make each call allocate.
+	l.items = append(l.items, item)
 	switch {
-	case len(l.items) < l.size:
-		l.items = append(l.items, item)
-		if len(l.items) == l.size {
-			for i := l.size/2 - 1; i >= 0; i-- {
-				l.sink(i)
-			}
+	case len(l.items) == l.size:
+		for i := l.size/2 - 1; i >= 0; i-- {
+			l.sink(i)
 		}
-	case l.Admits(&item):
-		l.items[0] = item
-		l.sink(0)
+	case len(l.items) > l.size:
+		spare := &l.items[l.size]
+		l.items = l.items[:l.size]
+		if l.Admits(spare) {
+			l.items[0] = *spare
+			l.sink(0)
+		}
 	}
 }
 
@@ -77,7 +83,7 @@ func (l *List[T]) Items() []T {
 // Sorted returns a copy of the items, the highest-ranking first.
 func (l *List[T]) Sorted() []T {
 	sorted := slices.Clone(l.Items())
-	slices.SortFunc(sorted, func(a, b T) int { return l.compare(&b, &a) })
+	sort.Slice(sorted, func(i, j int) bool { return l.compare(&sorted[i], &sorted[j]) > 0 })
 	return sorted
 }
 
