@@ -197,12 +197,11 @@ func (g *gatherer) collect(row *gathering) bool {
 	for to < len(g.sorted) && strings.HasPrefix(g.sorted[to].lead, lead) {
 		to++
 	}
-	near := append(g.near[:0], g.sorted[from:to])
+	g.near = append(g.near[:0], g.sorted[from:to])
 	for size := range len(lead) {
-		near = append(near, g.variable[lead[:size]])
+		g.near = append(g.near, g.variable[lead[:size]])
 	}
-	g.near = near
-	for _, outlines := range near {
+	for _, outlines := range g.near {
 		g.comparisons += len(outlines)
 		for _, o := range outlines {
 			switch answer, id := o.match(row.pattern, row.sized); {
