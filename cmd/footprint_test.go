@@ -67,6 +67,19 @@ func TestCheckSparesAServerWithoutRoomForHistograms(t *testing.T) {
 	})
 }
 
+func TestACacheThatAlwaysEvictsIsCheckedWhole(t *testing.T) {
+	t.Parallel()
+	eachTrackingServer(t, "allkeys-lru", 100_000, func(t *testing.T, server *redistest.Server) {
+		server.Do("FLUSHALL", "SYNC")
+		for i := range 10_000 {
+			server.Do("SETRANGE", fmt.Sprint("web:page:", i), 10_000, "x")
+		}
+		if output := wordsOfRun("audit", server.Addr); strings.Contains(output, "not sent") || strings.Contains(output, "PARTIAL") {
+			t.Error(output)
+		}
+	})
+}
+
 // firstUses runs the program, and lists the commands that the server had never run before.
 func firstUses(server *redistest.Server, args ...string) (output string, commands []string) {
 	usage := func() map[string]activity.Usage {

@@ -100,8 +100,21 @@ func readArrival(ctx context.Context, d *Deployment, c *Conn) (*arrival, error) 
 		}
 	}
 	// INFO has just run, so it has a histogram unless latency-tracking is off. A replica ignores its limit.
-	found.tight = info.HasHistogram("info") && c.Server.Role != RoleReplica && RoomOf(info).Free() < needed && !d.options.AllowEvictions
+	found.tight = info.HasHistogram("info") && c.Server.Role != RoleReplica && RoomOf(info).Free() < needed &&
+		!d.options.AllowEvictions && !evictsRoutinely(info, needed)
 	return found, nil
+}
+
+// evictsRoutinely tells a cache that is always full, and has already evicted a hundred times
+// so many bytes. To spare it would save nothing that lasts, and make every result partial.
+func evictsRoutinely(info serverinfo.Info, bytes int64) bool {
+	var keys int64
+	for _, db := range info.Databases() {
+		keys += db.Keys
+	}
+	evicted, _ := info.Float("evicted_keys")
+	data, _ := info.Float("used_memory_dataset")
+	return strings.HasPrefix(RoomOf(info).Policy, "allkeys-") && keys > 0 && evicted*data/float64(keys) >= 100*float64(bytes)
 }
 
 // LacksRoomFor reports whether one of some optional commands, named as INFO does, must not be sent:

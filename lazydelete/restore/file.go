@@ -42,6 +42,8 @@ func openSaved(ctx context.Context, path string, options *lazydelete.Options) (*
 	if errors.Is(err, value.ErrTruncated) && (info.Size() == 0 || value.LabelOf(f.contents(ctx, info.Size())) != "") {
 		err = fmt.Errorf("%w. If its deletion stopped early, the keys are still on the server: "+
 			"`redisops delete SERVER --resume --abandon` puts back those that are hidden", err)
+	} else if errors.Is(err, value.ErrTruncated) {
+		err = fmt.Errorf("%w. Nothing was restored: copy the file again, or export the keys again", err)
 	}
 	if err != nil {
 		f.close()
