@@ -319,7 +319,7 @@ func (b *backup) accountVanished(ctx context.Context, keys []hiddenKey) error {
 		case b.job.Overtaken(a.Index):
 			b.tally.Missing++
 		default:
-			b.job.leave(a.Target, LeftLost, "the run stopped early, so the key may also have expired or been deleted", "")
+			b.job.leave(a.Target, LeftLost, lostWhileStopped, "")
 		}
 	}
 	return err

@@ -21,7 +21,7 @@ func (p *Plan) Execute(ctx context.Context) (*Receipt, error) {
 	start := time.Now()
 	p.options.StartPhase(p.work)
 	done := &outcome{Receipt: Receipt{Left: []LeftKey{}, Evicted: new(int64)}}
-	err := p.abandon(done)
+	err := p.abandon(ctx, done)
 	for _, j := range p.jobs {
 		if err == nil {
 			err = p.executeJob(ctx, j, done)
@@ -124,32 +124,19 @@ func isDiskFull(err error) bool {
 func (o *outcome) add(j *job) {
 	o.tally.Add(j.Tally())
 	for _, key := range j.Left() {
-		reason := LeftReason(key.Reason)
-		o.Left = append(o.Left, LeftKey{DB: key.DB, Key: key.Key, Reason: reason, Detail: key.Detail, Tombstone: key.Tombstone})
-		if reason == LeftLost {
-			o.Lost++
-		}
+		o.list(key)
 	}
 	if j.Checkpoint().Sum != "" {
 		o.Backups = append(o.Backups, j.Backup)
 	}
 }
 
-// abandon forgets the jobs that are given up. Their tombstones are in the plan as orphans.
-func (p *Plan) abandon(done *outcome) error {
-	for _, j := range p.abandoned {
-		if j.Backup != "" {
-			if stays, err := endBackup(j); err != nil {
-				p.Notes = append(p.Notes, fmt.Sprintf("The backup of run %s is left as it is: %v", j.Run, err))
-			} else if stays {
-				done.Backups = append(done.Backups, j.Backup)
-			}
-		}
-		if err := j.Remove(); err != nil {
-			return err
-		}
+func (o *outcome) list(key journal.Left) {
+	reason := LeftReason(key.Reason)
+	o.Left = append(o.Left, LeftKey{DB: key.DB, Key: key.Key, Reason: reason, Detail: key.Detail, Tombstone: key.Tombstone})
+	if reason == LeftLost {
+		o.Lost++
 	}
-	return nil
 }
 
 func (p *Plan) listUnsaved(done *outcome) error {

@@ -21,6 +21,9 @@ const (
 	tableBytes = 26
 )
 
+// RoomForTTLs is the free memory that a node needs for so many keys to get their first TTL.
+func RoomForTTLs(keys int64) int64 { return keys*(ttlBytes+tableBytes) + conn.ReserveBytes }
+
 // ttlOf is a key's TTL in milliseconds. It comes from the name, and so is the same in every run of a job.
 func (j *job) ttlOf(t *journal.Target) int64 {
 	return j.Expire.TTL + int64(xxhash.Sum64String(t.Name)%uint64(j.Expire.Spread+1))

@@ -144,7 +144,7 @@ func (e *expirySelection) describe() error {
 	for _, node := range slices.SortedFunc(maps.Keys(e.untimed), func(a, b *conn.Node) int { return strings.Compare(a.Addr, b.Addr) }) {
 		keys, room := e.untimed[node], p.servers.Rooms[node.Addr]
 		untimed += keys
-		d.Expire.Nodes = append(d.Expire.Nodes, NewNodeRoom(node.Addr, keys*(ttlBytes+tableBytes)+conn.ReserveBytes, room))
+		d.Expire.Nodes = append(d.Expire.Nodes, NewNodeRoom(node.Addr, RoomForTTLs(keys), room))
 		if strings.HasPrefix(room.Policy, "volatile-") {
 			d.Expire.EvictingPolicy = room.Policy
 		}

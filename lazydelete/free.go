@@ -192,15 +192,3 @@ func (r *run) listIfHidden(k *hiddenKey, rename redis.Cmder) bool {
 	}
 	return true
 }
-
-func (r *run) putOrphansBack(ctx context.Context, batch []journal.Target) error {
-	keys := r.asHidden(batch)
-	renames, err := r.putBack(ctx, keys)
-	for i, rename := range renames {
-		if !r.listIfHidden(&keys[i], rename) && rename.Err() == nil {
-			r.tally.PutBack++
-			r.changed = true
-		}
-	}
-	return err
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 	. "redisops/lazydelete"
 	"redisops/lazydelete/restore"
@@ -90,6 +91,21 @@ func TestUnsavedTombstoneIsNeverDrained(t *testing.T) {
 			}
 			same(t, "in the end", original, digests(server))
 		})
+	}
+}
+
+func TestAbandoningListsWhatWasEvictedWhileHidden(t *testing.T) {
+	t.Parallel()
+	for key, c := range map[string]struct {
+		request        Request
+		verb, cutAfter string
+	}{"set": {named("set", "hash", "zset"), "delete", "SSCAN"}, "list": {keeping(100, Left, "list"), "trim", "LRANGE"}} {
+		server, proxy, o := site(t)
+		o.cutOff(o.withBackup(c.request), server, proxy, c.cutAfter)
+		server.Do("DEL", server.Client.Keys(t.Context(), keyspace.TombstoneGlob).Val()[0])
+		plan := o.resume(ResumeRequest{Verb: c.verb, Abandon: true})
+		same(t, "left", []string{key + " lost"}, reasons(o.execute(plan).Left))
+		same(t, "reasons for a partial result", 1, len(plan.Gaps))
 	}
 }
 

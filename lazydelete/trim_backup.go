@@ -187,7 +187,7 @@ func (b *backup) trimList(ctx context.Context, p pass, saved bool) error {
 	}
 	moved := conn.IntOf(aside)
 	if moved < b.job.Pass().Removed {
-		b.job.leave(p.key, LeftLost, "only the items that were trimmed from it are lost", "")
+		b.job.leave(p.key, LeftLost, lostItems, "")
 	}
 	if moved == 0 {
 		b.chunk.hidden = nil

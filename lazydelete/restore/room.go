@@ -76,8 +76,8 @@ func (p *Plan) Refusal() error {
 	evicts := false
 	for _, node := range p.Expected.Nodes {
 		if !node.Fits() {
-			lines = append(lines, fmt.Sprintf("%s needs about %s, and has %s free under maxmemory",
-				node.Node, keyspace.FormatSize(node.NeededBytes), keyspace.FormatSize(*node.FreeBytes)))
+			lines = append(lines, fmt.Sprintf("%s needs about %s, and has %s free under maxmemory, which is %s too little", node.Node,
+				keyspace.FormatSize(node.NeededBytes), keyspace.FormatSize(*node.FreeBytes), keyspace.FormatSize(node.NeededBytes-*node.FreeBytes)))
 			evicts = evicts || node.Policy != "noeviction"
 		}
 	}

@@ -75,6 +75,9 @@ type Checkpoint struct {
 // Done is the index of the first key that is not settled.
 func (j *Journal) Done() int64 { return j.progress.Done }
 
+// Sent is the index after the last key that may have been changed.
+func (j *Journal) Sent() int64 { return j.progress.Sent }
+
 // Tally is what the job has achieved, over all its runs.
 func (j *Journal) Tally() Tally { return j.progress.Tally }
 
