@@ -7,12 +7,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"redisops/cmd/internal/render"
+	"redisops/internal/keyspace"
 	"redisops/internal/redistest"
 	"redisops/internal/rule"
 )
@@ -65,6 +68,11 @@ func keyIncidents() []incident {
 		load: `for i = 1, 6000 do redis.call('SET', 'web:page:' .. i, pad, 'EX', 10000 + i) end`,
 		rule: "memory-near-limit", says: []string{"web:page:{int}", "have a TTL, and stay until it ends"}, never: noHandWork,
 	}, {
+		name: "a deletion that was killed", policy: "noeviction",
+		load: fmt.Sprintf(`for i = 1, 6000 do redis.call('HSET', '%s', i, pad) end`,
+			keyspace.Tombstone{Key: []byte("shop:prices"), Run: "k3v9x0q2mb", State: keyspace.Unsaved}.AppendName(nil)),
+		rule: "memory-near-limit", says: []string{"An unfinished deletion left 1 hidden key", "--resume", "--abandon"},
+	}, {
 		section: "A framework's indexes",
 		name:    "a framework's indexes", policy: "noeviction",
 		load: `local index = 'spring:session:index:org.springframework.session.FindByIndexNameSessionRepository.PRINCIPAL_NAME_INDEX_NAME:'
@@ -99,6 +107,21 @@ func keyIncidents() []incident {
 			redis.call('XREADGROUP', 'GROUP', 'billing', 'gone', 'COUNT', 10, 'STREAMS', 'shop:events', '>')`,
 		rule: "bigkey", says: []string{"shop:events", "still needed by the group billing", "not acknowledged 10 entries", "redisops trim"},
 	}}
+}
+
+func TestTheStepSaysWhenTTLsHaveNoRoom(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, "--latency-tracking", "no")
+	server.Do("DEBUG", "POPULATE", 30_000, "web:session", 200)
+	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory"))
+	step := runCheck(t, server.Addr).Steps[0]
+	raise := regexp.MustCompile(`first raise maxmemory by ([\d.]+) MiB`).FindStringSubmatch(step.When)
+	if raise == nil {
+		t.Fatalf("the first step is %+v", step)
+	}
+	mebibytes, _ := strconv.ParseFloat(raise[1], 64)
+	server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("maxmemory")+int64(mebibytes*(1<<20)))
+	runIn(t, t.TempDir(), 0, append(strings.Fields(strings.ReplaceAll(step.Command, "'", ""))[1:], "--yes")...)
 }
 
 func bufferIncidents() []incident {

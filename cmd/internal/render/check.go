@@ -150,6 +150,9 @@ func (c *Check) blocks(r *Report) []block {
 		overview = append(overview, fact{"To save", textCell(m.largestSaving())})
 	}
 	blocks := []block{item{badge: word, title: reason, facts: overview}}
+	if m := r.Memory; m != nil && m.Big.Tombstones.Keys > 0 && !r.Check.Detailed {
+		blocks = append(blocks, r.resumeCommand(m.Big.Tombstones))
+	}
 	if len(c.FirstSteps) > 0 {
 		blocks = append(blocks, heading("Do first"), steps(c.FirstSteps))
 	}

@@ -54,11 +54,28 @@ func (k *ranking) cause() (_ *render.Step, explained *rule.Finding) {
 	if together := c.bigkeysTogether(&step, explained); together != nil {
 		step, explained = *together, nil
 	}
+	if hidden := c.hiddenKeys(); hidden != nil && hidden.Bytes >= step.Bytes/2 {
+		step, explained = *hidden, nil
+	}
 	step.Cause, step.Share = true, nil
 	if step.Bytes > 0 {
 		step.Share = new(min(1, float64(step.Bytes)/float64(c.pressure.Used)))
 	}
 	return &step, explained
+}
+
+// hiddenKeys describes what an unfinished deletion of our own holds; nil if nothing.
+func (c *causeSearch) hiddenKeys() *render.Step {
+	r := c.report
+	if r.Memory == nil || r.Memory.Big.Tombstones.Keys == 0 || r.Memory.Big.Tombstones.Bytes == nil {
+		return nil
+	}
+	left, resume := r.Memory.Big.Tombstones, "redisops delete "+r.Target.String()+" --resume"
+	return &render.Step{
+		Rule: audit.NearLimitRule, Severity: rule.High, Bytes: *left.Bytes / int64(len(r.Sources)),
+		Message: fmt.Sprintf("An unfinished deletion left %s (%s).", wording.Plural(left.Keys, "hidden key"), keyspace.FormatSize(*left.Bytes)),
+		When:    "If that run has stopped, finish it:", Command: resume, NamelessCommand: resume,
+	}
 }
 
 // largestFinding looks in the baseline too: an accepted problem fills memory all the same.

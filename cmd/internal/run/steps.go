@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"redisops/audit"
 	"redisops/bigkey"
 	"redisops/cmd/internal/policy"
 	"redisops/cmd/internal/render"
 	"redisops/internal/keyspace"
 	"redisops/internal/rule"
 	"redisops/keydesign"
+	"redisops/lazydelete"
 )
 
 // mostSteps leaves room on one screen for the verdict and the notes.
@@ -144,13 +146,26 @@ func (k *ranking) stepOf(f *rule.Finding, isCause bool) render.Step {
 	case len(fixes) == 0 || !k.report.ReadsServer() && len(f.Examples) > 0:
 	case hasOneRemedy && (isCause || f.Severity > rule.Low && about.Detail != rule.InsideKey):
 		last := fixes[len(fixes)-1]
-		step.When, step.Command = last.Text, last.Commands[0]
+		step.When, step.Command = k.roomFirst(f)+last.Text, last.Commands[0]
 	case isCause && len(f.Nodes) > 0:
 		last := fixes[len(fixes)-1]
 		step.When, step.Command, step.Node = last.Text, last.Commands[0], k.report.Audit.Pressure.Node
 		step.NamelessCommand = step.Command
 	}
 	return step
+}
+
+// roomFirst is the sentence that must precede an `expire` which would be refused for lack of memory.
+func (k *ranking) roomFirst(f *rule.Finding) string {
+	if k.report.Audit == nil || k.report.Audit.Pressure == nil || f.Remedies[0].Verb != "expire" {
+		return ""
+	}
+	p, needed := k.report.Audit.Pressure, lazydelete.RoomForTTLs(f.Count/int64(len(k.report.Sources)))
+	if p.State == audit.NearRAM || needed <= p.Limit-p.Used {
+		return ""
+	}
+	const forOtherClients = 1 << 20 // and for the buffers of `expire` itself
+	return "TTLs take memory too, so first raise maxmemory by " + keyspace.FormatSize(needed+p.Used-p.Limit+forOtherClients) + ", or free that much. "
 }
 
 // sampleScale is what a figure of a sample is multiplied by to stand for all keys.
