@@ -32,6 +32,7 @@ func (s *streams) newChangeVerb(command *cobra.Command) *changeVerb {
 	c.addSelection()
 	c.flags.BoolVar(&c.options.All, "all", false, "allow a pattern that matches every key or member")
 	c.flags.BoolVar(&c.options.Queues, "queues", false, "allow keys that hold the jobs of a queue, such as Sidekiq's or BullMQ's")
+	c.flags.BoolVar(&c.options.IgnoreReplicaReads, "ignore-replica-reads", false, "allow --idle though replicas serve reads, which it does not see")
 	c.planningFlags = []string{"from", "match", "pattern", "type", "min-size", "with-ttl", "without-ttl", "idle", "all", "queues"}
 	return c
 }

@@ -13,7 +13,7 @@ import (
 // sharedFlags sorts the flags that many verbs have under headings of --help, so
 // that a verb's own few stand out above them.
 var sharedFlags = []struct{ heading, names string }{
-	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl idle allow-copies"},
+	{"Selecting keys", "match pattern declare type db min-size with-ttl without-ttl idle ignore-replica-reads allow-copies"},
 	{"What counts as a bigkey", "string-limit element-limit collection-limit"},
 	{"If a run stops or has to wait", "resume abandon run journal-dir ignore-lag retry-for"},
 	{"Output and exit code", "format output name redact fail-on baseline allow-skipped allow-empty quiet policy"},

@@ -266,6 +266,23 @@ func TestRestoreForeseesItsMemory(t *testing.T) {
 	})
 }
 
+func TestAKeyThatAReplicaServesIsNotTakenForIdle(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	server.Do("SET", "page", "text")
+	server.Do("RESTORE", "page", 0, server.Do("DUMP", "page").Val(), "REPLACE", "IDLETIME", 5000)
+	replica, o, request := server.StartReplica(), newOperator(t, server.Addr), matching("p*")
+	request.Filter.Idle = time.Hour
+	same(t, "keys, before any read", 1, o.plan(request).Description.Keys)
+
+	replica.Do("GET", "page")
+	if _, err := o.tryPlan(request); err == nil || !strings.Contains(err.Error(), replica.Addr+": this replica has served 1 read") {
+		t.Errorf("got %v", err)
+	}
+	request.IgnoreReplicaReads = true
+	same(t, "keys, with the flag", 1, o.plan(request).Description.Keys)
+}
+
 func TestPlanLeavesIdleTimesAlone(t *testing.T) {
 	t.Parallel()
 	redistest.EachBuild(t, func(t *testing.T, build redistest.Build) {

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -84,10 +85,13 @@ func NewPlan(ctx context.Context, deployment *conn.Deployment, request Request, 
 		}
 		servers.NoLengths = "on this server that would reset the idle times by which the keys are chosen"
 	}
-	p := &Plan{deployment: deployment, options: options, servers: servers}
-	if request.Filter.Idle > 0 && servers.Replicas > 0 {
-		p.Notes = append(p.Notes, "--idle does not see the reads on replicas. If clients read from them, some of these keys may be in use.")
+	if request.Filter.Idle > 0 && !request.IgnoreReplicaReads {
+		if err := servers.RuleOutReplicaReads(ctx, deployment); err != nil {
+			return nil, fmt.Errorf("--idle sees only the reads on the primary, so it could choose keys that are in use: %w. "+
+				"If your applications do not read these keys from replicas, add --ignore-replica-reads", err)
+		}
 	}
+	p := &Plan{deployment: deployment, options: options, servers: servers}
 	defer p.closeAfter(&err)
 	found := &selection{plan: p, request: &request}
 	if found.draft, err = newDraft(servers, request.Backup); err != nil {

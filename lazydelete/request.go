@@ -31,6 +31,8 @@ type Request struct {
 	Outright bool
 	// Queues allows keys that hold a framework's jobs, though they were not named outright.
 	Queues bool
+	// IgnoreReplicaReads allows a filter on idle times where replicas may be serving reads.
+	IgnoreReplicaReads bool
 	// Filter selects among them. Its DB is nil unless the user named a database.
 	Filter keyspace.Filter
 	// Expire or Trim, if set, is done to the keys instead of deleting them.

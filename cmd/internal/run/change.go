@@ -27,6 +27,8 @@ type ChangeOptions struct {
 	All bool
 	// Queues allows keys that hold a framework's jobs.
 	Queues bool
+	// IgnoreReplicaReads is as in [lazydelete.Request].
+	IgnoreReplicaReads bool
 	// Expire or Trim, if set, is done to the keys instead of deleting them.
 	Expire  *lazydelete.Expiring
 	Trim    *lazydelete.Trimming
@@ -100,6 +102,7 @@ func (j *job) planChange(options *ChangeOptions) (plan *lazydelete.Plan, err err
 	request := lazydelete.Request{
 		Filter: j.pass.Filter, Method: options.Method, Limits: j.limits(), InPlace: options.InPlace, Backup: options.Backup, Top: options.Top,
 		Outright: len(options.Keys) > 0, Queues: options.Queues, Expire: options.Expire, Trim: options.Trim,
+		IgnoreReplicaReads: options.IgnoreReplicaReads,
 	}
 	if !options.Resume {
 		if err := j.chooseKeys(options, &request); err != nil {
