@@ -122,7 +122,7 @@ func TestTopEvictsNothingForItsOwnCommands(t *testing.T) {
 		if evicted := server.InfoNumber("evicted_keys"); evicted > 0 || len(commands) > 0 {
 			t.Errorf("%d keys were evicted, and %q used for the first time", evicted, commands)
 		}
-		if !regexp.MustCompile(`SET.*Not measured: hot keys, slow commands, .*clients.*--allow-evictions`).MatchString(output) {
+		if !regexp.MustCompile(`SET.*Not measured: hot keys.*--monitor.*slow commands, .*clients.*--allow-evictions`).MatchString(output) {
 			t.Errorf("want the load, what was left out and how to get it in: %s", output)
 		}
 		r := watchWhole(t, server.Addr, "--allow-evictions")
@@ -149,6 +149,13 @@ func TestReadersSayWhatTheyDidToAFullServer(t *testing.T) {
 		if output := wordsOfRun("check", server.Addr); !strings.Contains(output, "may now refuse writes: this run made the server keep about") {
 			t.Errorf("no warning in: %s", output)
 		}
+		server.Do("CONFIG", "SET", "maxmemory", server.InfoNumber("used_memory")-200_000)
+		output := wordsOfRun("check", server.Addr)
+		counts := regexp.MustCompile(`not checked \((\d+) rules in all.*; (\d+) rules not checked`).FindStringSubmatch(output)
+		if strings.Count(output, "--allow-skipped") != 1 || counts == nil || counts[1] != counts[2] {
+			t.Errorf("want the reason once, and one count twice, in: %s", output)
+		}
+		wantPhrases(t, wordsOfRun("check", server.Addr, "--allow-evictions"), "was already full at the start")
 	})
 }
 

@@ -20,6 +20,8 @@ type outputFlags struct {
 	formats []render.Format
 	format  string
 	paths   []string
+	// appends says that the files are logs, which keep what they hold.
+	appends bool
 }
 
 func (v *verb) addOutput(formats ...render.Format) {
@@ -148,7 +150,11 @@ func (f *outputFlags) openDestination(s *streams, path string, inputs []string, 
 	if isBaseline && (format != render.JSON || q.Redact) {
 		return destination{}, fmt.Errorf("--output %s would replace the baseline, which must be JSON without --redact: choose another name", path)
 	}
-	file, err := createOutputFile(path, format.FileMode())
+	create := createOutputFile
+	if f.appends {
+		create = openLog
+	}
+	file, err := create(path, format.FileMode())
 	return destination{to: file, format: format, file: file, path: path, isBaseline: isBaseline}, err
 }
 

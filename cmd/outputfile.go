@@ -14,7 +14,7 @@ import (
 // that nobody reads half of it and a failed run leaves the old file untouched.
 type outputFile struct {
 	*os.File
-	// path is empty for a device or a pipe, which is written directly.
+	// path is empty for a device, a pipe or a log, which is written directly.
 	path string
 }
 
@@ -45,6 +45,32 @@ func createOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
 	return output, nil
 }
 
+// openLog opens a file to add lines to. If its last line was cut, the next one starts apart from it.
+func openLog(path string, mode fs.FileMode) (*outputFile, error) {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return createOutputFile(path, mode)
+	}
+	if isBackup(path) {
+		return nil, fmt.Errorf("--output %s is a backup of deleted keys: choose another name", path)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, mode)
+	if err != nil {
+		return nil, fmt.Errorf("--output: %w; choose a file that is writable, in a folder that exists", err)
+	}
+	last := []byte{'\n'}
+	if info != nil && info.Size() > 0 {
+		_, err = file.ReadAt(last, info.Size()-1)
+	}
+	if last[0] != '\n' {
+		_, err = file.WriteString("\n")
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("--output: %w", err), file.Close())
+	}
+	return &outputFile{File: file}, nil
+}
+
 // isBackup knows the file of a `delete --backup`, which may be the only copy of
 // its keys, by the run that it is labelled with.
 func isBackup(path string) bool {
@@ -64,16 +90,6 @@ func (f *outputFile) commit() error {
 		return err
 	}
 	return os.Rename(f.Name(), f.path)
-}
-
-// show puts the file in place while it is still being written, for a run that has no end.
-func (f *outputFile) show() error {
-	path := f.path
-	if path == "" {
-		return nil
-	}
-	f.path = ""
-	return os.Rename(f.Name(), path)
 }
 
 // discard removes what was not committed; after a commit it does nothing.

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -54,7 +55,7 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 		}
 	}
 	switch {
-	case h.Verdict == render.VerdictPartial && shown && !o.streams.outIsTerminal:
+	case h.Verdict == render.VerdictPartial && shown && !o.streams.outIsTerminal && !o.streams.joined():
 		return fmt.Errorf("%w: %s", errPartial, h.Gaps[0])
 	case h.Verdict == render.VerdictPartial:
 		return errPartial
@@ -64,6 +65,17 @@ func (o *outputs) finish(h *render.Header, shown bool) error {
 		return errFindings
 	}
 	return nil
+}
+
+// joined reports whether results and messages go to one place, as after 2>&1.
+func (s *streams) joined() bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, isFile := w.(*os.File); isFile {
+			info, _ = file.Stat() // nil is the same as no file
+		}
+		return info
+	}
+	return os.SameFile(stat(s.out), stat(s.err))
 }
 
 // leaveNotice puts the report of a failure in place of earlier metrics and results for CI and,

@@ -41,7 +41,7 @@ whatever could make it evict keys, and says what is missing.`,
 	})
 	var options run.TopOptions
 	v.flags.DurationVar(&options.Length, "for", 10*time.Second, "how long to watch")
-	follow := v.flags.Bool("follow", false, "repeat until stopped: redraw a terminal, or write one JSON line for each window")
+	follow := v.flags.Bool("follow", false, "repeat until stopped: redraw a terminal, or add one JSON line for each window")
 	v.flags.BoolVar(&options.Monitor, "monitor", false, "find hot keys with MONITOR, even on a full server, which may then evict keys")
 	var top countValue
 	v.flags.Var(&top, "top", "show every table, with up to this many rows (default: what fits one screen)")
@@ -61,7 +61,7 @@ whatever could make it evict keys, and says what is missing.`,
 			return errors.New("--for must be from 200ms to 1h; to watch for longer, add --follow")
 		}
 		v.request.Servers.AllowEvictions = v.request.Servers.AllowEvictions || options.Monitor
-		options.View.Top, options.MayScan = int(top), !*follow
+		options.View.Top, options.Repeats, v.output.appends = int(top), *follow, *follow
 		if *follow && s.outIsTerminal && len(v.output.paths) == 0 {
 			v.output.formats = []render.Format{render.Table, render.JSONLines}
 		} else if *follow {
@@ -124,11 +124,6 @@ func (o *outputs) append(r *render.Report) error {
 		}
 		if _, err := d.Write(text); err != nil {
 			return err
-		}
-		if d.file != nil {
-			if err := d.failure(d.file.show()); err != nil {
-				return err
-			}
 		}
 	}
 	return nil

@@ -137,7 +137,8 @@ func TestTopLosesOnlyTheDeniedPart(t *testing.T) {
 			r := wait()
 			r.want(t, r.exit == exitPartial && strings.Contains(r.why(c.part), c.grant), "exit 3 and the grant "+c.grant)
 			r.want(t, (r.Slow == nil) == (c.denied == "slowlog") && (r.Commands == nil) == (c.denied == "info"), "only that part missing")
-			r.want(t, (r.HotKeys == nil) == slices.Contains([]string{"monitor", "wait", "command"}, c.denied), "hot keys unless they need "+c.denied)
+			sampled := r.HotKeys != nil || strings.Contains(r.why("hot keys"), "MONITOR saw only") // without INFO, bursts are the shortest
+			r.want(t, sampled != slices.Contains([]string{"monitor", "wait", "command"}, c.denied), "hot keys unless they need "+c.denied)
 		}
 	})
 }

@@ -48,6 +48,8 @@ type Impact struct {
 	Evicted int64
 	// Added is the bytes of the histograms of commands that ran for the first time.
 	Added int64
+	// KeyBytes is the mean size of a key, or 0, and Negligible is [NegligibleBytes], both as the run found them.
+	KeyBytes, Negligible int64
 	// Unknown says that the node did not answer at the end, so that Evicted and Added mean nothing.
 	Unknown bool
 	// Spared names the commands that were not sent for lack of room.
@@ -101,20 +103,31 @@ func readArrival(ctx context.Context, d *Deployment, c *Conn) (*arrival, error) 
 	}
 	// INFO has just run, so it has a histogram unless latency-tracking is off. A replica ignores its limit.
 	found.tight = info.HasHistogram("info") && c.Server.Role != RoleReplica && RoomOf(info).Free() < needed &&
-		!d.options.AllowEvictions && !evictsRoutinely(info, needed)
+		!d.options.AllowEvictions && needed > NegligibleBytes(info)
 	return found, nil
 }
 
-// evictsRoutinely tells a cache that is always full, and has already evicted a hundred times
-// so many bytes. To spare it would save nothing that lasts, and make every result partial.
-func evictsRoutinely(info serverinfo.Info, bytes int64) bool {
+// NegligibleBytes is how much memory may be taken from a cache that is always full: a hundredth of
+// what it has already evicted. To spare it that would save nothing that lasts, and make every result partial.
+func NegligibleBytes(info serverinfo.Info) int64 {
+	if !strings.HasPrefix(RoomOf(info).Policy, "allkeys-") {
+		return 0
+	}
+	evicted, _ := info.Int("evicted_keys")
+	return evicted * meanKeyBytes(info) / 100
+}
+
+// meanKeyBytes is 0 if it is not known.
+func meanKeyBytes(info serverinfo.Info) int64 {
 	var keys int64
 	for _, db := range info.Databases() {
 		keys += db.Keys
 	}
-	evicted, _ := info.Float("evicted_keys")
-	data, _ := info.Float("used_memory_dataset")
-	return strings.HasPrefix(RoomOf(info).Policy, "allkeys-") && keys > 0 && evicted*data/float64(keys) >= 100*float64(bytes)
+	if keys == 0 {
+		return 0
+	}
+	data, _ := info.Int("used_memory_dataset")
+	return max(0, data/keys)
 }
 
 // LacksRoomFor reports whether one of some optional commands, named as INFO does, must not be sent:
@@ -154,7 +167,7 @@ func (f *Footprint) Impacts(ctx context.Context) []Impact {
 }
 
 func (a *arrival) impact(ctx context.Context) Impact {
-	impact := Impact{Addr: a.node.Addr, Room: RoomOf(a.info)}
+	impact := Impact{Addr: a.node.Addr, Room: RoomOf(a.info), KeyBytes: meanKeyBytes(a.info), Negligible: NegligibleBytes(a.info)}
 	for command := range a.spared.Range {
 		impact.Spared = append(impact.Spared, strings.ToUpper(strings.ReplaceAll(command.(string), "|", " ")))
 	}

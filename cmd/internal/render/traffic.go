@@ -11,6 +11,7 @@ import (
 
 	"redisops/internal/activity"
 	"redisops/internal/pattern"
+	"redisops/internal/rule"
 	"redisops/internal/wording"
 	"redisops/traffic"
 )
@@ -19,6 +20,8 @@ import (
 type Traffic struct {
 	traffic.Result
 	View View `json:"-"`
+	// Worst is the most urgent finding, or nil.
+	Worst *rule.Finding `json:"-"`
 }
 
 // MarshalJSON adds the sentence, which is made after any redaction.
@@ -29,13 +32,32 @@ func (t *Traffic) MarshalJSON() ([]byte, error) {
 	}{t.summary(), t.Result})
 }
 
-// summary says in a sentence where the time goes.
+// summary names the worst finding, says where the time goes, and never lets missing hot keys pass for none.
 func (t *Traffic) summary() string {
+	text, idle := t.loadText()
+	switch f, main := t.Worst, t.Main; {
+	case f == nil || slices.ContainsFunc(t.Nodes, func(n traffic.Node) bool { return n.Blocked }):
+	case idle:
+		text = trafficFindingText(f) + "."
+	case main == nil || f.Subject != main.Command || f.Pattern != "" && f.Pattern != main.Pattern:
+		text = trafficFindingText(f) + ". " + text
+	}
+	if slices.ContainsFunc(t.NotMeasured, func(u traffic.Unmeasured) bool { return u.Part == activity.HotKeys }) {
+		if t.HotKeys != nil {
+			return text + " Hot keys were not measured on every node."
+		}
+		return text + " Hot keys were not measured."
+	}
+	return text
+}
+
+// loadText says in a sentence where the time goes, or that commands take little of it.
+func (t *Traffic) loadText() (text string, idle bool) {
 	const busyShare, busyLoad = 0.1, 0.3
 	var ops, load float64
 	for _, n := range t.Nodes {
 		if n.Blocked {
-			return "A script blocks " + n.Name + ", which answers BUSY to its clients."
+			return "A script blocks " + n.Name + ", which answers BUSY to its clients.", false
 		} else if n.Ops != nil && n.Load != nil {
 			ops, load = ops+*n.Ops, max(load, *n.Load)
 		}
@@ -46,15 +68,15 @@ func (t *Traffic) summary() string {
 	}
 	switch {
 	case t.Commands == nil:
-		return "The load was not measured."
+		return "The load was not measured.", false
 	case main == nil:
-		return "No client sent a command in the last " + secondsCell(t.Seconds).text + "."
+		return "No client sent a command in the last " + secondsCell(t.Seconds).text + ".", true
 	case main.Share < busyShare && load < busyLoad && len(t.Slow) > 0:
 		slow := t.Slow[0]
 		return fmt.Sprintf("The load is low, but %s is slow: one call blocked other clients for %s.",
-			commandText(slow.Command), secondsCell(slow.LongestSeconds).text)
+			commandText(slow.Command), secondsCell(slow.LongestSeconds).text), true
 	case main.Share < busyShare && load < busyLoad:
-		return fmt.Sprintf("The load is low: %s operations a second take %s of %s.", rateCell(&ops).text, wording.Percent(load), thread)
+		return fmt.Sprintf("The load is low: %s operations a second take %s of %s.", rateCell(&ops).text, wording.Percent(load), thread), true
 	case len(t.Nodes) > 1:
 		thread = "the main thread of " + main.Node
 	}
@@ -66,7 +88,7 @@ func (t *Traffic) summary() string {
 	if main.Client != "" {
 		sentence += "; it comes from client " + main.Client
 	}
-	return sentence + "."
+	return sentence + ".", false
 }
 
 func commandText(command string) string {

@@ -98,7 +98,15 @@ func ratesText(n traffic.Node) string {
 	return "Each second: " + strings.Join(rates, ", ") + ". The main thread is " + knownCell(n.Load, percentCell).text + " busy."
 }
 
-// briefFinding begins with the key or the pattern, and ends with the rule.
+// trafficFindingText begins with the key or the pattern, if the finding has one.
+func trafficFindingText(f *rule.Finding) string {
+	if subject := cmp.Or(firstExample(f), f.Pattern); subject != "" && f.Key == "" {
+		return shorten(subject, trafficColumns) + ": " + f.Message
+	}
+	return f.Message
+}
+
+// briefFinding ends with the rule.
 func briefFinding(group []*rule.Finding, withFix, withNodes bool) item {
 	f := group[0]
 	brief := rule.Finding{Severity: f.Severity}
@@ -106,10 +114,7 @@ func briefFinding(group []*rule.Finding, withFix, withNodes bool) item {
 		brief.Fix, brief.Commands = f.Fix, f.Commands
 	}
 	shown := findingItem(&brief, nil)
-	shown.title = f.Message
-	if subject := cmp.Or(firstExample(f), f.Pattern); subject != "" && f.Key == "" {
-		shown.title = shorten(subject, trafficColumns) + ": " + shown.title
-	}
+	shown.title = trafficFindingText(f)
 	details := []string{f.Rule}
 	if withNodes && len(f.Nodes) > 0 && !strings.Contains(f.Message, f.Nodes[0]) {
 		details = append(details, "on "+nodesText(f.Nodes))

@@ -130,7 +130,7 @@ func (j *job) addGaps(fails bool) {
 	case brief:
 		r.AddGap(refused[0].Reason)
 	default:
-		r.AddGap(describeRefused(refused))
+		r.AddGap(describeRefused(refused, len(r.Result.Skipped)))
 	}
 	switch {
 	case !j.gates():
@@ -146,7 +146,8 @@ func (j *job) addGaps(fails bool) {
 }
 
 // describeRefused gives the reason that cost the most rules. A reason reads "cause: next step", or is a cause alone.
-func describeRefused(refused []rule.Skipped) string {
+// The count of all unchecked rules is the one in the verdict.
+func describeRefused(refused []rule.Skipped, unchecked int) string {
 	rules, commonest := map[string]int64{}, ""
 	for _, skipped := range refused {
 		rules[skipped.Reason]++
@@ -158,9 +159,9 @@ func describeRefused(refused []rule.Skipped) string {
 	if hasStep {
 		text += " (" + step + ")"
 	}
-	text += ", so " + wording.Counted(rules[commonest], "rule was", "rules were") + " skipped"
-	if others := int64(len(refused)) - rules[commonest]; others > 0 {
-		text += " (--all lists " + wording.Plural(others, "more rule") + ")"
+	text += ", so " + wording.Counted(rules[commonest], "rule was", "rules were") + " not checked"
+	if int64(unchecked) > rules[commonest] {
+		text += fmt.Sprintf(" (%d rules in all: --all lists them)", unchecked)
 	}
 	return text + "; --allow-skipped accepts that"
 }

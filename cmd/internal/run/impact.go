@@ -36,25 +36,32 @@ func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 	}
 }
 
-// impactText is empty if the run did no harm and saw no eviction.
+// impactText is empty if the run did no harm, or none that counts beside the server's own evictions.
 func impactText(impact conn.Impact) string {
-	free := max(0, impact.Room.Free())
+	free, taken := max(0, impact.Room.Free()), impact.Added+conn.ReserveBytes
+	ourKeys := min(impact.Evicted, taken/max(1, impact.KeyBytes)+1)
 	evicted := fmt.Sprintf("%s evicted %s during this run.", impact.Addr, wording.Plural(impact.Evicted, "key"))
-	added := fmt.Sprintf("made the server keep about %s of command statistics, and only %s was free under maxmemory.",
-		keyspace.FormatSize(impact.Added), keyspace.FormatSize(free))
-	const remedy = " A second run adds nothing more. To make room, raise maxmemory by 1 MiB."
-	overfilled := impact.Added > 0 && impact.Added+conn.ReserveBytes > free
+	added := "made the server keep about " + keyspace.FormatSize(impact.Added) + " of command statistics"
+	tipped := ": this run " + added + ", and only " + keyspace.FormatSize(free) + " was free. To make room, raise maxmemory by 1 MiB."
+	share := " can explain all of them."
+	if ourKeys < impact.Evicted {
+		share = " can explain at most about " + wording.Plural(ourKeys, "key") + " of those."
+	}
 	switch {
 	case impact.Unknown:
 		return impact.Addr + " is nearly full and did not answer at the end. It may have evicted keys during this run."
-	case overfilled && impact.Evicted > 0:
-		return evicted + " This run " + added + remedy
-	case overfilled && impact.Room.Evicts():
-		return impact.Addr + " may now evict keys: this run " + added + remedy
-	case overfilled:
-		return impact.Addr + " may now refuse writes: this run " + added + remedy
+	case taken <= impact.Negligible || ourKeys*100 < impact.Evicted:
+		return ""
+	case impact.Evicted > 0 && impact.Added > 0:
+		return evicted + " This run " + added + ". That and its connection" + share
 	case impact.Evicted > 0:
-		return evicted + " It is full, and this run's connection takes memory too. Raise maxmemory, or read a replica or a dump."
+		return evicted + " This run's connection" + share
+	case impact.Added == 0 || taken <= free:
+		return ""
+	case impact.Room.Evicts():
+		return impact.Addr + " may now evict keys" + tipped
+	case free == 0:
+		return impact.Addr + " was already full at the start of this run, which " + added + "."
 	}
-	return ""
+	return impact.Addr + " may now refuse writes" + tipped
 }

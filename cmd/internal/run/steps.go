@@ -43,6 +43,9 @@ func (j *job) rank() {
 		byTopic := cmp.Compare(result.RuleOf(a[0]).Topic, result.RuleOf(b[0]).Topic)
 		return cmp.Or(cmp.Compare(b[0].Severity, a[0].Severity), byTopic, heavierFirst(a[0], b[0]))
 	})
+	if r.Traffic != nil && len(result.Ranked) > 0 {
+		r.Traffic.Worst = result.Ranked[0][0]
+	}
 	if r.Check != nil {
 		r.Check.FirstSteps = k.firstSteps()
 	}

@@ -17,6 +17,8 @@ type TopOptions struct {
 	watch.Options
 	// View says how much of each list people are shown.
 	View render.View
+	// Repeats says that the window is one of many, whose verdicts are read later.
+	Repeats bool
 }
 
 // Top watches a deployment for one window, and says what it is busy with.
@@ -26,7 +28,7 @@ func Top(ctx context.Context, q Request, options TopOptions) (*render.Report, er
 		if err != nil {
 			return err
 		}
-		options.MaxLoad = j.Servers.MaxLoad
+		options.MaxLoad, options.AllowEvictions, options.MayScan = j.Servers.MaxLoad, j.Servers.AllowEvictions, !options.Repeats
 		nodes, failures := watch.Window(j.ctx, deployment, options.Options)
 		if len(nodes) == 0 {
 			return errors.Join(append(failures, context.Cause(j.ctx))...)
@@ -40,9 +42,9 @@ func Top(ctx context.Context, q Request, options TopOptions) (*render.Report, er
 		if watched := time.Duration(result.Seconds * float64(time.Second)); j.ctx.Err() != nil && watched < options.Length {
 			r.AddGap(fmt.Sprintf("the window ended after %s: %v", wording.Duration(watched), context.Cause(j.ctx)))
 		}
-		// What the server was spared is no failure, but a gate must not pass without it.
+		// What the server was spared is no failure, but neither a gate nor a line of a log may pass without it.
 		for i := range findings.Skipped {
-			findings.Skipped[i].Refused = findings.Skipped[i].Refused || j.gates()
+			findings.Skipped[i].Refused = findings.Skipped[i].Refused || j.gates() || options.Repeats
 		}
 		j.addFindings(findings)
 		j.judgedFewKeys = true

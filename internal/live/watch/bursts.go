@@ -13,6 +13,7 @@ import (
 	"redisops/internal/activity"
 	"redisops/internal/conn"
 	"redisops/internal/keyspace"
+	"redisops/internal/wording"
 )
 
 // A monitor's unread lines count towards maxmemory without limit, so one whose reader
@@ -64,7 +65,7 @@ func (w *watcher) newBursts() *bursts {
 	case w.node.Replica:
 		b.hindrance.Text = "MONITOR is not safe on a replica, which cannot end it by itself"
 	case w.conn.LacksRoomFor(append(w.conn.StreamGreeting(), burstCommands...)...):
-		b.hindrance = noRoom
+		b.hindrance.Text = "MONITOR takes memory, and the server is nearly full; --monitor accepts that"
 	case keyless:
 		b.hindrance = reason
 	case asked && quit == nil && !w.conn.Server.Before(7, 0):
@@ -111,7 +112,9 @@ func (b *bursts) next(window context.Context) time.Duration {
 
 func (b *bursts) tooLittleRoom() string {
 	input, harm := keyspace.FormatSize(int64(b.flow.bytes)), "refuse writes"
-	if b.flow.room.Limit == 0 {
+	if b.flow.evicting {
+		return "MONITOR could make the server evict more keys, since it is full; --monitor accepts that"
+	} else if b.flow.room.Limit == 0 {
 		return fmt.Sprintf("MONITOR could take over %s of memory, with requests of up to %s and %s a second of input; --monitor accepts that",
 			keyspace.FormatSize(mostBurstBytes), keyspace.FormatSize(b.flow.largestRequest), input)
 	} else if b.flow.room.Evicts() {
@@ -211,8 +214,29 @@ func (b *bursts) finish() {
 		return
 	}
 	const leastCalls = 3 // two of many keys meet by chance
+	hot := activity.Hottest(b.sample.calls, mostTracked, leastCalls, (*activity.Call).UsesKey)
+	if b.sawTooLittle(hot) {
+		b.pass(activity.Reason{Text: "MONITOR saw only " + wording.Plural(int64(len(b.sample.calls)), "call") + ", too few to compare keys"})
+		b.pass(b.hindrance)
+		return
+	}
 	keys := &b.node.Keys
-	keys.Route, keys.Sample = activity.ByMonitor, b.sample.calls
+	keys.Route, keys.Sample, keys.Hot = activity.ByMonitor, b.sample.calls, hot
 	keys.Covered = min(1, b.watched.Seconds()/b.node.Elapsed.Seconds())
-	keys.Hot = activity.Hottest(keys.Sample, mostTracked, leastCalls, (*activity.Call).UsesKey)
+}
+
+// sawTooLittle reports whether the sample is a few calls out of many, with no key that clearly leads.
+func (b *bursts) sawTooLittle(hot []activity.HotKey) bool {
+	const enoughCalls, clearLead, idleCalls = 100, 10, 20
+	seen := int64(len(b.sample.calls))
+	if seen >= enoughCalls || len(hot) > 0 && hot[0].Share*float64(seen) >= clearLead {
+		return false
+	}
+	before, _ := b.node.Before.Int("total_commands_processed")
+	after, known := b.node.After.Int("total_commands_processed")
+	ran := after - before
+	for _, calls := range b.node.Own.Calls {
+		ran -= calls
+	}
+	return !known || ran > 4*seen+idleCalls
 }

@@ -17,7 +17,8 @@ type flow struct {
 	// largestRequest is in bytes.
 	largestRequest int64
 	room           conn.Room
-	// evicting says that keys were evicted since the reading before, so that any room is only a passing one.
+	// evicting says that the server is a full cache, so that any room is only a passing one:
+	// a large reply evicts keys, and leaves their memory free until the writers fill it again.
 	evicting bool
 
 	last   serverinfo.Info
@@ -48,7 +49,10 @@ func (f *flow) observe(info serverinfo.Info, now time.Time) {
 		}
 		f.latestCommands, f.latestBytes = rate("total_commands_processed"), rate("total_net_input_bytes")
 		f.commands, f.bytes = max(f.commands, f.latestCommands), max(f.bytes, f.latestBytes)
-		f.evicting = rate("evicted_keys") > 0
+		f.evicting = f.evicting || rate("evicted_keys") > 0
+	}
+	if evicted, _ := info.Int("evicted_keys"); evicted > 0 && f.room.Evicts() && f.room.Free() < min(f.room.Limit/4, 4*mostBurstBytes) {
+		f.evicting = true
 	}
 	f.last, f.lastAt = info, now
 }

@@ -34,7 +34,7 @@ const (
 type hotkeysSession struct {
 	startedAt int64
 	length    time.Duration
-	// freeAtStart is the server's room before the session took its part.
+	// freeAtStart is the server's room before the session took its part, and 0 if the session may evict keys.
 	freeAtStart int64
 	// until is when to end it, and lasted how long it ran.
 	until    time.Time
@@ -67,9 +67,14 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 		w.pass(noRoom)
 		return nil
 	}
-	count := w.flow.trackedKeys()
+	free := w.flow.free()
+	count := w.flow.trackedKeys(free / 2)
 	if count < leastTracked {
-		w.pass(activity.Reason{Text: fmt.Sprintf("HOTKEYS needs more than the %s that the server has free", keyspace.FormatSize(w.flow.free()))})
+		free, count = 0, w.trackedWhenFull()
+	}
+	if count < leastTracked {
+		w.pass(activity.Reason{Text: fmt.Sprintf("HOTKEYS takes %s or more, and the server is nearly full; --allow-evictions accepts that",
+			keyspace.FormatSize(leastTracked*sketchBytesPerKey))})
 		return nil
 	}
 	switch other, answered := w.askHotkeys("GET"); {
@@ -97,7 +102,7 @@ func (w *watcher) startHotkeys() *hotkeysSession {
 	}
 	session := conn.FieldsOf(itemAt(get.Val(), 0))
 	return &hotkeysSession{
-		startedAt: session.Number("collection-start-time-unix-ms"), length: time.Duration(seconds) * time.Second, freeAtStart: w.flow.free(),
+		startedAt: session.Number("collection-start-time-unix-ms"), length: time.Duration(seconds) * time.Second, freeAtStart: free,
 		until: time.Now().Add(length),
 	}
 }
@@ -131,14 +136,23 @@ func (w *watcher) stretchHotkeys(ours *hotkeysSession) {
 	}
 }
 
-// trackedKeys is how many keys a session may list within half of the server's room.
-func (f *flow) trackedKeys() int64 {
+// trackedWhenFull is how many keys a session may list at the cost of evictions: in 1% of maxmemory at most.
+func (w *watcher) trackedWhenFull() int64 {
+	count := w.flow.trackedKeys(min(conn.NegligibleBytes(w.info), w.flow.room.Limit/100))
+	if w.AllowEvictions {
+		return max(count, 2*leastTracked)
+	}
+	return count
+}
+
+// trackedKeys is how many keys a session may list within so many bytes.
+func (f *flow) trackedKeys(bytes int64) int64 {
 	if !f.known {
 		return 2 * leastTracked
 	}
 	name := int64(f.bytes / max(1, f.commands)) // no longer than its command
 	count := int64(mostTracked)
-	for count*(sketchBytesPerKey+namesPerKey*min(name, 4*activity.LongestName)) > f.free()/2 {
+	for count*(sketchBytesPerKey+namesPerKey*min(name, 4*activity.LongestName)) > bytes {
 		count /= 2
 	}
 	return count

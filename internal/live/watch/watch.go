@@ -26,6 +26,8 @@ type Options struct {
 	Length time.Duration
 	// Monitor uses bursts of MONITOR in place of HOTKEYS, and also where one could evict keys.
 	Monitor bool
+	// AllowEvictions lets a small HOTKEYS session run on a full server.
+	AllowEvictions bool
 	// MayScan lets LFU counters be read after the window, for as long again, where no other route is open.
 	MayScan bool
 	// MaxLoad bounds that scan and the sizing of keys, in percent of the main thread.
