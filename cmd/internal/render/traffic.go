@@ -39,8 +39,10 @@ func (t *Traffic) summary() string {
 	case f == nil || slices.ContainsFunc(t.Nodes, func(n traffic.Node) bool { return n.Blocked }):
 	case idle:
 		text = trafficFindingText(f) + "."
-	case main == nil || f.Subject != main.Command || f.Pattern != "" && f.Pattern != main.Pattern:
+	case main == nil || f.Subject != main.Command:
 		text = trafficFindingText(f) + ". " + text
+	case f.Pattern != "" && f.Pattern != main.Pattern: // the same command, and the finding knows its key
+		text = trafficFindingText(f) + "."
 	}
 	if slices.ContainsFunc(t.NotMeasured, func(u traffic.Unmeasured) bool { return u.Part == activity.HotKeys }) {
 		if t.HotKeys != nil {

@@ -26,6 +26,9 @@ func (j *job) warnOfImpacts(ctx context.Context, footprint *conn.Footprint) {
 			continue
 		}
 		if text := impactText(impact); text != "" {
+			if impact.Evicted > 0 && j.report.Traffic != nil && j.Servers.AllowEvictions {
+				text += " The search for hot keys may have evicted more."
+			}
 			j.report.Warnings = append(j.report.Warnings, text)
 		}
 		if len(impact.Spared) > 0 && !writes {

@@ -114,7 +114,8 @@ func (b *bursts) tooLittleRoom() string {
 	input, harm := keyspace.FormatSize(int64(b.flow.bytes)), "refuse writes"
 	if b.flow.evicting {
 		return "MONITOR could make the server evict more keys, since it is full; --monitor accepts that"
-	} else if b.flow.room.Limit == 0 {
+	}
+	if b.flow.room.Limit == 0 {
 		return fmt.Sprintf("MONITOR could take over %s of memory, with requests of up to %s and %s a second of input; --monitor accepts that",
 			keyspace.FormatSize(mostBurstBytes), keyspace.FormatSize(b.flow.largestRequest), input)
 	} else if b.flow.room.Evicts() {
