@@ -64,9 +64,27 @@ func TestWhatAManifestLeavesOpenIsNeitherFoundNorPassed(t *testing.T) {
 			t.Errorf("%s: found %v, passed %v", service, severities(result), result.Passed)
 		}
 	}
+	const configMap = "apiVersion: v1\nkind: ConfigMap\ndata: {redis.conf: hz 5}"
+	if result := judge(audit.Input{Nodes: readContainers(t, serverinfo.Product{}, configMap)}); result.Refused() {
+		t.Errorf("a ConfigMap alone: skipped %v", result.Skipped)
+	}
 	result := judge(audit.Input{Nodes: readContainers(t, serverinfo.Product{}, "services: {r: {image: redis, command: --requirepass $P}}")})
 	if worst(result, "no-auth") != nil || skipped(result, "no-auth") == nil || result.Refused() {
 		t.Errorf("a password from a variable: found %v, skipped %v", severities(result), result.Skipped)
+	}
+}
+
+func TestNoPasswordIsNotLoweredForAnImageThatIsNotKnown(t *testing.T) {
+	t.Parallel()
+	for _, image := range []string{"${REGISTRY}/redis:7.4", "${REDIS_IMAGE:-redis:7.4}", "bitnami/redis:7.4"} {
+		for command, want := range map[string]rule.Severity{"": 0, "--protected-mode no": rule.Critical, "--requirepass redis": rule.Critical} {
+			text := fmt.Sprintf("services: {q: {image: '%s', command: redis-server %s, ports: [6379]}}", image, command)
+			result := judge(audit.Input{Nodes: readContainers(t, serverinfo.Product{}, text), Workload: audit.Store})
+			found, unchecked := worst(result, "no-auth"), skipped(result, "no-auth")
+			if want == 0 && (found != nil || unchecked == nil || !unchecked.Refused) || want != 0 && (found == nil || found.Severity != want) {
+				t.Errorf("%s: found %v, skipped %v", text, found, unchecked)
+			}
+		}
 	}
 }
 
@@ -114,7 +132,7 @@ func TestArgumentsInAdviceWork(t *testing.T) {
 }
 
 func startWithAdvice(t *testing.T, build redistest.Build, text string) {
-	container := must(manifest.Parse("-", text))(t).Containers[0]
+	container := manifest.Merge([]*manifest.File{must(manifest.Parse("-", text))(t)}, ".", nil).Containers[0]
 	words := container.Command.Words
 	if words[0].Text == "sh" {
 		commands, _ := container.Script(words[2])

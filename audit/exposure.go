@@ -67,7 +67,7 @@ func (v *view) reach() reach {
 		return thisMachine
 	}
 	// Before Redis 7, any bind line switches protected mode off.
-	if !v.on("protected-mode") || !v.defaultIsOpen() || !modern && len(addresses) > 0 {
+	if !modern && len(addresses) > 0 || v.surely(func() bool { return !v.defaultIsOpen() }) || !v.on("protected-mode") || !v.defaultIsOpen() {
 		return otherMachines
 	}
 	if v.protectedModeAssumed() || v.node.ProductAssumed && v.hasBindLine() {
@@ -126,6 +126,9 @@ func (v *view) openUser(user *serverinfo.User) finding {
 	switch {
 	case user.MayOnly("ping", "hello", "auth", "quit"):
 		f.grade, access = always(low), "but may only PING"
+	case !known && v.node.Container != nil && !v.node.Container.Unpublished: // it may be critical, so no lower grade is right
+		v.withheld(fmt.Sprintf("the user %s %s, and the file does not show whether other machines can connect: "+
+			"set a strong password, or audit the running server", spell(user.Name), weakness))
 	case !known:
 		f.grade, access = always(medium), "and it is not known whether other machines can connect"
 	case who == thisMachine:

@@ -178,8 +178,12 @@ func volatileDir(v *view) {
 	dir := path.Clean(v.setting("dir")) + "/"
 	under := func(root string) bool { return strings.HasPrefix(dir, root) }
 	if !slices.ContainsFunc([]string{"/tmp/", "/private/tmp/", "/dev/shm/", "/run/", "/var/run/"}, under) || !v.persists() {
-		if v.node.Container != nil && v.persists() {
-			v.needs("the manifest does not show whether dir is on a volume")
+		switch c := v.node.Container; {
+		case c == nil || !v.persists():
+		case c.ConfigMapOnly:
+			v.needs("a ConfigMap does not show whether dir is on a volume")
+		default:
+			v.withheld("the file does not show whether dir is on a volume: write out dir and the volume's path")
 		}
 		return
 	}

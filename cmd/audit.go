@@ -56,7 +56,7 @@ func (v *verb) addFacts(f *run.Facts) {
 	flags.StringVar(&f.ACLFile, "aclfile", "", "use this `file` as the ACL file that a redis.conf names")
 	flags.StringVar(&f.StartDir, "start-dir", "",
 		"the `directory` where relative paths in a redis.conf begin (default: its own)")
-	flags.Var((*sizeValue)(&f.RAM), "ram",
+	flags.Var(ramValue{(*sizeValue)(&f.RAM)}, "ram",
 		"the RAM of each node's machine or container, such as 8gb (default: ask the server)")
 	flags.Var((*countValue)(&f.Cores), "cores", "the number of CPU cores of each node")
 	flags.DurationVar(&f.Resample, "resample", 0, "read INFO again after this long, such as 10s, to see what is happening now")

@@ -29,6 +29,17 @@ func (v *sizeValue) Set(text string) error {
 	return err
 }
 
+// ramValue is a size that a server can run in. A smaller one has lost its unit.
+type ramValue struct{ *sizeValue }
+
+func (v ramValue) Set(text string) error {
+	const least = 1 << 20
+	if err := v.sizeValue.Set(text); err != nil || *v.sizeValue == 0 || *v.sizeValue >= least {
+		return err
+	}
+	return fmt.Errorf(`no server runs in %s of RAM: add the unit, as in "8gb" or "512mb"`, keyspace.FormatSize(int64(*v.sizeValue)))
+}
+
 // durationValue is a flag that takes a length of time over 0, up to days and years.
 type durationValue time.Duration
 

@@ -100,11 +100,32 @@ func (e *entry) read(ctx context.Context, fleetFlags *pflag.FlagSet) error {
 	// REDISCLI_AUTH is one server's password, and must not be offered to all.
 	q.Servers.Credentials.Password, q.Servers.Sentinel.Password = e.passwords.servers, e.passwords.sentinels
 	q.Servers.LoginAdvice = "check user, and password_env, password_file or password_command, in the fleet file"
-	e.member.Request, e.member.Options = *q, *options
+	e.member.Request, e.member.Options, e.member.Reword = *q, *options, e.inFileTerms
 	return nil
 }
 
 var mentionedFlag = regexp.MustCompile(`--[a-z]+(-[a-z]+)*`)
+
+// advisedFlag is a whole command in backticks, which keeps its flags, or a flag and any example of its value.
+var advisedFlag = regexp.MustCompile("`[^`]*`|redisops [a-z]+ [^;]*|--([a-z]+(?:-[a-z]+)*)(?: (cache|store|[0-9]+(?:\\.[0-9]+)*[a-z]*)\\b)?")
+
+// inFileTerms names the entry's settings where a message of check advises flags.
+func (e *entry) inFileTerms(message string) string {
+	message = strings.ReplaceAll(message, "(--all lists ", "(its page lists ")
+	return advisedFlag.ReplaceAllStringFunc(message, func(text string) string {
+		match := advisedFlag.FindStringSubmatch(text)
+		switch flag := e.check.flags.Lookup(match[1]); {
+		case flag == nil || slices.Contains(notForFleets, flag.Name):
+			return text
+		case flag.Value.Type() == "bool":
+			return strings.TrimSpace(settingOf(flag.Name) + " = true " + match[2])
+		case match[2] != "":
+			return fmt.Sprintf("%s = %q", settingOf(flag.Name), match[2])
+		default:
+			return settingOf(flag.Name)
+		}
+	})
+}
 
 // complete lets the verb finish the request. Its errors name the flag at fault.
 func (e *entry) complete(ctx context.Context, q *run.Request) error {

@@ -341,6 +341,7 @@ func TestAMistakeInTheFleetFileHasItsLineAndNothingIsContacted(t *testing.T) {
 		`source = "http://127.0.0.1:1"`:              "source: the server address has an unknown scheme",
 		`source = "-"`:                               "source: a fleet cannot read standard input",
 		`workload = "stor"`:                          `workload "stor" is not known`,
+		`ram = 8`:                                    `ram: no server runs in 8 B of RAM: add the unit, as in "8gb"`,
 		`time_limit = 30`:                            "time_limit: use a time with its unit",
 		`time_limit = "0s"`:                          "time_limit must be above zero",
 		`replica = "yes"`:                            "replica: use true or false",
@@ -393,6 +394,18 @@ func TestFleetShowsNoPassBesideFindingsThatCannotFail(t *testing.T) {
 	shown := f.run(0, "--fail-on", "never") + f.read("reports/fleet.md") + f.read("reports/index.html")
 	if strings.Contains(shown, "PASS") || !strings.Contains(shown, "DONE") || !strings.Contains(shown, "1 has findings") {
 		t.Errorf("want DONE and no PASS in:\n%.2000s", shown)
+	}
+}
+
+func TestFleetAdvisesSettingsAndNotFlags(t *testing.T) {
+	t.Parallel()
+	f := newFleetDir(t, "[[deployment]]\nname = 'a'\nsource = 'a.rdb'\nconf = 'compose.yaml'\n")
+	f.write("a.rdb", dumpOf(firstNight, 5, 10))
+	f.write("compose.yaml", "services: {r: {image: redis}}")
+	f.write("compose.override.yaml", "services: {r: {ports: [6379]}}")
+	shown := f.run(exitPartial) + f.read("reports/a/latest.json")
+	if wantParts(t, shown, "compose.override.yaml", "allow_skipped = true accepts that"); strings.Contains(shown, "--allow-skipped") {
+		t.Errorf("a flag is advised:\n%s", shown)
 	}
 }
 

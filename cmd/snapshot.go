@@ -15,10 +15,10 @@ func (v *verb) addSnapshot() {
 		"have the server send a dump instead of scanning it; one node per shard forks, a replica if there is one")
 	ramIsOurs := v.flags.Lookup("ram") == nil
 	if ramIsOurs {
-		v.flags.Var(new(sizeValue), "ram", "for --snapshot: the memory of each node's container, such as 8gb (default: its host's)")
+		v.flags.Var(ramValue{new(sizeValue)}, "ram", "for --snapshot: the memory of each node's container, such as 8gb (default: its host's)")
 	}
 	v.completeWith(func(_ context.Context, q *run.Request) error {
-		servers.RAM = int64(*v.flags.Lookup("ram").Value.(*sizeValue))
+		servers.RAM = int64(*v.flags.Lookup("ram").Value.(ramValue).sizeValue)
 		switch {
 		case !servers.Snapshot && ramIsOurs && v.flags.Changed("ram"):
 			q.Notify("--ram is for --snapshot, and has no effect here.")

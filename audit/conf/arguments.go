@@ -12,7 +12,7 @@ import (
 // applyArguments reads a server's command line. The first argument may name a
 // redis.conf. The server turns each --name, with the values after it, into a line
 // at the end of that file.
-func (p *parser) applyArguments(file string, words []manifest.Word) {
+func (p *parser) applyArguments(words []manifest.Word) {
 	var pending option
 	flush := func() {
 		if pending.name != "" || len(pending.values) > 0 {
@@ -21,7 +21,7 @@ func (p *parser) applyArguments(file string, words []manifest.Word) {
 		pending = option{}
 	}
 	for i, word := range words {
-		place := serverinfo.Place{File: file, Line: word.Line}
+		place := placeIn(word.File, word.Line)
 		// From 7.0, what follows a bare name is its value even if it begins with --.
 		awaitsValue := p.since7 && len(pending.values) == 0 && len(strings.Fields(pending.name)) == 1 && !strings.EqualFold(pending.name, "save")
 		switch {

@@ -37,6 +37,9 @@ type Options struct {
 	ACLFile string
 	// Stdin is read if the path is "-".
 	Stdin io.Reader
+
+	// onlyOne says that the file is read for one server, so others in it do not matter.
+	onlyOne bool
 }
 
 // maxBytes bounds a file together with all that it includes. The redis.conf that
@@ -45,7 +48,7 @@ const maxBytes = 16 << 20
 
 // ReadAll returns the facts in files. A redis.conf, or saved output of CONFIG GET,
 // INFO or both, gives one node. A Compose file or Kubernetes manifest gives one for
-// each server, or as path#name for one of them; the notes say what else was left out.
+// each server, or as path#name for one of them; what was left out is in each one's Container.Unread.
 //
 // Lines that the server would refuse are a node's Problems. An error means that a
 // file is unreadable or is none of these kinds.
@@ -71,6 +74,7 @@ func ReadAll(paths []string, options Options) (nodes []*serverinfo.Node, notes [
 
 // Read is [ReadAll] for a file that must be about one server.
 func Read(path string, options Options) (*serverinfo.Node, error) {
+	options.onlyOne = true
 	nodes, _, err := ReadAll([]string{path}, options)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type server struct {
 
 // readServer applies a container's arguments, over the files that they name.
 func (m *manifests) readServer(s server, name string) *serverinfo.Node {
-	place := serverinfo.Place{File: s.file.Path, Line: s.Line}
+	place := placeIn(s.File, s.Line)
 	p := m.newParser(s.file, name, place)
 	p.mounts.container, p.mounts.scripted = s.Container, s.launch.scripted
 	p.chooseImageRelease(s)
@@ -31,10 +31,14 @@ func (m *manifests) readServer(s server, name string) *serverinfo.Node {
 	if s.launch.unknown != "" {
 		p.forgetAll(s.launch.unknown)
 	} else {
-		p.applyArguments(s.file.Path, slices.Concat(s.launch.arguments, p.extraFlags(s)))
+		p.applyArguments(slices.Concat(s.launch.arguments, p.extraFlags(s)))
 		p.checkIntent(s)
 	}
 	p.finish(m.options.ACLFile)
+
+	if reason := p.node.Unknown["protected-mode"]; reason != "" && len(p.node.Users) > 0 && p.node.Users[0].NoPass {
+		p.note("It needs no password, and protected mode may be off: %s.", reason)
+	}
 
 	c := p.node.Container
 	c.RAM, c.Unpublished = s.Memory, s.Unpublished
@@ -46,7 +50,7 @@ func (m *manifests) readServer(s server, name string) *serverinfo.Node {
 		p.node.Settings["dir"] = dir
 		c.Storage, c.StoragePlace = p.mounts.storage()
 	}
-	c.Edit = s.launch.edit(s.file.Path, s.Container)
+	c.Edit = s.launch.edit(s.Container)
 	if p.mounts.conf != "" && len(s.launch.arguments) == 1 {
 		c.Edit = serverinfo.Edit{Form: serverinfo.EditLines, Target: p.mounts.conf}
 	}
@@ -92,6 +96,8 @@ func (p *parser) useImage(s server) {
 		p.mounts.dir = "/data"
 		p.node.Settings.Set("protected-mode", serverinfo.Setting{Value: "no", Default: true})
 		p.hasModules = s.launch.entrypoint && p.node.Product.AtLeast(8, 0)
+	} else {
+		p.gaps.reasons["protected-mode"] = whyUnknown(s.Container) + ", so the default of protected-mode is not known"
 	}
 	if s.WorkDir != "" {
 		p.mounts.dir = p.mounts.resolve(s.WorkDir)
@@ -112,19 +118,19 @@ func (p *parser) extraFlags(s server) (words []manifest.Word) {
 		p.note("If its env_file or envFrom sets %s, those arguments were not read.", name)
 	}
 	for text := range strings.FieldsSeq(flags.Text) {
-		words = append(words, manifest.Word{Text: text, Line: flags.Line})
+		words = append(words, manifest.Word{Text: text, File: flags.File, Line: flags.Line})
 	}
 	return words
 }
 
 // checkIntent reports what the file evidently means to do, and does not.
 func (p *parser) checkIntent(s server) {
-	for _, line := range s.launch.unexpanded {
+	for _, place := range s.launch.unexpanded {
 		fix := "Write it as $(NAME), which Kubernetes fills in."
 		if s.Compose {
 			fix = "Write it with one $, which Compose fills in, or start the server through sh -c."
 		}
-		p.reportAt(serverinfo.Place{File: s.file.Path, Line: line}, serverinfo.ProblemIgnored,
+		p.reportAt(place, serverinfo.ProblemIgnored,
 			"An argument has a variable for a shell, but no shell runs, so the server gets its name as the value.", fix)
 	}
 	if daemon := p.node.Settings["daemonize"]; daemon.Value == "yes" && p.gaps.reason("daemonize") == "" {
@@ -136,13 +142,13 @@ func (p *parser) checkIntent(s server) {
 	}
 	for _, name := range []string{"REDIS_PASSWORD", "VALKEY_PASSWORD"} {
 		if variable, given := s.Env[name]; given && s.image.official && p.node.Settings["requirepass"].Default && len(p.acl.users) == 0 {
-			p.reportAt(serverinfo.Place{File: s.file.Path, Line: variable.Line}, serverinfo.ProblemIgnored,
+			p.reportAt(placeIn(variable.File, variable.Line), serverinfo.ProblemIgnored,
 				fmt.Sprintf("The official image does not read %s, so it sets no password.", name), "Pass the password with --requirepass.")
 		}
 	}
 	for _, mount := range s.Mounts {
 		if base := path.Base(mount.Target); p.files.included == 0 && (base == "redis.conf" || base == "valkey.conf") {
-			p.reportAt(serverinfo.Place{File: s.file.Path, Line: mount.Line}, serverinfo.ProblemIgnored,
+			p.reportAt(placeIn(mount.File, mount.Line), serverinfo.ProblemIgnored,
 				base+" is mounted, but no argument names it, so the server does not read it.",
 				"Give its path as the first argument of "+s.launch.program+". Audit the file first: it may change where the data is loaded from.")
 		}
@@ -153,6 +159,7 @@ func (p *parser) checkIntent(s server) {
 func (m *manifests) readEntry(e *entry, name string) *serverinfo.Node {
 	p := m.newParser(e.file, name, serverinfo.Place{File: e.file.Path, Line: e.Line})
 	p.node.Container.Edit = serverinfo.Edit{Form: serverinfo.EditLines, Target: e.String()}
+	p.node.Container.ConfigMapOnly = true
 	p.node.Product = cmp.Or(p.node.Product, m.options.Running)
 	p.chooseRelease(p.node.Name, isForValkey(e.Key, e.Content))
 	p.setDefaults()
@@ -161,7 +168,7 @@ func (m *manifests) readEntry(e *entry, name string) *serverinfo.Node {
 	} else {
 		p.note("No container in the given files is started with %s, so it was read alone. A container's arguments would override it.", p.node.Name)
 	}
-	lines, _, _ := p.embeddedLines(e.file.Path, e.Text, "") // a manifest is smaller than the limit
+	lines, _, _ := p.embeddedLines(e.Text, "") // a manifest is smaller than the limit
 	p.applyLines(lines)
 	p.finish(m.options.ACLFile)
 	return p.node

@@ -2,6 +2,7 @@ package conf
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -23,8 +24,8 @@ type launch struct {
 	scripted bool
 	// entrypoint says that the image's own entry point runs.
 	entrypoint bool
-	// unexpanded has the lines of variables that are meant for a shell, where there is none.
-	unexpanded []int
+	// unexpanded has the places of variables that are meant for a shell, where there is none.
+	unexpanded []serverinfo.Place
 	// command is the key that has the last argument, nil if there is none; script is
 	// the word of it that a shell reads, if one does.
 	command *manifest.Command
@@ -37,6 +38,8 @@ const (
 	noServer role = iota
 	dataServer
 	sentinel
+	// tool is a container that runs a client, or nothing.
+	tool
 )
 
 var (
@@ -68,21 +71,27 @@ func launchOf(c *manifest.Container, img image) launch {
 		l.role = sentinel
 	case l.follow(c, img, words):
 		l.role = dataServer
-	case !mentionsServer.MatchString(text) && (!img.server || mentionsTool.MatchString(text)):
-	case len(words) > 0 && slices.Contains([]string{"sleep", "tail", "true"}, path.Base(words[0].Text)):
-	case c.Inherits && len(words) == 0:
-		l.role, l.unknown = dataServer, "the service extends another; try `docker compose config | redisops audit -`"
+	case !mentionsServer.MatchString(text) && mentionsTool.MatchString(text),
+		len(words) > 0 && slices.Contains([]string{"sleep", "tail", "true"}, path.Base(words[0].Text)):
+		l.role = tool
+	case !mentionsServer.MatchString(text) && !img.server:
 	case img.official || !l.entrypoint || mentionsServer.MatchString(text):
 		l.role, l.unknown = dataServer, "a script starts the server; audit the running server instead"
 	default:
-		l.role, l.unknown = dataServer, "the image is not an official one, so its own scripts configure the server; audit the running server instead"
+		l.role, l.unknown = dataServer, whyUnknown(c)+", so what configures the server is not known; audit the running server instead"
+		if strings.Contains(c.Image, manifest.Hole) && c.Compose {
+			l.unknown = whyUnknown(c) + "; to fill it in, " + mergeFirst
+		}
+	}
+	if c.BaseUnread != nil {
+		l.unknown = fmt.Sprintf("what it extends is missing (%v); %s", c.BaseUnread, mergeFirst)
 	}
 	return l
 }
 
 // follow looks for the server behind the programs that only start another.
 func (l *launch) follow(c *manifest.Container, img image, words []manifest.Word) bool {
-	usesEntrypoint := l.entrypoint && img.official && !c.Inherits
+	usesEntrypoint := l.entrypoint && img.official
 	for {
 		// The official entry point runs the server unless it is given another program.
 		if usesEntrypoint && (len(words) == 0 || strings.HasPrefix(words[0].Text, "-") || strings.HasSuffix(words[0].Text, ".conf")) {
@@ -121,7 +130,7 @@ func (l *launch) setArguments(c *manifest.Container, words []manifest.Word) {
 	for i, word := range words {
 		variable := leftVariable.FindString(word.Text)
 		if _, own := c.Env[strings.Trim(variable, "${}")]; variable != "" && (own || c.Compose) {
-			l.unexpanded = append(l.unexpanded, word.Line)
+			l.unexpanded = append(l.unexpanded, placeIn(word.File, word.Line))
 		}
 		l.arguments[i].Text = leftVariable.ReplaceAllString(word.Text, manifest.Hole)
 	}
@@ -154,11 +163,11 @@ func (l *launch) enterShell(c *manifest.Container, words []manifest.Word) []mani
 }
 
 // edit says how to add an argument.
-func (l *launch) edit(file string, c *manifest.Container) serverinfo.Edit {
+func (l *launch) edit(c *manifest.Container) serverinfo.Edit {
 	if l.command == nil {
-		return serverinfo.Edit{Form: serverinfo.EditNewCommand, Target: at(serverinfo.Place{File: file, Line: c.Line}), Program: l.program}
+		return serverinfo.Edit{Form: serverinfo.EditNewCommand, Target: at(placeIn(c.File, c.Line)), Program: l.program}
 	}
-	edit := serverinfo.Edit{Target: "`" + l.command.Key + "` at " + at(serverinfo.Place{File: file, Line: l.command.Line}), Quote: `"`}
+	edit := serverinfo.Edit{Target: "`" + l.command.Key + "` at " + at(placeIn(l.command.File, l.command.Line)), Quote: `"`}
 	if cmp.Or(l.script, &l.command.Words[0]).InDoubleQuotes {
 		edit.Quote = `'`
 	}

@@ -3,7 +3,7 @@ package conf
 import (
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -29,6 +29,11 @@ type manifests struct {
 	// partial has the ConfigMaps of containers whose settings are not all known.
 	partial map[string]bool
 	notes   []string
+	// unread has what makes the result partial, each as "cause: next step".
+	unread []string
+	// opened has the files that others include or extend.
+	opened      map[string]*manifest.File
+	openedBytes int
 }
 
 // entry is a file in a ConfigMap.
@@ -60,11 +65,7 @@ func (m *manifests) add(path, wanted, text string) error {
 			m.entries, m.byKey[key] = append(m.entries, e), append(m.byKey[key], e)
 		}
 	}
-	for _, kind := range file.Kinds {
-		if strings.Contains(kind, "Redis") || strings.Contains(kind, "Valkey") {
-			m.notes = append(m.notes, fmt.Sprintf("The %s in %s was not read: an operator sets up its servers, so audit those.", kind, path))
-		}
-	}
+	m.checkObjects(file)
 	return nil
 }
 
@@ -103,14 +104,23 @@ func (m *manifests) nodes() ([]*serverinfo.Node, error) {
 		return name
 	}
 	tooMany := fmt.Errorf("there are over %s: give fewer at a time", wording.Plural(maxServers, "Redis server"))
+	m.opened = map[string]*manifest.File{}
+	m.mergeProjects()
+	declaredIn := map[[2]string]*manifest.File{}
 	for _, file := range m.files {
-		m.noteOverride(file)
 		servers, inWorkload := m.serversOf(file)
 		if len(all)+len(servers) > maxServers {
 			return nil, tooMany
 		}
 		for _, s := range servers {
 			name := s.Workload
+			service := [2]string{filepath.Dir(file.Path), name}
+			if other := declaredIn[service]; s.Compose && other != nil && other.Path != file.Path {
+				m.leaveOut(file, "%s and %s both have the service %s, and each was read alone: audit one at a time or, to merge them, %s",
+					other.Path, file.Path, unfitInName.ReplaceAllString(name, "_"), mergeFirst)
+			} else if s.Compose {
+				declaredIn[service] = file
+			}
 			if inWorkload[name] > 1 && s.Name != name {
 				name += "/" + s.Name
 			}
@@ -128,16 +138,11 @@ func (m *manifests) nodes() ([]*serverinfo.Node, error) {
 	if len(all) == 0 {
 		return nil, m.nothingFound()
 	}
-	return m.choose(all)
-}
-
-// noteOverride points out the file that Compose would merge into this one by itself.
-func (m *manifests) noteOverride(file *manifest.File) {
-	extension := filepath.Ext(file.Path)
-	override := strings.TrimSuffix(file.Path, extension) + ".override" + extension
-	if _, err := os.Stat(override); err == nil && file.Compose {
-		m.notes = append(m.notes, override+" was not merged in: for that, run `docker compose config | redisops audit -`.")
+	opened := slices.Sorted(maps.Keys(m.opened))
+	for _, node := range all {
+		node.Container.Unread, node.Files = m.unread, append(node.Files, opened...)
 	}
+	return m.choose(all)
 }
 
 var unfitInName = regexp.MustCompile(`[^\w./-]+`)
@@ -145,18 +150,22 @@ var unfitInName = regexp.MustCompile(`[^\w./-]+`)
 func (m *manifests) serversOf(file *manifest.File) (servers []server, inWorkload map[string]int) {
 	inWorkload = map[string]int{}
 	for _, c := range file.Containers {
-		img := imageOf(c)
+		img, place := imageOf(c), at(placeIn(c.File, c.Line))
 		switch l := launchOf(c, img); {
 		case l.role == dataServer:
 			servers = append(servers, server{Container: c, file: file, image: img, launch: l})
 			inWorkload[c.Workload]++
-		case len(m.notes) >= maxProblems:
-		case l.role == sentinel || strings.Contains(c.Image, "sentinel"):
-			m.notes = append(m.notes, fmt.Sprintf("The Sentinel at %s:%d was not read: audit the running group with "+
-				"sentinel://host:port/master-name.", file.Path, c.Line))
-		case img.variable:
-			m.notes = append(m.notes, fmt.Sprintf("The container at %s:%d was not read: its image comes from a variable. "+
-				"If it is a Redis server, fill that in first.", file.Path, c.Line))
+		case l.role == tool:
+		case l.role == sentinel || strings.Contains(c.Image, "sentinel") && mentionsProduct.MatchString(c.Image):
+			m.leaveOut(file, "the Sentinel at %s was not read: audit the running group with sentinel://host:port/master-name", place)
+		case c.BaseUnread != nil && c.Image == "":
+			m.leaveOut(file, "the service at %s was not read, since %s", place, l.unknown)
+		case img.likely:
+			m.leaveOut(file, "the container at %s looks like a Redis server, but its image is not known, so it was not read: "+
+				"audit the running server", place)
+		case img.variable && len(m.notes) < maxProblems:
+			m.notes = append(m.notes, fmt.Sprintf("The container at %s was not read: its image comes from a variable. "+
+				"Nothing shows that it is a Redis server; if it is one, fill that in first.", place))
 		}
 	}
 	return servers, inWorkload
@@ -168,12 +177,15 @@ func (m *manifests) nothingFound() error {
 		what := "a Compose file, but none of its services runs a Redis or Valkey server"
 		switch {
 		case slices.Contains(file.Kinds, "Kustomization"):
-			what = "a kustomization: build it, as in `kubectl kustomize DIR | redisops audit -`"
+			what = "a kustomization"
 		case !file.Compose:
 			what = fmt.Sprintf("a Kubernetes manifest (%s), but it has no Redis or Valkey container and no ConfigMap with a redis.conf",
 				strings.Join(file.Kinds, ", "))
 		}
 		causes = append(causes, fmt.Errorf("%s: this is %s", file.Path, what))
+	}
+	for _, reason := range m.unread {
+		m.notes = append(m.notes, strings.ToUpper(reason[:1])+reason[1:]+".")
 	}
 	next := "Give the file that has the server, or the running server's address."
 	return fmt.Errorf("%w. %s", errors.Join(causes...), strings.Join(append(m.notes, next), " "))
@@ -192,7 +204,7 @@ func (m *manifests) choose(all []*serverinfo.Node) ([]*serverinfo.Node, error) {
 		}
 		all[i].Files = append(all[i].Files, file.Path)
 		all = slices.DeleteFunc(all, func(node *serverinfo.Node) bool {
-			return node.Container.Place.File == file.Path && argumentFor(node) != wanted
+			return strings.HasPrefix(argumentFor(node), file.Path+"#") && argumentFor(node) != wanted
 		})
 	}
 	return all, nil
@@ -200,7 +212,10 @@ func (m *manifests) choose(all []*serverinfo.Node) ([]*serverinfo.Node, error) {
 
 // argumentFor names a container as the command line does.
 func argumentFor(node *serverinfo.Node) string {
-	return node.Container.Place.File + "#" + node.Container.Name
+	if node.Container.Place.File == "-" {
+		return "-#" + node.Container.Name
+	}
+	return node.Name
 }
 
 // Names lists the first few containers for a message.

@@ -1,7 +1,6 @@
 package conf
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -54,7 +53,7 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 	case mount == nil:
 		return nil, "", errors.New("is not mounted, so it can only be inside the image")
 	case mount.Kind == manifest.Inline:
-		return p.embeddedLines(m.file.Path, mount.Content, "the config at "+at(serverinfo.Place{File: m.file.Path, Line: mount.Content.Line}))
+		return p.embeddedLines(mount.Content, "the config at "+at(placeIn(mount.Content.File, mount.Content.Line)))
 	case mount.Kind == manifest.HostPath:
 		return p.readHostFile(mount, within)
 	case mount.Kind != manifest.FromConfigMap:
@@ -66,18 +65,18 @@ func (p *parser) readMounted(name string) (lines []line, shown string, err error
 	}
 	if entry := m.find(m.file, m.container.Namespace, mount.Source, key); entry != nil {
 		entry.read = true
-		return p.embeddedLines(entry.file.Path, entry.Text, entry.String())
+		return p.embeddedLines(entry.Text, entry.String())
 	}
 	return nil, "", errors.New("is in none of the ConfigMaps that were given: add the file that has it")
 }
 
-func (p *parser) embeddedLines(file string, text manifest.Text, shown string) ([]line, string, error) {
+func (p *parser) embeddedLines(text manifest.Text, shown string) ([]line, string, error) {
 	p.files.bytesLeft -= len(text.Content)
 	if p.files.bytesLeft < 0 {
 		return nil, "", errors.New("goes over the limit of 16 MiB in all")
 	}
 	var lines []line
-	place := serverinfo.Place{File: file, Line: text.Line}
+	place := placeIn(text.File, text.Line)
 	for part := range strings.Lines(text.Content) {
 		lines = append(lines, line{part, place})
 		if text.Verbatim {
@@ -88,12 +87,12 @@ func (p *parser) embeddedLines(file string, text manifest.Text, shown string) ([
 }
 
 func (p *parser) readHostFile(mount *manifest.Mount, within string) ([]line, string, error) {
-	if strings.Contains(mount.Source, manifest.Hole) || strings.HasPrefix(mount.Source, "~") {
+	if strings.Contains(mount.Dir+mount.Source, manifest.Hole) || strings.HasPrefix(mount.Source, "~") {
 		return nil, "", errors.New("is mounted from a path that depends on the machine")
 	}
 	name := filepath.Join(mount.Source, within)
 	if !filepath.IsAbs(name) {
-		name = filepath.Join(cmp.Or(p.mounts.options.Dir, filepath.Dir(p.mounts.file.Path)), name)
+		name = filepath.Join(mount.Dir, name)
 	}
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return nil, "", fmt.Errorf("is mounted from %s, which is not a file here", name)
@@ -141,13 +140,13 @@ func (m *mounts) storage() (serverinfo.Storage, serverinfo.Place) {
 	}
 	mount, _ := m.container.MountAt(m.dir)
 	switch {
-	case m.dir == "", mount == nil && (m.container.Inherits || slices.ContainsFunc(m.container.Mounts, hasUnknownTarget)):
+	case m.dir == "", mount == nil && slices.ContainsFunc(m.container.Mounts, hasUnknownTarget):
 		return serverinfo.StorageUnknown, serverinfo.Place{}
 	case mount == nil:
-		return serverinfo.StorageNone, serverinfo.Place{File: m.file.Path, Line: m.container.Line}
+		return serverinfo.StorageNone, placeIn(m.container.File, m.container.Line)
 	}
 	return map[manifest.MountKind]serverinfo.Storage{
 		manifest.Volume: serverinfo.StorageVolume, manifest.HostPath: serverinfo.StorageVolume,
 		manifest.Scratch: serverinfo.StorageScratch, manifest.Memory: serverinfo.StorageMemory,
-	}[mount.Kind], serverinfo.Place{File: m.file.Path, Line: mount.Line}
+	}[mount.Kind], placeIn(mount.File, mount.Line)
 }

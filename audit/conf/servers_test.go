@@ -164,7 +164,11 @@ func compareWithServer(t *testing.T, build redistest.Build, files, path string, 
 	for name, setting := range want {
 		// The harness sets the first two; the server makes dir absolute, and fits maxclients to the file limit.
 		ofThisRun := slices.Contains([]string{"port", "bind", "dir", "maxclients"}, name)
-		if got, known := node.Settings[name]; known && !ofThisRun && got.Value != setting.Value {
+		if got, known := node.Settings[name]; name == "protected-mode" && node.Container != nil {
+			if known {
+				t.Errorf("%q: protected-mode is %q, though the image may change its default", files, got.Value)
+			}
+		} else if known && !ofThisRun && got.Value != setting.Value {
 			t.Errorf("%q: %s is %q, and %q on the server", files, name, got.Value, setting.Value)
 		} else if !known && releaseFor(node.Product).String() == node.Product.Series() {
 			t.Errorf("%q: %s is missing", files, name)

@@ -8,6 +8,8 @@ type Container struct {
 	Name       string
 	Place      Place
 	Kubernetes bool
+	// ConfigMapOnly says that it is a redis.conf in a ConfigMap, with no container to read it.
+	ConfigMapOnly bool
 	// RAM, in bytes, and Cores are its limits; 0 if it has none or they are unknown.
 	RAM   int64
 	Cores int
@@ -16,7 +18,10 @@ type Container struct {
 	StoragePlace Place
 	// Unpublished says that Compose opens none of its ports to other machines.
 	Unpublished bool
-	Edit        Edit
+	// Unread is what its files lead to and could not be read, each as "cause: next step".
+	// That may be another server, or a change to this one.
+	Unread []string
+	Edit   Edit
 }
 
 // Storage says how long a container's data files last.

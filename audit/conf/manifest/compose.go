@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,11 +13,24 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// serviceKeys tell a service of Compose, or a change to one, from other things of that name.
+var serviceKeys = strings.Fields("image build extends command entrypoint ports volumes environment env_file deploy mem_limit restart")
+
+// includesOnly reports whether root is a Compose file that has all of its services from others.
+func includesOnly(root *yaml.Node) bool {
+	for key := range pairs(root) {
+		if !strings.HasPrefix(key.Value, "x-") && !slices.Contains(strings.Fields("include name version services volumes networks configs secrets"), key.Value) {
+			return false
+		}
+	}
+	return get(root, "include") != nil
+}
+
 // composeServices returns the services of a Compose file; nil if root is none.
 func composeServices(root *yaml.Node) *yaml.Node {
 	if services := get(root, "services"); is(services, yaml.MappingNode) {
 		for _, service := range pairs(services) {
-			if cmp.Or(get(service, "image"), get(service, "build"), get(service, "extends"), get(service, "command")) != nil {
+			if service.Tag == "!reset" || slices.ContainsFunc(serviceKeys, func(key string) bool { return byName(service)[key] != nil }) {
 				return services
 			}
 		}
@@ -33,23 +47,40 @@ func composeServices(root *yaml.Node) *yaml.Node {
 	return services
 }
 
-func (f *File) addCompose(root *yaml.Node) {
-	f.Compose = true
-	declared := declarations{volumes: byName(get(root, "volumes")), configs: byName(get(root, "configs"))}
-	for name, service := range pairs(composeServices(root)) {
-		limits := get(service, "deploy", "resources", "limits")
-		c := &Container{
-			Workload: name.Value, Name: name.Value, Line: name.Line, Compose: true, source: f.source,
-			Image: interpolated(get(service, "image")), Built: get(service, "build") != nil, Inherits: get(service, "extends") != nil,
-			Entrypoint: f.composeCommand(find(service, "entrypoint")), Command: f.composeCommand(find(service, "command")),
-			Env: composeEnv(get(service, "environment")), MoreEnv: get(service, "env_file") != nil,
-			WorkDir: interpolated(get(service, "working_dir")), Mounts: declared.mounts(service),
-			Memory: dockerSize(interpolated(cmp.Or(get(limits, "memory"), get(service, "mem_limit")))),
-		}
-		c.Cores, _ = strconv.ParseFloat(interpolated(cmp.Or(get(limits, "cpus"), get(service, "cpus"))), 64) // 0 if it is no number
-		c.Unpublished = !c.Inherits && !publishes(service)
-		f.Containers = append(f.Containers, c)
+// container merges the layers of a service, which is declared at own.
+func (p *Project) container(own layer, service layers, unread error) *Container {
+	limits := service.at("deploy", "resources", "limits")
+	build := service.last("build").node
+	c := &Container{
+		Workload: own.key.Value, Name: own.key.Value, File: own.file, Line: own.key.Line, Compose: true,
+		Image: service.text("image"), Built: build != nil, BaseUnread: unread,
+		Entrypoint: composeCommand(service.last("entrypoint")), Command: composeCommand(service.last("command")),
+		Env: map[string]Word{}, MoreEnv: service.at("env_file") != nil,
+		WorkDir: service.text("working_dir"), Mounts: p.mounts(service),
+		Memory: dockerSize(cmp.Or(limits.text("memory"), service.text("mem_limit"))),
 	}
+	c.describeImage(scalar(service.last("image").node), scalar(cmp.Or(get(build, "context"), build)))
+	for _, env := range service.at("environment") {
+		for name, value := range composeEnv(env.node) {
+			value.File = env.file
+			c.Env[name] = value
+		}
+	}
+	for _, port := range append(service.items("ports"), service.items("expose")...) {
+		text := strings.TrimSuffix(scalar(cmp.Or(get(port.node, "target"), port.node)), "/tcp")
+		c.Ports = append(c.Ports, text[strings.LastIndex(text, ":")+1:])
+	}
+	c.Cores, _ = strconv.ParseFloat(cmp.Or(limits.text("cpus"), service.text("cpus")), 64) // 0 if it is no number
+	c.Unpublished = unread == nil && !publishes(service)
+	return c
+}
+
+var variableDefault = regexp.MustCompile(`\$\{\w+:?[-=]([^${}]*(\$\{[^{}]*\}[^${}]*)*)\}`)
+
+// describeImage keeps what hints at an image that a variable or a Dockerfile gives.
+func (c *Container) describeImage(written, buildContext string) {
+	c.UsualImage = interpolate(variableDefault.ReplaceAllString(written, "$1"))
+	c.ImageSource = written + " " + buildContext
 }
 
 func byName(mapping *yaml.Node) map[string]*yaml.Node {
@@ -88,22 +119,23 @@ func interpolate(text string) string {
 	}
 }
 
-func (f *File) composeCommand(key, value *yaml.Node) *Command {
+func composeCommand(l layer) *Command {
+	key, value := l.key, l.node
 	if value == nil {
 		return nil
 	}
 	if value.Kind != yaml.ScalarNode {
-		return list(key, value, interpolate)
+		return l.file.list(key, value, interpolate)
 	}
 	s := splitter{rest: interpolated(value)}
 	if !s.split() {
 		s.words = []Word{{Text: Hole}}
 	}
-	f.source.locate(s.words, value.Line)
+	l.file.locate(s.words, value.Line)
 	for i := range s.words {
 		s.words[i].InDoubleQuotes = s.words[i].InDoubleQuotes || value.Style&yaml.DoubleQuotedStyle != 0
 	}
-	return &Command{Words: s.words, Key: key.Value, Line: key.Line, Form: String}
+	return &Command{Words: s.words, Key: key.Value, File: l.file, Line: key.Line, Form: String}
 }
 
 // composeEnv reads a mapping, or a list of NAME=value. A name without a value takes the deployment's.
@@ -143,44 +175,48 @@ func byteCount(text string) int64 {
 }
 
 // publishes reports whether a service may have a port that other machines reach.
-func publishes(service *yaml.Node) bool {
-	for _, port := range items(get(service, "ports")) {
-		host := interpolated(get(port, "host_ip"))
-		if text := interpolated(port); strings.Count(text, ":") >= 2 {
+func publishes(service layers) bool {
+	for _, port := range service.items("ports") {
+		host := interpolated(get(port.node, "host_ip"))
+		if text := interpolated(port.node); strings.Count(text, ":") >= 2 {
 			host = text[:strings.LastIndex(text[:strings.LastIndex(text, ":")], ":")]
 		}
 		if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err != nil || !address.IsLoopback() {
 			return true
 		}
 	}
-	mode := interpolated(get(service, "network_mode"))
+	mode := service.text("network_mode")
 	return mode != "" && mode != "bridge" && mode != "none"
 }
 
-// declarations are the volumes and configs at the top of a Compose file.
-type declarations struct{ volumes, configs map[string]*yaml.Node }
-
-func (d declarations) mounts(service *yaml.Node) (mounts []Mount) {
-	if from := get(service, "volumes_from"); from != nil {
-		mounts = append(mounts, Mount{Target: "/", Line: from.Line})
+// mounts lists a service's mounts. Of those with one target, the last counts.
+func (p *Project) mounts(service layers) (mounts []Mount) {
+	if from := service.last("volumes_from"); from.node != nil {
+		mounts = append(mounts, Mount{Target: "/", File: from.file, Line: from.node.Line})
 	}
-	for _, item := range items(get(service, "volumes")) {
-		mounts = append(mounts, d.volume(item))
+	for _, item := range service.items("volumes") {
+		mounts = append(mounts, p.volume(item))
 	}
-	for _, item := range items(get(service, "tmpfs")) {
-		target, _, _ := strings.Cut(interpolated(item), ":")
-		mounts = append(mounts, Mount{Target: target, Line: item.Line, Kind: Memory})
+	for _, item := range service.items("tmpfs") {
+		target, _, _ := strings.Cut(interpolated(item.node), ":")
+		mounts = append(mounts, Mount{Target: target, File: item.file, Line: item.node.Line, Kind: Memory})
 	}
-	for _, item := range items(get(service, "configs")) {
-		mounts = append(mounts, d.config(item))
+	for _, item := range service.items("configs") {
+		mounts = append(mounts, p.config(item))
 	}
 	return mounts
 }
 
+// declared returns what the files say, at their top, about a volume or a config.
+func (p *Project) declared(section, name string) layers {
+	return p.declarations[[2]string{section, name}]
+}
+
 var windowsDrive = regexp.MustCompile(`^[A-Za-z]:([\\/].*:/)`)
 
-func (d declarations) volume(item *yaml.Node) Mount {
-	m := Mount{Line: item.Line, Source: interpolated(get(item, "source")), Target: interpolated(get(item, "target"))}
+func (p *Project) volume(l layer) Mount {
+	item := l.node
+	m := Mount{File: l.file, Dir: l.dir, Line: item.Line, Source: interpolated(get(item, "source")), Target: interpolated(get(item, "target"))}
 	kind := interpolated(get(item, "type"))
 	if item.Kind == yaml.ScalarNode {
 		// A drive of another machine is not at hand, and its colon separates nothing.
@@ -191,7 +227,7 @@ func (d declarations) volume(item *yaml.Node) Mount {
 		}
 	}
 	switch {
-	case kind == "tmpfs" || scalar(get(d.volumes[m.Source], "driver_opts", "type")) == "tmpfs":
+	case kind == "tmpfs" || p.declared("volumes", m.Source).text("driver_opts", "type") == "tmpfs":
 		m.Kind = Memory
 	case m.Source == "":
 		m.Kind = Scratch
@@ -203,14 +239,14 @@ func (d declarations) volume(item *yaml.Node) Mount {
 	return m
 }
 
-func (d declarations) config(item *yaml.Node) Mount {
-	name := interpolated(cmp.Or(get(item, "source"), item))
-	m := Mount{Line: item.Line, Target: path.Join("/", cmp.Or(interpolated(get(item, "target")), name))}
-	if file := get(d.configs[name], "file"); file != nil {
-		m.Kind, m.Source = HostPath, interpolated(file)
+func (p *Project) config(item layer) Mount {
+	name := interpolated(cmp.Or(get(item.node, "source"), item.node))
+	m := Mount{File: item.file, Line: item.node.Line, Target: path.Join("/", cmp.Or(interpolated(get(item.node, "target")), name))}
+	if file := p.declared("configs", name).last("file"); file.node != nil {
+		m.Kind, m.Dir, m.Source = HostPath, file.dir, interpolated(file.node)
 	}
-	if content := get(d.configs[name], "content"); content != nil {
-		m.Kind, m.Content = Inline, textOf(content, interpolated(content))
+	if content := p.declared("configs", name).last("content"); content.node != nil {
+		m.Kind, m.Content = Inline, content.file.textOf(content.node, interpolated(content.node))
 	}
 	return m
 }

@@ -33,6 +33,10 @@ func (f *File) addObject(object *yaml.Node) {
 		return
 	}
 	spec := get(object, "spec")
+	// Where Flux, Argo CD and k3s name a chart.
+	if chart := cmp.Or(get(spec, "chart", "spec", "chart"), get(spec, "source", "chart"), get(spec, "chart")); chart != nil {
+		f.Charts = append(f.Charts, Word{Text: path.Base(scalar(chart)), File: f, Line: chart.Line})
+	}
 	pod := cmp.Or(get(spec, "template", "spec"), get(spec, "jobTemplate", "spec", "template", "spec"), spec)
 	volumes := map[string]Mount{}
 	for _, volume := range items(get(pod, "volumes")) {
@@ -56,7 +60,7 @@ var deployVariable = regexp.MustCompile(`\$\{[^{}\n]*\}`)
 func (f *File) addConfigMap(object *yaml.Node, namespace string) {
 	configMap := &ConfigMap{Name: scalar(get(object, "metadata", "name")), Namespace: namespace}
 	for key, value := range pairs(get(object, "data")) {
-		configMap.Entries = append(configMap.Entries, Entry{key.Value, textOf(value, deployVariable.ReplaceAllString(scalar(value), Hole))})
+		configMap.Entries = append(configMap.Entries, Entry{key.Value, f.textOf(value, deployVariable.ReplaceAllString(scalar(value), Hole))})
 	}
 	f.ConfigMaps = append(f.ConfigMaps, configMap)
 }
@@ -87,27 +91,32 @@ func (f *File) podContainer(container *yaml.Node, volumes map[string]Mount) *Con
 	limits := get(container, "resources", "limits")
 	plain := func(node *yaml.Node) string { return deployVariable.ReplaceAllString(scalar(node), Hole) }
 	c := &Container{
-		Name: scalar(get(container, "name")), Line: container.Line, source: f.source,
+		Name: scalar(get(container, "name")), File: f, Line: container.Line,
 		Image: plain(get(container, "image")), WorkDir: plain(get(container, "workingDir")),
 		Env: map[string]Word{}, MoreEnv: get(container, "envFrom") != nil,
 		Memory: int64(quantity(scalar(get(limits, "memory")))), Cores: quantity(scalar(get(limits, "cpu"))),
+	}
+	c.describeImage(scalar(get(container, "image")), "")
+	for _, port := range items(get(container, "ports")) {
+		c.Ports = append(c.Ports, scalar(get(port, "containerPort")))
 	}
 	for _, variable := range items(get(container, "env")) {
 		value := c.expand(plain(get(variable, "value")))
 		if get(variable, "valueFrom") != nil {
 			value = Hole
 		}
-		c.Env[scalar(get(variable, "name"))] = Word{Text: value, Line: variable.Line}
+		c.Env[scalar(get(variable, "name"))] = Word{Text: value, File: f, Line: variable.Line}
 	}
 	if key, value := find(container, "command"); value != nil {
-		c.Entrypoint = list(key, value, c.expand)
+		c.Entrypoint = f.list(key, value, c.expand)
 	}
 	if key, value := find(container, "args"); value != nil {
-		c.Command = list(key, value, c.expand)
+		c.Command = f.list(key, value, c.expand)
 	}
 	for _, item := range items(get(container, "volumeMounts")) {
 		m := volumes[scalar(get(item, "name"))]
 		m.Target, m.SubPath, m.Line = plain(get(item, "mountPath")), plain(get(item, "subPath")), item.Line
+		m.File = f
 		c.Mounts = append(c.Mounts, m)
 	}
 	return c

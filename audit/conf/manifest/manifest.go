@@ -1,6 +1,6 @@
 // Package manifest reads what Compose files and Kubernetes manifests say about
-// their containers: image, command line, mounts and limits. Start at [Parse]. It
-// knows nothing of Redis's settings, and opens no file.
+// their containers: image, command line, mounts and limits. Start at [Parse] and
+// [Merge]. It knows nothing of Redis's settings, and opens no file.
 //
 // No error quotes a value from a file.
 package manifest
@@ -21,13 +21,17 @@ const Hole = "\x00"
 
 // File is what one file declares, in all of its documents.
 type File struct {
-	Path       string
+	Path string
+	// Containers are those of its pods. A Compose file's come from [Merge].
 	Containers []*Container
 	ConfigMaps []*ConfigMap
 	// Compose says that it is a Compose file. Otherwise Kinds lists its Kubernetes objects.
 	Compose bool
 	Kinds   []string
+	// Charts are the Helm charts that its objects install.
+	Charts []Word
 
+	roots  []*yaml.Node
 	source source
 }
 
@@ -35,14 +39,20 @@ type File struct {
 type Container struct {
 	// Workload is the name of the service, or of the object that has the pod.
 	Workload, Name, Namespace string
+	File                      *File
 	Line                      int
 	// Compose says that it is a service, and not in a pod.
 	Compose bool
 	// Image is empty if the file names none. Built says that it comes from a Dockerfile.
 	Image string
 	Built bool
-	// Inherits says that the service extends another, which may add to anything here.
-	Inherits bool
+	// UsualImage is Image with the defaults of its variables, which a deployment may override.
+	// ImageSource is Image as it is written, and the folder that it is built from.
+	UsualImage, ImageSource string
+	// Ports are those that it declares, inside the container.
+	Ports []string
+	// BaseUnread says why a service that it extends, and which may add to anything here, is missing.
+	BaseUnread error
 	// Entrypoint replaces the image's, and Command gives its arguments. Kubernetes
 	// calls them command and args. Each is nil if the file leaves it alone.
 	Entrypoint, Command *Command
@@ -56,8 +66,6 @@ type Container struct {
 	Cores  float64
 	// Unpublished says that Compose opens none of its ports to other machines.
 	Unpublished bool
-
-	source source
 }
 
 // Command is a command line, or a part of one.
@@ -65,6 +73,7 @@ type Command struct {
 	Words []Word
 	// Key is its name in the file, at Line.
 	Key  string
+	File *File
 	Line int
 	Form Form
 }
@@ -82,6 +91,7 @@ const (
 // Word is one argument, or a variable's value.
 type Word struct {
 	Text string
+	File *File
 	Line int
 	// InDoubleQuotes says that the file has double quotes around it.
 	InDoubleQuotes bool
@@ -90,10 +100,11 @@ type Word struct {
 // Mount is something that appears at a path in a container.
 type Mount struct {
 	Target string
+	File   *File
 	Line   int
 	Kind   MountKind
-	// Source is the path of a HostPath, or the name of a ConfigMap.
-	Source string
+	// Source is the path of a HostPath, or the name of a ConfigMap. A relative path begins at Dir.
+	Source, Dir string
 	// SubPath is the part of a ConfigMap's volume that is mounted, and Items, unless
 	// nil, has the key for each path in that volume.
 	SubPath string
@@ -135,6 +146,7 @@ type Entry struct {
 // Text is a file that is written out in a manifest.
 type Text struct {
 	Content string
+	File    *File
 	// Line is where it begins. Verbatim says that its lines are the next lines of the manifest.
 	Line     int
 	Verbatim bool
@@ -165,8 +177,8 @@ func Parse(name, text string) (*File, error) {
 		case isNull(root):
 		case get(root, "apiVersion") != nil && get(root, "kind") != nil:
 			file.addObject(root)
-		case composeServices(root) != nil:
-			file.addCompose(root)
+		case composeServices(root) != nil || includesOnly(root):
+			file.Compose, file.roots = true, append(file.roots, root)
 		case other == nil:
 			other = root
 		}

@@ -18,7 +18,7 @@ func (c *Container) Script(script Word) (commands [][]Word, ok bool) {
 	if !s.split() {
 		return nil, false
 	}
-	c.source.locate(s.words, script.Line)
+	script.File.locate(s.words, script.Line)
 	begin := 0
 	for i, word := range append(slices.Clip(s.words), Word{Text: endOfCommand}) {
 		if word.Text == endOfCommand {

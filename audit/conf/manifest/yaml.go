@@ -162,11 +162,11 @@ func scalar(node *yaml.Node) string {
 	return templatePart.ReplaceAllString(node.Value, Hole)
 }
 
-func textOf(node *yaml.Node, content string) Text {
+func (f *File) textOf(node *yaml.Node, content string) Text {
 	if node.Style&yaml.LiteralStyle != 0 {
-		return Text{Content: content, Line: node.Line + 1, Verbatim: true}
+		return Text{Content: content, File: f, Line: node.Line + 1, Verbatim: true}
 	}
-	return Text{Content: content, Line: node.Line}
+	return Text{Content: content, File: f, Line: node.Line}
 }
 
 // source is the lines of a file. YAML tells only where a value begins, and a long
@@ -177,7 +177,8 @@ func newSource(text string) source { return strings.Split(text, "\n") }
 
 // locate gives each option among words the line that has it, looking onwards from a
 // line. Every other word gets the line of the word before it.
-func (s source) locate(words []Word, line int) {
+func (f *File) locate(words []Word, line int) {
+	s := f.source
 	const furthest = 200 // lines from one option to the next
 	column, lost := 0, false
 	for i := range words {
@@ -189,18 +190,18 @@ func (s source) locate(words []Word, line int) {
 				}
 			}
 		}
-		words[i].Line = line
+		words[i].File, words[i].Line = f, line
 	}
 }
 
 // list reads a command line that has an item for each word.
-func list(key, value *yaml.Node, expand func(string) string) *Command {
-	command := &Command{Key: key.Value, Line: key.Line, Form: BlockList}
+func (f *File) list(key, value *yaml.Node, expand func(string) string) *Command {
+	command := &Command{Key: key.Value, File: f, Line: key.Line, Form: BlockList}
 	if value.Style&yaml.FlowStyle != 0 {
 		command.Form = FlowList
 	}
 	for _, item := range items(value) {
-		word := Word{Text: expand(scalar(item)), Line: item.Line, InDoubleQuotes: item.Style&yaml.DoubleQuotedStyle != 0}
+		word := Word{Text: expand(scalar(item)), File: f, Line: item.Line, InDoubleQuotes: item.Style&yaml.DoubleQuotedStyle != 0}
 		command.Words = append(command.Words, word)
 	}
 	return command

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -79,15 +80,31 @@ func readText(r io.Reader, what string) ([]byte, error) {
 // checkVersion reads the version alone, since a later one may have other settings.
 func checkVersion(text []byte, latest int64) error {
 	var header struct{ Version int64 }
-	if err := toml.Unmarshal(text, &header); err != nil && bytes.ContainsRune(text, '\u00a0') {
-		return fmt.Errorf("%w; the file has non-breaking spaces, as pasted from a web page: retype them", explainTOML(err))
-	} else if err != nil {
-		return explainTOML(err)
+	if err := toml.Unmarshal(text, &header); err != nil {
+		return explainSyntax(err, text)
 	}
 	if header.Version > latest || header.Version < 0 {
 		return fmt.Errorf("it has version %d, but this redisops reads up to %d: upgrade redisops", header.Version, latest)
 	}
 	return nil
+}
+
+// explainSyntax names a character outside ASCII itself, since the parser names its first byte.
+func explainSyntax(err error, text []byte) error {
+	if bytes.ContainsRune(text, '\u00a0') {
+		line, _, _ := strings.Cut(explainTOML(err).Error(), " U+00C2")
+		return fmt.Errorf("%s; the file has non-breaking spaces, as pasted from a web page: retype them", line)
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := malformed.Position()
+		row := bytes.SplitN(text, []byte("\n"), line+1)[line-1]
+		if char, size := utf8.DecodeRune(row[min(column-1, len(row)):]); size > 1 {
+			return fmt.Errorf(`line %d: unexpected character %#U: retype it, and put text in plain quotes (")`, line, char)
+		} else if char == utf8.RuneError && size == 1 {
+			return fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", line)
+		}
+	}
+	return explainTOML(err)
 }
 
 func read(r io.Reader) (*Policy, error) {

@@ -107,6 +107,8 @@ func (f *fleetReader) take(expression *unstable.Node) error {
 		}
 		f.entries = append(f.entries, Deployment{Line: f.line})
 		f.table = &f.entries[len(f.entries)-1]
+	case kind == unstable.Table && name == "deployment":
+		return errors.New("write [[deployment]], with two brackets, above each deployment")
 	case kind != unstable.KeyValue:
 		return fmt.Errorf("unknown table %q: write [defaults], or [[deployment]] with two brackets", name)
 	case f.table != nil:

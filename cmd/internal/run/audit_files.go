@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"redisops/audit/conf"
 	"redisops/internal/serverinfo"
@@ -24,11 +25,29 @@ func (a *auditJob) addFiles(paths []string, options conf.Options) error {
 		if err := a.noteIncluded(node); err != nil {
 			return err
 		}
+		a.noteUnread(node)
 		if !a.absorb(node) {
 			a.input.Nodes = append(a.input.Nodes, node)
 		}
 	}
 	return nil
+}
+
+// noteUnread keeps a run from passing on files that lead to more than was read.
+func (a *auditJob) noteUnread(node *serverinfo.Node) {
+	if node.Container == nil {
+		return
+	}
+	for _, reason := range node.Container.Unread {
+		note, gap := strings.ToUpper(reason[:1])+reason[1:]+".", reason+"; --allow-skipped accepts that"
+		switch {
+		case slices.Contains(a.report.Notes, note) || slices.Contains(a.report.Gaps, gap):
+		case a.Policy.AllowSkipped:
+			a.report.Notes = append(a.report.Notes, note)
+		default:
+			a.report.AddGap(gap)
+		}
+	}
 }
 
 // absorb adds a file to the node of the same server, and reports whether there is one.
@@ -99,6 +118,7 @@ func (a *auditJob) addConf(path string, options conf.Options) (err error) {
 	if !isConf(a.input.Conf) {
 		return fmt.Errorf("--conf %s is saved command output, not a redis.conf: give it as a target", path)
 	}
+	a.noteUnread(a.input.Conf)
 	return a.noteIncluded(a.input.Conf)
 }
 

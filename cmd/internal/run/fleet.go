@@ -25,6 +25,8 @@ type Member struct {
 	Owner   string
 	// Unusable says why it cannot be checked, as when its password is missing.
 	Unusable error
+	// Reword puts a message that advises flags in the terms of the fleet file.
+	Reword func(message string) string
 }
 
 // FleetOptions are those of [Fleet].
@@ -176,6 +178,7 @@ func (f *fleetJob) record(m Member, r *render.Report, failure error) *render.Dep
 	if failure != nil {
 		r = Failure("check", m.Request, failure)
 	}
+	m.rewordAdvice(r)
 	var latest string
 	err := f.Folder.Prepare(m.Name)
 	if err == nil && f.Accept && r.Complete {

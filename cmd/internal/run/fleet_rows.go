@@ -18,6 +18,20 @@ import (
 // recentRuns are those of a sparkline.
 const recentRuns = 30
 
+func (m *Member) rewordAdvice(r *render.Report) {
+	for _, messages := range [][]string{r.Gaps, r.Notes, r.Warnings} {
+		for i := range messages {
+			messages[i] = m.Reword(messages[i])
+		}
+	}
+	if r.Result != nil {
+		for i := range r.Result.Skipped {
+			skipped := &r.Result.Skipped[i]
+			skipped.Reason, skipped.Needs = m.Reword(skipped.Reason), m.Reword(skipped.Needs)
+		}
+	}
+}
+
 // rowOf sums up a report that has its history. It keeps nothing large of it alive.
 func (m *Member) rowOf(r *render.Report, shards []*keyspace.Shard) *render.Deployment {
 	row := &render.Deployment{
