@@ -42,9 +42,6 @@ type questions uint16
 func (s questions) has(q question) bool { return s&(1<<q) != 0 }
 func (s *questions) add(q question)     { *s |= 1 << q }
 
-// LengthCommand is [keyspace.Type.LengthCommand].
-func LengthCommand(t keyspace.Type) string { return t.LengthCommand() }
-
 // query is a question with its go-redis command, which is made once and then
 // pointed at one key after another: the arguments are pointers to the fields.
 // Command names are in lower case, or go-redis would copy each to make it so.

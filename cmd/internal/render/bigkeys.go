@@ -120,7 +120,8 @@ func (b *Bigkeys) csvLines(*Report) [][]byte {
 
 func (h *Header) resumeCommand(tombstones keyspace.Amount) command {
 	return command{
-		fmt.Sprintf("An unfinished deletion left %s (%s). To finish it (add --abandon to put back what is in no backup)", wording.Plural(tombstones.Keys, "hidden key"), sizeText(tombstones)),
+		fmt.Sprintf("An unfinished deletion left %s (%s). To finish it (add --abandon to put back what is in no backup)",
+			wording.Plural(tombstones.Keys, "hidden key"), sizeText(tombstones)),
 		"redisops delete " + h.serverTarget() + " --resume",
 	}
 }
