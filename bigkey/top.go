@@ -109,16 +109,17 @@ func (t *Top) ObserveBatch(keys []keyspace.Key) {
 		found += int(uint64(least-1-k.Bytes) >> 63)
 	}
 	for _, i := range contenders[:found] {
-		if k := &keys[i]; last == nil || k.Bytes > last.Bytes || !sortsAfter(k.Name, last.Name) {
+		k := &keys[i]
+		if last == nil || k.Bytes > last.Bytes || !startsAfter(k.Name, last.Name) && bytes.Compare(k.Name, last.Name) <= 0 {
 			t.ranked.offer(k)
 			last = t.ranked.keys.Last()
 		}
 	}
 }
 
-// sortsAfter spares the call where the first eight bytes decide.
-func sortsAfter(a, b []byte) bool {
-	return len(a) >= 8 && len(b) >= 8 && binary.BigEndian.Uint64(a) > binary.BigEndian.Uint64(b) || bytes.Compare(a, b) > 0
+// startsAfter compares the first eight bytes, which mostly spares a call.
+func startsAfter(a, b []byte) bool {
+	return len(a) >= 8 && len(b) >= 8 && binary.BigEndian.Uint64(a) > binary.BigEndian.Uint64(b)
 }
 
 func (t *Top) count(k *keyspace.Key) {

@@ -23,6 +23,7 @@ func (d *decoder) emitInView(sink *keyspace.Sink) {
 	in := d.in
 	d.attached = attachments{}
 	window, start := in.window, in.at
+	var integersOfLate uint32 // not 0 if one of the last 32 values was an integer
 	for len(window)-start >= viewBytes {
 		record := (*[viewBytes]byte)(window[start:])
 		expires := oneIf(record[0] == opExpiryMS)
@@ -57,12 +58,13 @@ func (d *decoder) emitInView(sink *keyspace.Sink) {
 		prefix, short := value[0], &shortStrings[value[0]]
 		content, size := uint64(0), int(short.size)
 		mayBeDigits := oneIf(int(prefix) <= memmodel.LongestInteger) & oneIf(value[1] <= '9')
+		integersOfLate = integersOfLate>>1 | uint32(short.mask)
 		switch {
 		case valueType(first) != typeString:
 			content, size = packedSignature(first, value[:])
 		case oneIf(size == 0)|mayBeDigits != 0:
 			content, size = textSignature(value[:])
-		default:
+		case integersOfLate != 0: // where they are rare, or common, this branch is guessed right
 			spare := short.spareBits & 31
 			content = integerSignature(int64(int32(binary.LittleEndian.Uint32(value[1:])) << spare >> spare & short.mask))
 		}
