@@ -87,7 +87,7 @@ func BenchmarkTopThroughput(b *testing.B) {
 			ours := redisops(b, "top", server.Addr, "--for", window.String())
 			var losses []float64
 			before := alone()
-			for range 5 {
+			for range 15 { // the rate varies by several percent from one second to the next
 				watched, after := rate(func() { must(b, exec.Command(ours.args[0], ours.args[1:]...).Run()) }), alone()
 				losses, before = append(losses, 1-2*watched/(before+after)), after
 			}
