@@ -7,8 +7,7 @@ import (
 	"time"
 )
 
-// results prints a Markdown table when its benchmark ends, in the form that
-// docs/performance.md uses.
+// results prints a Markdown table when its benchmark ends.
 type results struct {
 	lines []string
 }
