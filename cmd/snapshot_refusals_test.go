@@ -84,7 +84,8 @@ func TestSnapshotDoesNotJoinOtherWork(t *testing.T) {
 
 		server := build.Start(t, "--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", "1000")
 		replica := build.Start(t, append(diskless, "--replicaof", "127.0.0.1", fmt.Sprint(server.Port))...)
-		redistest.Eventually(t, "the replica waits", func() bool { return server.InfoNumber("connected_slaves") == 1 })
+		// From Redis 8.0 a replica is listed before it asks for its copy, on a second connection.
+		redistest.Eventually(t, "the replica waits", func() bool { return server.InfoNumber("sync_full") == 1 })
 		wantRefusal(t, server, "sending a full copy to the replica "+replica.Addr, "memory", server.Addr)
 		wantRefusal(t, replica, "lost its primary", "memory", replica.Addr)
 	})
