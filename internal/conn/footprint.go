@@ -119,10 +119,7 @@ func NegligibleBytes(info serverinfo.Info) int64 {
 
 // meanKeyBytes is 0 if it is not known.
 func meanKeyBytes(info serverinfo.Info) int64 {
-	var keys int64
-	for _, db := range info.Databases() {
-		keys += db.Keys
-	}
+	keys := info.Keys()
 	if keys == 0 {
 		return 0
 	}

@@ -94,6 +94,14 @@ type Database struct {
 	Keys, Expires int64
 }
 
+// Keys counts those of all databases.
+func (i Info) Keys() (keys int64) {
+	for _, db := range i.Databases() {
+		keys += db.Keys
+	}
+	return keys
+}
+
 // Databases lists those that hold keys, in order.
 func (i Info) Databases() []Database {
 	var databases []Database

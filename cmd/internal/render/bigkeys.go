@@ -122,9 +122,12 @@ func (h *Header) resumeCommand(tombstones keyspace.Amount) command {
 	return command{
 		fmt.Sprintf("An unfinished deletion left %s (%s). To finish it (add --abandon to put back what is in no backup)",
 			wording.Plural(tombstones.Keys, "hidden key"), sizeText(tombstones)),
-		"redisops delete " + h.serverTarget() + " --resume",
+		h.ResumeLine(),
 	}
 }
+
+// ResumeLine is the command that finishes a deletion on the server whose keys were read.
+func (h *Header) ResumeLine() string { return "redisops delete " + h.serverTarget() + " --resume" }
 
 // serverTarget names the server that was read, or holds a place for it.
 func (h *Header) serverTarget() string {

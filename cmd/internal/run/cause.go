@@ -70,7 +70,7 @@ func (c *causeSearch) hiddenKeys() *render.Step {
 	if r.Memory == nil || r.Memory.Big.Tombstones.Keys == 0 || r.Memory.Big.Tombstones.Bytes == nil {
 		return nil
 	}
-	left, resume := r.Memory.Big.Tombstones, "redisops delete "+r.Target.String()+" --resume"
+	left, resume := r.Memory.Big.Tombstones, r.ResumeLine()
 	return &render.Step{
 		Rule: audit.NearLimitRule, Severity: rule.High, Bytes: *left.Bytes / int64(len(r.Sources)),
 		Message: fmt.Sprintf("An unfinished deletion left %s (%s).", wording.Plural(left.Keys, "hidden key"), keyspace.FormatSize(*left.Bytes)),

@@ -135,11 +135,7 @@ func (s *Source) describe(sink *keyspace.Sink, before *state, t *transfer) {
 }
 
 func coveredOf(shard *keyspace.Shard, before *state) *float64 {
-	var keys int64
-	for _, db := range before.info.Databases() {
-		keys += db.Keys
-	}
-	return new(min(float64(shard.Scanned)/float64(max(keys, 1)), 1))
+	return new(min(float64(shard.Scanned)/float64(max(before.info.Keys(), 1)), 1))
 }
 
 // confirmSlots marks a result that a resharding may have spoilt, since each shard has a moment of its own.
